@@ -1,0 +1,1 @@
+"""One subpackage a backend, each with a `flows.py` and its baselines."""

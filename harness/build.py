@@ -1,0 +1,189 @@
+"""The `build` stage: makes a case's module and draws its input sets."""
+
+import copy
+import enum
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils import _pytree as pytree
+
+from etconform.harness import drawing
+from etconform.harness.case import Case, Listing
+from etconform.harness.tensors import Size, TensorSpec
+
+FORWARD = "forward"
+
+
+class Origin(enum.Enum):
+    GIVEN = "by the case's author"
+    ORDINARY = "drawn, with ordinary values"
+    EXTREME = "drawn, with extreme or special values"
+
+
+@dataclass(frozen=True)
+class InputSet:
+    """One call of one method."""
+
+    name: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    method: str = FORWARD
+    origin: Origin = Origin.GIVEN
+
+    def leaves(self) -> list[Any]:
+        """The inputs in the order in which a program takes them."""
+        return pytree.tree_leaves((self.args, self.kwargs))
+
+    def copy(self) -> "InputSet":
+        """The same call on tensors of its own, for a model that may change them."""
+        args, kwargs = pytree.tree_map_only(
+            torch.Tensor, lambda tensor: tensor.detach().clone(), (self.args, self.kwargs)
+        )
+        return replace(self, args=args, kwargs=kwargs)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A built case. Each method is exported with its first input set."""
+
+    module: torch.nn.Module
+    input_sets: list[InputSet]
+    dynamic_shapes: Callable[[InputSet], Any] = lambda example: None
+    calibration: list[InputSet] | None = None
+
+    @property
+    def examples(self) -> dict[str, InputSet]:
+        examples: dict[str, InputSet] = {}
+        for input_set in self.input_sets:
+            examples.setdefault(input_set.method, input_set)
+        return examples
+
+
+def build(listing: Listing, run_seed: int) -> Subject:
+    """Seeds every generator that a case may use, then makes the case."""
+    seed = listing.seed(run_seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    torch.default_generator.manual_seed(seed)
+    case = listing.build()
+    module = _module(case)
+    operands = (tuple(item for item in case.inputs if not _is_weight(item)), dict(case.kwargs))
+    input_sets = list(_input_sets(case, operands))
+    calibration = None
+    if case.calibration_inputs is not None:
+        kwargs = input_sets[0].kwargs
+        calibration = [InputSet("calibration", _drawn(a), kwargs) for a in case.calibration_inputs]
+
+    def dynamic_shapes(example: InputSet) -> Any:
+        if example.method != FORWARD:
+            return None
+        return case.dynamic_shapes or _declared_shapes(operands, example)
+
+    return Subject(module, input_sets, dynamic_shapes, calibration)
+
+
+class _Function(torch.nn.Module):
+    """Calls a function with the case's weights in their places among the inputs."""
+
+    def __init__(self, function: Callable[..., Any], operands: Sequence[Any]) -> None:
+        super().__init__()
+        self.function = function
+        self.weight_names = [
+            f"weight{i}" if _is_weight(o) else None for i, o in enumerate(operands)
+        ]
+        for name, operand in zip(self.weight_names, operands, strict=True):
+            if name and operand.dtype.is_floating_point:
+                self.register_parameter(name, torch.nn.Parameter(drawing.draw(operand)))
+            elif name:
+                self.register_buffer(name, drawing.draw(operand))
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        given = iter(inputs)
+        operands = [getattr(self, name) if name else next(given) for name in self.weight_names]
+        return self.function(*operands, **kwargs)
+
+
+def _is_weight(operand: Any) -> bool:
+    return isinstance(operand, TensorSpec) and operand.is_weight
+
+
+def _module(case: Case) -> torch.nn.Module:
+    if isinstance(case.model, torch.nn.Module) and not any(map(_is_weight, case.inputs)):
+        return case.model.eval()
+    return _Function(case.model, case.inputs).eval()
+
+
+def _specs(operands: Any) -> list[TensorSpec]:
+    return [leaf for leaf in pytree.tree_leaves(operands) if isinstance(leaf, TensorSpec)]
+
+
+def _sizes(operands: Any) -> dict[str, Size]:
+    return {s.name: s for spec in _specs(operands) for s in spec.shape if isinstance(s, Size)}
+
+
+def _drawn(operands: Any, sizes: Mapping[str, int] | None = None) -> tuple[Any, ...]:
+    return pytree.tree_map_only(TensorSpec, lambda s: drawing.draw(s, sizes), tuple(operands))
+
+
+def _input_sets(case: Case, operands: tuple[Any, Any]) -> Iterator[InputSet]:
+    has_specs = bool(_specs(operands))
+    first = InputSet("normal" if has_specs else "inputs", *_drawn(operands))
+    yield first
+    for number, args in enumerate(case.more_inputs):
+        yield InputSet(f"more_inputs[{number}]", _drawn(args), first.kwargs)
+    for method, args in case.methods.items():
+        yield InputSet(f"{method}()", _drawn(args), method=method)
+    if not has_specs:
+        return
+    # Ordinary sets come first: a model with state would carry a NaN into every later one.
+    ordinary = {"second": _drawn(operands)}
+    if sizes := _sizes(operands).values():
+        ordinary["largest"] = _drawn(operands, {s.name: s.high for s in sizes})
+        ordinary["between"] = _drawn(operands, {s.name: (s.example + s.high) // 2 for s in sizes})
+        ordinary["smallest"] = _drawn(operands, {s.name: s.low for s in sizes})
+    strided = pytree.tree_map_only(torch.Tensor, drawing.strided, _drawn(operands))
+    if any(
+        isinstance(t, torch.Tensor) and not t.is_contiguous() for t in pytree.tree_leaves(strided)
+    ):
+        ordinary["strided"] = strided
+    ordinary["again"] = copy.deepcopy((first.args, first.kwargs))
+    for name, (args, kwargs) in ordinary.items():
+        yield InputSet(name, args, kwargs, origin=Origin.ORDINARY)
+    for name, style in drawing.STYLES.items():
+        if styled := _styled(operands, style):
+            yield InputSet(name, styled[0], styled[1], origin=Origin.EXTREME)
+
+
+def _styled(operands: Any, style: drawing.Style) -> tuple[Any, ...] | None:
+    """The operands in that style, unless it applies to none of them."""
+    applied = False
+
+    def draw(spec: TensorSpec) -> torch.Tensor:
+        nonlocal applied
+        styled = drawing.draw_styled(spec, style)
+        applied |= styled is not None
+        return drawing.draw(spec) if styled is None else styled
+
+    drawn = pytree.tree_map_only(TensorSpec, draw, operands)
+    return drawn if applied else None
+
+
+def _declared_shapes(operands: Any, example: InputSet) -> Any:
+    """What `torch.export` needs to know of the specs' dynamic dimensions."""
+    dims = {}
+    for name, size in _sizes(operands).items():
+        dim = torch.export.Dim(name, min=size.low, max=size.high)
+        dims[name] = dim if size.multiple == 1 else size.multiple * dim
+    if not dims:
+        return None
+    shapes = torch.export.ShapesCollection()
+    for spec, tensor in zip(pytree.tree_leaves(operands), example.leaves(), strict=True):
+        if isinstance(spec, TensorSpec):
+            shapes[tensor] = {
+                i: dims[s.name] for i, s in enumerate(spec.shape) if isinstance(s, Size)
+            }
+    return shapes

@@ -1,0 +1,51 @@
+"""A case says what to compute. It knows no flow and no tolerance."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from etconform.harness.tier import Tier
+
+
+@dataclass(frozen=True)
+class Case:
+    """A model, and what to call it with.
+
+    Attributes:
+        model: A module, or a function of the inputs.
+        inputs: Positional inputs. Each `TensorSpec` in them, however nested, is drawn anew for
+            every input set. Anything else is passed as it is.
+        kwargs: Keyword inputs, treated likewise.
+        dynamic_shapes: Passed to `torch.export`. Specs say the same with `Size`.
+        more_inputs: Further calls, made in order on the same loaded program.
+        calibration_inputs: Calls for a quantizer to observe, in place of the ordinary input sets.
+        methods: More methods of the module for the same program, each with its inputs.
+    """
+
+    model: Callable[..., Any]
+    inputs: Sequence[Any]
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
+    dynamic_shapes: Any = None
+    more_inputs: Sequence[Sequence[Any]] = ()
+    calibration_inputs: Sequence[Sequence[Any]] | None = None
+    methods: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A case by name, not yet built: building runs its author's code, so a worker does it."""
+
+    base_name: str
+    build: Callable[[], Case]
+    params: Mapping[str, str] = field(default_factory=dict)
+    tier: Tier = Tier.FULL
+
+    @property
+    def id(self) -> str:
+        params = ",".join(f"{key}={value}" for key, value in sorted(self.params.items()))
+        return f"{self.base_name}[{params}]" if params else self.base_name
+
+    def seed(self, run_seed: int) -> int:
+        digest = hashlib.md5(self.base_name.encode(), usedforsecurity=False).digest()
+        return int.from_bytes(digest, "little") % 100_000_000 + run_seed

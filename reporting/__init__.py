@@ -1,0 +1,1 @@
+"""Renders results. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Cases as data. Each subpackage is a suite."""

@@ -1,0 +1,1 @@
+"""The `etconform` command, and what builds and measures it."""
