@@ -52,7 +52,7 @@ def squeeze_excite(gate: str, dynamic: bool = False) -> Case:
     return Case(model, [tensor(_DYNAMIC_PICTURE if dynamic else PICTURE)])
 
 
-@cases(activation={"relu6": nn.ReLU6}, tier=Tier.CORE)
+@cases(activation={"relu6": nn.ReLU6}, tier=Tier.SMOKE)
 @cases(activation={"hardswish": nn.Hardswish})
 @cases(activation={"relu6": nn.ReLU6}, dtype=[torch.float16])
 def inverted_bottleneck(activation: type[nn.Module]) -> Case:
@@ -103,7 +103,7 @@ def gated_mlp() -> Case:
     return Case(Wired(model, *parts), tensors([TOKENS]))
 
 
-@cases(norm_first=[True], tier=Tier.CORE)
+@cases(norm_first=[True], tier=Tier.SMOKE)
 @cases(norm_first=[False])
 @cases(norm_first=[True], dtype=[torch.float16])
 def transformer(norm_first: bool) -> Case:

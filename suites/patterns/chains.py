@@ -35,7 +35,7 @@ _LINEAR = pick(PRODUCERS, "linear")
 
 
 @cases(producer=_CONV2D | _LINEAR, consumer=pick(CONSUMERS, "relu softmax_dim-1"), tier=Tier.SMOKE)
-@cases(producer=_CONV2D, consumer=pick(CONSUMERS, "max_pool flatten"), tier=Tier.SMOKE)
+@cases(producer=_CONV2D, consumer=pick(CONSUMERS, "max_pool flatten mean_spatial"), tier=Tier.SMOKE)
 @cases(
     producer=_CONV2D,
     consumer=pick(
@@ -63,8 +63,8 @@ _LINEAR = pick(PRODUCERS, "linear")
     consumer=pick(CONSUMERS, "softmax_dim1 softmax_dim-1 amax_dim-1 add_row prelu linear"),
 )
 @cases(
-    producer=pick(PRODUCERS, "conv2d_to_one_channel conv2d_to_one_pixel"),
-    consumer=pick(CONSUMERS, "softmax_dim-1 flatten"),
+    producer=pick(PRODUCERS, "conv3d conv2d_to_one_channel conv2d_to_one_pixel"),
+    consumer=pick(CONSUMERS, "relu softmax_dim0 flatten"),
 )
 @cases(
     producer=pick(PRODUCERS, "conv2d conv2d_from_one_channel"),
@@ -125,13 +125,10 @@ def fused_activations(producer: Producer, first: Step, second: Step) -> Case:
     return in_sequence(producer.shape, producer.step, first, second)
 
 
-_ARITHMETIC = {"add": torch.add, "sub": torch.sub, "mul": torch.mul}
-
-
-@cases(operator=["add"], activation=pick(_CLAMPS, "relu"), tier=Tier.CORE)
-@cases(operator=list(_ARITHMETIC), activation=pick(_CLAMPS, "relu hardtanh"))
+@cases(operator=["add"], activation=pick(_CLAMPS, "relu"), tier=Tier.SMOKE)
+@cases(operator=["add", "sub", "mul"], activation=pick(_CLAMPS, "relu hardtanh"))
 def arithmetic_activation(operator: str, activation: Step) -> Case:
-    model = Wired(lambda f, a, b: f(_ARITHMETIC[operator](a, b)), *layers(TOKENS, activation))
+    model = Wired(lambda f, a, b: f(getattr(torch, operator)(a, b)), *layers(TOKENS, activation))
     return Case(model, tensors([TOKENS, TOKENS[1:]]))
 
 

@@ -1,4 +1,8 @@
-"""Branches and loops, whose bodies are graphs of their own."""
+"""Branches and loops, whose bodies are graphs of their own.
+
+Eager wants both branches, and every turn of a loop, to agree in strides. The calls to `contiguous`
+see to that for strided inputs, and leave no trace in an exported graph.
+"""
 
 import itertools
 from collections.abc import Callable
@@ -45,7 +49,8 @@ def _both_ways(count: int) -> list[tuple[Tensor, ...]]:
 def cond(branches: Function, layer: str = "linear") -> Case:
     x = tensor(TOKENS if layer == "linear" else PICTURE)
     parts = [nn.Linear(8, 8) if layer == "linear" else nn.Conv2d(3, 3, 1) for _ in range(2)]
-    return Case(Wired(branches, *parts), [x, _FLAG], more_inputs=[(x, *p) for p in _both_ways(1)])
+    model = Wired(lambda f, g, y, flag: branches(f, g, y.contiguous(), flag), *parts)
+    return Case(model, [x, _FLAG], more_inputs=[(x, *p) for p in _both_ways(1)])
 
 
 @cases(tier=Tier.CORE)
@@ -54,14 +59,14 @@ def cond_nested() -> Case:
         def nested(y: Tensor) -> Tensor:
             return torch.cond(inner, lambda z: layer(z), lambda z: z * z, (y + 1,))
 
-        return torch.cond(outer, nested, lambda y: y.tanh(), (x,))
+        return torch.cond(outer, nested, lambda y: y.tanh(), (x.contiguous(),))
 
     x = tensor(TOKENS)
     calls = [(x, *flags) for flags in _both_ways(2)]
     return Case(Wired(model, nn.Linear(8, 8)), [x, _FLAG, _FLAG], more_inputs=calls)
 
 
-@cases(tier=Tier.CORE)
+@cases(tier=Tier.SMOKE)
 def cond_on_values() -> Case:
     return Case(
         lambda x: torch.cond(x[0, 0, 0] > 0, lambda y: y * 2, lambda y: y.sigmoid(), (x,)),
@@ -82,7 +87,10 @@ def cond_on_size() -> Case:
 @cases(body=["elementwise"])
 def map_(body: str) -> Case:
     def model(layer: nn.Module, rows: Tensor, shift: Tensor) -> Any:
-        return map_rows(lambda row, s: (layer(row) if body == "layer" else row) + s, rows, shift)
+        def step(row: Tensor, by: Tensor) -> Tensor:
+            return (layer(row) if body == "layer" else row) + by
+
+        return map_rows(step, rows, shift)  # type: ignore[arg-type]
 
     return Case(Wired(model, nn.Linear(8, 8)), tensors([(3, 5, 8), (8,)]))
 
@@ -94,7 +102,7 @@ def scan() -> Case:
             state = torch.tanh(layer(state) + row)
             return state, state * 2
 
-        return scan_rows(step, start, rows)
+        return scan_rows(step, start.contiguous(), rows.contiguous())
 
     return Case(Wired(model, nn.Linear(8, 8)), tensors([(2, 8), (3, 2, 8)]))
 
@@ -103,7 +111,8 @@ def scan() -> Case:
 def while_loop() -> Case:
     # A counter ends the loop: a test on the values might never end on NaN.
     def model(layer: nn.Module, x: Tensor, turns: Tensor) -> Tensor:
-        return loop_while(lambda n, y: n > 0, lambda n, y: (n - 1, layer(y).tanh()), (turns, x))[1]
+        start = (turns, x.contiguous())
+        return loop_while(lambda n, y: n > 0, lambda n, y: (n - 1, layer(y).tanh()), start)[1]
 
     x = tensor(TOKENS)
     calls = [(x, torch.tensor(turns)) for turns in (0, 3)]

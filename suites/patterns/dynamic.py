@@ -32,7 +32,7 @@ def dynamic_convs(sizes: Shape, middle: Step) -> Case:
     return in_sequence(sizes, conv(nn.Conv2d, 4, 3, padding=1), middle, conv(nn.Conv2d, 5, 1))
 
 
-_SEQUENCES = {"tokens": (2, _TOKENS, 8), "both": (_BATCH, _TOKENS, 8)}
+_SEQUENCES: dict[str, Shape] = {"tokens": (2, _TOKENS, 8), "both": (_BATCH, _TOKENS, 8)}
 
 
 @cases(sizes=pick(_SEQUENCES, "tokens"), middle=pick(_MIDDLES, "gelu"), tier=Tier.SMOKE)

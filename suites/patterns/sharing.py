@@ -172,7 +172,7 @@ _BIAS_USES: dict[str, Function] = {
 }
 
 
-@cases(layer=["linear", "conv2d"], use=pick(_BIAS_USES, "scales_output"), tier=Tier.CORE)
+@cases(layer=["linear", "conv2d"], use=pick(_BIAS_USES, "scales_output"), tier=Tier.SMOKE)
 @cases(layer=["linear", "conv2d"], use=_BIAS_USES)
 def bias_as_operand(layer: str, use: Function) -> Case:
     # Channels and width are equal, so the bias broadcasts as it is, with no view in between.

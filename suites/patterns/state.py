@@ -78,7 +78,7 @@ def partly_written_buffer() -> Case:
     return Case(Wired(model, torch.zeros(2, 5)), tensors([(2, 3)]))
 
 
-@cases(write=["whole"], tier=Tier.CORE)
+@cases(write=["whole"], tier=Tier.SMOKE)
 @cases(write=["slice", "after_use"])
 def mutated_input(write: str) -> Case:
     def model(layer: nn.Module, x: Tensor) -> Tensor:

@@ -68,7 +68,7 @@ ACTIVATIONS: dict[str, Step] = {
 
 def along(dims: Iterable[int]) -> dict[str, Step]:
     """Consumers that take an axis, which a change of layout has to renumber."""
-    table = {}
+    table: dict[str, Step] = {}
     for dim in dims:
         table |= {
             f"softmax_dim{dim}": op(F.softmax, dim),
@@ -77,7 +77,8 @@ def along(dims: Iterable[int]) -> dict[str, Step]:
             f"cat_dim{dim}": op(lambda x, dim: torch.cat((x, x.relu()), dim), dim),
             f"slice_dim{dim}": op(lambda x, dim: x.narrow(dim, 1, x.shape[dim] - 1), dim),
         }
-        for name, reduce in {"mean": torch.mean, "sum": torch.sum, "amax": torch.amax}.items():
+        for name in ("mean", "sum", "amax"):
+            reduce = getattr(torch, name)
             table[f"{name}_dim{dim}"] = op(reduce, dim)
             table[f"{name}_dim{dim}_keepdim"] = op(reduce, dim, keepdim=True)
     return table
