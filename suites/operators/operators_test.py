@@ -37,7 +37,6 @@ EXCLUDED = {
 EXPORTED = [
     "operators/batch_norm",
     "operators/instance_norm",
-    "operators/fill",
     "operators/inplace_binary[op=copy_]",
     "operators/arange_to_size[shape=dynamic_rows]",
 ]
