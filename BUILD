@@ -1,0 +1,15 @@
+load("//tools/starlark:rules.bzl", "filegroup")
+
+exports_files([".bazelversion"])
+
+filegroup(
+    name = "sources",
+    srcs = [
+        "//backends:sources",
+        "//harness:sources",
+        "//reporting:sources",
+        "//suites:sources",
+        "//tools:sources",
+    ],
+    visibility = ["//tools:__pkg__"],
+)

@@ -1,0 +1,6 @@
+"""The backends that Bazel makes targets for. Each is a folder here, with a flows.bzl."""
+
+BACKENDS = [
+    "portable",
+    "xnnpack",
+]

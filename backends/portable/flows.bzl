@@ -1,0 +1,8 @@
+"""The portable kernels' flow, and the suites that it has baselines for."""
+
+load("//tools/starlark:backend.bzl", "backend")
+
+BACKEND = backend(
+    name = "portable",
+    flows = {"portable": ["operators", "patterns"]},
+)

@@ -1,0 +1,13 @@
+"""XNNPACK's flows, and the suites that each has baselines for."""
+
+load("//tools/starlark:backend.bzl", "backend")
+
+BACKEND = backend(
+    name = "xnnpack",
+    flows = {
+        "xnnpack": ["operators", "patterns"],
+        "xnnpack_dynamic_int8_per_channel": ["operators"],
+        "xnnpack_static_int8_per_channel": ["operators"],
+        "xnnpack_static_int8_per_tensor": ["operators"],
+    },
+)

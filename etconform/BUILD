@@ -1,0 +1,9 @@
+load("//tools/starlark:rules.bzl", "py_library")
+
+py_library(
+    name = "init",
+    srcs = ["__init__.py"],
+    # The repository's root, whatever it is called and whichever workspace uses it.
+    imports = [".."],
+    visibility = ["//visibility:public"],
+)

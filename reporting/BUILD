@@ -1,0 +1,3 @@
+load("//tools/starlark:defs.bzl", "py_package")
+
+py_package(name = "reporting")

@@ -1,0 +1,17 @@
+load("//tools/starlark:defs.bzl", "py_unit_test", "suite_package")
+
+suite_package(
+    name = "operators",
+    deps = [
+        "//harness",
+        "//suites:axes",
+    ],
+)
+
+py_unit_test(
+    name = "operators_test",
+    deps = [
+        ":operators",
+        "//harness",
+    ],
+)

@@ -1,0 +1,239 @@
+"""Binds Python imports and library `deps` to the table of what each package may use."""
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+import pytest
+
+# What a top-level folder's libraries may use beside their own folder. Tests may use anything.
+MAY_USE = {
+    "harness": (),
+    "suites": ("harness",),
+    "backends": ("harness",),
+    "reporting": ("harness.baseline", "harness.result", "harness.tier"),
+    "devtools_compare": ("harness",),
+    "tools": ("harness", "suites", "backends", "reporting", "devtools_compare"),
+}
+FOLDER_MACROS = ("py_package", "suite_package", "backend_package")
+# Run by path, outside the `etconform` package, so they have no library.
+SCRIPTS = ("tools.setup", "tools.starlark")
+
+
+def within(module: str, *packages: str) -> bool:
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
+
+
+def is_test(module: str) -> bool:
+    return module.endswith(("_test", ".conftest"))
+
+
+def allowed(user: str, used: str) -> bool:
+    top = user.partition(".")[0]
+    return within(used, top, *MAY_USE[top])
+
+
+@dataclass(frozen=True)
+class Target:
+    """One call of a macro in a BUILD file."""
+
+    macro: str
+    package: str
+    name: str
+    deps: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return f"//{self.package}:{self.name}"
+
+    @property
+    def module(self) -> str:
+        """The module or package that it holds."""
+        path = self.package if self.macro in FOLDER_MACROS else f"{self.package}/{self.name}"
+        return path.replace("/", ".")
+
+
+def full_label(label: str, package: str) -> str:
+    if label.startswith(":"):
+        return f"//{package}{label}"
+    return label if ":" in label else f"{label}:{PurePosixPath(label).name}"
+
+
+@dataclass
+class Tree:
+    """A checkout. Our modules are named without the `etconform.` in front."""
+
+    root: Path
+
+    def files(self, pattern: str) -> list[Path]:
+        return sorted(path for top in MAY_USE for path in (self.root / top).rglob(pattern))
+
+    @cached_property
+    def modules(self) -> dict[str, Path]:
+        names = {path: path.relative_to(self.root).with_suffix("") for path in self.files("*.py")}
+        return {".".join(name.parts).removesuffix(".__init__"): p for p, name in names.items()}
+
+    @cached_property
+    def imports(self) -> dict[str, set[str]]:
+        """The full name of everything that each module imports, in functions too."""
+        return {module: set(self.read_imports(path)) for module, path in self.modules.items()}
+
+    def read_imports(self, path: Path) -> Iterator[str]:
+        package = ("etconform", *path.relative_to(self.root).parent.parts)
+        for node in ast.walk(ast.parse(path.read_bytes(), path)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = package[: len(package) + 1 - node.level] if node.level else ()
+                source = ".".join(filter(None, (*base, node.module)))
+                yield from (f"{source}.{alias.name}" for alias in node.names)
+
+    def uses(self, module: str) -> set[str]:
+        """Those of our modules that `module` imports."""
+        found = set()
+        for name in self.imports[module]:
+            if name.startswith("etconform."):
+                name = name.removeprefix("etconform.")
+                found.add(name if name in self.modules else name.rpartition(".")[0])
+        return found - {""}
+
+    def loads(self, module: str) -> set[str]:
+        """All of our modules that importing `module` can run, itself included."""
+        found, waiting = set(), {module}
+        while waiting:
+            found.add(current := waiting.pop())
+            reached = self.uses(current) | {current.rpartition(".")[0]}
+            waiting |= (reached & self.modules.keys()) - found
+        return found
+
+    @cached_property
+    def targets(self) -> dict[str, Target]:
+        found = [target for path in self.files("BUILD") for target in self.read_targets(path)]
+        return {target.label: target for target in found}
+
+    def read_targets(self, path: Path) -> Iterator[Target]:
+        package = path.parent.relative_to(self.root).as_posix()
+        for call in ast.walk(ast.parse(path.read_bytes(), path)):
+            if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
+                values = {keyword.arg: keyword.value for keyword in call.keywords}
+                if isinstance(name := values.get("name"), ast.Constant):
+                    nodes = ast.walk(values["deps"]) if "deps" in values else ()
+                    deps = [str(node.value) for node in nodes if isinstance(node, ast.Constant)]
+                    labels = tuple(full_label(dep, package) for dep in deps)
+                    yield Target(call.func.id, package, str(name.value), labels)
+
+    def owner(self, module: str) -> Target | None:
+        """The smallest target that holds a module."""
+        macros = ("py_unit_test",) if is_test(module) else ("py_module", *FOLDER_MACROS)
+        holders = [
+            target
+            for target in self.targets.values()
+            if target.macro in macros and within(module, target.module)
+        ]
+        return max(holders, key=lambda target: len(target.module), default=None)
+
+    def provides(self, target: Target, module: str) -> bool:
+        """Whether a target holds a module, or has it from a direct dependency."""
+        if within(target.module, module) and not self.uses(module):
+            return True  # The __init__.py files above a target come with it.
+        deps = [self.targets[label] for label in target.deps if label in self.targets]
+        if f"//{module.replace('.', '/')}:init" in target.deps:
+            return not self.uses(module)
+        return any(within(module, holder.module) for holder in [target, *deps])
+
+
+def forbidden_imports(tree: Tree) -> Iterator[str]:
+    for module in tree.modules:
+        for used in tree.uses(module):
+            # Importing a package's name runs its __init__.py, which every member needs anyway.
+            bare_package = used == "harness" and module.startswith("reporting")
+            if not (is_test(module) or bare_package or allowed(module, used)):
+                yield f"{module} may not import {used}"
+
+
+def forbidden_deps(tree: Tree) -> Iterator[str]:
+    for target in tree.targets.values():
+        for label in target.deps:
+            if label.startswith("//") and not target.macro.endswith("_test"):
+                path = label[2:].removesuffix(":init").replace(":", "/")
+                used = tree.targets[label].module if label in tree.targets else path
+                if not allowed(target.module, used.replace("/", ".")):
+                    yield f"{target.label} may not depend on {label}"
+
+
+def missing_deps(tree: Tree) -> Iterator[str]:
+    for module in tree.modules:
+        if within(module, *SCRIPTS) or module.endswith(".conftest"):
+            continue
+        if (target := tree.owner(module)) is None:
+            yield f"{module} has no target in a BUILD file"
+            continue
+        for used in tree.uses(module):
+            if not tree.provides(target, used):
+                yield f"{target.label} lacks the dependency for {module}'s import of {used}"
+
+
+def short_names(tree: Tree) -> Iterator[str]:
+    """`import harness` works in a checkout and breaks in a wheel."""
+    for module, names in tree.imports.items():
+        yield from (f"{module} must import etconform.{n}" for n in names if within(n, *MAY_USE))
+
+
+def torch_in_reporting(tree: Tree) -> Iterator[str]:
+    reports = [name for name in tree.modules if within(name, "reporting") and not is_test(name)]
+    for report in reports:
+        for module in tree.loads(report):
+            if any(within(name, "torch", "torchao", "executorch") for name in tree.imports[module]):
+                yield f"{report} imports torch, in {module}"
+
+
+def imports_of_executorchs_tests(tree: Tree) -> Iterator[str]:
+    """Only the benchmark may touch the suite that we are measured against."""
+    for module, names in tree.imports.items():
+        for name in names:
+            theirs = within(name, "executorch.backends") and {"test", "tests"} & {*name.split(".")}
+            if theirs and not within(module, "tools.benchmarks"):
+                yield f"{module} may not import {name}"
+
+
+Rule = Callable[[Tree], Iterator[str]]
+OFFENCES: list[tuple[Rule, dict[str, str]]] = [
+    (forbidden_imports, {"harness/a.py": "def f():\n from etconform.suites.b import c"}),
+    (forbidden_imports, {"suites/a.py": "from ..backends import b"}),
+    (forbidden_imports, {"reporting/a.py": "from etconform.harness import b", "harness/b.py": ""}),
+    (forbidden_deps, {"suites/BUILD": "py_module(name='a', deps=['//backends/b'])"}),
+    (missing_deps, {"harness/a_test.py": "", "harness/BUILD": "py_package(name='harness')"}),
+    (
+        missing_deps,
+        {
+            "harness/a.py": "from etconform.harness import b",
+            "harness/b.py": "",
+            "harness/BUILD": "py_module(name='a')\npy_module(name='b')",
+        },
+    ),
+    (short_names, {"tools/a.py": "from harness import b"}),
+    (
+        torch_in_reporting,
+        {"reporting/a.py": "import etconform.harness.result", "harness/result.py": "import torch"},
+    ),
+    (imports_of_executorchs_tests, {"tools/a.py": "from executorch.backends import test"}),
+    (imports_of_executorchs_tests, {"backends/a.py": "import executorch.backends.arm.test.b"}),
+]
+
+
+@pytest.mark.parametrize("rule", dict.fromkeys(rule for rule, _ in OFFENCES))
+def test_the_checkout_obeys(rule: Rule) -> None:
+    tree = Tree(Path(__file__).absolute().parents[1])
+    assert "harness.case" in tree.modules
+    offences = sorted(rule(tree))
+    assert not offences, "\n".join(offences)
+
+
+@pytest.mark.parametrize(("rule", "files"), OFFENCES)
+def test_an_offence_is_found(rule: Rule, files: dict[str, str], tmp_path: Path) -> None:
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert len(list(rule(Tree(tmp_path)))) == 1

@@ -1,0 +1,8 @@
+load("//tools/starlark:python.bzl", "sources")
+
+exports_files([
+    "conda_install",
+    "uv",
+])
+
+sources()

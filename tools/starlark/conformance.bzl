@@ -1,0 +1,65 @@
+"""The tests that run a suite through a flow."""
+
+load("@etconform_host//:jobs.bzl", "JOBS")
+load(":rules.bzl", "py_test")
+
+def conformance_test(
+        name,
+        suite,
+        flow,
+        plugin = None,
+        baseline_dir = None,
+        tier = None,
+        jobs = JOBS,
+        args = [],
+        data = [],
+        deps = [],
+        tags = [],
+        timeout = "eternal",
+        **kwargs):
+    """Runs one suite through one flow and gates on its baseline, in any workspace.
+
+    Args:
+      name: the target's name.
+      suite: a suite's name, such as "operators".
+      flow: a flow's name.
+      plugin: the Python file that defines the flow, unless one of etconform's backends does.
+      baseline_dir: the folder of that flow's baselines, relative to this package.
+      tier: "smoke", "core" or "full". By default, what the baseline records.
+      jobs: worker processes, and so the cores that Bazel reserves.
+      args: further flags for the runner.
+      data: further files.
+      deps: further libraries and overlays.
+      tags: further tags.
+      timeout: as for any test.
+      **kwargs: passed to `py_test`.
+    """
+    main = Label("//tools:suite_runner.py")
+    flags = ["--suite=" + suite, "--flow=" + flow, "--jobs=%d" % jobs]
+    if tier:
+        flags.append("--tier=" + tier)
+    if plugin:
+        flags.append("--plugin=$(rootpath %s)" % plugin)
+        data = data + [plugin]
+    if baseline_dir:
+        folders = [native.package_name(), baseline_dir]
+        flags.append("--baseline_dir=" + "/".join([folder for folder in folders if folder]))
+
+        # Empty until the first --update_baseline.
+        data = data + native.glob([baseline_dir + "/**"], allow_empty = True)
+    py_test(
+        name = name,
+        timeout = timeout,
+        srcs = [main],
+        main = main,
+        args = flags + args,
+        data = data,
+        deps = deps + [
+            Label("//harness"),
+            Label("//reporting"),
+            Label("//suites/" + suite),
+            Label("//tools:suite_runner"),
+        ],
+        tags = ["block-network", "cpu:%d" % jobs] + tags,
+        **kwargs
+    )

@@ -1,0 +1,83 @@
+"""What our BUILD files load."""
+
+load("@etconform_backends//:backends.bzl", "BACKENDS")
+load(":conformance.bzl", "conformance_test")
+load(
+    ":python.bzl",
+    _py_module = "py_module",
+    _py_package = "py_package",
+    _py_unit_test = "py_unit_test",
+)
+load(":rules.bzl", "py_binary", "test_suite")
+
+py_module = _py_module
+py_package = _py_package
+py_unit_test = _py_unit_test
+
+# For a target that can run any flow.
+ALL_OVERLAYS = [overlay for backend in BACKENDS for overlay in backend.environment]
+
+def py_command(name, main, deps):
+    """A public program that can run every suite through every flow.
+
+    Args:
+      name: the target's name.
+      main: its Python file.
+      deps: that file's library.
+    """
+    everything = ["//backends", "//harness", "//reporting", "//suites"]
+    py_binary(
+        name = name,
+        srcs = [main],
+        main = main,
+        deps = deps + everything + ALL_OVERLAYS,
+        visibility = ["//visibility:public"],
+    )
+
+def suite_package(name, deps = [], data = []):
+    """A suite's library, `:<flow>` for every flow, and `:<flow>_smoke` for those with a baseline.
+
+    Args:
+      name: the folder's name.
+      deps: what its cases import.
+      data: files that its cases read.
+    """
+    py_package(name = name, deps = deps, data = data)
+    for backend in BACKENDS:
+        for flow, gated_suites in backend.flows.items():
+            common = dict(
+                suite = name,
+                flow = flow,
+                deps = [backend.library] + backend.environment,
+                visibility = ["//visibility:public"],
+            )
+
+            # A whole suite is too long for `//...`.
+            conformance_test(name = flow, tags = ["manual"], **common)
+            if name in gated_suites:
+                conformance_test(name = flow + "_smoke", tier = "smoke", timeout = "long", **common)
+
+def backend_package(name, deps = [], data = []):
+    """A backend's library with its baselines, and `:conformance`: all that it answers for.
+
+    Args:
+      name: the folder's name.
+      deps: what its flows import.
+      data: files that its flows read.
+    """
+    listed = [backend for backend in BACKENDS if backend.name == name]
+    if not listed:
+        fail("Add %r to backends/backends.bzl." % name)
+    baselines = native.glob(["baselines/**"], allow_empty = True)
+    py_package(name = name, deps = deps, data = data + baselines)
+
+    unit_tests = native.glob(["**/*_test.py"], allow_empty = True)
+    test_suite(
+        name = "conformance",
+        tags = ["manual"],
+        tests = [":" + file.removesuffix(".py") for file in unit_tests] + [
+            "//suites/%s:%s" % (suite, flow)
+            for flow, suites in listed[0].flows.items()
+            for suite in suites
+        ],
+    )

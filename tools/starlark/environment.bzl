@@ -1,0 +1,204 @@
+"""The Python environment: locked or the user's own, and the overlays that backends add to it.
+
+The packages stay where they were installed. A test's inputs are a launcher and fingerprints.
+"""
+
+_PYTHON_VERSION = "3.11"
+_INSTALL_TIMEOUT_SECONDS = 3600
+
+_BASE_LOCK = Label("//requirements:base.txt")
+_BUILD_LOCK = Label("//requirements:build.txt")
+_SUPPORT_LOCK = Label("//requirements:support.txt")
+_RULES = Label(":rules.bzl")
+
+_RUNTIME_BUILD = """\
+load("{rules}", "py_runtime")
+
+py_runtime(
+    name = "runtime",
+    files = ["fingerprint.txt", "@etconform_host//:processor.txt"],
+    interpreter = "python",
+    python_version = "PY3",
+    stub_shebang = {shebang},
+    visibility = ["//visibility:public"],
+)
+"""
+
+_OVERLAY_BUILD = """\
+load("{rules}", "py_library")
+
+py_library(
+    name = "overlay",
+    data = ["etconform_overlay.sh", "fingerprint.txt"],
+    visibility = ["//visibility:public"],
+)
+"""
+
+def _quote(text):
+    return "'" + str(text).replace("'", "'\\''") + "'"
+
+def _run(ctx, purpose, command):
+    """Runs a command in the user's environment, so proxies, indexes and certificates apply."""
+    ctx.report_progress(purpose)
+    result = ctx.execute(command, timeout = _INSTALL_TIMEOUT_SECONDS)
+    if result.return_code:
+        fail("%s failed:\n%s" % (purpose, result.stderr.strip() or result.stdout.strip()))
+    return result.stdout.strip()
+
+def _uv(ctx, purpose, *arguments):
+    return _run(ctx, purpose, [Label("//tools/setup:uv")] + list(arguments))
+
+def _install(ctx, python, lock, *flags):
+    ctx.watch(lock)
+    ctx.watch(_BUILD_LOCK)
+    _uv(
+        ctx,
+        "Installing the packages of %s" % lock,
+        "pip",
+        "install",
+        "--python=%s" % python,
+        "--requirements=%s" % ctx.path(lock),
+        "--build-constraints=%s" % ctx.path(_BUILD_LOCK),
+        "--require-hashes",
+        "--no-deps",
+        # A sandbox cannot write bytecode, and torch imports three times slower without it.
+        "--compile-bytecode",
+        *flags
+    )
+
+def _own_python(ctx):
+    """The interpreter that ETCONFORM_PYTHON names, or None."""
+    path = ctx.getenv("ETCONFORM_PYTHON")
+    if not path:
+        return None
+    if not path.startswith("/"):
+        fail("ETCONFORM_PYTHON must be an absolute path, not %r." % path)
+    python = ctx.path(path)
+    if python.is_dir:
+        fail("ETCONFORM_PYTHON names the folder %s. Name the interpreter: bin/python." % path)
+    if not python.exists:
+        fail("ETCONFORM_PYTHON names %s, which does not exist." % path)
+    return python
+
+def _python(ctx):
+    python = _own_python(ctx) or _root(ctx, "etconform_locked").get_child("venv/bin/python")
+
+    # What was installed for one interpreter is of no use to its successor.
+    ctx.watch(python)
+    return python
+
+def _root(ctx, repository):
+    """Where a repository is. Asking fetches it, so only what is asked for gets installed."""
+    return ctx.path(Label("@%s//:BUILD" % repository)).dirname
+
+def _locked_environment_impl(ctx):
+    purpose = "Making a Python %s environment" % _PYTHON_VERSION
+    _uv(ctx, purpose, "venv", "--no-project", "--python=" + _PYTHON_VERSION, "venv")
+    python = ctx.path("venv/bin/python")
+    ctx.watch(python.realpath)
+    _install(ctx, python, _BASE_LOCK)
+    ctx.file("BUILD")
+
+locked_environment = repository_rule(
+    doc = "A virtual environment with the packages of requirements/base.txt.",
+    implementation = _locked_environment_impl,
+)
+
+def _support_packages_impl(ctx):
+    _install(ctx, _python(ctx), _SUPPORT_LOCK, "--target=site")
+    ctx.file("BUILD")
+
+support_packages = repository_rule(
+    doc = "The packages of requirements/support.txt, to lend to an ETCONFORM_PYTHON.",
+    implementation = _support_packages_impl,
+)
+
+def _probe(ctx, python, *flags):
+    probe = Label(":probe.py")
+    ctx.watch(probe)
+    result = ctx.execute([python, "-B", "-E", "-P", probe] + list(flags))
+    if result.return_code or not result.stdout.rstrip().endswith("}"):
+        fail("Cannot test with %s, which must be Python 3.11 or later and have ExecuTorch:\n%s" % (
+            python,
+            result.stderr.strip(),
+        ))
+    return json.decode(result.stdout.splitlines()[-1])
+
+def _refetch_at_next_command(ctx):
+    """Changes a file that it watches: Bazel has no other way to ask a question every time."""
+    alarm = ctx.path(".").dirname.dirname.get_child("etconform_probed")
+    ctx.watch(alarm)
+    ctx.execute(["sh", "-c", 'echo $$ >"$0"', alarm])
+
+def _python_runtime_impl(ctx):
+    python = _python(ctx)
+    if _own_python(ctx):
+        _refetch_at_next_command(ctx)
+        found = _probe(ctx, python, "--fingerprint")
+        fingerprint = [found["fingerprint"], ctx.read(_SUPPORT_LOCK)]
+
+        # The user's packages come first, so ours only fill the gaps.
+        before = ":".join(found["path"])
+        after = _root(ctx, "etconform_support").get_child("site")
+    else:
+        found = _probe(ctx, python)
+        fingerprint = [ctx.read(_BASE_LOCK)]
+        before, after = "", ""
+
+    ctx.file("fingerprint.txt", "\n".join([found["version"]] + fingerprint), executable = False)
+    ctx.template("python", Label(":python.sh.tpl"), {
+        "%{after}": _quote(after),
+        "%{before}": _quote(before),
+        "%{python}": _quote(python),
+    })
+
+    # The interpreter of Bazel's own stub. A test's PATH need not have one, but a shebang line
+    # can hold no space.
+    stub = str(python.realpath)
+    shebang = "#!/usr/bin/env python3" if " " in stub else "#!%s -IS" % stub
+    ctx.file("BUILD", _RUNTIME_BUILD.format(rules = _RULES, shebang = repr(shebang)))
+
+python_runtime = repository_rule(
+    doc = "The interpreter of every target: the locked one, or ETCONFORM_PYTHON.",
+    implementation = _python_runtime_impl,
+    local = True,
+)
+
+def _python_overlay_impl(ctx):
+    site = ctx.path("site")
+    conda = ctx.path("conda")
+    _install(ctx, _python(ctx), ctx.attr.requirements, "--target=%s" % site)
+    script = ["add_overlay %s" % _quote(site)]
+    fingerprint = [ctx.read(ctx.attr.requirements)]
+
+    if ctx.attr.conda:
+        command = [Label("//tools/setup:conda_install"), conda] + ctx.attr.conda
+        _run(ctx, "Installing " + ", ".join(ctx.attr.conda), command)
+
+        # Each file here is named after a package, its version and its build.
+        fingerprint += sorted([file.basename for file in conda.get_child("conda-meta").readdir()])
+
+    for name, value in ctx.attr.env.items():
+        value = value.replace("{site}", str(site)).replace("{conda}", str(conda))
+        script.append('[ -n "${%s+set}" ] || export %s=%s' % (name, name, _quote(value)))
+
+    ctx.file("etconform_overlay.sh", "\n".join(script) + "\n", executable = False)
+    ctx.file("fingerprint.txt", "\n".join(fingerprint), executable = False)
+    ctx.file("BUILD", _OVERLAY_BUILD.format(rules = _RULES))
+
+python_overlay = repository_rule(
+    doc = "Further packages, seen only by targets that depend on `@<name>//:overlay`.",
+    implementation = _python_overlay_impl,
+    attrs = {
+        "conda": attr.string_list(doc = "conda-forge packages, each as `name==version`."),
+        "env": attr.string_dict(
+            doc = "Variables to set where they are unset. In a value, `{site}` is the folder " +
+                  "of the Python packages and `{conda}` the prefix of the others.",
+        ),
+        "requirements": attr.label(
+            doc = "A hash-locked file of what the base environment lacks, or has at another " +
+                  "version. Exactly these are installed.",
+            mandatory = True,
+        ),
+    },
+)

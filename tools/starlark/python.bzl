@@ -1,0 +1,89 @@
+"""Macros for our own Python packages. tools/layering_test.py checks their `deps`."""
+
+load(":rules.bzl", "filegroup", "py_library", "py_test")
+
+_PUBLIC = ["//visibility:public"]
+_TESTS = ["**/*_test.py", "**/conftest.py"]
+
+def _subpackages():
+    folders = native.subpackages(include = ["**"], allow_empty = True)
+    return ["//%s/%s" % (native.package_name(), folder) for folder in folders]
+
+def sources(name = "sources"):
+    """The files that tools/layering_test.py reads, of this package and those below it.
+
+    Args:
+      name: the target's name.
+    """
+    filegroup(
+        name = name,
+        srcs = native.glob(["**/*.py", "BUILD"]) + [below + ":" + name for below in _subpackages()],
+        visibility = _PUBLIC,
+    )
+
+def py_package(name, deps = [], data = [], subpackages = True):
+    """Makes `:init`, which is `__init__.py` alone, and a public library of the whole folder.
+
+    Args:
+      name: the folder's name.
+      deps: what is imported from outside the folder by a file that has no `py_module`.
+      data: files that the folder's modules read.
+      subpackages: whether the library holds those of the packages below.
+    """
+    parent = native.package_name().rpartition("/")[0] or "etconform"
+    py_library(
+        name = "init",
+        srcs = ["__init__.py"],
+        deps = ["//%s:init" % parent],
+        visibility = _PUBLIC,
+    )
+    py_library(
+        name = name,
+        srcs = native.glob(["**/*.py"], exclude = _TESTS),
+        data = data,
+        deps = [":init"] + deps + (_subpackages() if subpackages else []),
+        visibility = _PUBLIC,
+    )
+    sources()
+
+def py_module(name, deps = [], data = [], visibility = None):
+    """The library of `<name>.py`.
+
+    Args:
+      name: the module's name.
+      deps: the targets of the modules that it imports.
+      data: files that it reads.
+      visibility: by default, its own top-level folder.
+    """
+    top = native.package_name().partition("/")[0]
+    py_library(
+        name = name,
+        srcs = [name + ".py"],
+        data = data,
+        deps = [":init"] + deps,
+        visibility = visibility or ["//%s:__subpackages__" % top],
+    )
+
+def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], **kwargs):
+    """Runs `<name>.py` with pytest. `--test_filter` is pytest's `-k`.
+
+    Args:
+      name: the test file's name, without `.py`.
+      deps: the targets of the modules that it imports.
+      size: as for any test.
+      cpu: the cores that it keeps busy.
+      tags: further tags.
+      args: further flags for pytest.
+      **kwargs: passed to `py_test`.
+    """
+    main = Label(":pytest_main.py")
+    py_test(
+        name = name,
+        size = size,
+        srcs = [main, name + ".py"] + native.glob(["conftest.py"], allow_empty = True),
+        main = main,
+        args = ["$(rootpath %s.py)" % name] + args,
+        deps = deps + ([":init"] if native.existing_rule("init") else []),
+        tags = ["block-network", "cpu:%d" % cpu] + tags,
+        **kwargs
+    )

@@ -1,0 +1,50 @@
+"""What a WORKSPACE calls, ours or one that uses ours."""
+
+load("//backends:backends.bzl", "BACKENDS")
+load(":environment.bzl", "locked_environment", "python_runtime", "support_packages")
+load(":host.bzl", "host")
+
+_BACKENDS_BZL = '''\
+"""Generated from the list in etconform's backends/backends.bzl."""
+
+load("{environment}", "python_overlay")
+{loads}
+
+BACKENDS = [{names}]
+
+def etconform_overlays():
+    for backend in BACKENDS:
+        if backend.overlay:
+            python_overlay(name = backend.overlay_repository, **backend.overlay)
+'''
+
+def _backend_index_impl(ctx):
+    loads = ['load("%s", %s = "BACKEND")' % (file, name) for name, file in ctx.attr.files.items()]
+    ctx.file("BUILD")
+    ctx.file("backends.bzl", _BACKENDS_BZL.format(
+        environment = Label(":environment.bzl"),
+        loads = "\n".join(loads),
+        names = ", ".join(ctx.attr.files.keys()),
+    ))
+
+_backend_index = repository_rule(
+    doc = "Loads each listed backend's flows.bzl, which Starlark cannot do in a loop.",
+    implementation = _backend_index_impl,
+    attrs = {"files": attr.string_dict()},
+)
+
+# buildifier: disable=unnamed-macro
+def etconform_repositories():
+    """Declares the Python environment and registers it as the Python toolchain.
+
+    Nothing is installed until a target needs it.
+    """
+    host(name = "etconform_host")
+    locked_environment(name = "etconform_locked")
+    support_packages(name = "etconform_support")
+    python_runtime(name = "etconform_python")
+    _backend_index(
+        name = "etconform_backends",
+        files = {name: str(Label("//backends/%s:flows.bzl" % name)) for name in BACKENDS},
+    )
+    native.register_toolchains(str(Label(":python_toolchain")))

@@ -1,0 +1,3 @@
+"""Nothing here is built with Java, so a JDK has no targets."""
+
+JDK_BUILD_TEMPLATE = ""
