@@ -8,6 +8,7 @@ py_module(
         ":case",
         ":drawing",
         ":tensors",
+        "//harness/stages:build",
     ],
 )
 
@@ -41,3 +42,114 @@ py_module(
         ":tensors",
     ],
 )
+
+py_module(
+    name = "blame",
+    deps = [
+        ":case",
+        ":flow",
+        ":lowered_graph",
+        ":pipeline",
+        ":result",
+        ":settings",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:lower",
+        "//harness/stages:reference",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "case_file",
+    deps = [
+        ":case",
+        ":flow",
+    ],
+)
+
+py_module(name = "errors")
+
+py_module(
+    name = "executor",
+    deps = [":result"],
+)
+
+py_module(
+    name = "flow",
+    deps = [
+        ":errors",
+        ":executor",
+        "//harness/verdict:precision",
+    ],
+)
+
+py_module(
+    name = "host",
+    deps = [
+        ":blame",
+        ":case",
+        ":flow",
+        ":isolation",
+        ":pipeline",
+        ":result",
+        ":settings",
+        ":shortcuts",
+        ":signature",
+        ":tensors",
+    ],
+)
+
+py_module(name = "isolation")
+
+py_module(
+    name = "lowered_graph",
+    deps = ["//harness/stages:lower"],
+)
+
+py_module(name = "machine")
+
+py_module(
+    name = "pipeline",
+    deps = [
+        ":case",
+        ":case_file",
+        ":executor",
+        ":flow",
+        ":result",
+        ":settings",
+        ":signature",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:lower",
+        "//harness/stages:quantize",
+        "//harness/stages:reference",
+        "//harness/stages:serialize",
+        "//harness/verdict:budget",
+        "//harness/verdict:compare",
+        "//harness/verdict:estimate",
+        "//harness/verdict:expected",
+        "//harness/verdict:shadow",
+    ],
+)
+
+py_module(name = "result")
+
+py_module(
+    name = "runner",
+    deps = [
+        ":case",
+        ":flow",
+        ":host",
+        ":isolation",
+        ":result",
+        ":settings",
+    ],
+)
+
+py_module(name = "settings")
+
+py_module(name = "shortcuts")
+
+py_module(name = "signature")

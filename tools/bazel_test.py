@@ -93,8 +93,10 @@ def test_condas_own_script_is_bypassed(machine: Machine) -> None:
     machine.install("bin/bazel", fake_bazel("script", f"{PINNED}- (@non-git)"))
     machine.install("bin/bazel-real", fake_bazel("real"))
     (machine.home / "conda-meta").mkdir()
-    root = f"--output_user_root={machine.home.resolve()}/share/bazel"
-    assert machine.bazel(*AWKWARD).stdout.splitlines() == ["real", root, *AWKWARD]
+    unpacked = machine.home.resolve() / "share/bazel/install/0123"
+    unpacked.mkdir(parents=True)
+    expected = ["real", f"--install_base={unpacked}", *AWKWARD]
+    assert machine.bazel(*AWKWARD).stdout.splitlines() == expected
 
 
 @pytest.mark.parametrize("installer", ["micromamba", "mamba", "conda"])

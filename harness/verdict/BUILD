@@ -17,7 +17,10 @@ py_module(
 
 py_module(
     name = "compare",
-    deps = [":expected"],
+    deps = [
+        ":expected",
+        "//harness:result",
+    ],
 )
 
 py_module(
