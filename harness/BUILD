@@ -3,16 +3,6 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package")
 py_package(name = "harness")
 
 py_module(
-    name = "build",
-    deps = [
-        ":case",
-        ":drawing",
-        ":tensors",
-        "//harness/stages:build",
-    ],
-)
-
-py_module(
     name = "case",
     deps = [":tier"],
 )
@@ -134,7 +124,13 @@ py_module(
     ],
 )
 
-py_module(name = "result")
+py_module(
+    name = "result",
+    visibility = [
+        "//harness:__subpackages__",
+        "//reporting:__subpackages__",
+    ],
+)
 
 py_module(
     name = "runner",
@@ -153,3 +149,22 @@ py_module(name = "settings")
 py_module(name = "shortcuts")
 
 py_module(name = "signature")
+
+py_module(
+    name = "baseline",
+    deps = [
+        ":errors",
+        ":result",
+        ":tier",
+    ],
+)
+
+py_module(
+    name = "gate",
+    deps = [
+        ":baseline",
+        ":errors",
+        ":result",
+        ":tier",
+    ],
+)

@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_command", "py_package", "py_unit_test")
+load("//tools/starlark:defs.bzl", "py_command", "py_module", "py_package", "py_unit_test")
 
 exports_files(["suite_runner.py"])
 
@@ -30,4 +30,52 @@ py_unit_test(
     name = "layering_test",
     size = "small",
     data = ["//:sources"],
+)
+
+py_module(
+    name = "catalog",
+    deps = [
+        "//backends:init",
+        "//harness",
+        "//suites:init",
+    ],
+)
+
+py_module(
+    name = "cli",
+    deps = [
+        ":execution",
+        "//harness",
+        "//reporting",
+        "//tools/commands:check",
+        "//tools/commands:flows",
+        "//tools/commands:list_cases",
+        "//tools/commands:run",
+    ],
+)
+
+py_module(
+    name = "execution",
+    deps = [
+        "//harness",
+        "//reporting",
+    ],
+)
+
+py_module(
+    name = "flags",
+    deps = [
+        ":catalog",
+        "//harness",
+    ],
+)
+
+py_module(
+    name = "suite_runner",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":cli",
+        ":execution",
+        "//tools/commands:run",
+    ],
 )

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from etconform.harness.build import build
+from etconform.harness.stages.build import build
 from etconform.harness.tier import Tier
 from etconform.suites import operators
 

@@ -3,7 +3,7 @@ import collections
 import pytest
 import torch
 
-from etconform.harness.build import build
+from etconform.harness.stages.build import build
 from etconform.harness.tier import Tier
 from etconform.suites import patterns
 

@@ -1,0 +1,1 @@
+"""ExecuTorch's own kernels, with no delegate."""

@@ -1,0 +1,45 @@
+"""XNNPACK in floats, and in three int8 schemes."""
+
+from functools import partial
+from typing import Any
+
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
+from etconform.harness.verdict.precision import INT8
+
+
+def partitioners(**settings: Any) -> list[Any]:
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+
+    return [XnnpackPartitioner(**settings)]
+
+
+def quantizer(**scheme: bool) -> Any:
+    from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
+
+    config = xnnpack_quantizer.get_symmetric_quantization_config(**scheme)
+    return xnnpack_quantizer.XNNPACKQuantizer().set_global(config)
+
+
+def options(per_op_mode: str) -> dict[str, Any]:
+    """`per_op_mode=true` gives each operator a partition of its own."""
+    if per_op_mode.lower() not in ("true", "false"):
+        raise ValueError(f"per_op_mode is true or false, not {per_op_mode!r}")
+    return {"partitioners": partial(partitioners, per_op_mode=per_op_mode.lower() == "true")}
+
+
+_flow = partial(
+    Flow, partitioners=partitioners, executor=PythonRuntime("XnnpackBackend"), options=options
+)
+
+
+def _int8(name: str, **scheme: bool) -> Flow:
+    return _flow(name, quantizer=partial(quantizer, **scheme), precision=INT8)
+
+
+FLOWS = [
+    _flow("xnnpack"),
+    _int8("xnnpack_dynamic_int8_per_channel", is_per_channel=True, is_dynamic=True),
+    _int8("xnnpack_static_int8_per_channel", is_per_channel=True),
+    _int8("xnnpack_static_int8_per_tensor", is_per_channel=False),
+]

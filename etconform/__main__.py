@@ -1,0 +1,5 @@
+"""`python -m etconform`."""
+
+from etconform.tools.cli import main
+
+main()

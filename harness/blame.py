@@ -1,0 +1,159 @@
+"""Finds whose fault a failure is, by asking the layers beneath the backend. It softens none."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from etconform.harness.case import Case, Listing
+from etconform.harness.flow import NO_DELEGATE, Flow
+from etconform.harness.lowered_graph import LoweredGraph
+from etconform.harness.pipeline import Pipeline
+from etconform.harness.result import Blame, Outcome, Result, Stage
+from etconform.harness.settings import Settings
+from etconform.harness.stages import lower, reference
+from etconform.harness.stages.build import InputSet, Subject
+from etconform.harness.stages.export import Exported
+from etconform.harness.verdict.compare import compare
+from etconform.harness.verdict.expected import Output
+
+_BY_STAGE = {
+    Stage.BUILD: Blame.CASE,
+    Stage.REFERENCE: Blame.CASE,
+    Stage.EXPORT: Blame.EXPORT,
+    Stage.QUANTIZE: Blame.QUANTIZER,
+}
+_DEATHS = (Outcome.CRASH, Outcome.TIMEOUT)
+_LOWERING = (Stage.LOWER, Stage.SERIALIZE)
+
+
+def first_guess(result: Result, flow: Flow, settings: Settings) -> Blame | None:
+    """What the stage and the partitions alone say. None for a failure of the harness itself."""
+    if result.result.passed or result.result == Outcome.LOWERED_ONLY:
+        return None
+    if result.stage in _BY_STAGE:
+        return _BY_STAGE[result.stage]
+    if result.stage == Stage.COMPARE and result.result == Outcome.UNKNOWN_FAIL:
+        return None
+    if result.result == Outcome.SKIPPED or result.signature.startswith("no portable kernel"):
+        return Blame.PORTABLE
+    if result.stage in _LOWERING:
+        return Blame.BACKEND if flow.delegates else Blame.EXPORT
+    return Blame.BACKEND if result.partitions or settings.pte else Blame.PORTABLE
+
+
+def worth_asking(result: Result, settings: Settings) -> bool:
+    if settings.pte or not result.result.failed:
+        return False
+    return result.blame == Blame.BACKEND or (
+        result.blame == Blame.PORTABLE and bool(result.failing_sets)
+    )
+
+
+def ask(
+    listing: Listing, flow: Flow, settings: Settings, result: Result, say: Callable[[Blame], None]
+) -> None:
+    """Calls `say` with a better answer than the first guess, if it finds one."""
+    assert result.blame
+    guess = result.blame
+
+    def repeats(attempt: Pipeline, suspect: Blame, stages: tuple[Stage, ...]) -> Result | None:
+        # A layer that kills this process cannot be named afterwards, so it is named before.
+        if result.result in _DEATHS:
+            attempt.progress = lambda so_far, _: say(suspect if so_far.stage in stages else guess)
+        again = attempt.run()
+        say(guess)
+        return again if again.result == result.result else None
+
+    if result.stage in _LOWERING:
+        bare = dataclasses.replace(
+            flow, partitioners=None, lower=None, serialize=None, executor=None
+        )
+        again = repeats(Pipeline(listing, bare, settings), Blame.EXPORT, _LOWERING)
+        if again and again.signature == result.signature:
+            say(Blame.EXPORT)
+        return
+    pipeline = Pipeline(listing, flow, settings)
+    subject = pipeline.build()
+    pipeline.reference(subject)
+    exported = pipeline.quantize(subject, pipeline.export(subject))
+    if result.result not in _DEATHS and _graph_is_wrong(pipeline, subject, exported, result):
+        say(Blame.QUANTIZER if flow.quantizes else Blame.EXPORT)
+    elif result.partitions and result.undelegated_ops:
+        calls = _like_the_first_failure(subject, result)
+        case = _leftovers(lower.graphs(pipeline.lower(exported))[calls[0].method], calls)
+        attempt = Pipeline(Listing(listing.base_name, lambda: case), NO_DELEGATE, settings)
+        if again := repeats(attempt, Blame.PORTABLE, (Stage.LOAD, Stage.RUN)):
+            # A set that fails only with the delegates in place is their fault after all.
+            outcomes = zip(calls, again.input_sets.values(), strict=True)
+            if not any(c.name in result.failing_sets and o == "SUCCESS" for c, o in outcomes):
+                say(Blame.PORTABLE)
+
+
+def _graph_is_wrong(
+    pipeline: Pipeline, subject: Subject, exported: dict[str, Exported], result: Result
+) -> bool:
+    """Whether the exported graph, run in eager, fails every input set that the program failed."""
+    if not result.failing_sets:
+        return False
+    modules = {name: method.program.module() for name, method in exported.items()}
+    with reference.keeping(b for module in modules.values() for b in module.buffers()):
+        for input_set in subject.input_sets:
+            try:
+                [got] = reference.expectations(modules, [input_set], None).values()
+            except Exception:
+                continue
+            outputs = [Output(output.dtype, output.values) for output in got]
+            right = not compare(outputs, pipeline.expected[input_set.name]).mismatches
+            if right and input_set.name in result.failing_sets:
+                return False
+    return True
+
+
+def _like_the_first_failure(subject: Subject, result: Result) -> list[InputSet]:
+    """The input sets that one program with static shapes can take."""
+
+    def form(input_set: InputSet) -> object:
+        return input_set.method, [getattr(leaf, "shape", leaf) for leaf in input_set.leaves()]
+
+    ran = [input_set for input_set in subject.input_sets if input_set.name in result.input_sets]
+    first = next((s for s in ran if s.name in result.failing_sets), ran[0])
+    return [input_set for input_set in ran if form(input_set) == form(first)]
+
+
+class _Leftovers(torch.nn.Module):
+    """A lowered graph without its delegates: what they give is an input, what they take an output."""
+
+    def __init__(self, graph: LoweredGraph) -> None:
+        super().__init__()
+        self.graph = graph
+
+    def forward(self, inputs: list[Any], from_delegates: list[list[Any]]) -> list[Any]:
+        given, taken = iter(from_delegates), []
+
+        def stand_in(_: Any, operands: Sequence[Any]) -> list[Any]:
+            taken.extend(o.clone() for o in operands if isinstance(o, torch.Tensor))
+            return next(given)
+
+        return self.graph.run(inputs, stand_in) + taken
+
+
+def _leftovers(program: torch.export.ExportedProgram, calls: list[InputSet]) -> Case:
+    """Only the operators that were left to the portable kernels, fed with right values."""
+    graph = LoweredGraph(program)
+
+    def inputs_for(call: InputSet) -> tuple[list[Any], list[list[Any]]]:
+        from_delegates = []
+
+        def in_eager(lowered: Any, operands: Sequence[Any]) -> list[Any]:
+            outputs = torch.ops.higher_order.executorch_call_delegate(lowered, *operands)
+            from_delegates.append([output.clone() for output in outputs])
+            return list(outputs)
+
+        with torch.no_grad():
+            graph.run(call.copy().leaves(), in_eager)
+        return call.leaves(), from_delegates
+
+    first, *more = map(inputs_for, calls)
+    return Case(_Leftovers(LoweredGraph(program)), first, more_inputs=more)

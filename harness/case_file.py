@@ -1,0 +1,122 @@
+"""Users' Python files: cases, and the flows that they may bring."""
+
+import ast
+import importlib.util
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from etconform.harness.case import Case, Listing
+from etconform.harness.flow import Flow
+
+
+class BadCaseFile(Exception):
+    """The file does not have the form of a case file."""
+
+
+def import_file(path: Path) -> ModuleType:
+    """Imports a file once, under a name of its own. It may import the files beside it."""
+    path = path.absolute()
+    name = f"etconform_file_{path.stem.replace('.', '_')}"
+    if name in sys.modules and sys.modules[name].__file__ == str(path):
+        return sys.modules[name]
+    if not path.is_file():
+        raise BadCaseFile(f"{path} is not a file" if path.exists() else f"{path} does not exist")
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise BadCaseFile(f"{path} is not a Python file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.parent))
+    # Not through the loader, whose bytecode cache can outlive an edit made within a second.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    """`random_inputs` asks for that many more input sets, drawn like the file's own."""
+
+    path: Path
+    random_inputs: int = 0
+
+    def listing(self) -> Listing:
+        return Listing(self.path.stem, self.case)
+
+    def has_flow(self) -> bool:
+        """Read from the source: only a worker may run a user's code."""
+        try:
+            statements = ast.parse(self.path.read_bytes()).body
+        except (OSError, SyntaxError, ValueError):
+            return False
+        for statement in statements:
+            named = getattr(statement, "names", None) or getattr(statement, "targets", [statement])
+            for node in named:
+                if "flow" in (getattr(node, key, None) for key in ("name", "asname", "id")):
+                    return True
+        return False
+
+    def flow(self) -> Flow:
+        flow = self._call("flow")
+        if not isinstance(flow, Flow):
+            raise BadCaseFile(f"flow() in {self.path} must return a Flow, not {_kind(flow)}")
+        return flow
+
+    def case(self) -> Case:
+        import torch
+
+        model = self._call("model")
+        if not isinstance(model, torch.nn.Module):
+            raise BadCaseFile(f"model() in {self.path} must return a Module, not {_kind(model)}")
+        inputs = self._tuple("inputs()", self._call("inputs"))
+        more = [
+            self._tuple("each of more_inputs()", a) for a in self._optional("more_inputs") or ()
+        ]
+        calibration = self._optional("calibration_inputs")
+        if calibration is not None:
+            calibration = [self._tuple("each of calibration_inputs()", a) for a in calibration]
+        methods = self._optional("methods") or {}
+        for name in methods:
+            if not callable(getattr(model, name, None)):
+                raise BadCaseFile(f"methods() in {self.path} names {name!r}, which the model lacks")
+        return Case(
+            model,
+            inputs,
+            kwargs=self._optional("kwargs") or {},
+            dynamic_shapes=self._optional("dynamic_shapes"),
+            more_inputs=more + [_drawn_like(inputs) for _ in range(self.random_inputs)],
+            calibration_inputs=calibration,
+            methods={name: self._tuple("each of methods()", a) for name, a in methods.items()},
+        )
+
+    def _call(self, name: str) -> Any:
+        function = getattr(import_file(self.path), name, None)
+        if not callable(function):
+            raise BadCaseFile(f"{self.path} does not define {name}()")
+        return function()
+
+    def _optional(self, name: str) -> Any:
+        return self._call(name) if hasattr(import_file(self.path), name) else None
+
+    def _tuple(self, what: str, value: Any) -> tuple[Any, ...]:
+        if not isinstance(value, tuple | list):
+            raise BadCaseFile(f"{what} in {self.path} must be a tuple, not {_kind(value)}")
+        return tuple(value)
+
+
+def _kind(value: Any) -> str:
+    return type(value).__name__
+
+
+def _drawn_like(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Floats are drawn within the range of the given ones. Integers may be indices, and stay."""
+    import torch
+    from torch.utils import _pytree as pytree
+
+    def draw(given: torch.Tensor) -> torch.Tensor:
+        if not given.is_floating_point() or not (finite := given[given.isfinite()]).numel():
+            return given
+        return torch.rand_like(given) * (finite.max() - finite.min()) + finite.min()
+
+    return tuple(pytree.tree_map_only(torch.Tensor, draw, inputs))

@@ -1,0 +1,16 @@
+"""Errors that are the user's to mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(Exception):
+    """Wrong use. The command prints the message, with no traceback, and exits 2."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    """Names the nearest of the `known`, or else all of them."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(name, choices, n=1)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {', '.join(choices) or 'none'}."
+    return UsageError(f"unknown {kind} {name!r}. {hint}")

@@ -1,0 +1,91 @@
+"""A flow says how to lower a case, and where to run it.
+
+Its parts are functions, so that defining a flow imports neither torch nor a vendor's packages.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from etconform.harness.errors import UsageError, unknown
+from etconform.harness.executor import Executor, PythonRuntime
+from etconform.harness.verdict.precision import NATIVE, Precision, WiderBound
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Why a flow cannot be used on this machine, and what to do about it."""
+
+    reason: str
+    cure: str
+
+
+@dataclass(frozen=True)
+class Flow:
+    """
+    Attributes:
+        partitioners: Makes the partitioners for one case. None delegates nothing.
+        quantizer: Makes a PT2E quantizer for one case.
+        precision: The coarsest arithmetic that the backend uses for floats.
+        executor: What runs the program. With None, cases end as `LOWERED_ONLY`.
+        wider_bounds: More room for named operators, such as "aten::tanh".
+        min_sqnr: Fails a case whose quantized graph is further than this, in dB, from eager.
+        missing: Says what this machine lacks, if anything. It imports nothing heavy.
+        prepare: Runs once before any case, in the process that workers are forked from.
+        options: Takes `--flow_option` values as keywords, and gives the fields that they change.
+        quantize: Replaces that stage: takes a graph module and a function that calibrates a
+            prepared one, and gives the converted module.
+        lower: Replaces that stage: takes an `Exported` for each method, by name, and gives an
+            `EdgeProgramManager`.
+        serialize: Replaces that stage: takes the `EdgeProgramManager`, and gives an
+            `ExecutorchProgramManager`.
+        backend: The name that `-b` selects it by. The default is the name of its folder.
+        baselines: The folder of its baselines. The default is `baselines`, beside its file.
+    """
+
+    name: str
+    partitioners: Callable[[], Sequence[Any]] | None = None
+    quantizer: Callable[[], Any] | None = None
+    precision: Precision = NATIVE
+    executor: Executor | None = field(default_factory=PythonRuntime)
+    wider_bounds: Mapping[str, WiderBound] = field(default_factory=dict)
+    min_sqnr: float | None = None
+    missing: Callable[[], Missing | None] = lambda: None
+    prepare: Callable[[], object] = lambda: None
+    options: Callable[..., Mapping[str, Any]] = dict
+    quantize: Callable[[Any, Callable[[Any], None]], Any] | None = None
+    lower: Callable[[Mapping[str, Any]], Any] | None = None
+    serialize: Callable[[Any], Any] | None = None
+    backend: str = ""
+    baselines: Path | None = None
+
+    @property
+    def delegates(self) -> bool:
+        return self.partitioners is not None or self.lower is not None
+
+    @property
+    def quantizes(self) -> bool:
+        return self.quantizer is not None or self.quantize is not None
+
+    def why_only_lowers(self) -> str | None:
+        return self.executor.why_not() if self.executor else "nothing here can run its programs"
+
+    def ready(self, options: Mapping[str, str]) -> "Flow":
+        """The flow with these options. Asking for one that is missing here is an error."""
+        if missing := self.missing():
+            raise UsageError(f"flow {self.name} is missing: {missing.reason}. {missing.cure}")
+        if not options:
+            return self
+        known = inspect.signature(self.options).parameters
+        for name in options.keys() - known.keys():
+            raise unknown(f"{self.name} option", name, known)
+        try:
+            return replace(self, **self.options(**options))
+        except ValueError as error:
+            raise UsageError(f"bad option for {self.name}: {error}") from error
+
+
+# Lowering with no delegate is the harness's own: blame needs it, whatever backends there are.
+NO_DELEGATE = Flow("portable")

@@ -1,0 +1,131 @@
+"""The process of one flow: imports the backend once, warms up, and forks a worker for each case."""
+
+import dataclasses
+import functools
+import gc
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from etconform.harness import blame, shortcuts, signature
+from etconform.harness.case import Case, Listing
+from etconform.harness.flow import Flow
+from etconform.harness.isolation import Send, Worker, wait_for_any
+from etconform.harness.pipeline import Pipeline
+from etconform.harness.result import Blame, Outcome, Result
+from etconform.harness.settings import Settings
+from etconform.harness.tensors import tensor
+
+
+@dataclass
+class _Task:
+    """A case at work. It runs once for its result, and may run again to place the blame."""
+
+    index: int
+    worker: Worker
+    result: Result
+    input_set: str | None = None
+    blaming: bool = False
+
+
+def serve(
+    listings: Sequence[Listing], flow: Flow, settings: Settings, warm: bool, send: Send
+) -> None:
+    """Sends each listing's position and its result, in the order in which they finish."""
+    if settings.start_method == "fork":
+        _set_up(flow, settings)
+        if warm:
+            _warm_up(flow, settings)
+        # The collector would touch, and so copy, every page that a worker shares with us.
+        gc.freeze()
+    waiting = deque(enumerate(listings))
+    tasks: list[_Task] = []
+    try:
+        while waiting or tasks:
+            while waiting and len(tasks) < settings.jobs:
+                index, listing = waiting.popleft()
+                work = functools.partial(_run_case, listing, flow, settings)
+                result = Result(listing.id, flow.name, dict(listing.params))
+                tasks.append(_Task(index, _start(work, flow, settings), result))
+            wait_for_any(task.worker for task in tasks)
+            for task in list(tasks):
+                if _advance(task, listings[task.index], flow, settings):
+                    tasks.remove(task)
+                    send((task.index, task.result))
+    finally:
+        for task in tasks:
+            task.worker.stop()
+
+
+def _advance(task: _Task, listing: Listing, flow: Flow, settings: Settings) -> bool:
+    """Takes in the worker's news, and says whether the result is final."""
+    for message in task.worker.messages():
+        if isinstance(message, Blame):
+            task.result.blame = message
+        else:
+            task.result, task.input_set = message
+    if not task.worker.done or task.blaming:
+        return task.worker.done
+    result = task.result
+    if not result.result.passed or task.worker.death:
+        result.log = task.worker.log
+    if death := task.worker.death:
+        result.result = Outcome.TIMEOUT if death.timed_out else Outcome.CRASH
+        result.signal = death.signal
+        place = f', input set "{task.input_set}"' if task.input_set else ""
+        last_words = signature.of_log(result.log, last=True)
+        result.error = f"{death.cause} in {result.stage}{place}\n{result.log[-2000:]}".strip()
+        result.signature = signature.of_text(death.cause) + (last_words and f": {last_words}")
+        if task.input_set:
+            result.input_sets[task.input_set] = result.result.name
+    result.blame = blame.first_guess(result, flow, settings)
+    if not blame.worth_asking(result, settings):
+        return True
+    task.blaming = True
+    task.worker = _start(
+        functools.partial(blame.ask, listing, flow, settings, result), flow, settings
+    )
+    return False
+
+
+def _start(work: Callable[[Send], None], flow: Flow, settings: Settings) -> Worker:
+    return Worker(
+        functools.partial(_in_worker, work, flow, settings),
+        settings.start_method,
+        timeout=settings.timeout,
+        memory_limit=settings.memory_limit,
+    )
+
+
+def _in_worker(work: Callable[[Send], None], flow: Flow, settings: Settings, send: Send) -> None:
+    if settings.start_method != "fork":
+        _set_up(flow, settings)
+    # Most workers are gone before their garbage matters.
+    gc.set_threshold(200_000)
+    gc.enable()
+    work(send)
+
+
+def _run_case(listing: Listing, flow: Flow, settings: Settings, send: Send) -> None:
+    pipeline = Pipeline(listing, flow, settings, lambda *progress: send(progress))
+    send((pipeline.run(), None))
+
+
+def _set_up(flow: Flow, settings: Settings) -> None:
+    torch.set_num_threads(1)
+    flow.prepare()
+    if not settings.stock:
+        shortcuts.install()
+
+
+def _warm_up(flow: Flow, settings: Settings) -> None:
+    """Fills the caches and lazy imports that every case needs. Nothing is loaded or run here:
+    a child would hang in the threads that a runtime starts."""
+    layers = [torch.nn.Conv2d(2, 2, 1), torch.nn.ReLU(), torch.nn.Linear(3, 2), torch.nn.Softplus()]
+    listing = Listing("warm-up", lambda: Case(torch.nn.Sequential(*layers), [tensor((1, 2, 3, 3))]))
+    Pipeline(
+        listing, dataclasses.replace(flow, executor=None), dataclasses.replace(settings, pte=None)
+    ).run()
+    flow.why_only_lowers()

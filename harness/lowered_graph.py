@@ -1,0 +1,73 @@
+"""Runs a lowered graph in eager PyTorch, with a function of the caller's for each delegate."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from executorch.exir.dialects.edge._ops import EdgeOpOverload
+from torch.export.graph_signature import InputKind, OutputKind
+
+from etconform.harness.stages.lower import is_delegate_call
+
+# Takes a `LoweredBackendModule` and its inputs, and gives its outputs.
+RunDelegate = Callable[[Any, Sequence[Any]], Sequence[Any]]
+
+
+class LoweredGraph(torch.nn.Module):
+    """Holds a copy of the program's state, which lasts from one call to the next."""
+
+    def __init__(self, program: torch.export.ExportedProgram) -> None:
+        super().__init__()
+        # In a tuple, so that the graph's delegates do not become submodules.
+        self._graph = (program.graph_module,)
+        self._signature = program.graph_signature
+        stored = {**program.state_dict, **program.constants}
+        self._names = {}
+        for spec in self._signature.input_specs:
+            if spec.kind != InputKind.USER_INPUT and spec.target:
+                self._names[spec.target] = name = f"state{len(self._names)}"
+                self.register_buffer(name, stored[spec.target].detach().clone())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "LoweredGraph":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _buffers={n: b.clone() for n, b in self.named_buffers()})
+        return twin
+
+    def run(self, inputs: Sequence[Any], run_delegate: RunDelegate) -> list[Any]:
+        """Gives what the runtime would: the inputs that were changed, then the outputs."""
+        given = iter(inputs)
+        operands = [
+            next(given) if spec.kind == InputKind.USER_INPUT else self._state(spec.target)
+            for spec in self._signature.input_specs
+        ]
+        results = _Interpreter(self._graph[0], run_delegate).run(*operands)
+        # A result may be a buffer itself, which is about to be overwritten.
+        results = [r.clone() if isinstance(r, torch.Tensor) else r for r in results]
+        outputs = []
+        for spec, result in zip(self._signature.output_specs, results, strict=True):
+            if spec.kind == OutputKind.BUFFER_MUTATION:
+                self._state(spec.target).copy_(result)
+            else:
+                outputs.append(result)
+        return outputs
+
+    def _state(self, target: str | None) -> torch.Tensor:
+        return self.get_buffer(self._names[str(target)])
+
+
+class _Interpreter(torch.fx.Interpreter):
+    def __init__(self, module: torch.fx.GraphModule, run_delegate: RunDelegate) -> None:
+        super().__init__(module)
+        self.extra_traceback = False
+        self._run_delegate = run_delegate
+
+    def get_attr(self, target: Any, args: Any, kwargs: Any) -> Any:
+        value = super().get_attr(target, args, kwargs)
+        if isinstance(value, torch.fx.GraphModule):
+            return lambda *operands: _Interpreter(value, self._run_delegate).run(*operands)
+        return value
+
+    def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
+        if is_delegate_call(target):
+            return list(self._run_delegate(args[0], args[1:]))
+        return (target._op if isinstance(target, EdgeOpOverload) else target)(*args, **kwargs)

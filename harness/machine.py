@@ -1,0 +1,67 @@
+"""What this machine is, and how much of it a run may take."""
+
+import importlib.metadata
+import os
+import platform
+import sys
+from pathlib import Path
+
+import psutil
+
+# Workers share the libraries that their parent imported. This is room for a case on top.
+_BYTES_PER_WORKER = 2**30
+
+
+def version(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def platform_name() -> str:
+    return f"{sys.platform}-{platform.machine()}"
+
+
+def processor() -> str:
+    for line in _read("/proc/cpuinfo").splitlines():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+def memory() -> int:
+    """Bytes of memory, or a container's share of them."""
+    limits = map(
+        _read, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+    )
+    return min([psutil.virtual_memory().total, *(int(n) for n in limits if n.isdigit())])
+
+
+def cores() -> int:
+    """The cores that this process may use, or a container's share of them."""
+    count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    quota, _, period = _read("/sys/fs/cgroup/cpu.max").partition(" ")
+    return min(count, max(1, int(quota) // int(period))) if quota.isdigit() else count
+
+
+def default_jobs(core_count: int, free_bytes: int) -> int:
+    """A worker for each core, as far as memory goes. The parents take one worker's share."""
+    return max(1, min(core_count, free_bytes // _BYTES_PER_WORKER - 1))
+
+
+def free_memory() -> int:
+    return min(memory(), int(psutil.virtual_memory().available))
+
+
+def use_one_thread() -> None:
+    """Call before importing numpy or torch: a forked child would hang in its parent's pools."""
+    for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ[variable] = "1"
+
+
+def _read(path: str) -> str:
+    try:
+        return Path(path).read_text().strip()
+    except OSError:
+        return ""

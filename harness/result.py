@@ -1,0 +1,170 @@
+"""A result says what happened to one case on one flow. docs/formats.md describes its fields."""
+
+import dataclasses
+import enum
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+
+class Outcome(enum.IntEnum):
+    SUCCESS = 0
+    SUCCESS_UNDELEGATED = 1
+    SKIPPED = 2
+    QUANTIZE_FAIL = 3
+    LOWER_FAIL = 4
+    PTE_LOAD_FAIL = 5
+    PTE_RUN_FAIL = 6
+    OUTPUT_MISMATCH_FAIL = 7
+    UNKNOWN_FAIL = 8
+    CRASH = 9
+    TIMEOUT = 10
+    LOWERED_ONLY = 11
+
+    @property
+    def passed(self) -> bool:
+        return self in (Outcome.SUCCESS, Outcome.SUCCESS_UNDELEGATED)
+
+    @property
+    def skipped(self) -> bool:
+        return self in (Outcome.SKIPPED, Outcome.LOWERED_ONLY)
+
+    @property
+    def failed(self) -> bool:
+        return not (self.passed or self.skipped)
+
+    @property
+    def detail(self) -> str:
+        return _DETAILS.get(self, "")
+
+
+_DETAILS = {
+    Outcome.QUANTIZE_FAIL: "Quantization Failed",
+    Outcome.LOWER_FAIL: "Lowering Failed",
+    Outcome.PTE_LOAD_FAIL: "PTE Load Failed",
+    Outcome.PTE_RUN_FAIL: "PTE Run Failed",
+    Outcome.OUTPUT_MISMATCH_FAIL: "Output Mismatch",
+    Outcome.UNKNOWN_FAIL: "Unknown Failure",
+    Outcome.CRASH: "Process Crash",
+    Outcome.TIMEOUT: "Timeout",
+    Outcome.LOWERED_ONLY: "Lowered, Not Run",
+}
+
+
+class Stage(enum.StrEnum):
+    BUILD = "build"
+    REFERENCE = "reference"
+    EXPORT = "export"
+    QUANTIZE = "quantize"
+    LOWER = "lower"
+    SERIALIZE = "serialize"
+    LOAD = "load"
+    RUN = "run"
+    COMPARE = "compare"
+
+
+class Blame(enum.StrEnum):
+    CASE = "case"
+    EXPORT = "export"
+    QUANTIZER = "quantizer"
+    PORTABLE = "portable"
+    BACKEND = "backend"
+
+
+class Standing(enum.StrEnum):
+    """How a result stands against its baseline."""
+
+    AS_EXPECTED = "as expected"
+    UNGATED = "beyond the baseline"
+    NEW_FAILURE = "new failure"
+    CHANGED_FAILURE = "changed failure"
+    NO_LONGER_RUN = "no longer run"
+    FIXED = "fixed"
+    LOST_DELEGATION = "lost delegation"
+    GAINED_DELEGATION = "gained delegation"
+    FAILED = "failed"
+    NOT_CHECKED = "not checked"
+    BROKEN = "broken"
+
+    @property
+    def gates(self) -> bool:
+        return self not in (Standing.AS_EXPECTED, Standing.UNGATED)
+
+
+# What an input set shows when its case ended before the set was compared.
+NOT_RUN = "NOT_RUN"
+
+# The executor that reports leave unmentioned: ExecuTorch's own runtime, through its bindings.
+PYTHON_RUNTIME = "python"
+
+
+@dataclass
+class OutputStats:
+    """`budget_used` is the largest error as a share of its budget: more than 1 is a mismatch."""
+
+    error_max: float | None = None
+    error_mae: float | None = None
+    snr: float | None = None
+    budget_used: float | None = None
+    weak: bool = False
+    quantization_snr: float | None = None
+
+
+@dataclass
+class Result:
+    """Starts as a failure, so that only a finished comparison can make it a pass."""
+
+    case: str
+    flow: str
+    params: dict[str, str] = field(default_factory=dict)
+    result: Outcome = Outcome.UNKNOWN_FAIL
+    stage: Stage = Stage.BUILD
+    blame: Blame | None = None
+    error: str = ""
+    signature: str = ""
+    signal: str | None = None
+    log: str = ""
+    executor: str | None = None
+    input_sets: dict[str, str] = field(default_factory=dict)
+    delegated_ops: dict[str, int] = field(default_factory=dict)
+    undelegated_ops: dict[str, int] = field(default_factory=dict)
+    partitions: list[str] = field(default_factory=list)
+    pte_bytes: int | None = None
+    pte_sha256: str | None = None
+    outputs: list[OutputStats] = field(default_factory=list)
+    wider_bounds: dict[str, str] = field(default_factory=dict)
+    times: dict[str, float] = field(default_factory=dict)
+    standing: Standing | None = None
+    baseline: str = ""
+    rerun: str = ""
+
+    @property
+    def base_name(self) -> str:
+        return self.case.partition("[")[0] if self.params else self.case
+
+    @property
+    def failing_sets(self) -> dict[str, Outcome]:
+        outcomes = {name: Outcome[o] for name, o in self.input_sets.items() if o != NOT_RUN}
+        return {name: outcome for name, outcome in outcomes.items() if outcome.failed}
+
+    @property
+    def weak(self) -> bool:
+        return self.result.passed and any(output.weak for output in self.outputs)
+
+    @property
+    def broken(self) -> bool:
+        """Whether the case or the harness is at fault, so that nothing was learnt of the flow."""
+        return self.result.failed and (self.stage == Stage.BUILD or self.blame is None)
+
+    def to_json(self) -> dict[str, Any]:
+        """Strict JSON has no infinity, so an SNR of one is the string "inf"."""
+        record = dataclasses.asdict(self)
+        record["result"] = self.result.name
+        record["outputs"] = [
+            {
+                k: str(v) if isinstance(v, float) and not math.isfinite(v) else v
+                for k, v in o.items()
+            }
+            for o in record["outputs"]
+        ]
+        return record

@@ -1,0 +1,25 @@
+"""A run's settings: one frozen value, passed down."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    """
+    Attributes:
+        timeout: Seconds for one case.
+        memory_limit: Bytes for one case's process. None leaves it to the operating system.
+        stock: Whether to leave torch and ExecuTorch untouched by `shortcuts`.
+        pte: A program to judge, in place of the one that the flow would make.
+        start_method: How workers start: "fork", or "spawn" where forking is unsafe.
+    """
+
+    seed: int = 0
+    jobs: int = 1
+    timeout: float = 300.0
+    memory_limit: int | None = None
+    stock: bool = False
+    pte: Path | None = None
+    start_method: str = "fork" if sys.platform == "linux" else "spawn"

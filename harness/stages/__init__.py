@@ -1,0 +1,1 @@
+"""One module a stage. `pipeline` leads a case through them."""

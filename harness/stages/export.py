@@ -1,0 +1,48 @@
+"""The `export` stage."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from etconform.harness.stages.build import FORWARD, InputSet, Subject
+
+
+@dataclass(frozen=True)
+class Exported:
+    """One method: its program, and what it was exported from and with."""
+
+    program: torch.export.ExportedProgram
+    module: torch.nn.Module
+    example: InputSet
+    dynamic_shapes: Any
+
+    def graph_module(self) -> torch.fx.GraphModule:
+        return self.program.module(check_guards=False)
+
+
+class _Method(torch.nn.Module):
+    def __init__(self, module: torch.nn.Module, name: str) -> None:
+        super().__init__()
+        self.module = module
+        self.name = name
+
+    def forward(self, *args: Any) -> Any:
+        return getattr(self.module, self.name)(*args)
+
+
+def export(subject: Subject) -> dict[str, Exported]:
+    """Exports every method of the case."""
+    exported = {}
+    for name, given in subject.examples.items():
+        module = subject.module if name == FORWARD else _Method(subject.module, name)
+        example = given.copy()
+        exported[name] = export_module(module, example, subject.dynamic_shapes(example))
+    return exported
+
+
+def export_module(module: torch.nn.Module, example: InputSet, dynamic_shapes: Any) -> Exported:
+    program = torch.export.export(
+        module, example.args, example.kwargs, dynamic_shapes=dynamic_shapes
+    )
+    return Exported(program, module, example, dynamic_shapes)

@@ -1,0 +1,66 @@
+"""The `lower` stage, and the count of what it delegated."""
+
+import operator
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
+
+from etconform.harness.flow import Flow
+from etconform.harness.stages.export import Exported
+
+
+@dataclass
+class Delegation:
+    """Summed over methods. `partitions` has each partition's backend, in order."""
+
+    delegated: Counter[str] = field(default_factory=Counter)
+    undelegated: Counter[str] = field(default_factory=Counter)
+    partitions: list[str] = field(default_factory=list)
+
+
+def lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
+    """The `EdgeProgramManager` of all methods."""
+    if flow.lower:
+        return flow.lower(exported)
+    return to_edge_transform_and_lower(
+        {name: method.program for name, method in exported.items()},
+        partitioner=list(flow.partitioners()) if flow.partitioners else None,
+        # Whether an operator outside the core set can run is the runtime's to say.
+        compile_config=EdgeCompileConfig(_check_ir_validity=False),
+    )
+
+
+def graphs(edge: Any) -> dict[str, torch.export.ExportedProgram]:
+    """Each method's lowered graph. Serializing changes them in place."""
+    return {name: edge.exported_program(name) for name in sorted(edge.methods)}
+
+
+def count(edge: Any) -> Delegation:
+    delegation = Delegation()
+    for program in graphs(edge).values():
+        _count(program.graph_module, delegation.undelegated, delegation)
+    return delegation
+
+
+def is_delegate_call(target: Any) -> bool:
+    return target is torch.ops.higher_order.executorch_call_delegate
+
+
+def _count(module: torch.fx.GraphModule, counts: Counter[str], delegation: Delegation) -> None:
+    for node in module.graph.nodes:
+        if node.op == "get_attr":
+            # The branches and bodies of control flow.
+            inner = operator.attrgetter(node.target)(module)
+            if isinstance(inner, torch.fx.GraphModule):
+                _count(inner, counts, delegation)
+        elif is_delegate_call(node.target):
+            lowered = operator.attrgetter(node.args[0].target)(module)
+            delegation.partitions.append(lowered.backend_id)
+            _count(lowered.original_module.graph_module, delegation.delegated, delegation)
+        elif node.op == "call_function" and node.target is not operator.getitem:
+            target = node.target
+            counts[target.name() if hasattr(target, "name") else target.__name__] += 1

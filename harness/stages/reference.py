@@ -1,0 +1,134 @@
+"""The `reference` stage: what PyTorch computes for each input set, and with what budget."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils import _pytree as pytree
+
+from etconform.harness.stages.build import FORWARD, InputSet, Origin, Subject
+from etconform.harness.verdict import budget
+from etconform.harness.verdict.estimate import Arithmetic, precision_of
+from etconform.harness.verdict.expected import Expected
+from etconform.harness.verdict.precision import Precision
+from etconform.harness.verdict.shadow import BudgetError, Shadows
+
+Methods = Mapping[str, Callable[..., Any]]
+
+
+class NoReference(Exception):
+    """Eager ran, but gave nothing that a program could be held to."""
+
+
+def suited(input_sets: Sequence[InputSet], precision: Precision, quantized: bool) -> list[InputSet]:
+    """Leaves out the drawn sets that lie outside the range that a flow claims to handle."""
+
+    def fits(tensor: Any) -> bool:
+        if not isinstance(tensor, torch.Tensor) or not tensor.is_floating_point():
+            return True
+        if precision.largest >= precision_of(tensor.dtype).largest:
+            return True
+        sizes = tensor[tensor.isfinite() & (tensor != 0)].abs()
+        return (
+            not sizes.numel()
+            or precision.tiny <= sizes.median() <= sizes.max() <= precision.largest
+        )
+
+    return [
+        input_set
+        for input_set in input_sets
+        if input_set.origin != Origin.EXTREME
+        or (not quantized and all(map(fits, input_set.leaves())))
+    ]
+
+
+def eager_methods(subject: Subject) -> Methods:
+    """The methods of a copy of the module, so that its state is still fresh for export."""
+    # deepcopy refuses computed tensors, such as the weight that weight_norm leaves behind.
+    memo = {
+        id(value): value.detach()
+        for module in subject.module.modules()
+        for value in vars(module).values()
+        if isinstance(value, torch.Tensor) and not value.is_leaf
+    }
+    module = copy.deepcopy(subject.module, memo)
+    return {name: module if name == FORWARD else getattr(module, name) for name in subject.examples}
+
+
+def expectations(
+    methods: Methods, input_sets: Sequence[InputSet], arithmetic: Arithmetic | None
+) -> dict[str, list[Expected]]:
+    """For each input set, the inputs that the call changes and then its outputs.
+
+    With no `arithmetic` there are no budgets. A drawn set that PyTorch rejects is left out.
+    """
+    shadows = Shadows(arithmetic) if arithmetic else None
+    random_state = torch.get_rng_state()
+    expected = {}
+    with _plain_kernels():
+        for input_set in input_sets:
+            try:
+                outputs = _call(methods[input_set.method], input_set.copy(), shadows)
+            except BudgetError:
+                raise
+            except Exception:
+                if input_set.origin == Origin.EXTREME:
+                    continue
+                raise
+            expected[input_set.name] = [_expect(output, shadows) for output in outputs]
+            if all(output is None for output in outputs):
+                raise NoReference(f"{input_set.method} returns nothing to compare")
+    if not torch.equal(random_state, torch.get_rng_state()):
+        raise NoReference("the model draws random numbers, so it has no one right output")
+    return expected
+
+
+@contextlib.contextmanager
+def keeping(buffers: Iterable[torch.Tensor]) -> Iterator[None]:
+    """Puts buffers back afterwards: a module shares them with the program that it came from."""
+    saved = [(buffer, buffer.clone()) for buffer in buffers]
+    try:
+        yield
+    finally:
+        for buffer, value in saved:
+            buffer.detach().copy_(value)
+
+
+def _call(method: Callable[..., Any], call: InputSet, shadows: Shadows | None) -> list[Any]:
+    inputs = [leaf for leaf in call.leaves() if isinstance(leaf, torch.Tensor)]
+    versions = [tensor._version for tensor in inputs]
+    with shadows or contextlib.nullcontext():
+        returned = method(*call.args, **call.kwargs)
+    changed = [t for t, version in zip(inputs, versions, strict=True) if t._version != version]
+    return changed + pytree.tree_leaves(returned)
+
+
+def _expect(output: Any, shadows: Shadows | None) -> Expected:
+    if shadows is None or not isinstance(output, torch.Tensor):
+        return budget.exactly(output)
+    try:
+        return budget.expect(output.detach(), shadows.read(output))
+    except Exception as error:
+        raise BudgetError(f"no budget for an output: {type(error).__name__}: {error}") from error
+
+
+@contextlib.contextmanager
+def _plain_kernels() -> Iterator[None]:
+    """Fused kernels hide their sums from the verdict, and vary more between processors."""
+    fast_attention = torch.backends.mha.get_fastpath_enabled()
+    onednn = torch._C._get_mkldnn_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    torch._C._set_mkldnn_enabled(False)
+    try:
+        with (
+            torch.no_grad(),
+            sdpa_kernel(SDPBackend.MATH),
+            torch.compiler.set_stance("force_eager"),
+        ):
+            yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(fast_attention)
+        torch._C._set_mkldnn_enabled(onednn)

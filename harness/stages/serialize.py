@@ -1,0 +1,32 @@
+"""The `serialize` stage."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from etconform.harness.flow import Flow
+
+
+class NoKernel(Exception):
+    """The program leaves operators to the runtime that it has no kernels for."""
+
+    def __init__(self, operators: list[str]) -> None:
+        super().__init__(f"no portable kernel for {', '.join(operators)}")
+
+
+def serialize(edge: Any, flow: Flow, path: Path) -> set[str]:
+    """Writes the `.pte` file, and gives the kernels that it asks the runtime for."""
+    try:
+        program = flow.serialize(edge) if flow.serialize else edge.to_executorch()
+    except Exception as error:
+        # A kernel is an out variant, so an operator with none can have no kernel.
+        if absent := re.search(r"Missing out variants: \{(.*?)\}", f"{error} {error.__cause__}"):
+            raise NoKernel(sorted(re.findall(r"'(.*?)'", absent[1]))) from error
+        raise
+    with path.open("wb") as file:
+        program.write_to_file(file)
+    return {
+        f"{op.name}.{op.overload}" if op.overload else op.name
+        for plan in program.executorch_program.execution_plan
+        for op in plan.operators
+    }

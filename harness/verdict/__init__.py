@@ -1,0 +1,1 @@
+"""Decides whether an output is right. docs/verdict.md gives the reasoning."""

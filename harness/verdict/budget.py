@@ -1,0 +1,105 @@
+"""Turns the estimate of an output into the plain data that `compare` judges against."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from etconform.harness.verdict.estimate import MARGIN, Estimate, Jumps, precision_of, widened
+from etconform.harness.verdict.expected import Budget, Expected, Output
+
+# The RMS error that is allowed, in units of noise. The second number holds where the first would
+# let an output of zeros pass. Ten units of a quantizer's noise are most of one step.
+_RMS_LIMITS = {Jumps.NONE: (3.0, 0.5), Jumps.QUANTIZATION: (10.0, 5.0)}
+
+
+def as_output(value: Any) -> Output:
+    """A tensor, a number or None, as a program or a module returns them."""
+    if isinstance(value, torch.Tensor):
+        dtype = str(value.dtype).removeprefix("torch.")
+        value = value.detach()
+        if value.is_complex():
+            value = torch.view_as_real(value.resolve_conj())
+        if value.is_floating_point() and value.dtype != torch.float64:
+            value = value.float()
+        return Output(dtype, value.numpy().copy())
+    if isinstance(value, bool | int | float):
+        return Output(f"Python {type(value).__name__}", np.asarray(value))
+    return Output(type(value).__name__, np.frombuffer(repr(value).encode(), np.uint8))
+
+
+def exactly(value: Any) -> Expected:
+    output = as_output(value)
+    return Expected(output.dtype, output.values)
+
+
+def expect(eager: Tensor, estimate: Estimate) -> Expected:
+    """Eager's own answer is always a right one, even where float64 disagrees."""
+    exact = exactly(eager)
+    axis = estimate.answers.unordered_axis
+    if estimate.answers.choice:
+        return Expected(exact.dtype, exact.values, choice=estimate.answers.choice)
+    if eager.is_complex() and estimate.samples is not None:
+        eager = torch.view_as_real(eager)
+        estimate = Estimate(*map(torch.view_as_real, (estimate.center, estimate.samples)))
+    if axis is not None:
+        eager = eager.sort(axis).values
+        samples = estimate.all_samples().sort(axis % eager.dim() + 1).values
+        estimate = Estimate(estimate.center.sort(axis).values, samples, estimate.jumps)
+    elif estimate.samples is None or not eager.numel():
+        return exact
+    if not estimate.center.is_floating_point():
+        return _integers(exact.dtype, eager, estimate)
+    budget, values = _floats(eager, estimate)
+    room = _rms(torch.as_tensor(budget.high - budget.low).clamp(min=0)) / 2
+    weak = room > _rms(values) / 2
+    return Expected(exact.dtype, values.numpy().copy(), budget, unordered_axis=axis, weak=weak)
+
+
+def _integers(dtype: str, eager: Tensor, estimate: Estimate) -> Expected:
+    low, high = estimate.interval()
+    low, high = low.minimum(eager), high.maximum(eager)
+    never = np.zeros(eager.shape, dtype=bool)
+    budget = Budget(low.numpy(), high.numpy(), never, never, never, np.zeros(eager.shape))
+    weak = eager.dtype == torch.bool and bool((low != high).double().mean() > 0.5)
+    axis = estimate.answers.unordered_axis
+    return Expected(dtype, eager.numpy().copy(), budget, unordered_axis=axis, weak=weak)
+
+
+def _floats(eager: Tensor, estimate: Estimate) -> tuple[Budget, Tensor]:
+    largest = precision_of(eager.dtype).largest
+    center, samples, eager = estimate.center, estimate.all_samples(), widened(eager).double()
+    low, high = estimate.interval()
+    # Float64 gave no number, but honest rounding may: nothing is known of that number.
+    unknown = ~center.isfinite() & samples.isfinite().any(0)
+    low = low.where(center.isfinite(), math.inf).masked_fill(unknown, -math.inf)
+    high = high.where(center.isfinite(), -math.inf).masked_fill(unknown, math.inf)
+    slack = 0.0 if estimate.answers.bounds else MARGIN * estimate.noise
+    low = low.minimum((eager - slack).where(eager.isfinite(), math.inf))
+    high = high.maximum((eager + slack).where(eager.isfinite(), -math.inf))
+    seen = torch.cat([samples, center[None], eager[None]])
+    noise = estimate.noise + (eager - center).abs().nan_to_num(0.0, 0.0)
+    budget = Budget(
+        low=low.numpy(),
+        high=high.numpy(),
+        nan=seen.isnan().any(0).numpy(),
+        above=((seen == math.inf).any(0) | (high > largest)).numpy(),
+        below=((seen == -math.inf).any(0) | (low < -largest)).numpy(),
+        noise=noise.numpy(),
+        rms_limit=_rms_limit(center, noise, estimate.jumps),
+    )
+    return budget, center.where(center.abs() <= largest, eager)
+
+
+def _rms_limit(center: Tensor, noise: Tensor, jumps: Jumps) -> float | None:
+    if jumps not in _RMS_LIMITS:
+        return None
+    usual, least = _RMS_LIMITS[jumps]
+    typical = _rms(noise)
+    return max(least, min(usual, _rms(center) / typical / 2)) if typical else usual
+
+
+def _rms(values: Tensor) -> float:
+    return float(values.nan_to_num(0.0, 0.0, 0.0).square().mean().sqrt())

@@ -1,0 +1,77 @@
+"""What the reference yields: plain arrays, which can be stored and judged against elsewhere."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Output:
+    """One output of a program. `dtype` is its own name: numpy holds a bfloat16 as float32."""
+
+    dtype: str
+    values: Array
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The answers that honest arithmetic could give, element by element.
+
+    Attributes:
+        low, high: The finite answers. Where none is right, `low` exceeds `high`.
+        nan, above, below: Where NaN, plus infinity and minus infinity are right.
+        noise: The typical size of an honest error.
+        rms_limit: The most that the RMS of error over noise may be. None sets no limit.
+    """
+
+    low: Array
+    high: Array
+    nan: Array
+    above: Array
+    below: Array
+    noise: Array
+    rms_limit: float | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The right answers of an operator that returns indices, such as argmax or topk.
+
+    An index is right if what it points at could equal what the reference's index points at.
+
+    Attributes:
+        low, high: The bounds of the operator's input, as rows of candidates.
+        row: For each output element, the row that it chooses from.
+        wanted_low, wanted_high: For each output element, the bounds of the value to choose.
+        exact_ties_open: Whether any of several exactly equal candidates will do.
+        distinct: Whether a candidate may be chosen only once.
+    """
+
+    low: Array
+    high: Array
+    row: Array
+    wanted_low: Array
+    wanted_high: Array
+    exact_ties_open: bool
+    distinct: bool
+
+
+@dataclass(frozen=True)
+class Expected:
+    """One output of the reference. With no budget and no choice, it must be matched exactly.
+
+    Attributes:
+        unordered_axis: An axis along which the values may come in any order. They are stored
+            sorted.
+        weak: Whether the budget is so wide that a pass means little.
+    """
+
+    dtype: str
+    values: Array
+    budget: Budget | None = None
+    choice: Choice | None = None
+    unordered_axis: int | None = None
+    weak: bool = False

@@ -1,0 +1,68 @@
+"""Quantize and dequantize, whose errors are whole steps.
+
+The integers are carried as float64, so that their samples can hold a fraction of a step: as in
+`edges.step`, the budget of what follows is then the effect of whole steps.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from etconform.harness.verdict.call import Call
+from etconform.harness.verdict.estimate import MARGIN, Arithmetic, Estimate, Jumps
+
+# A budget stands for this many standard deviations of the steps by which a backend differs.
+_SIGMAS = 6
+
+# The variance of the difference between two independent roundings.
+_FULL_VARIANCE = 1 / 6
+
+QUANTIZE = frozenset({"quantize_per_tensor", "quantize_per_channel"})
+DEQUANTIZE = frozenset({"dequantize_per_tensor", "dequantize_per_channel"})
+
+
+def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
+    """A backend that computes in integers may round to either side of the graph's own value."""
+    source = call.operands[0]
+    scale, zero_point = _parameters(call)
+    lowest, highest = call["quant_min"], call["quant_max"]
+    position = source.center / scale + zero_point
+    center = position.round().clamp(lowest, highest)
+    inherited = MARGIN * source.noise / scale
+    off_grid = (position - position.round()).abs()
+    if isinstance(call.arguments.get("scale"), Estimate):
+        # Dynamic quantization: the backend may choose a grid of its own, such as one a row.
+        reach = torch.full_like(position, _SIGMAS * _FULL_VARIANCE**0.5)
+    elif source.samples is None:
+        center = native.double()
+        reach = (0.5 - off_grid <= 8 * arithmetic.precision.unit * position.abs()).double()
+    elif (off_grid < 1e-3).all():
+        # Data was only moved since the last quantization.
+        reach = torch.zeros_like(position)
+    else:
+        variance = (0.8 * inherited / _SIGMAS).clamp(max=_FULL_VARIANCE)
+        reach = (_SIGMAS * variance.sqrt()).clamp(min=1)
+        reach = reach.masked_fill((off_grid < 1e-3) & (inherited == 0), 0.0)
+    deviations = (source.all_samples() - source.center) / scale + arithmetic.jitter(reach / MARGIN)
+    saturated = (position - inherited - 1 > highest) | (position + inherited + 1 < lowest)
+    samples = center + deviations.nan_to_num(0.0).masked_fill(saturated, 0.0)
+    return Estimate(center, samples, max(call.jumps, Jumps.QUANTIZATION))
+
+
+def dequantize(call: Call) -> Estimate:
+    source = call.operands[0]
+    scale, zero_point = _parameters(call)
+    center = (source.center.double() - zero_point) * scale
+    if source.samples is None:
+        return Estimate(center)
+    return Estimate(center, (source.samples.double() - zero_point) * scale, source.jumps)
+
+
+def _parameters(call: Call) -> tuple[Any, Any]:
+    if "axis" not in call.arguments:
+        return call["scale"], call["zero_point"]
+    shape = [1] * call.first.dim()
+    shape[call["axis"]] = -1
+    zero_points = call["zero_points"]
+    return call["scales"].reshape(shape), 0 if zero_points is None else zero_points.reshape(shape)

@@ -1,0 +1,261 @@
+"""Estimates the results of one operator, by the rule that fits its kind."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from etconform.harness.verdict import edges, pointwise, quantization, selections, sums
+from etconform.harness.verdict.call import Call, substitute
+from etconform.harness.verdict.estimate import (
+    MARGIN,
+    Arithmetic,
+    Estimate,
+    is_inexact,
+    widened,
+)
+
+# These only move, drop or pick values. So do the `_copy` forms of views.
+_EXACT = frozenset(
+    [
+        "abs",
+        "neg",
+        "relu",
+        "hardtanh",
+        "clamp",
+        "clamp_min",
+        "clamp_max",
+        "maximum",
+        "minimum",
+        "fmax",
+        "fmin",
+        "max",
+        "min",
+        "amax",
+        "amin",
+        "aminmax",
+        "median",
+        "nanmedian",
+        "where",
+        "masked_fill",
+        "masked_select",
+        "masked_scatter",
+        "nan_to_num",
+        "fill",
+        "zero",
+        "clone",
+        "cat",
+        "stack",
+        "repeat",
+        "repeat_interleave",
+        "flip",
+        "roll",
+        "tril",
+        "triu",
+        "index",
+        "_unsafe_index",
+        "index_select",
+        "index_fill",
+        "index_put",
+        "_index_put_impl",
+        "gather",
+        "take",
+        "embedding",
+        "scatter",
+        "select_scatter",
+        "slice_scatter",
+        "diagonal_scatter",
+        "as_strided_scatter",
+        "diag_embed",
+        "pixel_shuffle",
+        "pixel_unshuffle",
+        "channel_shuffle",
+        "im2col",
+        "max_unpool2d",
+        "max_unpool3d",
+        "constant_pad_nd",
+        "reflection_pad1d",
+        "reflection_pad2d",
+        "reflection_pad3d",
+        "replication_pad1d",
+        "replication_pad2d",
+        "replication_pad3d",
+        "upsample_nearest1d",
+        "upsample_nearest2d",
+        "upsample_nearest3d",
+        "_upsample_nearest_exact1d",
+        "_upsample_nearest_exact2d",
+        "_upsample_nearest_exact3d",
+        "native_dropout",
+        "_unique2",
+        "_clone_dim_order",
+    ]
+)
+
+# These take nothing from the values of their inputs, or work on their bits.
+_AS_EAGER = frozenset(
+    [
+        "empty",
+        "empty_like",
+        "empty_strided",
+        "new_empty",
+        "new_empty_strided",
+        "zeros",
+        "zeros_like",
+        "new_zeros",
+        "ones",
+        "ones_like",
+        "new_ones",
+        "full",
+        "full_like",
+        "new_full",
+        "scalar_tensor",
+        "eye",
+        "resize",
+        "nextafter",
+        "frexp",
+        "choose_qparams",
+        "choose_qparams_symmetric",
+    ]
+)
+
+
+def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[Estimate] | None:
+    """An estimate for each of eager's results, or None if eager's are the only right ones."""
+    dtype = natives[0].dtype
+    if call.name in _AS_EAGER or not natives[0].numel():
+        return None
+    if call.name in quantization.QUANTIZE:
+        return [quantization.quantize(call, natives[0], arithmetic)]
+    if call.name in quantization.DEQUANTIZE:
+        result = quantization.dequantize(call)
+        return [_round(call, result, result.center.abs(), dtype, arithmetic)]
+    if selections.is_selection(call.name, len(natives)):
+        return selections.select(call)
+    if pointwise.is_pointwise(call) and edges.is_step(call, dtype):
+        if call.inexact or edges.divides_and_rounds(call):
+            return [edges.step(call, dtype, arithmetic)]
+        return None
+    if not any(is_inexact(native.dtype) for native in natives):
+        return call.propagate() if call.inexact else None
+    if _is_exact(call):
+        return _moved(call, dtype, arithmetic) if call.inexact else None
+    if pointwise.is_pointwise(call):
+        return _elementwise(call, natives, arithmetic)
+    if call.name in sums.RULES and call.first.numel():
+        results = call.propagate()
+        centers = [result.center for result in results]
+        losses = sums.RULES[call.name](call, centers, arithmetic.working(dtype))
+    else:
+        results, losses = _any_operator(call, natives, arithmetic)
+    return [
+        _round(call, result, loss, dtype, arithmetic) if is_inexact(native.dtype) else result
+        for result, loss, native in zip(results, losses, natives, strict=True)
+    ]
+
+
+def _is_exact(call: Call) -> bool:
+    if call["accumulate"] or call["reduce"] or call.name == "_to_copy":
+        return False
+    return call.name in _EXACT or call.name.endswith("_copy")
+
+
+def _round(
+    call: Call,
+    result: Estimate,
+    loss: Tensor,
+    dtype: torch.dtype,
+    arithmetic: Arithmetic,
+    further: Tensor | float = 0.0,
+) -> Estimate:
+    """Applies `loss`, which is in units of roundoff, and `further`, which is absolute."""
+    working = arithmetic.working(dtype)
+    if call.name not in sums.RESAMPLERS:
+        loss = loss.nan_to_num(0.0, 0.0)
+    noise = loss * working.unit + further
+    name = f"{call.op.namespace}::{call.name}"
+    if bound := arithmetic.wider_bounds.get(name):
+        noise = noise * bound.factor + bound.absolute / MARGIN
+        arithmetic.wider_bounds_used[name] = bound.reason
+    return arithmetic.rounded(result, noise, working)
+
+
+def _moved(call: Call, dtype: torch.dtype, arithmetic: Arithmetic) -> list[Estimate]:
+    first, *rest = call.propagate()
+    if call.name in edges.KINKS:
+        first = edges.past_kinks(call, first, arithmetic)
+    lost = pointwise.scalar_loss(call, first.center, arithmetic.working(dtype))
+    if isinstance(lost, Tensor):
+        first = arithmetic.rounded(first, lost, arithmetic.working(dtype))
+    return [first, *rest]
+
+
+def _elementwise(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[Estimate]:
+    if any(operand.center.dtype in _INTEGERS for operand in call.operands):
+        call = _changed(call, _as_float)
+    dtype = natives[0].dtype
+    working = arithmetic.working(dtype)
+    result, *rest = call.propagate()
+    if call.inexact and call.name in edges.KINKS and not dtype.is_complex:
+        result = edges.past_kinks(call, result, arithmetic)
+    loss = pointwise.loss(call, result, working)
+    scalars = pointwise.scalar_loss(call, result.center, working)
+    return [_round(call, result, loss, dtype, arithmetic, scalars), *rest]
+
+
+def _any_operator(
+    call: Call, natives: list[Tensor], arithmetic: Arithmetic
+) -> tuple[list[Estimate], list[Tensor]]:
+    """With no rule, an operator may be as wrong as if its inputs had been rounded once more."""
+    working = arithmetic.working(natives[0].dtype)
+
+    def nudged(operand: Estimate) -> Estimate:
+        if not is_inexact(operand.center.dtype):
+            return operand
+        noise = (operand.center.abs() * working.unit).nan_to_num(0.0, 0.0)
+        return arithmetic.rounded(operand, noise, working)
+
+    try:
+        results = _changed(call, nudged).propagate()
+    except (RuntimeError, AssertionError):
+        results = _in_own_dtype(_changed(call, nudged), natives)
+    terms = max((operand.center.numel() for operand in call.operands), default=1)
+    losses = []
+    for result in results:
+        size = result.center.abs() if is_inexact(result.center.dtype) else result.center
+        if not call.operands:  # arange and linspace add steps to a start.
+            size = size.max().where(size != size.round(), 0.0)
+        losses.append(size * 2 * sums.growth(terms / max(size.numel(), 1)))
+    return results, losses
+
+
+def _in_own_dtype(call: Call, natives: list[Tensor]) -> list[Estimate]:
+    """For an operator with no float64 kernel, such as a custom one."""
+    dtype = next(native.dtype for native in natives if is_inexact(native.dtype))
+
+    def narrowed(operand: Estimate) -> Estimate:
+        if not operand.center.is_floating_point():
+            return operand
+        return Estimate(operand.center.to(dtype), operand.all_samples().to(dtype), operand.jumps)
+
+    results = _changed(call, narrowed).propagate()
+    return [
+        Estimate(widened(native), result.samples, result.jumps)
+        for native, result in zip(natives, results, strict=True)
+    ]
+
+
+_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+
+
+def _as_float(operand: Estimate) -> Estimate:
+    if operand.center.dtype not in _INTEGERS:
+        return operand
+    samples = None if operand.samples is None else operand.samples.double()
+    return Estimate(operand.center.double(), samples, operand.jumps)
+
+
+def _changed(call: Call, change: Callable[[Estimate], Estimate]) -> Call:
+    changed = {operand: change(operand) for operand in call.operands}
+    arguments = {n: substitute(v, Estimate, changed.get) for n, v in call.arguments.items()}
+    return Call(call.op, arguments)

@@ -1,0 +1,197 @@
+"""Runs eager PyTorch with a float64 shadow of every tensor that rounding has touched.
+
+Shadows belong to storages, so views, in-place writes and buffers that live from one call to the
+next need no rules of their own. The module runs as its author wrote it: nothing is exported.
+"""
+
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from etconform.harness.verdict import rules
+from etconform.harness.verdict.call import Call, bind, is_written, leaves, substitute
+from etconform.harness.verdict.estimate import (
+    SAMPLES,
+    Answers,
+    Arithmetic,
+    Estimate,
+    Jumps,
+    is_inexact,
+    precision_of,
+    representable,
+    widened,
+)
+
+
+class BudgetError(Exception):
+    """The harness could not work out a budget: its own fault, and neither PyTorch's nor a flow's."""
+
+
+@dataclass
+class _Shadow:
+    """The center, then each sample, of a whole storage."""
+
+    dtype: torch.dtype
+    rows: Tensor
+    jumps: Jumps = Jumps.NONE
+    # For the one view of the storage that an operator returned.
+    answers: dict[tuple[Any, ...], Answers] = field(default_factory=dict)
+
+    def view(self, tensor: Tensor) -> Tensor:
+        size, stride, offset = _layout(tensor)
+        return self.rows.as_strided((1 + SAMPLES, *size), (self.rows.stride(0), *stride), offset)
+
+
+class Shadows(TorchDispatchMode):
+    """While active, keeps an `Estimate` of every tensor."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__()
+        self._arithmetic = arithmetic
+        self._shadows: weakref.WeakKeyDictionary[Any, _Shadow] = weakref.WeakKeyDictionary()
+
+    def read(self, tensor: Tensor) -> Estimate:
+        shadow = self._shadow_of(tensor)
+        if shadow is None:
+            return self._held(tensor)
+        rows = shadow.view(tensor)
+        return Estimate(
+            rows[0], rows[1:], shadow.jumps, shadow.answers.get(_layout(tensor), Answers())
+        )
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if isinstance(op, torch._ops.HigherOrderOperator):
+            if op.name() not in _CONTROL_FLOW:
+                return op(*args, **kwargs)
+            with self:
+                return _CONTROL_FLOW[op.name()](*args, **kwargs)
+        if op.is_view or torch.Tag.inplace_view in op.tags or op._schema.name in _UNMARKED_VIEWS:
+            return op(*args, **kwargs)
+        arguments = bind(op, args, kwargs)
+        written = [arguments[f.name] for f in op._schema.arguments if is_written(f)]
+        call = self._call(op, arguments, snapshot=bool(written))
+        returned = op(*args, **kwargs)
+        natives = list(leaves(returned, Tensor))
+        try:
+            estimates = rules.estimate(call, natives, self._arithmetic) if natives else None
+            for tensor in leaves(written, Tensor):
+                if self._shadow_of(tensor) is not None:
+                    self._write(tensor, Estimate(widened(tensor)))
+            for native, estimate in zip(natives, estimates or (), strict=False):
+                if estimate.samples is not None or estimate.answers != Answers():
+                    self._write(native, estimate)
+        except Exception as error:
+            raise BudgetError(f"no budget for {op}: {type(error).__name__}: {error}") from error
+        return returned
+
+    def _call(self, op: Any, arguments: dict[str, Any], snapshot: bool) -> Call:
+        seen: dict[int, Estimate] = {}
+
+        def read(tensor: Tensor) -> Estimate:
+            if id(tensor) not in seen:
+                value = seen[id(tensor)] = self.read(tensor)
+                if snapshot:
+                    value.center = value.center.clone()
+            return seen[id(tensor)]
+
+        return Call(op, {name: substitute(v, Tensor, read) for name, v in arguments.items()})
+
+    def _held(self, tensor: Tensor) -> Estimate:
+        """An exact tensor, once the flow has stored it."""
+        value = Estimate(widened(tensor.detach()))
+        if not is_inexact(tensor.dtype):
+            return value
+        working = self._arithmetic.working(tensor.dtype)
+        if working.holds(precision_of(tensor.dtype)):
+            return value
+        exact = representable(value.center, working) | ~value.center.isfinite()
+        if exact.all():
+            return value
+        noise = (value.center.abs() * working.unit).masked_fill(exact, 0.0)
+        return self._arithmetic.rounded(value, noise, working)
+
+    def _shadow_of(self, tensor: Tensor) -> _Shadow | None:
+        storage = tensor.untyped_storage()
+        shadow = self._shadows.get(storage)
+        if shadow is None:
+            return None
+        if shadow.dtype != tensor.dtype:
+            return _reinterpreted(shadow, tensor.dtype)
+        return shadow if shadow.rows.shape[1] * tensor.itemsize == storage.nbytes() else None
+
+    def _write(self, tensor: Tensor, value: Estimate) -> None:
+        if not tensor.numel() or value.center.shape != tensor.shape:
+            return
+        shadow = self._shadow_of(tensor)
+        if shadow is None:
+            whole = tensor.as_strided(
+                (tensor.untyped_storage().nbytes() // tensor.itemsize,), (1,), 0
+            )
+            rows = whole.to(value.center.dtype).repeat(1 + SAMPLES, 1)
+            shadow = self._shadows[tensor.untyped_storage()] = _Shadow(tensor.dtype, rows)
+        rows = shadow.view(tensor)
+        rows[0], rows[1:] = value.center, value.all_samples()
+        shadow.jumps = max(shadow.jumps, value.jumps)
+        shadow.answers = {_layout(tensor): value.answers}
+
+
+def _layout(tensor: Tensor) -> tuple[Any, ...]:
+    return tensor.shape, tensor.stride(), tensor.storage_offset()
+
+
+def _reinterpreted(shadow: _Shadow, dtype: torch.dtype) -> _Shadow | None:
+    """Pairs of reals seen as complex numbers keep their shadow. Bit casts take eager's value."""
+    if not (is_inexact(dtype) and shadow.dtype.to_real() == dtype.to_real()):
+        return None
+    wide = torch.complex128 if dtype.is_complex else torch.float64
+    return _Shadow(dtype, shadow.rows.view(wide), shadow.jumps)
+
+
+_UNMARKED_VIEWS = frozenset(
+    {"aten::_unsafe_view", "aten::unsafe_split", "aten::unsafe_split_with_sizes"}
+)
+
+Body = Callable[..., Any]
+
+
+# PyTorch's own kernels for control flow refuse to run under a dispatch mode.
+def _cond(predicate: Any, if_true: Body, if_false: Body, operands: Sequence[Any]) -> Any:
+    return (if_true if predicate else if_false)(*operands)
+
+
+def _while_loop(go_on: Body, body: Body, carried: Sequence[Any], fixed: Sequence[Any]) -> Any:
+    while go_on(*carried, *fixed):
+        carried = body(*carried, *fixed)
+    return tuple(carried)
+
+
+def _map(body: Body, sequences: Sequence[Tensor], fixed: Sequence[Any]) -> Any:
+    rows = [body(*items, *fixed) for items in zip(*sequences, strict=True)]
+    return [torch.stack(column) for column in zip(*rows, strict=True)]
+
+
+def _scan(
+    body: Body, carried: Sequence[Tensor], sequences: Sequence[Tensor], additional_inputs: Any
+) -> Any:
+    rows = []
+    for items in zip(*sequences, strict=True):
+        results = body(*carried, *items, *additional_inputs)
+        carried = results[: len(carried)]
+        rows.append(results[len(carried) :])
+    return [*carried, *(torch.stack(column) for column in zip(*rows, strict=True))]
+
+
+_CONTROL_FLOW: dict[str, Body] = {
+    "cond": _cond,
+    "while_loop": _while_loop,
+    "map_impl": _map,
+    "scan": _scan,
+}

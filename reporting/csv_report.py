@@ -1,0 +1,98 @@
+"""The CSV, in the columns of ExecuTorch's own backend suite."""
+
+import csv
+import json
+from pathlib import Path
+
+from etconform.harness.result import Outcome, Result, Stage
+from etconform.reporting.report import Report, create, cut_short, printable
+
+_STATISTICS = {"Error Max": "error_max", "Error MAE": "error_mae", "SNR": "snr"}
+_OUTPUTS = 2
+COLUMNS = [
+    "Test ID",
+    "Test Case",
+    "Subtest",
+    "Flow",
+    "Params",
+    "Result",
+    "Result Detail",
+    "Delegated",
+    "Quantize Time (s)",
+    "Lower Time (s)",
+    "Delegated Nodes",
+    "Undelegated Nodes",
+    "Delegated Ops",
+    "Undelegated Ops",
+    "PTE Size (Kb)",
+    *(f"Output {index} {name}" for index in range(_OUTPUTS) for name in _STATISTICS),
+    "Error",
+]
+
+
+class CsvReport(Report):
+    def __init__(self, path: Path) -> None:
+        self._file = create(path)
+        self._writer = csv.DictWriter(self._file, COLUMNS)
+        self._writer.writeheader()
+        self._file.flush()
+
+    def add(self, result: Result) -> None:
+        self._writer.writerow(row(result))
+        self._file.flush()
+
+    def close(self, unfinished: int) -> None:
+        # Rows of passes alone would look like a run that passed.
+        if unfinished:
+            self.add(Result("(unfinished run)", "", error=cut_short(unfinished)))
+        self._file.close()
+
+
+def row(result: Result) -> dict[str, str]:
+    outcome = result.result
+    error = (
+        result.error
+        if len(result.error) <= 400
+        else f"{result.error[:200]}...{result.error[-200:]}"
+    )
+    cells = {
+        "Test ID": _text(f"{result.case}::{result.flow}" if result.flow else result.case),
+        "Test Case": _text(result.base_name),
+        "Subtest": "0",
+        "Flow": _text(result.flow),
+        "Params": json.dumps(result.params, sort_keys=True) if result.params else "",
+        "Result": _verdict(outcome),
+        "Result Detail": outcome.detail,
+        "Delegated": str(bool(result.partitions)),
+        "Quantize Time (s)": _number(result.times.get(Stage.QUANTIZE)),
+        "Lower Time (s)": _number(result.times.get(Stage.LOWER)),
+        "PTE Size (Kb)": _number(None if result.pte_bytes is None else result.pte_bytes / 1000),
+        "Error": _text(error),
+    }
+    if Stage.SERIALIZE in result.times or result.delegated_ops or result.undelegated_ops:
+        for side, ops in (
+            ("Delegated", result.delegated_ops),
+            ("Undelegated", result.undelegated_ops),
+        ):
+            cells[f"{side} Nodes"] = str(sum(ops.values()))
+            cells[f"{side} Ops"] = str(dict(sorted(ops.items())))
+    for index, stats in enumerate(result.outputs[:_OUTPUTS]):
+        for name, attribute in _STATISTICS.items():
+            cells[f"Output {index} {name}"] = _number(getattr(stats, attribute))
+    return cells
+
+
+def _verdict(outcome: Outcome) -> str:
+    if outcome.failed:
+        return "Fail"
+    return "Pass" if outcome.passed else "Skip"
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def _text(text: str) -> str:
+    """A spreadsheet takes a cell that starts like a formula for one."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

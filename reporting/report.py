@@ -1,0 +1,32 @@
+"""What every report of a run has in common."""
+
+import re
+from pathlib import Path
+from typing import TextIO
+
+from etconform.harness.result import Result
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class Report:
+    """Takes results as they arrive, and keeps none of them."""
+
+    def add(self, result: Result) -> None:
+        raise NotImplementedError
+
+    def close(self, unfinished: int) -> None:
+        """`unfinished` counts the planned results that never came."""
+
+
+def create(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def printable(text: str) -> str:
+    """Spells out the control characters that would break XML, or drive a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def cut_short(unfinished: int) -> str:
+    return f"The run was cut short: {unfinished} planned results are missing."

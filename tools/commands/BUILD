@@ -1,0 +1,43 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package")
+
+py_package(name = "commands")
+
+py_module(
+    name = "check",
+    deps = [
+        "//harness",
+        "//tools:execution",
+        "//tools:flags",
+    ],
+)
+
+py_module(
+    name = "flows",
+    deps = [
+        "//harness",
+        "//tools:catalog",
+        "//tools:execution",
+        "//tools:flags",
+    ],
+)
+
+py_module(
+    name = "list_cases",
+    deps = [
+        ":run",
+        "//harness",
+        "//tools:catalog",
+        "//tools:execution",
+        "//tools:flags",
+    ],
+)
+
+py_module(
+    name = "run",
+    deps = [
+        "//harness",
+        "//tools:catalog",
+        "//tools:execution",
+        "//tools:flags",
+    ],
+)

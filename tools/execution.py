@@ -1,0 +1,160 @@
+"""Runs batches of cases, feeds the reports, and works out the exit status."""
+
+import argparse
+import contextlib
+import datetime
+import os
+import platform
+import shlex
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import etconform
+from etconform.harness import machine, runner
+from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError
+from etconform.harness.result import Result, Standing
+from etconform.harness.runner import FlowSource
+from etconform.harness.settings import Settings
+from etconform.reporting.console import ConsoleReport
+from etconform.reporting.csv_report import CsvReport
+from etconform.reporting.jsonl import JsonLinesReport
+from etconform.reporting.junit import JunitReport
+from etconform.reporting.report import Report
+
+AS_EXPECTED, FINDING, WRONG_USE = 0, 1, 2
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`assess` fills in a result's standing and the command that reruns it."""
+
+    flow: FlowSource
+    listings: Sequence[Listing]
+    assess: Callable[[Result], None]
+
+
+class Stopped(BaseException):
+    """The run was told to stop, by this signal."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def stop_on_signals() -> None:
+    def stop(number: int, _: object) -> None:
+        # A second Ctrl-C must not cut the clean-up short.
+        for other in _STOP_SIGNALS:
+            signal.signal(other, signal.SIG_IGN)
+        raise Stopped(number)
+
+    for number in _STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+
+
+def check_writable(args: argparse.Namespace, inputs: Sequence[Path] = ()) -> None:
+    """Finds a bad report path before the run, and before any other report is overwritten."""
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, (args.report, args.results, args.junit)):
+        if path.is_dir():
+            raise UsageError(f"cannot write {path}: it is a folder")
+        if path.resolve() in taken and not path.is_char_device():
+            raise UsageError(f"cannot write {path}: this command uses it for something else")
+        taken.add(path.resolve())
+        existed = os.path.lexists(path)
+        try:
+            path.open("a").close()
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        if not existed:
+            path.unlink()
+
+
+def execute(batches: Sequence[Batch], settings: Settings, args: argparse.Namespace) -> int:
+    """The exit status. Reports are whole and closed however it ends."""
+    planned = sum(len(batch.listings) for batch in batches)
+    print(
+        f"Running {planned} cases with seed {settings.seed}, {settings.jobs} at a time.", flush=True
+    )
+    status, done = AS_EXPECTED, 0
+    reports: list[Report] = []
+    try:
+        with _signals_held():
+            reports += _reports(args, settings, planned)
+        for batch in batches:
+            with contextlib.closing(runner.run(batch.listings, batch.flow, settings)) as results:
+                for result in results:
+                    batch.assess(result)
+                    with _signals_held():
+                        for report in reports:
+                            report.add(result)
+                        done += 1
+                    if result.standing == Standing.BROKEN:
+                        status = WRONG_USE
+                    elif result.standing is None or result.standing.gates:
+                        status = max(status, FINDING)
+    finally:
+        with _signals_held():
+            for report in reports:
+                report.close(planned - done)
+    return status
+
+
+def rerun_flags(args: argparse.Namespace) -> list[str]:
+    """The flags of this run that can change a case's result."""
+    flags = [f"--seed={args.seed}"] if args.seed else []
+    flags += [f"--flow_option={key}={value}" for key, value in args.flow_option]
+    if args.timeout != Settings.timeout:
+        flags.append(f"--timeout={args.timeout:g}")
+    if args.memory_limit:
+        flags.append(f"--memory_limit={args.memory_limit:g}")
+    return [*flags, "--stock"] if args.stock else flags
+
+
+def command(args: argparse.Namespace, *words: str) -> str:
+    plugins = [f"--plugin={path}" for path in args.plugin]
+    return shlex.join(["etconform", *words, *plugins, *rerun_flags(args)])
+
+
+def _reports(args: argparse.Namespace, settings: Settings, planned: int) -> Iterator[Report]:
+    if args.results:
+        yield JsonLinesReport(args.results, _describe_run(args, settings, planned))
+    if args.report:
+        yield CsvReport(args.report)
+    if args.junit:
+        yield JunitReport(args.junit)
+    yield ConsoleReport(sys.stdout, planned)
+
+
+def _describe_run(args: argparse.Namespace, settings: Settings, planned: int) -> dict[str, Any]:
+    packages = {name: machine.version(name) for name in ("executorch", "torch", "torchao")}
+    return {
+        "seed": settings.seed,
+        "planned": planned,
+        "versions": {
+            "etconform": etconform.__version__,
+            "python": platform.python_version(),
+            **packages,
+        },
+        "platform": machine.platform_name(),
+        "processor": machine.processor(),
+        "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "flow_options": dict(args.flow_option),
+        "stock": settings.stock,
+        "shard": getattr(args, "shard", None),
+    }
+
+
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

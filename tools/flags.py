@@ -1,0 +1,149 @@
+"""The flags that several commands share, and the values that they stand for."""
+
+import argparse
+import math
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from etconform.harness import machine
+from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
+from etconform.harness.settings import Settings
+from etconform.harness.tier import TIERS, Tier
+from etconform.tools import catalog
+
+_LARGEST_SEED = 2**63 - 100_000_001
+_MOST_JOBS = 1024
+_Number = TypeVar("_Number", int, float)
+
+
+def add_case_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: operators")
+    add_filter(parser)
+    parser.add_argument("--tier", choices=TIERS, help="default: what the flow's baseline records")
+
+
+def add_filter(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-f", "--filter", type=regex, metavar="REGEX", help="only the cases whose id it finds"
+    )
+
+
+def add_flow_selection(parser: argparse.ArgumentParser) -> None:
+    for short, name, text in (
+        ("-b", "--backend", "every flow of these backends"),
+        ("-l", "--flow", "these flows (default: every flow that is available)"),
+    ):
+        parser.add_argument(
+            short, name, nargs="+", action="extend", default=[], metavar="NAME", help=text
+        )
+    parser.add_argument(
+        "--plugin", type=Path, action="append", default=[], metavar="FILE.py",
+        help="a file that defines FLOWS",
+    )  # fmt: skip
+
+
+def add_execution(parser: argparse.ArgumentParser, default_report: str | None) -> None:
+    add = parser.add_argument
+    add("--flow_option", type=_option, action="append", default=[], metavar="K=V",
+        help="a setting of the flow's")  # fmt: skip
+    add("-r", "--report", type=Path, default=default_report, metavar="FILE", help="the CSV")
+    add("--results", type=Path, metavar="FILE", help="the results, as JSON Lines")
+    add("--junit", type=Path, metavar="FILE", help="the results, as JUnit XML")
+    add("--seed", type=_seed, default=0, metavar="N", help="a number, or 'random' (default: 0)")
+    add("-j", "--jobs", type=bounded(int, 1, _MOST_JOBS), metavar="N",
+        help="worker processes (default: what the cores and the memory allow)")  # fmt: skip
+    add("--timeout", type=bounded(float, 1e-3, math.inf), default=Settings.timeout,
+        metavar="SECONDS", help="for one case (default: %(default)g)")  # fmt: skip
+    add("--memory_limit", type=bounded(float, 1e-3, 1e6), metavar="GIB",
+        help="for one case's process (default: half of the machine's)")  # fmt: skip
+    add("--stock", action="store_true", help="take no shortcuts inside torch and ExecuTorch")
+    add("--start_method", choices=("fork", "spawn"), default=Settings.start_method,
+        help="how workers start (default: %(default)s)")  # fmt: skip
+
+
+def settings(args: argparse.Namespace) -> Settings:
+    return Settings(
+        seed=args.seed,
+        jobs=args.jobs or machine.default_jobs(machine.cores(), machine.free_memory()),
+        timeout=args.timeout,
+        memory_limit=int(args.memory_limit * 2**30) if args.memory_limit else machine.memory() // 2,
+        stock=args.stock,
+        start_method=args.start_method,
+    )
+
+
+def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bool]) -> list[str]:
+    """`-l` takes every word that follows it, so `check -l xnnpack model.py` needs mending."""
+    taken = [word for word in (*args.flow, *args.backend) if is_positional(word)]
+    args.flow = [word for word in args.flow if word not in taken]
+    args.backend = [word for word in args.backend if word not in taken]
+    return taken
+
+
+def flows(args: argparse.Namespace) -> list[Flow]:
+    """With neither `-l` nor `-b`, every available flow; the missing ones are named."""
+    registered = catalog.Flows(args.plugin)
+    chosen = registered.named(args.flow, args.backend)
+    if not chosen:
+        chosen = [flow for flow in registered.by_name.values() if not flow.missing()]
+        if missing := registered.by_name.keys() - {flow.name for flow in chosen}:
+            print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
+    return [flow.ready(dict(args.flow_option)) for flow in chosen]
+
+
+def selected(listings: Sequence[Listing], args: argparse.Namespace, tier: Tier) -> list[Listing]:
+    tier = TIERS[args.tier] if args.tier else tier
+    return [case for case in listings if case.tier <= tier and matches(case, args.filter)]
+
+
+def matches(listing: Listing, pattern: re.Pattern[str] | None) -> bool:
+    return pattern is None or bool(pattern.search(listing.id))
+
+
+def nothing_selected(listings: Sequence[Listing], pattern: re.Pattern[str] | None) -> UsageError:
+    if pattern is None:
+        return UsageError("there is no case to run")
+    message = f"the filter {pattern.pattern!r} selects no case"
+    if any(matches(listing, pattern) for listing in listings):
+        message += " in this tier. Add --tier full"
+    elif any(pattern.pattern in listing.id for listing in listings):
+        message += f". It is a regex: did you mean {re.escape(pattern.pattern)!r}?"
+    return UsageError(message)
+
+
+def regex(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise argparse.ArgumentTypeError(f"bad regex {text!r}: {error}") from None
+
+
+def bounded(kind: type[_Number], low: float, high: float) -> Callable[[str], _Number]:
+    def number(text: str) -> _Number:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
+        return value
+
+    return number
+
+
+def _seed(text: str) -> int:
+    if text == "random":
+        return secrets.randbelow(100_000_000)
+    if not text.isdecimal() or int(text) > _LARGEST_SEED:
+        raise argparse.ArgumentTypeError(
+            f"a seed is 'random' or 0 to {_LARGEST_SEED}, not {text!r}"
+        )
+    return int(text)
+
+
+def _option(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    return key, value
