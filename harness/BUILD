@@ -71,6 +71,7 @@ py_module(
     deps = [
         ":errors",
         ":executor",
+        ":shortcut",
         "//harness/verdict:precision",
     ],
 )
@@ -146,7 +147,10 @@ py_module(
 
 py_module(name = "settings")
 
-py_module(name = "shortcuts")
+py_module(
+    name = "shortcuts",
+    deps = [":shortcut"],
+)
 
 py_module(name = "signature")
 
@@ -168,3 +172,5 @@ py_module(
         ":tier",
     ],
 )
+
+py_module(name = "shortcut")

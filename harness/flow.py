@@ -11,6 +11,7 @@ from typing import Any
 
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.executor import Executor, PythonRuntime
+from etconform.harness.shortcut import Shortcut
 from etconform.harness.verdict.precision import NATIVE, Precision, WiderBound
 
 
@@ -34,6 +35,7 @@ class Flow:
         min_sqnr: Fails a case whose quantized graph is further than this, in dB, from eager.
         missing: Says what this machine lacks, if anything. It imports nothing heavy.
         prepare: Runs once before any case, in the process that workers are forked from.
+        shortcuts: The backend's own, taken after `prepare` unless the run is `--stock`.
         options: Takes `--flow_option` values as keywords, and gives the fields that they change.
         quantize: Replaces that stage: takes a graph module and a function that calibrates a
             prepared one, and gives the converted module.
@@ -54,6 +56,7 @@ class Flow:
     min_sqnr: float | None = None
     missing: Callable[[], Missing | None] = lambda: None
     prepare: Callable[[], object] = lambda: None
+    shortcuts: Sequence[Shortcut] = ()
     options: Callable[..., Mapping[str, Any]] = dict
     quantize: Callable[[Any, Callable[[Any], None]], Any] | None = None
     lower: Callable[[Mapping[str, Any]], Any] | None = None

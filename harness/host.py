@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import torch
 
-from etconform.harness import blame, shortcuts, signature
+from etconform.harness import blame, signature
 from etconform.harness.case import Case, Listing
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send, Worker, wait_for_any
 from etconform.harness.pipeline import Pipeline
 from etconform.harness.result import Blame, Outcome, Result
 from etconform.harness.settings import Settings
+from etconform.harness.shortcuts import SHORTCUTS
 from etconform.harness.tensors import tensor
 
 
@@ -115,9 +116,13 @@ def _run_case(listing: Listing, flow: Flow, settings: Settings, send: Send) -> N
 
 def _set_up(flow: Flow, settings: Settings) -> None:
     torch.set_num_threads(1)
+    if not settings.stock:
+        for shortcut in SHORTCUTS:
+            shortcut.take()
     flow.prepare()
     if not settings.stock:
-        shortcuts.install()
+        for shortcut in flow.shortcuts:
+            shortcut.take()
 
 
 def _warm_up(flow: Flow, settings: Settings) -> None:

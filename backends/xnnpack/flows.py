@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from etconform.backends.xnnpack.shortcuts import SHORTCUTS
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.verdict.precision import INT8
@@ -29,7 +30,11 @@ def options(per_op_mode: str) -> dict[str, Any]:
 
 
 _flow = partial(
-    Flow, partitioners=partitioners, executor=PythonRuntime("XnnpackBackend"), options=options
+    Flow,
+    partitioners=partitioners,
+    executor=PythonRuntime("XnnpackBackend"),
+    options=options,
+    shortcuts=SHORTCUTS,
 )
 
 
