@@ -36,9 +36,9 @@ def serve(
 ) -> None:
     """Sends each listing's position and its result, in the order in which they finish."""
     if settings.start_method == "fork":
-        _set_up(flow, settings)
+        set_up(flow, settings)
         if warm:
-            _warm_up(flow, settings)
+            warm_up(flow, settings)
         # The collector would touch, and so copy, every page that a worker shares with us.
         gc.freeze()
     waiting = deque(enumerate(listings))
@@ -102,7 +102,7 @@ def _start(work: Callable[[Send], None], flow: Flow, settings: Settings) -> Work
 
 def _in_worker(work: Callable[[Send], None], flow: Flow, settings: Settings, send: Send) -> None:
     if settings.start_method != "fork":
-        _set_up(flow, settings)
+        set_up(flow, settings)
     # Most workers are gone before their garbage matters.
     gc.set_threshold(200_000)
     gc.enable()
@@ -114,7 +114,7 @@ def _run_case(listing: Listing, flow: Flow, settings: Settings, send: Send) -> N
     send((pipeline.run(), None))
 
 
-def _set_up(flow: Flow, settings: Settings) -> None:
+def set_up(flow: Flow, settings: Settings) -> None:
     torch.set_num_threads(1)
     if not settings.stock:
         for shortcut in SHORTCUTS:
@@ -125,7 +125,7 @@ def _set_up(flow: Flow, settings: Settings) -> None:
             shortcut.take()
 
 
-def _warm_up(flow: Flow, settings: Settings) -> None:
+def warm_up(flow: Flow, settings: Settings) -> None:
     """Fills the caches and lazy imports that every case needs. Nothing is loaded or run here:
     a child would hang in the threads that a runtime starts."""
     layers = [torch.nn.Conv2d(2, 2, 1), torch.nn.ReLU(), torch.nn.Linear(3, 2), torch.nn.Softplus()]

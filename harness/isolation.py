@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -99,6 +99,15 @@ class Worker:
             if self.death:
                 self.stop()
 
+    def until_done(self) -> Generator[Any, None, None]:
+        """Every message, as it arrives. Closing the iterator stops the worker."""
+        try:
+            while not self.done:
+                wait_for_any([self])
+                yield from self.messages()
+        finally:
+            self.stop()
+
     def stop(self) -> None:
         """Ends the child and all that it started, and keeps the end of its log."""
         if self.done:
@@ -151,7 +160,7 @@ def wait_for_any(workers: Iterable[Worker]) -> None:
 
 
 def _child(work: Work | bytes, connection: Connection, log_path: Path, supervisor: bool) -> None:
-    os.setsid()
+    os.setpgid(0, 0)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, _leave if supervisor else signal.SIG_DFL)

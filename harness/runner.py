@@ -1,12 +1,13 @@
 """Runs cases on a flow, and gives exactly one result for each, whatever becomes of the workers."""
 
+import contextlib
 import functools
 import gc
 from collections.abc import Callable, Generator, Sequence
 
 from etconform.harness.case import Listing
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, Worker, wait_for_any
+from etconform.harness.isolation import Send, Worker
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
 
@@ -31,14 +32,10 @@ def run(
         work = functools.partial(_serve, list(left.values()), flow, settings, warm)
         silence = _START_SECONDS + 2 * settings.timeout
         host = Worker(work, settings.start_method, timeout=silence, supervisor=True)
-        try:
-            while not host.done:
-                wait_for_any([host])
-                for position, result in host.messages():
-                    del left[indices[position]]
-                    yield result
-        finally:
-            host.stop()
+        with contextlib.closing(host.until_done()) as messages:
+            for position, result in messages:
+                del left[indices[position]]
+                yield result
         if not left:
             return
     cause = host.death.cause if host.death else "stopped"

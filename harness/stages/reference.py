@@ -25,24 +25,27 @@ class NoReference(Exception):
 
 def suited(input_sets: Sequence[InputSet], precision: Precision, quantized: bool) -> list[InputSet]:
     """Leaves out the drawn sets that lie outside the range that a flow claims to handle."""
-
-    def fits(tensor: Any) -> bool:
-        if not isinstance(tensor, torch.Tensor) or not tensor.is_floating_point():
-            return True
-        if precision.largest >= precision_of(tensor.dtype).largest:
-            return True
-        sizes = tensor[tensor.isfinite() & (tensor != 0)].abs()
-        return (
-            not sizes.numel()
-            or precision.tiny <= sizes.median() <= sizes.max() <= precision.largest
-        )
-
     return [
         input_set
         for input_set in input_sets
         if input_set.origin != Origin.EXTREME
-        or (not quantized and all(map(fits, input_set.leaves())))
+        or (not quantized and _in_range(input_set.leaves(), precision))
     ]
+
+
+def _in_range(values: Sequence[Any], precision: Precision) -> bool:
+    for tensor in values:
+        if not isinstance(tensor, torch.Tensor) or not tensor.is_floating_point():
+            continue
+        if precision.finite and not tensor.isfinite().all():
+            return False
+        if precision.largest < precision_of(tensor.dtype).largest:
+            sizes = tensor[tensor.isfinite() & (tensor != 0)].abs()
+            if sizes.numel() and (
+                sizes.median() < precision.tiny or sizes.max() > precision.largest
+            ):
+                return False
+    return True
 
 
 def eager_methods(subject: Subject) -> Methods:
@@ -63,7 +66,8 @@ def expectations(
 ) -> dict[str, list[Expected]]:
     """For each input set, the inputs that the call changes and then its outputs.
 
-    With no `arithmetic` there are no budgets. A drawn set that PyTorch rejects is left out.
+    With no `arithmetic` there are no budgets. An extreme set is left out if PyTorch rejects it,
+    or if its results leave the flow's range.
     """
     shadows = Shadows(arithmetic) if arithmetic else None
     random_state = torch.get_rng_state()
@@ -78,6 +82,9 @@ def expectations(
                 if input_set.origin == Origin.EXTREME:
                     continue
                 raise
+            drawn = input_set.origin == Origin.EXTREME
+            if arithmetic and drawn and not _in_range(outputs, arithmetic.precision):
+                continue
             expected[input_set.name] = [_expect(output, shadows) for output in outputs]
             if all(output is None for output in outputs):
                 raise NoReference(f"{input_set.method} returns nothing to compare")
@@ -110,7 +117,7 @@ def _expect(output: Any, shadows: Shadows | None) -> Expected:
     if shadows is None or not isinstance(output, torch.Tensor):
         return budget.exactly(output)
     try:
-        return budget.expect(output.detach(), shadows.read(output))
+        return budget.expect(output.detach(), shadows.read(output), shadows.arithmetic)
     except Exception as error:
         raise BudgetError(f"no budget for an output: {type(error).__name__}: {error}") from error
 

@@ -7,7 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from etconform.harness.verdict.estimate import MARGIN, Estimate, Jumps, precision_of, widened
+from etconform.harness.verdict.estimate import (
+    MARGIN,
+    Arithmetic,
+    Estimate,
+    Jumps,
+    precision_of,
+    widened,
+)
 from etconform.harness.verdict.expected import Budget, Expected, Output
 
 # The RMS error that is allowed, in units of noise. The second number holds where the first would
@@ -35,7 +42,7 @@ def exactly(value: Any) -> Expected:
     return Expected(output.dtype, output.values)
 
 
-def expect(eager: Tensor, estimate: Estimate) -> Expected:
+def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expected:
     """Eager's own answer is always a right one, even where float64 disagrees."""
     exact = exactly(eager)
     axis = estimate.answers.unordered_axis
@@ -44,17 +51,22 @@ def expect(eager: Tensor, estimate: Estimate) -> Expected:
     if eager.is_complex() and estimate.samples is not None:
         eager = torch.view_as_real(eager)
         estimate = Estimate(*map(torch.view_as_real, (estimate.center, estimate.samples)))
+    # A flow that computes in a narrower format than it returns is held to the narrower one's bits.
+    spare = 0.0
+    if eager.is_floating_point():
+        working = arithmetic.working(eager.dtype)
+        spare = 0.0 if working.holds(precision_of(eager.dtype)) else working.unit / 4
     if axis is not None:
         eager = eager.sort(axis).values
         samples = estimate.all_samples().sort(axis % eager.dim() + 1).values
         estimate = Estimate(estimate.center.sort(axis).values, samples, estimate.jumps)
-    elif estimate.samples is None or not eager.numel():
+    elif (estimate.samples is None and not spare) or not eager.numel():
         return exact
     if not estimate.center.is_floating_point():
         return _integers(exact.dtype, eager, estimate)
-    budget, values = _floats(eager, estimate)
-    room = _rms(torch.as_tensor(budget.high - budget.low).clamp(min=0)) / 2
-    weak = room > _rms(values) / 2
+    budget, values = _floats(eager, estimate, spare)
+    room = torch.as_tensor(budget.high - budget.low).where(values.isfinite(), 0.0) / 2
+    weak = _rms(room.clamp(0, 1e100)) > _rms(values) / 2
     return Expected(exact.dtype, values.numpy().copy(), budget, unordered_axis=axis, weak=weak)
 
 
@@ -68,7 +80,7 @@ def _integers(dtype: str, eager: Tensor, estimate: Estimate) -> Expected:
     return Expected(dtype, eager.numpy().copy(), budget, unordered_axis=axis, weak=weak)
 
 
-def _floats(eager: Tensor, estimate: Estimate) -> tuple[Budget, Tensor]:
+def _floats(eager: Tensor, estimate: Estimate, spare: float) -> tuple[Budget, Tensor]:
     largest = precision_of(eager.dtype).largest
     center, samples, eager = estimate.center, estimate.all_samples(), widened(eager).double()
     low, high = estimate.interval()
@@ -79,6 +91,9 @@ def _floats(eager: Tensor, estimate: Estimate) -> tuple[Budget, Tensor]:
     slack = 0.0 if estimate.answers.bounds else MARGIN * estimate.noise
     low = low.minimum((eager - slack).where(eager.isfinite(), math.inf))
     high = high.maximum((eager + slack).where(eager.isfinite(), -math.inf))
+    if spare:
+        unheld = (spare * center.abs()).nan_to_num(0.0, 0.0)
+        low, high = low - unheld, high + unheld
     seen = torch.cat([samples, center[None], eager[None]])
     noise = estimate.noise + (eager - center).abs().nan_to_num(0.0, 0.0)
     budget = Budget(

@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Precision:
-    """A floating-point format: bits of significand, smallest normal and largest number."""
+    """A floating-point format: bits of significand, smallest normal and largest number.
+
+    A `finite` one has no NaN and no infinity, so it is not given drawn input sets that need them.
+    """
 
     name: str
     bits: int
     tiny: float
     largest: float
+    finite: bool = False
 
     @property
     def unit(self) -> float:

@@ -54,7 +54,7 @@ class Shadows(TorchDispatchMode):
 
     def __init__(self, arithmetic: Arithmetic) -> None:
         super().__init__()
-        self._arithmetic = arithmetic
+        self.arithmetic = arithmetic
         self._shadows: weakref.WeakKeyDictionary[Any, _Shadow] = weakref.WeakKeyDictionary()
 
     def read(self, tensor: Tensor) -> Estimate:
@@ -81,7 +81,7 @@ class Shadows(TorchDispatchMode):
         returned = op(*args, **kwargs)
         natives = list(leaves(returned, Tensor))
         try:
-            estimates = rules.estimate(call, natives, self._arithmetic) if natives else None
+            estimates = rules.estimate(call, natives, self.arithmetic) if natives else None
             for tensor in leaves(written, Tensor):
                 if self._shadow_of(tensor) is not None:
                     self._write(tensor, Estimate(widened(tensor)))
@@ -109,14 +109,14 @@ class Shadows(TorchDispatchMode):
         value = Estimate(widened(tensor.detach()))
         if not is_inexact(tensor.dtype):
             return value
-        working = self._arithmetic.working(tensor.dtype)
+        working = self.arithmetic.working(tensor.dtype)
         if working.holds(precision_of(tensor.dtype)):
             return value
         exact = representable(value.center, working) | ~value.center.isfinite()
         if exact.all():
             return value
         noise = (value.center.abs() * working.unit).masked_fill(exact, 0.0)
-        return self._arithmetic.rounded(value, noise, working)
+        return self.arithmetic.rounded(value, noise, working)
 
     def _shadow_of(self, tensor: Tensor) -> _Shadow | None:
         storage = tensor.untyped_storage()
