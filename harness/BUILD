@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "harness")
 
@@ -174,3 +174,82 @@ py_module(
 )
 
 py_module(name = "shortcut")
+
+py_unit_test(
+    name = "baseline_test",
+    deps = [
+        ":baseline",
+        ":errors",
+        ":result",
+        ":signature",
+        ":tier",
+    ],
+)
+
+py_unit_test(
+    name = "families_test",
+    deps = [
+        ":case",
+        ":families",
+        ":tensors",
+        ":tier",
+        "//harness/stages:build",
+    ],
+)
+
+py_unit_test(
+    name = "gate_test",
+    deps = [
+        ":baseline",
+        ":gate",
+        ":result",
+        ":tier",
+    ],
+)
+
+py_unit_test(
+    name = "machine_test",
+    deps = [":machine"],
+)
+
+py_unit_test(
+    name = "pipeline_test",
+    deps = [
+        ":case",
+        ":executor",
+        ":flow",
+        ":result",
+        ":settings",
+        ":tensors",
+        "//backends/xnnpack",
+        "//harness/verdict:precision",
+    ],
+)
+
+py_unit_test(
+    name = "runner_test",
+    deps = [
+        ":case",
+        ":executor",
+        ":flow",
+        ":result",
+        ":settings",
+    ],
+)
+
+py_unit_test(
+    name = "shortcuts_test",
+    deps = [
+        ":case",
+        ":isolation",
+        ":machine",
+        ":result",
+        ":shortcut",
+        ":shortcuts",
+    ],
+)
+
+py_unit_test(
+    name = "signature_test",
+    deps = [":signature"],
+)

@@ -80,7 +80,8 @@ def ask(
     exported = pipeline.quantize(subject, pipeline.export(subject))
     if result.result not in _DEATHS and _graph_is_wrong(pipeline, subject, exported, result):
         say(Blame.QUANTIZER if flow.quantizes else Blame.EXPORT)
-    elif result.partitions and result.undelegated_ops:
+    elif result.partitions and (result.undelegated_ops or list(subject.module.buffers())):
+        # State is the runtime's to keep, though no operator of the graph shows it.
         calls = _like_the_first_failure(subject, result)
         case = _leftovers(lower.graphs(pipeline.lower(exported))[calls[0].method], calls)
         attempt = Pipeline(Listing(listing.base_name, lambda: case), NO_DELEGATE, settings)
@@ -123,11 +124,11 @@ def _like_the_first_failure(subject: Subject, result: Result) -> list[InputSet]:
 
 
 class _Leftovers(torch.nn.Module):
-    """A lowered graph without its delegates: what they give is an input, what they take an output."""
+    """A lowered graph with no delegates: what they give is an input, what they take an output."""
 
     def __init__(self, graph: LoweredGraph) -> None:
         super().__init__()
-        self.graph = graph
+        self.lowered = graph
 
     def forward(self, inputs: list[Any], from_delegates: list[list[Any]]) -> list[Any]:
         given, taken = iter(from_delegates), []
@@ -136,7 +137,7 @@ class _Leftovers(torch.nn.Module):
             taken.extend(o.clone() for o in operands if isinstance(o, torch.Tensor))
             return next(given)
 
-        return self.graph.run(inputs, stand_in) + taken
+        return self.lowered.run(inputs, stand_in) + taken
 
 
 def _leftovers(program: torch.export.ExportedProgram, calls: list[InputSet]) -> Case:

@@ -12,7 +12,7 @@ import torch
 from etconform.harness import blame, signature
 from etconform.harness.case import Case, Listing
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, Worker, wait_for_any
+from etconform.harness.isolation import Send, Worker, make_forks_cheap, wait_for_any
 from etconform.harness.pipeline import Pipeline
 from etconform.harness.result import Blame, Outcome, Result
 from etconform.harness.settings import Settings
@@ -39,8 +39,11 @@ def serve(
         set_up(flow, settings)
         if warm:
             warm_up(flow, settings)
-        # The collector would touch, and so copy, every page that a worker shares with us.
+            make_forks_cheap()
+        # The reports of workers are garbage here, and would otherwise pile up.
         gc.freeze()
+        gc.set_threshold(10_000)
+        gc.enable()
     waiting = deque(enumerate(listings))
     tasks: list[_Task] = []
     try:
@@ -76,7 +79,7 @@ def _advance(task: _Task, listing: Listing, flow: Flow, settings: Settings) -> b
         result.result = Outcome.TIMEOUT if death.timed_out else Outcome.CRASH
         result.signal = death.signal
         place = f', input set "{task.input_set}"' if task.input_set else ""
-        last_words = signature.of_log(result.log, last=True)
+        last_words = signature.of_log(result.log)
         result.error = f"{death.cause} in {result.stage}{place}\n{result.log[-2000:]}".strip()
         result.signature = signature.of_text(death.cause) + (last_words and f": {last_words}")
         if task.input_set:
@@ -103,7 +106,8 @@ def _start(work: Callable[[Send], None], flow: Flow, settings: Settings) -> Work
 def _in_worker(work: Callable[[Send], None], flow: Flow, settings: Settings, send: Send) -> None:
     if settings.start_method != "fork":
         set_up(flow, settings)
-    # Most workers are gone before their garbage matters.
+    # Most workers are gone before their garbage matters, and what they inherit is not garbage.
+    gc.freeze()
     gc.set_threshold(200_000)
     gc.enable()
     work(send)

@@ -30,6 +30,7 @@ _POLL_SECONDS = 0.05
 _LOG_BYTES = 16_000
 _FINISHED = b""
 _PR_SET_PDEATHSIG = 1
+_MADV_COLLAPSE = 25
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,19 @@ class Worker:
 def wait_for_any(workers: Iterable[Worker]) -> None:
     """Returns when a worker may have news, and often enough to enforce the limits."""
     wait([worker.connection for worker in workers], _POLL_SECONDS)
+
+
+def make_forks_cheap() -> None:
+    """Call once all is imported. Huge pages leave a fork fewer page tables to copy and free."""
+    if sys.platform != "linux":
+        return
+    advise = ctypes.CDLL(None).madvise
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        span, permissions, _, _, _, *name = line.split()
+        start, end = (int(address, 16) for address in span.split("-"))
+        if permissions == "rw-p" and name in ([], ["[heap]"]) and end - start > 4 * 2**20:
+            # An older kernel refuses, which costs only the saving.
+            advise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), _MADV_COLLAPSE)
 
 
 def _child(work: Work | bytes, connection: Connection, log_path: Path, supervisor: bool) -> None:

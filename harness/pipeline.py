@@ -241,7 +241,7 @@ class Pipeline:
 
     def _signature(self, error: BaseException) -> str:
         in_runtime = self.result.stage in (Stage.LOAD, Stage.RUN)
-        return (in_runtime and signature.of_log(str(error))) or signature.of_exception(error)
+        return signature.of_runtime_error(error) if in_runtime else signature.of_exception(error)
 
     def _describe(self, error: BaseException) -> str:
         """The chain of causes as plain lines, innermost first."""

@@ -15,7 +15,7 @@ _SCRUBS = [
     (re.compile(r"\bN(, N)+"), "N"),
     # The suffixes of graph nodes and symbols.
     (re.compile(r"(?<=[a-zA-Z])_\d+\b|(?<=\b[su])\d+\b"), ""),
-    (re.compile(r"[\s\x00-\x1f\x7f]+"), " "),
+    (re.compile(r"[\s\x00-\x1f\x7f\ud800-\udfff]+"), " "),
 ]
 
 
@@ -34,10 +34,13 @@ def of_exception(error: BaseException) -> str:
     return of_text(f"{type(error).__name__}: {str(error).strip()}")
 
 
-def of_log(log: str, *, last: bool = False) -> str:
-    """Of the runtime's first complaint, which is the cause; or of its last, before it died."""
-    found = [m for m in _NATIVE_ERROR.finditer(log) if not _CHATTER.search(m[0])]
-    if not found:
-        return ""
-    file, message = found[-1 if last else 0].groups()
-    return of_text(f"{file}: {message}")
+def of_log(log: str) -> str:
+    """Of the runtime's last complaint, before it died."""
+    found = [match for match in _NATIVE_ERROR.finditer(log) if not _CHATTER.search(match[0])]
+    return of_text("{}: {}".format(*found[-1].groups())) if found else ""
+
+
+def of_runtime_error(error: BaseException) -> str:
+    """Of the runtime's first complaint, which is the cause. Its bindings join them with "; "."""
+    found = re.search(r"error:? 0x[0-9a-f]*:? (.*?)(;|$)", str(error), re.IGNORECASE)
+    return of_text(found[1]) if found and found[1] else of_exception(error)

@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "verdict")
 
@@ -96,5 +96,17 @@ py_module(
     deps = [
         ":call",
         ":precision",
+    ],
+)
+
+py_unit_test(
+    name = "verdict_test",
+    deps = [
+        ":budget",
+        ":compare",
+        ":estimate",
+        ":precision",
+        "//harness/stages:build",
+        "//harness/stages:reference",
     ],
 )

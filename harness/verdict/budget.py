@@ -66,7 +66,7 @@ def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expecte
         return _integers(exact.dtype, eager, estimate)
     budget, values = _floats(eager, estimate, spare)
     room = torch.as_tensor(budget.high - budget.low).where(values.isfinite(), 0.0) / 2
-    weak = _rms(room.clamp(0, 1e100)) > _rms(values) / 2
+    weak = _rms(room.clamp(0, 1e100)) > _rms(values) / 2 > 0
     return Expected(exact.dtype, values.numpy().copy(), budget, unordered_axis=axis, weak=weak)
 
 

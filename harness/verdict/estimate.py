@@ -57,7 +57,9 @@ class Estimate:
         if self.samples is None:
             return torch.zeros_like(self.center, dtype=torch.float64)
         deviations = (self.samples - self.center).abs().nan_to_num(0.0, 0.0)
-        return deviations.square().mean(0).sqrt()
+        # Scaled, since the squares of very small or very large deviations leave float64's range.
+        largest = deviations.amax(0)
+        return (deviations / largest).square().mean(0).sqrt().nan_to_num(0.0) * largest
 
     def interval(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The least and the greatest honest value."""
@@ -95,7 +97,7 @@ class Arithmetic:
         """`value` after a rounding that may lose `noise`. Infinite noise allows any answer."""
         size = value.center.abs()
         # A subnormal result, or a subnormal part of one, may be flushed to zero.
-        flushed = torch.where(size < working.tiny, size / 2, working.tiny / MARGIN)
+        flushed = (size / 2).where(size < working.tiny, 0.0).clamp(min=working.tiny / MARGIN)
         noise = noise + flushed.where(noise > 0, 0.0)
         samples = value.all_samples() + self.jitter(noise.nan_to_num(0.0, 0.0))
         if not samples.is_complex():

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from etconform.harness.verdict.call import Call
-from etconform.harness.verdict.estimate import Estimate, representable
+from etconform.harness.verdict.estimate import MARGIN, Estimate, representable
 from etconform.harness.verdict.precision import Precision
 
 # One IEEE rounding, so a result that the precision can hold is the only right one.
@@ -41,13 +41,14 @@ _FURTHER_LOSS: dict[str, Callable[[Call, Tensor], Tensor | float]] = {
     # The exponent is rounded before it is raised.
     **dict.fromkeys(("exp", "exp2", "pow", "sinh", "cosh", "sigmoid", "silu", "mish"), _exponent),
     # A difference of numbers near 1, or an argument reduced to such a number.
-    **dict.fromkeys(("hardsigmoid", "cos"), lambda call, size: 1.0),
+    **dict.fromkeys(
+        ("hardsigmoid", "cos", "log", "log2", "log10", "logit"), lambda call, size: 1.0
+    ),
     "sin": lambda call, size: call.first.abs().clamp(max=1),
     "tan": lambda call, size: call.first.abs().clamp(max=1) * (1 + size.square()),
     "lerp": lambda call, size: (
         (_magnitude(call, "self") + _magnitude(call, "end")) * (1 + _magnitude(call, "weight"))
     ),
-    "logit": lambda call, size: 1.0,
 }
 
 _UNTAGGED = frozenset({"glu", "log_sigmoid_forward", "_prelu_kernel", "floor_divide", "hardswish"})
@@ -68,6 +69,9 @@ def loss(call: Call, result: Estimate, working: Precision) -> Tensor:
     if call.name in _FURTHER_LOSS:
         further = torch.as_tensor(_FURTHER_LOSS[call.name](call, size))
         lost = lost + further.nan_to_num(0.0, 0.0)
+    if call.name in ("silu", "mish"):
+        # The gate may be flushed to zero before x multiplies it.
+        lost = lost + (-call.first).relu() * (working.tiny / working.unit / MARGIN)
     return lost.nan_to_num(0.0, 0.0)
 
 

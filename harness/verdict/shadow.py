@@ -29,7 +29,7 @@ from etconform.harness.verdict.estimate import (
 
 
 class BudgetError(Exception):
-    """The harness could not work out a budget: its own fault, and neither PyTorch's nor a flow's."""
+    """The harness could not work out a budget: its own fault, not PyTorch's or a flow's."""
 
 
 @dataclass

@@ -14,6 +14,10 @@ from etconform.harness.verdict.precision import FLOAT32, Precision
 Rule = Callable[[Call, list[Tensor], Precision], list[Tensor]]
 
 
+# How grid_sampler numbers its modes.
+_BORDER, _BICUBIC = 1, 2
+
+
 def growth(terms: float) -> float:
     """How the errors of adding like terms pile up, when they lean no one way."""
     return 1 + math.sqrt(terms) / 4
@@ -135,12 +139,23 @@ def _resampling(call: Call, results: list[Tensor], working: Precision) -> list[T
     """Coordinates are rounded too, which shifts weight between neighbours."""
     image = call.first
     pool = (F.max_pool1d, F.max_pool2d, F.max_pool3d)[image.dim() - 3]
-    nearby = pool(image.abs().nan_to_num(0.0, math.inf), 3, stride=1, padding=1)
-    border = {"padding_mode": 1} if "grid" in call.arguments else {}
-    [size] = call.run(**{next(iter(call.arguments)): nearby}, **border)
+
+    def around(values: Tensor) -> Tensor:
+        """For each result, the largest of `values` among the pixels that it may draw on."""
+        nearby = pool(values, 3, stride=1, padding=1)
+        if "bicubic" in call.name or call["interpolation_mode"] == _BICUBIC:
+            # Its taps reach further, and their signs would cancel unequal neighbours.
+            nearby = nearby.amax((-2, -1), keepdim=True).expand_as(image)
+        border = {"padding_mode": _BORDER} if "grid" in call.arguments else {}
+        return call.run(**{next(iter(call.arguments)): nearby}, **border)[0].abs()
+
     coordinates = max(image.shape[2:]) * min(1.0, FLOAT32.unit / working.unit)
-    # Next to an infinity, the answer depends on which of several honest formulas is used.
-    return [size.abs().nan_to_num(math.inf, math.inf) * (2 + coordinates)]
+    loss = around(image.abs().nan_to_num(0.0, 0.0)) * (2 + coordinates)
+    if image.isfinite().all():
+        return [loss]
+    # Honest formulas differ on a difference of infinities, and on NaN with a weight of zero.
+    near_nan = (around(image.isnan().double()) > 0) & ~results[0].isnan()
+    return [loss.masked_fill(near_nan | (around(image.isinf().double()) > 0), math.inf)]
 
 
 _GROUPS: dict[Rule, str] = {

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Sequence
 
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, Worker, wait_for_any
+from etconform.harness.isolation import Send, Worker
 from etconform.harness.result import PYTHON_RUNTIME
 from etconform.harness.settings import Settings
 from etconform.tools import catalog, execution, flags
@@ -20,13 +20,7 @@ def main(args: argparse.Namespace) -> int:
     flows = registered.named(args.flow, args.backend) or list(registered.by_name.values())
     # Asking loads the runtime, which is noisy, and may be a broken build.
     worker = Worker(functools.partial(_ask, flows), Settings.start_method, timeout=Settings.timeout)
-    states: list[tuple[str, str]] = []
-    try:
-        while not worker.done:
-            wait_for_any([worker])
-            states += worker.messages()
-    finally:
-        worker.stop()
+    states = list(worker.until_done())
     if worker.death:
         reason = f"asking {worker.death.cause}: {worker.last_words}. Reinstall ExecuTorch."
         states += [("missing", reason)] * (len(flows) - len(states))

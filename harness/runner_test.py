@@ -1,0 +1,146 @@
+"""Every kind of death, in real child processes."""
+
+import ctypes
+import dataclasses
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import torch
+
+from etconform.harness.case import Case
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import NO_DELEGATE
+from etconform.harness.result import Blame, Outcome, Stage
+from etconform.harness.settings import Settings
+
+
+def segfault():
+    ctypes.string_at(0)
+
+
+def hang():
+    time.sleep(600)
+
+
+def eat_memory():
+    hoard = []
+    while len(hoard) < 40:
+        hoard.append(b"x" * 100_000_000)
+        time.sleep(0.02)
+
+
+def healthy():
+    return Case(torch.neg, [torch.ones(2)])
+
+
+def doomed(death):
+    def build():
+        os.write(2, b"native last words\n")
+        death()
+
+    return build
+
+
+@pytest.mark.parametrize(
+    ("death", "limits", "outcome", "signal", "cause"),
+    [
+        (segfault, {}, Outcome.CRASH, "SIGSEGV", "killed by SIGSEGV"),
+        (os.abort, {}, Outcome.CRASH, "SIGABRT", "killed by SIGABRT"),
+        (lambda: os._exit(0), {}, Outcome.CRASH, None, "exited with status 0"),
+        (hang, {"timeout": 8}, Outcome.TIMEOUT, "SIGKILL", "timed out"),
+        (eat_memory, {"memory_limit": 2 * 2**30}, Outcome.CRASH, "SIGKILL", "memory limit"),
+    ],
+)
+def test_a_death_costs_one_result(run, death, limits, outcome, signal, cause):
+    results = run(settings=Settings(**limits), before=healthy, dies=doomed(death), after=healthy)
+    dead = results.pop("dies")
+    assert (dead.result, dead.signal, dead.stage) == (outcome, signal, Stage.BUILD)
+    assert cause in dead.error
+    assert "native last words" in dead.log
+    assert [result.result for result in results.values()] == [Outcome.SUCCESS] * 2
+
+
+class DiesIn(PythonRuntime):
+    def __init__(self, stage):
+        super().__init__()
+        object.__setattr__(self, "stage", stage)
+
+    def load(self, program):
+        if self.stage == Stage.LOAD:
+            segfault()
+        calls = iter([super().load(program), lambda *_: segfault()])
+        return lambda method, inputs: next(calls)(method, inputs)
+
+
+def dies_while_exporting(x):
+    if torch.compiler.is_exporting():
+        segfault()
+    return -x
+
+
+@pytest.mark.parametrize(
+    ("stage", "model", "changes", "blame"),
+    [
+        (Stage.REFERENCE, lambda x: segfault(), {}, Blame.CASE),
+        (Stage.EXPORT, dies_while_exporting, {}, Blame.EXPORT),
+        (Stage.QUANTIZE, torch.neg, {"quantizer": segfault}, Blame.QUANTIZER),
+        (Stage.LOWER, torch.neg, {"partitioners": segfault}, Blame.BACKEND),
+        (Stage.SERIALIZE, torch.neg, {"serialize": lambda _: segfault()}, Blame.EXPORT),
+        (Stage.LOAD, torch.neg, {"executor": DiesIn(Stage.LOAD)}, Blame.PORTABLE),
+        (Stage.RUN, torch.neg, {"executor": DiesIn(Stage.RUN)}, Blame.PORTABLE),
+    ],
+)
+def test_a_crash_is_pinned_to_its_stage(run, stage, model, changes, blame):
+    case = Case(model, [torch.ones(2)], more_inputs=[[torch.zeros(2)]])
+    result = run(dataclasses.replace(NO_DELEGATE, **changes), case=lambda: case)["case"]
+    assert (result.result, result.stage, result.blame) == (Outcome.CRASH, stage, blame)
+    if stage == Stage.RUN:
+        assert result.input_sets == {"inputs": "SUCCESS", "more_inputs[0]": "CRASH"}
+
+
+def test_a_backend_that_dies_in_the_warm_up_still_gets_its_results(run):
+    results = run(dataclasses.replace(NO_DELEGATE, partitioners=segfault), a=healthy, b=healthy)
+    assert [(r.result, r.stage) for r in results.values()] == [(Outcome.CRASH, Stage.LOWER)] * 2
+
+
+def test_a_flow_that_cannot_start_breaks_every_case(run):
+    flow = dataclasses.replace(NO_DELEGATE, prepare=lambda: __import__("absent_vendor_sdk"))
+    results = run(flow, a=healthy, b=healthy)
+    assert [r.broken and "absent_vendor_sdk" in r.error for r in results.values()] == [True, True]
+
+
+def test_a_timeout_ends_all_that_the_case_started(run, tmp_path):
+    def build():
+        sleeper = [sys.executable, "-c", "import time; time.sleep(600)"]
+        pids = [subprocess.Popen(sleeper, start_new_session=new).pid for new in (False, True)]
+        (tmp_path / "pids").write_text(" ".join(map(str, pids)))
+        hang()
+
+    assert run(settings=Settings(timeout=3), case=build)["case"].result == Outcome.TIMEOUT
+    pids = [int(pid) for pid in (tmp_path / "pids").read_text().split()]
+    time.sleep(0.5)
+    assert all(
+        psutil.Process(p).status() == psutil.STATUS_ZOMBIE for p in pids if psutil.pid_exists(p)
+    )
+
+
+def test_a_case_cannot_change_the_next(run):
+    def vandal():
+        torch.neg = torch.abs
+        torch.set_default_dtype(torch.float64)
+        return healthy()
+
+    alone = run(case=healthy)["case"]
+    assert run(vandal=vandal, case=healthy)["case"].pte_sha256 == alone.pte_sha256
+
+
+def test_workers_can_be_spawned(run):
+    def build():
+        return Case(torch.neg, [torch.ones(2)])
+
+    result = run(settings=Settings(start_method="spawn"), case=build)["case"]
+    assert result.result == Outcome.SUCCESS, result.error

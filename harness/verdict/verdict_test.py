@@ -1,0 +1,197 @@
+"""Holds honest and faulty arithmetic to the budgets, with eager PyTorch as the backend."""
+
+import dataclasses
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.ao.quantization.fx import _decomposed  # noqa: F401
+
+from etconform.harness.stages import reference
+from etconform.harness.stages.build import InputSet
+from etconform.harness.verdict.budget import as_output
+from etconform.harness.verdict.compare import compare
+from etconform.harness.verdict.estimate import Arithmetic
+from etconform.harness.verdict.precision import FLOAT16, NATIVE
+
+torch.manual_seed(0)
+X, W = torch.randn(8, 64), torch.randn(64, 16)
+NAN, INF = math.nan, math.inf
+
+
+def judge(model, backend, *inputs, precision=NATIVE):
+    calls = [InputSet("only", inputs)]
+    [expected] = reference.expectations(
+        {"forward": model}, calls, Arithmetic(precision, {})
+    ).values()
+    outputs = backend(*inputs)
+    return compare(
+        [as_output(o) for o in (outputs if isinstance(outputs, tuple) else [outputs])], expected
+    )
+
+
+def in_order(a, b):
+    """A matrix product that adds its terms one by one, in the inputs' dtype."""
+    total = torch.zeros(len(a), b.shape[1], dtype=a.dtype)
+    for column, row in zip(a.T, b, strict=True):
+        total += column[:, None] * row
+    return total
+
+
+def fake_quantize(x, scale=0.1):
+    ops = torch.ops.quantized_decomposed
+    integers = ops.quantize_per_tensor(x, scale, 0, -128, 127, torch.int8)
+    return ops.dequantize_per_tensor(integers, scale, 0, -128, 127, torch.int8)
+
+
+def quantized_product(x):
+    return fake_quantize(fake_quantize(x) @ W, 0.5)
+
+
+def naive_norm(x):
+    return (x - x.mean(-1, True)) / ((x * x).mean(-1, True) - x.mean(-1, True) ** 2 + 1e-5).sqrt()
+
+
+def two_pass_norm(x):
+    return (x - x.mean(-1, True)) / (x.var(-1, correction=0, keepdim=True) + 1e-5).sqrt()
+
+
+def norm(x):
+    return F.layer_norm(x, x.shape[-1:])
+
+
+def in_place(x):
+    y = x.exp()
+    y[:, ::2].mul_(3).sub_(x.T[::2].T)
+    return y
+
+
+def last_of_ties(x):
+    return x.shape[-1] - 1 - x.flip(-1).argmax(-1)
+
+
+def topk_from_the_end(x):
+    values, indices = x.flip(-1).topk(3)
+    return values, x.shape[-1] - 1 - indices
+
+
+TIES = torch.tensor([[1.0, 3, 3, 0, 3, 3]])
+EQUAL = torch.full((2, 8192), 0.3), torch.full((8192, 2), 0.1)
+SORTED = torch.randn(2, 8192).sort().values, torch.ones(8192, 2)
+ON_A_STEP = torch.arange(1.0, 33)[:, None].repeat(1, 100), torch.full((100, 2), 0.01)
+SHUFFLED = (
+    torch.ones(16, 64) * torch.randn(16, 1),
+    torch.stack([X[0][torch.randperm(64)] for _ in range(8)], 1),
+)
+
+HONEST = {
+    "another order": (torch.mm, in_order, X, W),
+    "float16 partial sums": (torch.mm, in_order, X.half(), W.half()),
+    "bfloat16 partial sums": (torch.mm, in_order, X.bfloat16(), W.bfloat16()),
+    "float64 in another order": (torch.mm, in_order, X.double(), W.double()),
+    "equal terms": (torch.mm, in_order, *EQUAL),
+    "sorted terms": (torch.mm, in_order, *SORTED),
+    "floor on a step": (lambda a, b: (a @ b).floor() * 2, lambda a, b: in_order(a, b).floor() * 2, *ON_A_STEP),
+    "equality on a step": (lambda a, b: a @ b == 7, lambda a, b: in_order(a, b) == 7, *ON_A_STEP),
+    "near ties": (lambda a, b: (a @ b).argmax(-1), lambda a, b: in_order(a, b).argmax(-1), *SHUFFLED),
+    "near ties, used": (lambda a, b: (a @ b).argmax(-1) + 1, lambda a, b: in_order(a, b).argmax(-1) + 1, *SHUFFLED),
+    "ties in topk": (lambda x: tuple(x.topk(3)), topk_from_the_end, TIES),
+    "unsorted topk": (lambda x: tuple(x.topk(3, sorted=False)), lambda x: tuple(t.flip(-1) for t in x.topk(3)), X),
+    "norm of offset data": (norm, two_pass_norm, X + 1000),
+    "the tail of gelu": (F.gelu, lambda x: x * 0.5 * (1 + (x * 0.5**0.5).erf()), X * 3),
+    "flushed subnormals": (torch.exp, lambda x: x.exp() * (x > -87.4), torch.linspace(-104, 0, 99)),
+    "a wide intermediate": (lambda x: x * x / x, lambda x: x, torch.tensor([300.0]).half()),
+    "writes through views": (in_place, lambda x: in_place(x.double()).float(), X),
+    "complex numbers": (
+        lambda x: torch.view_as_real(torch.view_as_complex(x.exp()) ** 2),
+        lambda x: torch.view_as_real(torch.view_as_complex(x.double().exp()) ** 2).float(),
+        X.view(-1, 2),
+    ),
+    "a step here and there": (quantized_product, lambda x: fake_quantize(fake_quantize(x) @ W + 0.05, 0.5), X),
+}  # fmt: skip
+
+FAULTY = {
+    "a small gain": (torch.mm, lambda a, b: a @ b * 1.0005, X, W),
+    "a float16 detour": (torch.exp, lambda x: x.exp().half().float(), X),
+    "a float32 detour": (lambda x: x * 0.1, lambda x: x * torch.tensor(0.1).item(), X.double()),
+    "a float16 bias under each budget": (torch.sigmoid, lambda x: x.sigmoid() * 1.01, X.half()),
+    "a scalar overflowed": (lambda x: x / 1e5, torch.zeros_like, X.half() * 1000),
+    "cancellation in a norm": (norm, naive_norm, X + 1000),
+    "log1p by log": (torch.log1p, lambda x: (1 + x).log(), X * 1e-6),
+    "moved data changed": (torch.t, lambda x: x.T.nextafter(x.T + 1), X),
+    "an exact floor": (torch.floor, lambda x: (x - 1e-6).floor(), torch.tensor([3.0])),
+    "an exact product's floor": (lambda x: (x * 2).floor(), lambda x: x * 2 - 1, torch.tensor([3.0])),
+    "halves rounded up": (torch.round, lambda x: (x + 0.5).floor(), torch.tensor([2.5])),
+    "a strict comparison": (lambda x: x >= 1, lambda x: x > 1, torch.ones(1)),
+    "a floor two steps off": (lambda a, b: (a @ b).floor(), lambda a, b: (a @ b).floor() + 2, *ON_A_STEP),
+    "the last of exact ties": (lambda x: x.argmax(-1), last_of_ties, TIES),
+    "argmin for argmax": (lambda a, b: (a @ b).argmax(-1), lambda a, b: (a @ b).argmin(-1), X, W),
+    "a tie taken twice": (lambda x: x.topk(2)[1], lambda x: torch.tensor([[1, 1]]), TIES),
+    "an index out of range": (lambda x: x.topk(2)[1], lambda x: torch.tensor([[1, -1]]), TIES),
+    "NaN dropped": (torch.exp, lambda x: x.exp().nan_to_num(), torch.tensor([NAN, 1])),
+    "NaN invented": (torch.rsqrt, lambda x: x / x / x.sqrt(), torch.tensor([0.0, 1])),
+    "infinity's sign": (torch.mul, lambda a, b: (a * b).abs(), torch.tensor([-INF]), torch.ones(1)),
+    "infinity saturated": (torch.exp, lambda x: x.exp().nan_to_num(), torch.tensor([INF])),
+    "a low bit of an integer": (torch.neg, lambda x: -x.double().long(), torch.tensor([2**60 + 1])),
+    "a dtype": (torch.neg, lambda x: -x.double(), X),
+    "a shape": (torch.neg, lambda x: -x[None], X),
+    "an output too many": (torch.neg, lambda x: (-x, -x), X),
+    "every step off by one": (quantized_product, lambda x: quantized_product(x) + 0.5, X),
+    "a deep float16 network's zeros": (
+        lambda x: torch.linalg.matrix_power(x, 8), torch.zeros_like, (torch.randn(128, 128) / 11).half()
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_arithmetic_passes(name):
+    assert not judge(*HONEST[name]).mismatches
+
+
+@pytest.mark.parametrize("name", FAULTY)
+def test_a_fault_is_caught(name):
+    model, _, *inputs = FAULTY[name]
+    assert not judge(model, model, *inputs).mismatches
+    assert judge(*FAULTY[name]).mismatches
+
+
+def test_the_declared_precision_sets_the_budget():
+    def in_float16(a, b):
+        return (a.half() @ b.half()).float()
+
+    assert judge(torch.mm, in_float16, X, W).mismatches
+    assert not judge(torch.mm, in_float16, X, W, precision=FLOAT16).mismatches
+    assert not judge(torch.t, lambda x: x.T.half().float(), X, precision=FLOAT16).mismatches
+    assert judge(torch.floor, lambda x: x - 1, torch.tensor([3.0]), precision=FLOAT16).mismatches
+
+
+def test_a_failure_names_the_worst_element_and_its_budget():
+    def dented(x):
+        return x.exp().index_put((torch.tensor(2), torch.tensor(3)), torch.tensor(-1.0))
+
+    [mismatch] = judge(torch.exp, dented, X).mismatches
+    assert mismatch.detail.startswith("1 of 512 elements over budget, worst at [2, 3]\ngot -1, ")
+    assert 0 < float(mismatch.detail.rpartition("budget ")[2]) < 1e-4
+
+
+def test_a_pass_that_means_little_says_so():
+    def cancelling(x):
+        return (x + 3000) - 3000
+
+    assert judge(cancelling, cancelling, X.half()).stats[0].weak
+    assert not judge(cancelling, cancelling, X).stats[0].weak
+
+
+def test_extreme_sets_outside_a_flows_range_are_left_out():
+    sets = [
+        InputSet(name, (torch.tensor([value]),), origin=reference.Origin.EXTREME)
+        for name, value in {"fits": 9.0, "huge": 1e6, "nan": NAN}.items()
+    ]
+
+    def names(precision):
+        return [input_set.name for input_set in reference.suited(sets, precision, quantized=False)]
+
+    assert names(NATIVE) == ["fits", "huge", "nan"]
+    assert names(FLOAT16) == ["fits", "nan"]
+    assert names(dataclasses.replace(FLOAT16, finite=True)) == ["fits"]

@@ -1,0 +1,60 @@
+"""Runs a command, and measures its time and the memory of all its processes."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+import etconform
+
+ETCONFORM = (sys.executable, "-m", "etconform.tools.cli")
+_SAMPLE_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """`peak_bytes` is the largest sampled sum of the processes' proportional set sizes."""
+
+    seconds: float
+    peak_bytes: int
+    output: str
+
+
+def measure(
+    command: Sequence[str],
+    folder: Path,
+    statuses: Sequence[int] = (0,),
+    watch: Callable[[psutil.Process], None] = lambda process: None,
+) -> Measurement:
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join([str(Path(etconform.__file__).parents[1]), *sys.path]),
+    }
+    environment.pop("BUILD_WORKING_DIRECTORY", None)
+    peak = 0
+    with tempfile.TemporaryFile("w+") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+        while True:
+            try:
+                status = process.wait(_SAMPLE_SECONDS)
+                break
+            except subprocess.TimeoutExpired:
+                with contextlib.suppress(psutil.Error):
+                    root = psutil.Process(process.pid)
+                    family = [root, *root.children(recursive=True)]
+                    peak = max(peak, sum(member.memory_full_info().pss for member in family))
+                    watch(root)
+        seconds = time.perf_counter() - started
+        log.seek(0)
+        output = log.read()
+    if status not in statuses:
+        sys.exit(f"{' '.join(command[:5])} ... exited with {status}:\n{output[-3000:]}")
+    return Measurement(seconds, peak, output)

@@ -1,0 +1,187 @@
+"""Plants faults in XNNPACK's compile step, and counts the catches and the false alarms."""
+
+import argparse
+import copy
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from etconform.harness import baseline, host, machine, runner
+from etconform.harness.case import Case, Listing
+from etconform.harness.executor import Loaded, Program, PythonRuntime
+from etconform.harness.flow import Flow
+from etconform.harness.isolation import Send, Worker
+from etconform.harness.pipeline import Pipeline
+from etconform.harness.result import Outcome, Result
+from etconform.harness.settings import Settings
+from etconform.harness.tier import Tier
+from etconform.tools import catalog, cli, execution
+from etconform.tools.benchmarks.faults import FAULTS, Fault
+
+_LEAST_CAUGHT = 0.95
+
+# What ExecuTorch's own suite allows.
+_ATOL, _RTOL = 0.1, 0.04
+
+
+class _Recorder(PythonRuntime):
+    outputs: list[Any] = []  # noqa: RUF012
+
+    def load(self, program: Program) -> Loaded:
+        loaded = super().load(program)
+
+        def run(method: str, inputs: Sequence[Any]) -> Sequence[Any]:
+            self.outputs[:] = loaded(method, inputs)
+            return self.outputs
+
+        return run
+
+
+def _plant(fault: Fault, case: Case, flow: Flow) -> None:
+    """From here on, this process's XNNPACK compiler has the fault."""
+    from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
+    from executorch.exir.backend.backend_details import PreprocessResult
+    from executorch.exir.lowered_backend_module import get_lowered_backend_modules
+
+    compile_partition = XnnpackBackend.preprocess
+    if edit := fault.edit:
+
+        def faulty(partition: Any, specs: Any) -> Any:
+            edit(partition)
+            return compile_partition(partition, specs)
+
+        XnnpackBackend.preprocess = faulty
+        return
+    twin = Pipeline(Listing("twin", functools.partial(_twin, fault, case)), flow, Settings())
+    edge = twin.lower(twin.export(twin.build()))
+    assert not twin.result.undelegated_ops, twin.result.undelegated_ops
+    [lowered] = get_lowered_backend_modules(edge.exported_program().graph_module)
+    wrong = PreprocessResult(lowered.processed_bytes, {}, lowered.named_data_store_output)
+    XnnpackBackend.preprocess = lambda partition, specs: wrong
+
+
+def _twin(fault: Fault, case: Case) -> Case:
+    model: Any = copy.deepcopy(case.model)
+    if fault.misreads:
+        path, change = fault.misreads
+        owner_path, _, name = path.rpartition(".")
+        value = getattr(owner := model.get_submodule(owner_path), name)
+        if isinstance(value, torch.Tensor):
+            value.data = change(value.data).to(value.dtype).contiguous()
+        else:
+            setattr(owner, name, change(value))
+
+    class Twin(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = model
+
+        def forward(self, x: torch.Tensor) -> torch.Tensor:
+            return fault.instead(self.model, x)
+
+    return Case(Twin(), case.inputs)
+
+
+def _try(fault: Fault, flow: Flow, send: Send) -> None:
+    """Sends our result, and whether the fixed tolerance objects to the same output."""
+    torch.manual_seed(0)
+    case = fault.model.case()
+    _plant(fault, case, flow)
+    recording = dataclasses.replace(flow, executor=_Recorder())
+    pipeline = Pipeline(Listing(fault.model.name, lambda: case), recording, Settings())
+    result = pipeline.run()
+    # A fault that keeps the program from running would be caught by anything.
+    assert result.outputs and not result.undelegated_ops, result
+    [got], [[expected]] = _Recorder.outputs, pipeline.expected.values()
+    send((result, not np.allclose(got.float(), expected.values, _RTOL, _ATOL)))
+
+
+def count_catches(flows: dict[str, Flow]) -> bool:
+    host.set_up(flows["xnnpack"], Settings())
+    host.warm_up(flows["xnnpack"], Settings())
+    ours = fixed = 0
+    for fault in FAULTS:
+        worker = Worker(
+            functools.partial(_try, fault, flows[fault.model.flow]), "fork", timeout=300
+        )
+        messages = list(worker.until_done())
+        if worker.death:
+            raise RuntimeError(f"could not plant {fault.name!r}:\n{worker.log}")
+        [(result, beyond_fixed)] = messages
+        caught = result.result == Outcome.OUTPUT_MISMATCH_FAIL
+        ours, fixed = ours + caught, fixed + beyond_fixed
+        print(
+            f"{fault.name:42}{'caught' if caught else 'MISSED'} at "
+            f"{result.outputs[0].budget_used:8.3g} of the budget; "
+            f"fixed tolerance: {'caught' if beyond_fixed else 'missed'}"
+        )
+    print(
+        f"Of {len(FAULTS)} planted faults, etconform caught {ours}; the fixed tolerance, {fixed}."
+    )
+    return ours >= _LEAST_CAUGHT * len(FAULTS)
+
+
+def count_alarms(title: str, results: Sequence[Result]) -> bool:
+    alarms = [result for result in results if not result.result.passed]
+    for alarm in alarms:
+        print(f"ALARM  {alarm.case}  {alarm.result.name}\n{alarm.error}")
+    most = max(output.budget_used or 0 for result in results for output in result.outputs)
+    print(
+        f"{title}: {len(alarms)} false alarms in {len(results)}; at most {most:.2f} of a budget used."
+    )
+    return not alarms
+
+
+def without_faults(flows: dict[str, Flow], seeds: int, jobs: int) -> list[Result]:
+    results: list[Result] = []
+    models = dict.fromkeys(fault.model for fault in FAULTS)
+    for name in dict.fromkeys(model.flow for model in models):
+        # A case's seed follows from its name.
+        listings = [
+            Listing(f"{model.name}-{number}", model.case)
+            for model in models
+            if model.flow == name
+            for number in range(seeds)
+        ]
+        results += runner.run(listings, flows[name], Settings(jobs=jobs))
+    return results
+
+
+def core_tier(flow: Flow, seeds: int, jobs: int) -> list[Result]:
+    """The core cases in which the baseline knows no fault, on seeds other than the baseline's."""
+    assert flow.baselines
+    known = baseline.read(flow.baselines / f"operators.{flow.name}.txt").entries
+    listings = [
+        listing
+        for listing in catalog.listings("operators")
+        if listing.tier <= Tier.CORE
+        and all(entry.finding.outcome.passed for entry in known.get(listing.id, ()))
+    ]
+    runs = (runner.run(listings, flow, Settings(seed, jobs)) for seed in range(1, seeds + 1))
+    return [result for run in runs for result in run]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=20, help="for the models with no fault")
+    parser.add_argument("--core_seeds", type=int, default=3, help="for the core tier")
+    parser.add_argument("--jobs", type=int, default=min(machine.cores(), 8))
+    args = parser.parse_args()
+    flows = catalog.Flows().by_name
+    good = []
+    if args.seeds:
+        results = without_faults(flows, args.seeds, args.jobs)
+        good.append(count_alarms(f"The same models with no fault, {args.seeds} seeds", results))
+    if args.core_seeds:
+        results = core_tier(flows["xnnpack"], args.core_seeds, args.jobs)
+        good.append(count_alarms(f"The core tier, {args.core_seeds} seeds", results))
+    good.append(count_catches(flows))
+    return execution.AS_EXPECTED if all(good) else execution.FINDING
+
+
+if __name__ == "__main__":
+    cli.exit_with(main)

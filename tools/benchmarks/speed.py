@@ -1,0 +1,73 @@
+"""Times etconform against ExecuTorch's own suite, on that suite's cases, with as many workers."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from etconform.harness import machine
+from etconform.tools.benchmarks import peer_cases
+from etconform.tools.benchmarks.measure import ETCONFORM, Measurement, measure
+
+_IMPORTS = "import os, torch, executorch.exir, executorch.runtime; os._exit(0)"
+_STARTS = 3
+
+
+def against_peer(flow: str, every: int, jobs: int, folder: Path) -> None:
+    measure([sys.executable, "-m", peer_cases.__name__, flow, str(every), str(folder)], folder)
+    tests = (folder / "tests.txt").read_text().splitlines()
+    cases = sorted(path.name for path in folder.glob("case*.py"))
+    print(
+        f"{flow}: one in {every} of the peer's operator tests: {len(tests)} tests, {len(cases)} cases"
+    )
+    pytest = [sys.executable, "-m", "pytest", *peer_cases.pytest_arguments(flow), f"-n={jobs}"]
+    peer = measure([*pytest, *tests], folder, statuses=(0, 1))
+    check = [*ETCONFORM, "check", *cases, f"--flow={flow}", f"--jobs={jobs}", "--random_inputs=1"]
+    ours = measure([*check, "--results=results.jsonl"], folder, statuses=(0, 1))
+    _, *results = map(json.loads, (folder / "results.jsonl").read_text().splitlines())
+    outcomes = Counter(result["result"] for result in results)
+    _report("peer", peer, next(line for line in peer.output.splitlines()[::-1] if " in " in line))
+    _report("etconform", ours, ", ".join(f"{n} {name}" for name, n in outcomes.most_common()))
+    stages: Counter[str] = Counter()
+    for result in results:
+        stages.update(result["times"])
+    print(
+        "  ms a case:", ", ".join(f"{s} {t / len(results) * 1000:.0f}" for s, t in stages.items())
+    )
+    print(f"  ratio of wall times, start-up included: {peer.seconds / ours.seconds:.2f}")
+
+
+def start_up(flow: str, folder: Path) -> None:
+    one_case = [*ETCONFORM, "run", f"--flow={flow}", "--filter=^operators/add$"]
+    runs = [
+        (
+            measure([sys.executable, "-c", _IMPORTS], folder).seconds,
+            measure(one_case, folder, (0, 1)).seconds,
+        )
+        for _ in range(_STARTS)
+    ]
+    imports, command = map(min, zip(*runs, strict=True))
+    print(f"start-up, best of {_STARTS}: imports {imports:.1f} s, one case {command:.1f} s")
+    print(f"  ratio: {command / imports:.2f}")
+
+
+def _report(name: str, run: Measurement, outcomes: str) -> None:
+    print(f"  {name:10}{run.seconds:7.1f} s, peak {run.peak_bytes / 2**20:5.0f} MiB: {outcomes}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--flow", default="xnnpack")
+    parser.add_argument("--every", type=int, default=4, help="take one test in this many")
+    parser.add_argument("--jobs", type=int, default=min(machine.cores(), 8))
+    args = parser.parse_args()
+    print(f"{machine.processor()}, {args.jobs} workers, executorch {machine.version('executorch')}")
+    with tempfile.TemporaryDirectory() as folder:
+        against_peer(args.flow, args.every, args.jobs, Path(folder))
+        start_up(args.flow, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
