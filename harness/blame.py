@@ -102,7 +102,8 @@ def _graph_is_wrong(
     with reference.keeping(b for module in modules.values() for b in module.buffers()):
         for input_set in subject.input_sets:
             try:
-                [got] = reference.expectations(modules, [input_set], None).values()
+                call = exported[input_set.method].in_layout(input_set)
+                [got] = reference.expectations(modules, [call], None).values()
             except Exception:
                 continue
             outputs = [Output(output.dtype, output.values) for output in got]

@@ -22,7 +22,7 @@ from etconform.harness.stages import build, export, lower, quantize, reference, 
 from etconform.harness.stages.build import InputSet, Subject
 from etconform.harness.stages.export import Exported
 from etconform.harness.verdict.budget import as_output
-from etconform.harness.verdict.compare import Verdict, compare, error_stats
+from etconform.harness.verdict.compare import Verdict, compare
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected
 from etconform.harness.verdict.shadow import BudgetError
@@ -103,14 +103,10 @@ class Pipeline:
             quantized = quantize.quantize(subject, exported, self.flow)
             modules = {name: method.module for name, method in quantized.items()}
             eager = next(iter(self.expected.values()))
+            calls = [quantized[call.method].in_layout(call) for call in subject.input_sets]
             with reference.keeping(b for module in modules.values() for b in module.buffers()):
-                self.expected = reference.expectations(
-                    modules, subject.input_sets, self._arithmetic
-                )
-            self._quantization_snrs = [
-                error_stats(after.values, before.values).snr
-                for after, before in zip(next(iter(self.expected.values())), eager, strict=True)
-            ]
+                self.expected = reference.expectations(modules, calls, self._arithmetic)
+            self._quantization_snrs = quantize.snrs(eager, next(iter(self.expected.values())))
             return quantized
 
     def lower(self, exported: Mapping[str, Exported]) -> Any:

@@ -9,6 +9,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,8 @@ class Shortcut:
         if fits:
             self.apply()
         return fits
+
+
+def has_operator(module: Any, name: str) -> bool:
+    """Whether a graph module calls it. A pattern that needs an absent operator cannot match."""
+    return any(getattr(node.target, "__name__", "") == name for node in module.graph.nodes)

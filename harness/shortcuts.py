@@ -11,7 +11,7 @@ import torch
 from torch.export import decomp_utils, exported_program
 from torch.fx import GraphModule
 
-from etconform.harness.shortcut import Shortcut
+from etconform.harness.shortcut import Shortcut, has_operator
 
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
@@ -159,6 +159,26 @@ def _share_empty_random_state() -> None:
     PhiloxState.reset = lambda self: vars(self).update(unset)
 
 
+def _skip_training_patterns() -> None:
+    """Converting any model with a batch norm exports dozens of patterns of quantization-aware
+    training, each of which holds a square root."""
+    from torchao.quantization.pt2e import qat_utils
+
+    fold = qat_utils._fold_conv_bn_qat_helper
+
+    def fold_if_present(module: Any, *args: Any, **kwargs: Any) -> Any:
+        if has_operator(module, "sqrt.default"):
+            return fold(module, *args, **kwargs)
+        # What is left of the function when nothing matches.
+        module.graph.eliminate_dead_code()
+        qat_utils._duplicate_dequantize_node(module)
+        module.recompile()
+        qat_utils._remove_extra_dequantize(module)
+        return module
+
+    qat_utils._fold_conv_bn_qat_helper = fold_if_present
+
+
 # The digests are of torch 2.15.0 with executorch 1.6.0, and of 2.14.1 with 1.5.1.
 SHORTCUTS = [
     Shortcut(
@@ -196,6 +216,18 @@ SHORTCUTS = [
         _patch_module_in_place,
         [f"torch.fx._symbolic_trace:_PatchedFnSetAttr.{name}" for name in ("patch", "revert")],
         {"cfad665272f4"},
+    ),
+    Shortcut(
+        _skip_training_patterns,
+        [
+            f"torchao.quantization.pt2e.qat_utils:{name}"
+            for name in (
+                "_fold_conv_bn_qat",
+                "_fold_conv_bn_qat_helper",
+                "_get_quantized_qat_conv_bn_pattern",
+            )
+        ],
+        {"7a6ad760c891"},
     ),
     Shortcut(
         _share_empty_random_state,

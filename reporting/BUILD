@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "reporting")
 
@@ -38,4 +38,15 @@ py_module(
 py_module(
     name = "report",
     deps = ["//harness:result"],
+)
+
+py_unit_test(
+    name = "reports_test",
+    deps = [
+        ":console",
+        ":csv_report",
+        ":jsonl",
+        ":junit",
+        "//harness",
+    ],
 )

@@ -79,3 +79,7 @@ py_module(
         "//tools/commands:run",
     ],
 )
+
+py_unit_test(name = "cli_test")
+
+py_unit_test(name = "suite_runner_test")

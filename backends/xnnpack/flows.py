@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from etconform.backends.xnnpack.shortcuts import SHORTCUTS
+from etconform.backends.xnnpack.shortcuts import QUANTIZER_SHORTCUTS, SHORTCUTS
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.verdict.precision import INT8
@@ -39,7 +39,8 @@ _flow = partial(
 
 
 def _int8(name: str, **scheme: bool) -> Flow:
-    return _flow(name, quantizer=partial(quantizer, **scheme), precision=INT8)
+    shortcuts = [*SHORTCUTS, *QUANTIZER_SHORTCUTS]
+    return _flow(name, quantizer=partial(quantizer, **scheme), precision=INT8, shortcuts=shortcuts)
 
 
 FLOWS = [

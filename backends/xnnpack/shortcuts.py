@@ -1,15 +1,15 @@
-"""XNNPACK's own shortcut: two passes each export pattern graphs for seconds, on first use."""
+"""XNNPACK's own shortcuts. It exports pattern graphs for seconds, whether or not they can match."""
 
 from collections.abc import Callable
 from typing import Any
 
-from etconform.harness.shortcut import Shortcut
+from etconform.harness.shortcut import Shortcut, has_operator
 
 _XNNPACK = "executorch.backends.xnnpack"
 
 
 def _build_patterns_on_demand() -> None:
-    """A pattern cannot match a graph that lacks one of its operators."""
+    """Two passes each export theirs on first use."""
     from executorch.backends.xnnpack._passes import convert_to_sdpa, convert_to_upsample_bilinear2d
     from executorch.backends.xnnpack.partition.graphs import bilinear_2d, sdpa
 
@@ -28,7 +28,7 @@ def _unless_absent(
     stock = getattr(patterns, getter)
 
     def run(self: Any, module: Any) -> Any:
-        present = any(getattr(n.target, "__name__", "") == operator for n in module.graph.nodes)
+        present = has_operator(module, operator)
         setattr(patterns, getter, stock if present else none)
         try:
             return call(self, module)
@@ -37,6 +37,30 @@ def _unless_absent(
 
     return run
 
+
+def _skip_batch_norm_patterns() -> None:
+    """The quantizer exports twelve of them for every model."""
+    from executorch.backends.xnnpack.quantizer import xnnpack_quantizer_utils as annotators
+
+    annotate = annotators._do_annotate_conv_bn
+
+    def annotate_if_present(module: Any, *args: Any, **kwargs: Any) -> Any:
+        if has_operator(module, "batch_norm.default"):
+            return annotate(module, *args, **kwargs)
+        module.graph.eliminate_dead_code()
+        module.recompile()
+        return []
+
+    annotators._do_annotate_conv_bn = annotate_if_present
+
+
+QUANTIZER_SHORTCUTS = [
+    Shortcut(
+        _skip_batch_norm_patterns,
+        [f"{_XNNPACK}.quantizer.xnnpack_quantizer_utils:_do_annotate_conv_bn"],
+        {"873daa992df6"},
+    )
+]
 
 SHORTCUTS = [
     Shortcut(

@@ -31,6 +31,8 @@ py_module(
         ":export",
         ":reference",
         "//harness:flow",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
     ],
 )
 

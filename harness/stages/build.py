@@ -70,7 +70,8 @@ def build(listing: Listing, run_seed: int) -> Subject:
     np.random.seed(seed % 2**32)
     torch.default_generator.manual_seed(seed)
     case = listing.build()
-    module = _module(case)
+    # ExecuTorch cannot serialize a write to a buffer of a value that needs a gradient.
+    module = _module(case).eval().requires_grad_(False)
     operands = (tuple(item for item in case.inputs if not _is_weight(item)), dict(case.kwargs))
     input_sets = list(_input_sets(case, operands))
     calibration = None
@@ -113,8 +114,8 @@ def _is_weight(operand: Any) -> bool:
 
 def _module(case: Case) -> torch.nn.Module:
     if isinstance(case.model, torch.nn.Module) and not any(map(_is_weight, case.inputs)):
-        return case.model.eval()
-    return _Function(case.model, case.inputs).eval()
+        return case.model
+    return _Function(case.model, case.inputs)
 
 
 def _specs(operands: Any) -> list[TensorSpec]:

@@ -1,9 +1,10 @@
 """The `export` stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
+from torch.utils import _pytree as pytree
 
 from etconform.harness.stages.build import FORWARD, InputSet, Subject
 
@@ -16,6 +17,19 @@ class Exported:
     module: torch.nn.Module
     example: InputSet
     dynamic_shapes: Any
+
+    def in_layout(self, input_set: InputSet) -> InputSet:
+        """A copy, laid out as the example is: a graph has forgotten that strides can differ."""
+
+        def laid_out(given: Any, example: Any) -> Any:
+            if not isinstance(given, torch.Tensor) or given.dim() != example.dim():
+                return given
+            order = example.dim_order()
+            return torch.empty_permuted(given.shape, order, dtype=given.dtype).copy_(given.detach())
+
+        example = (self.example.args, self.example.kwargs)
+        args, kwargs = pytree.tree_map(laid_out, (input_set.args, input_set.kwargs), example)
+        return replace(input_set, args=args, kwargs=kwargs)
 
     def graph_module(self) -> torch.fx.GraphModule:
         return self.program.module(check_guards=False)

@@ -11,6 +11,8 @@ from etconform.harness.flow import Flow
 from etconform.harness.stages.build import FORWARD, InputSet, Subject
 from etconform.harness.stages.export import Exported, export_module
 from etconform.harness.stages.reference import keeping
+from etconform.harness.verdict.compare import error_stats
+from etconform.harness.verdict.expected import Expected
 
 
 def quantize(subject: Subject, exported: Mapping[str, Exported], flow: Flow) -> dict[str, Exported]:
@@ -23,10 +25,21 @@ def quantize(subject: Subject, exported: Mapping[str, Exported], flow: Flow) -> 
         calls = [input_set for input_set in subject.input_sets if input_set.method == name]
         if name == FORWARD and subject.calibration is not None:
             calls = subject.calibration
+        calls = list(map(method.in_layout, calls))
         convert = flow.quantize or functools.partial(_through_pt2e, flow)
         module = convert(method.graph_module(), functools.partial(_calibrate, calls))
         quantized[name] = export_module(module, method.example, _by_tensor(method))
     return quantized
+
+
+def snrs(eager: Sequence[Expected], quantized: Sequence[Expected]) -> list[float | None]:
+    """The quantization error of each output, in dB."""
+    before, after = ([(o.dtype, o.values.shape) for o in side] for side in (eager, quantized))
+    if before != after:
+        raise ValueError(
+            f"quantizing changed the outputs, or which inputs are written\nfrom {before}\nto {after}"
+        )
+    return [error_stats(q.values, e.values).snr for e, q in zip(eager, quantized, strict=True)]
 
 
 def _through_pt2e(flow: Flow, module: Any, calibrate: Callable[[Any], None]) -> Any:
@@ -42,7 +55,7 @@ def _calibrate(calls: Sequence[InputSet], prepared: torch.nn.Module) -> None:
     # The observers are submodules too, and must keep what they learn.
     own = [m for m in prepared.modules() if type(m) is torch.nn.Module or m is prepared]
     with torch.no_grad(), keeping(b for module in own for b in module.buffers(recurse=False)):
-        for call in map(InputSet.copy, calls):
+        for call in calls:
             prepared(*call.args, **call.kwargs)
 
 

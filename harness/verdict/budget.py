@@ -64,10 +64,22 @@ def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expecte
         return exact
     if not estimate.center.is_floating_point():
         return _integers(exact.dtype, eager, estimate)
+    if estimate.jumps == Jumps.QUANTIZATION:
+        estimate = _evened(estimate)
     budget, values = _floats(eager, estimate, spare)
     room = torch.as_tensor(budget.high - budget.low).where(values.isfinite(), 0.0) / 2
     weak = _rms(room.clamp(0, 1e100)) > _rms(values) / 2 > 0
     return Expected(exact.dtype, values.numpy().copy(), budget, unordered_axis=axis, weak=weak)
+
+
+def _evened(estimate: Estimate) -> Estimate:
+    """Raises an element's noise towards its neighbours'. Quantization's real errors come close to
+    the simulated ones, so a few samples that chance to be small must not set a budget."""
+    noise = estimate.noise
+    gain = (_rms(noise[noise > 0]) / noise).nan_to_num(1.0).clamp(1, 3)
+    deviations = (estimate.all_samples() - estimate.center) * (gain - 1)
+    samples = estimate.all_samples() + deviations.nan_to_num(0.0, 0.0, 0.0)
+    return Estimate(estimate.center, samples, estimate.jumps, estimate.answers)
 
 
 def _integers(dtype: str, eager: Tensor, estimate: Estimate) -> Expected:

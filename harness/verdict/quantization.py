@@ -50,13 +50,13 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
     return Estimate(center, samples, max(call.jumps, Jumps.QUANTIZATION))
 
 
-def dequantize(call: Call) -> Estimate:
+def dequantize(call: Call) -> tuple[Estimate, Tensor]:
+    """The result, and its loss in units of roundoff: the zero point may be scaled on its own."""
     source = call.operands[0]
     scale, zero_point = _parameters(call)
     center = (source.center.double() - zero_point) * scale
-    if source.samples is None:
-        return Estimate(center)
-    return Estimate(center, (source.samples.double() - zero_point) * scale, source.jumps)
+    samples = None if source.samples is None else (source.samples.double() - zero_point) * scale
+    return Estimate(center, samples, source.jumps), center.abs() + abs(zero_point * scale)
 
 
 def _parameters(call: Call) -> tuple[Any, Any]:

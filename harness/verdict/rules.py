@@ -128,8 +128,7 @@ def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
     if call.name in quantization.QUANTIZE:
         return [quantization.quantize(call, natives[0], arithmetic)]
     if call.name in quantization.DEQUANTIZE:
-        result = quantization.dequantize(call)
-        return [_round(call, result, result.center.abs(), dtype, arithmetic)]
+        return [_round(call, *quantization.dequantize(call), dtype, arithmetic)]
     if selections.is_selection(call.name, len(natives)):
         return selections.select(call)
     if pointwise.is_pointwise(call) and edges.is_step(call, dtype):

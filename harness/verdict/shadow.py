@@ -72,7 +72,7 @@ class Shadows(TorchDispatchMode):
             if op.name() not in _CONTROL_FLOW:
                 return op(*args, **kwargs)
             with self:
-                return _CONTROL_FLOW[op.name()](*args, **kwargs)
+                return _CONTROL_FLOW[op.name()](*args)
         if op.is_view or torch.Tag.inplace_view in op.tags or op._schema.name in _UNMARKED_VIEWS:
             return op(*args, **kwargs)
         arguments = bind(op, args, kwargs)
@@ -178,12 +178,10 @@ def _map(body: Body, sequences: Sequence[Tensor], fixed: Sequence[Any]) -> Any:
     return [torch.stack(column) for column in zip(*rows, strict=True)]
 
 
-def _scan(
-    body: Body, carried: Sequence[Tensor], sequences: Sequence[Tensor], additional_inputs: Any
-) -> Any:
+def _scan(body: Body, carried: Sequence[Tensor], sequences: Sequence[Tensor], fixed: Any) -> Any:
     rows = []
     for items in zip(*sequences, strict=True):
-        results = body(*carried, *items, *additional_inputs)
+        results = body(*carried, *items, *fixed)
         carried = results[: len(carried)]
         rows.append(results[len(carried) :])
     return [*carried, *(torch.stack(column) for column in zip(*rows, strict=True))]

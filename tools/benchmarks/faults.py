@@ -34,6 +34,7 @@ class Fault:
 
     Attributes:
         instead: What it compiles in the model's place.
+        gain: What it multiplies the output by.
         misreads: An attribute of the model, and what it takes the attribute's value for.
         edit: What it does to the partition's graph first.
     """
@@ -41,6 +42,7 @@ class Fault:
     name: str
     model: Model
     instead: Callable[[Any, Tensor], Tensor] = lambda model, x: model(x)
+    gain: float | None = None
     misreads: tuple[str, Callable[[Any], Any]] | None = None
     edit: Callable[[Any], None] | None = None
 
@@ -80,7 +82,7 @@ SOFTMAX = Model("softmax", lambda: nn.Softmax(-1), (4, 257))
 MEAN = Model("mean", lambda: lambda x: x.mean((-1, -2), keepdim=True), (2, 4, 31, 33))
 RMS_NORM = Model("rms_norm", lambda: lambda x: _rms_norm(x, 1e-3), _IMAGE)
 SCALE = Model("scale", lambda: lambda x: x / 3.7 + x, _ROWS)
-FLOOR = Model("floor", lambda: lambda x: (x * 10).floor(), (50, 33))
+FLOOR = Model("floor", lambda: lambda x: (x * 10.0).floor(), (50, 33))
 POOL = Model("max_pool", lambda: nn.MaxPool2d(3, 1, 1), _IMAGE)
 RESIZE = Model("bilinear", lambda: nn.Upsample(scale_factor=2, mode="bilinear"), _IMAGE)
 PERMUTE = Model("permute", lambda: lambda x: x.permute(1, 0), _ROWS)
@@ -110,13 +112,21 @@ def _bits(count: int) -> Callable[[Tensor], Tensor]:
     return rounded
 
 
-def _quantizer(position: int, argument: int, change: Callable[[Any], Any]) -> Callable[[Any], None]:
-    """Changes the scale (argument 1) or zero point (2) of the first or the last activation."""
+def _output_zero_point(steps: int) -> Callable[[Any], None]:
+    """XNNPACK keeps one zero point for a tensor, so the error goes in with the last bias."""
 
     def edit(program: Any) -> None:
-        nodes = [n for n in program.graph.nodes if "quantize_per_tensor" in str(n.target)]
-        node = nodes[position]
-        node.update_arg(argument, change(node.args[argument]))
+        last = [n for n in program.graph.nodes if "quantize_per_tensor" in str(n.target)][-1]
+        _constant(torch.float32, 1, lambda bias: bias + steps * last.args[1])(program)
+
+    return edit
+
+
+def _weight_scales(factor: float) -> Callable[[Any], None]:
+    def edit(program: Any) -> None:
+        for name, stored in program.state_dict.items():
+            if "scale" in name:
+                stored.data = stored.data * factor
 
     return edit
 
@@ -136,10 +146,6 @@ def _constant(
     return edit
 
 
-def _gain(factor: float) -> Callable[[Any, Tensor], Tensor]:
-    return lambda model, x: model(x) * factor
-
-
 FAULTS = [
     Fault("weights held in float16", LINEAR, misreads=("weight", _bits(11))),
     Fault("weights held in 16 bits of significand", LINEAR, misreads=("weight", _bits(16))),
@@ -149,15 +155,15 @@ FAULTS = [
     Fault("a middle layer held in float16", MLP, misreads=("2.weight", _bits(11))),
     Fault("float16 weights held in 5 bits", HALF_LINEAR, misreads=("weight", _bits(5))),
     Fault("a reciprocal held in float16", SCALE, lambda _, x: x * 0.270263671875 + x),
-    Fault("gain of 1.0005 on a linear", LINEAR, _gain(1.0005)),
-    Fault("gain of 1.0005 on a long sum", LONG_LINEAR, _gain(1.0005)),
-    Fault("gain of 1.0005 on a convolution", CONV, _gain(1.0005)),
-    Fault("gain of 1.0005 on softmax", SOFTMAX, _gain(1.0005)),
+    Fault("gain of 1.0005 on a linear", LINEAR, gain=1.0005),
+    Fault("gain of 1.0005 on a long sum", LONG_LINEAR, gain=1.0005),
+    Fault("gain of 1.0005 on a convolution", CONV, gain=1.0005),
+    Fault("gain of 1.0005 on softmax", SOFTMAX, gain=1.0005),
     Fault("gain of 1.0005 in a middle layer", MLP, misreads=("2.weight", lambda w: w * 1.0005)),
-    Fault("gain of 1.00001 on tanh", TANH, _gain(1.00001)),
-    Fault("gain of 1.000001 on a permute", PERMUTE, _gain(1.000001)),
-    Fault("gain of 1.02 on a float16 linear", HALF_LINEAR, _gain(1.02)),
-    Fault("gain of 1.01 on a float16 sigmoid", HALF_SIGMOID, _gain(1.01)),
+    Fault("gain of 1.00001 on tanh", TANH, gain=1.00001),
+    Fault("gain of 1.000001 on a permute", PERMUTE, gain=1.000001),
+    Fault("gain of 1.02 on a float16 linear", HALF_LINEAR, gain=1.02),
+    Fault("gain of 1.01 on a float16 sigmoid", HALF_SIGMOID, gain=1.01),
     Fault("dropped tail of a sum", LINEAR, misreads=("weight", _without_last(1))),
     Fault("dropped tail of a long sum", LONG_LINEAR, misreads=("weight", _without_last(1))),
     Fault("dropped tail of a float16 sum", HALF_LINEAR, misreads=("weight", _without_last(1))),
@@ -165,7 +171,7 @@ FAULTS = [
     Fault("dropped bias", LINEAR, misreads=("bias", torch.zeros_like)),
     Fault("dropped tail of a bias", CONV, misreads=("bias", _without_last(0))),
     Fault("dropped bias of a middle layer", MLP, misreads=("2.bias", torch.zeros_like)),
-    Fault("all-zero softmax", SOFTMAX, _gain(0.0)),
+    Fault("all-zero softmax", SOFTMAX, gain=0.0),
     Fault("swapped input channels", CONV, misreads=("weight", _swapped(1))),
     Fault("swapped bias channels", LINEAR, misreads=("bias", _swapped(0))),
     Fault("swapped variances", CONV_NORM, misreads=("1.running_var", _swapped(0))),
@@ -177,14 +183,14 @@ FAULTS = [
     Fault("hardswish by 0.1667", HARDSWISH, lambda _, x: x * (x * 0.1667 + 0.5).clamp(0, 1)),
     Fault("batch norm epsilon of 1e-3", CONV_NORM, misreads=("1.eps", lambda eps: 1e-3)),
     Fault("rms norm epsilon of 1e-5", RMS_NORM, lambda _, x: _rms_norm(x, 1e-5)),
-    Fault("mean over one too many", MEAN, _gain(1023 / 1024)),
+    Fault("mean over one too many", MEAN, gain=1023 / 1024),
     Fault("ignored negative_slope", LEAKY, lambda _, x: F.leaky_relu(x)),
     Fault("ignored align_corners", RESIZE, misreads=("align_corners", lambda _: True)),
     Fault("max pool padded with zero", POOL, lambda _, x: F.max_pool2d(F.pad(x, [1] * 4), 3, 1)),
-    Fault("floor nudged by 0.01", FLOOR, lambda _, x: (x * 10 + 0.01).floor()),
-    Fault("output zero point off by 3", INT8_LINEAR, edit=_quantizer(-1, 2, lambda z: z + 3)),
-    Fault("deep zero point off by 3", INT8_CONVS, edit=_quantizer(-1, 2, lambda z: z + 3)),
-    Fault("output scale off by 3%", INT8_LINEAR, edit=_quantizer(-1, 1, lambda s: s * 1.03)),
+    Fault("floor nudged by 0.01", FLOOR, lambda _, x: (x * 10.0 + 0.01).floor()),
+    Fault("output zero point off by 3", INT8_LINEAR, edit=_output_zero_point(3)),
+    Fault("deep zero point off by 3", INT8_CONVS, edit=_output_zero_point(3)),
+    Fault("weight scales off by 3%", INT8_LINEAR, edit=_weight_scales(1.03)),
     Fault("dropped int8 bias", INT8_LINEAR, edit=_constant(torch.float32, 1, torch.zeros_like)),
     Fault(
         "dropped tail of an int8 sum", INT8_LINEAR, edit=_constant(torch.int8, 2, _without_last(1))

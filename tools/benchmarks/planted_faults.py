@@ -41,6 +41,20 @@ class _Recorder(PythonRuntime):
         return run
 
 
+def _partitioners() -> list[Any]:
+    """XNNPACK's, with scalars inside the partition too, so that a twin has the same inputs."""
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+    from executorch.exir.backend.utils import tag_constant_data
+
+    class WithConstants(XnnpackPartitioner):
+        def partition(self, exported_program: Any) -> Any:
+            partitioned = super().partition(exported_program)
+            tag_constant_data(partitioned.tagged_exported_program)
+            return partitioned
+
+    return [WithConstants()]
+
+
 def _plant(fault: Fault, case: Case, flow: Flow) -> None:
     """From here on, this process's XNNPACK compiler has the fault."""
     from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
@@ -60,6 +74,7 @@ def _plant(fault: Fault, case: Case, flow: Flow) -> None:
     edge = twin.lower(twin.export(twin.build()))
     assert not twin.result.undelegated_ops, twin.result.undelegated_ops
     [lowered] = get_lowered_backend_modules(edge.exported_program().graph_module)
+    assert len(lowered.original_module.graph_signature.user_inputs) == 1
     wrong = PreprocessResult(lowered.processed_bytes, {}, lowered.named_data_store_output)
     XnnpackBackend.preprocess = lambda partition, specs: wrong
 
@@ -79,9 +94,11 @@ def _twin(fault: Fault, case: Case) -> Case:
         def __init__(self) -> None:
             super().__init__()
             self.model = model
+            self.gain = torch.nn.Parameter(torch.tensor(fault.gain or 0.0, dtype=fault.model.dtype))
 
         def forward(self, x: torch.Tensor) -> torch.Tensor:
-            return fault.instead(self.model, x)
+            output = fault.instead(self.model, x)
+            return output if fault.gain is None else output * self.gain
 
     return Case(Twin(), case.inputs)
 
@@ -90,6 +107,7 @@ def _try(fault: Fault, flow: Flow, send: Send) -> None:
     """Sends our result, and whether the fixed tolerance objects to the same output."""
     torch.manual_seed(0)
     case = fault.model.case()
+    flow = dataclasses.replace(flow, partitioners=_partitioners)
     _plant(fault, case, flow)
     recording = dataclasses.replace(flow, executor=_Recorder())
     pipeline = Pipeline(Listing(fault.model.name, lambda: case), recording, Settings())
@@ -103,15 +121,17 @@ def _try(fault: Fault, flow: Flow, send: Send) -> None:
 def count_catches(flows: dict[str, Flow]) -> bool:
     host.set_up(flows["xnnpack"], Settings())
     host.warm_up(flows["xnnpack"], Settings())
-    ours = fixed = 0
+    ours = fixed = planted = 0
     for fault in FAULTS:
         worker = Worker(
             functools.partial(_try, fault, flows[fault.model.flow]), "fork", timeout=300
         )
         messages = list(worker.until_done())
         if worker.death:
-            raise RuntimeError(f"could not plant {fault.name!r}:\n{worker.log}")
+            print(f"{fault.name}: could not be planted: {worker.last_words}")
+            continue
         [(result, beyond_fixed)] = messages
+        planted += 1
         caught = result.result == Outcome.OUTPUT_MISMATCH_FAIL
         ours, fixed = ours + caught, fixed + beyond_fixed
         print(
@@ -119,10 +139,8 @@ def count_catches(flows: dict[str, Flow]) -> bool:
             f"{result.outputs[0].budget_used:8.3g} of the budget; "
             f"fixed tolerance: {'caught' if beyond_fixed else 'missed'}"
         )
-    print(
-        f"Of {len(FAULTS)} planted faults, etconform caught {ours}; the fixed tolerance, {fixed}."
-    )
-    return ours >= _LEAST_CAUGHT * len(FAULTS)
+    print(f"Of {planted} planted faults, etconform caught {ours}; the fixed tolerance, {fixed}.")
+    return planted == len(FAULTS) and ours >= _LEAST_CAUGHT * planted
 
 
 def count_alarms(title: str, results: Sequence[Result]) -> bool:

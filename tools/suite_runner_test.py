@@ -1,0 +1,27 @@
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+
+def test_bazels_protocol(tmp_path):
+    (tmp_path / "outputs").mkdir()
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        "TESTBRIDGE_TEST_ONLY": "^operators/(abs|neg|relu)$",
+        "TEST_TOTAL_SHARDS": "2",
+        "TEST_SHARD_INDEX": "1",
+        "TEST_SHARD_STATUS_FILE": "sharded",
+        "XML_OUTPUT_FILE": "test.xml",
+        "TEST_UNDECLARED_OUTPUTS_DIR": "outputs",
+    }
+    command = [sys.executable, "-m", "etconform.tools.suite_runner", "--suite=operators"]
+    command += ["--flow=portable", "--jobs=1", "--seed", "5"]
+    ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    assert "seed 5, 1 at a time" in ran.stdout
+    cases = ElementTree.parse(tmp_path / "test.xml").iter("testcase")
+    assert [case.get("name") for case in cases] == ["operators/neg"]
+    assert sorted(os.listdir(tmp_path / "outputs")) == ["backend_test_report.csv", "results.jsonl"]
+    assert (tmp_path / "sharded").exists()
