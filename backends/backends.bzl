@@ -1,6 +1,7 @@
 """The backends that Bazel makes targets for. Each is a folder here, with a flows.bzl."""
 
 BACKENDS = [
+    "coreml",
     "portable",
     "xnnpack",
 ]
