@@ -2,6 +2,8 @@
 
 BACKENDS = [
     "coreml",
+    "arm",
     "portable",
+    "vulkan",
     "xnnpack",
 ]

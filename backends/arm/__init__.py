@@ -1,0 +1,1 @@
+"""Arm's delegates: TOSA, VGF and Ethos-U."""

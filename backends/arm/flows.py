@@ -1,0 +1,115 @@
+"""TOSA on its reference model, VGF on lavapipe, and Ethos-U as far as Vela.
+
+Targets and quantization are those of ExecuTorch's own Arm recipes.
+"""
+
+import importlib
+import importlib.util
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from etconform.backends.arm import vgf
+from etconform.backends.arm.tosa_executor import TosaExecutor
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow, Missing
+from etconform.harness.verdict.precision import INT8, WiderBound
+
+_FP, _INT = "TOSA-1.0+FP", "TOSA-1.0+INT"
+
+# Arm's own compliance data, in tosa-tools, holds TANH to the error that a result of 0.5 may have.
+_WIDER_BOUNDS = {
+    "aten::tanh": WiderBound("TOSA bounds the absolute error of TANH near 0", absolute=2.0**-22)
+}
+
+# Makes a target's compile spec.
+Target = Callable[[], Any]
+
+
+def _tosa(profile: str) -> Any:
+    from executorch.backends.arm.tosa.compile_spec import TosaCompileSpec
+
+    return TosaCompileSpec(profile)
+
+
+def _vgf(profile: str) -> Any:
+    from executorch.backends.arm.vgf import VgfCompileSpec
+
+    return VgfCompileSpec(profile)
+
+
+def _ethos_u(accelerator: str) -> Any:
+    from executorch.backends.arm.ethosu import EthosUCompileSpec
+
+    return EthosUCompileSpec(accelerator)
+
+
+def partitioners(target: Target) -> list[Any]:
+    from executorch.backends.arm.util._factory import create_partitioner
+
+    spec = target()
+    # The partitioner copies the spec, and would miss the target's passes, which are set lazily.
+    spec.set_pass_pipeline_config(spec._get_pass_pipeline_config())
+    return [create_partitioner(spec)]
+
+
+def quantizer(target: Target) -> Any:
+    from executorch.backends.arm.quantizer import get_symmetric_quantization_config
+    from executorch.backends.arm.util._factory import create_quantizer
+
+    made = create_quantizer(target())
+    made.set_global(get_symmetric_quantization_config(is_per_channel=True))
+    return made
+
+
+def _lacks(*modules: str) -> Missing | None:
+    if absent := [name for name in modules if not importlib.util.find_spec(name)]:
+        return Missing(f"cannot import {', '.join(absent)}", "Run: pip install 'etconform[arm]'")
+    return None
+
+
+def _import_backend() -> None:
+    importlib.import_module("executorch.backends.arm.util._factory")
+
+
+def _prepare_vgf() -> None:
+    _import_backend()
+    vgf.use_lavapipe()
+
+
+def _flow(name: str, target: Target, *, int8: bool, **fields: Any) -> Flow:
+    if int8:
+        fields.update(quantizer=partial(quantizer, target), precision=INT8)
+    else:
+        fields.update(wider_bounds=_WIDER_BOUNDS)
+    return Flow(name, partitioners=partial(partitioners, target), **fields)
+
+
+_on_reference_model = partial(
+    _flow,
+    executor=TosaExecutor(),
+    missing=partial(_lacks, "tosa_serializer", "tosa_reference_model"),
+    prepare=_import_backend,
+)
+_on_lavapipe = partial(
+    _flow,
+    executor=PythonRuntime("VgfBackend", "ExecuTorch on lavapipe with Arm's ML emulation layers"),
+    missing=lambda: _lacks("tosa_serializer", "emulation_layer") or vgf.missing(),
+    prepare=_prepare_vgf,
+)
+_through_vela = partial(
+    _flow,
+    int8=True,
+    executor=None,
+    missing=partial(_lacks, "tosa_serializer", "ethosu"),
+    prepare=_import_backend,
+)
+
+FLOWS = [
+    _on_reference_model("arm_tosa_fp", partial(_tosa, _FP), int8=False),
+    _on_reference_model("arm_tosa_int", partial(_tosa, _INT), int8=True),
+    _on_lavapipe("arm_vgf_fp", partial(_vgf, _FP), int8=False),
+    _on_lavapipe("arm_vgf_int", partial(_vgf, _INT), int8=True),
+    _through_vela("arm_ethos_u55", partial(_ethos_u, "ethos-u55-128")),
+    _through_vela("arm_ethos_u85", partial(_ethos_u, "ethos-u85-256")),
+]

@@ -1,0 +1,33 @@
+"""Runs TOSA programs, for which no ExecuTorch runtime has a backend."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from etconform.harness.executor import CannotRun, Executor, Loaded, Program, PythonRuntime
+
+
+class TosaExecutor(Executor):
+    """Gives each delegate to the reference model, and what lies between them to eager PyTorch."""
+
+    name = "TOSA reference model, with eager PyTorch for undelegated operators"
+    reads_graphs = True
+
+    def lacking(self, operators: Collection[str]) -> list[str]:
+        # Eager would run them, but no device could.
+        return PythonRuntime().lacking(operators)
+
+    def load(self, program: Program) -> Loaded:
+        import torch
+
+        from etconform.backends.arm.reference_model import run_delegate
+        from etconform.harness.lowered_graph import LoweredGraph
+
+        if program.lowered is None:
+            raise CannotRun("the TOSA reference model needs the lowered graph, not only a .pte")
+        graphs = {method: LoweredGraph(graph) for method, graph in program.lowered.items()}
+
+        def run(method: str, inputs: Sequence[Any]) -> Sequence[Any]:
+            with torch.no_grad():
+                return graphs[method].run(inputs, run_delegate)
+
+        return run

@@ -1,0 +1,46 @@
+"""Vulkan in floats, and with int8 weights. Both only lower where the runtime lacks the backend."""
+
+from functools import partial
+from typing import Any
+
+from etconform.backends.vulkan.shortcuts import SHORTCUTS
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
+from etconform.harness.verdict.precision import FLOAT16, FLOAT32, INT8
+
+
+def partitioners(**compile_options: bool) -> list[Any]:
+    from executorch.backends.vulkan.partitioner.vulkan_partitioner import VulkanPartitioner
+
+    return [VulkanPartitioner(compile_options)]
+
+
+def quantizer() -> Any:
+    """Vulkan's static scheme quantizes weights, a scale for each channel, and no activations."""
+    from executorch.backends.vulkan.quantizer import vulkan_quantizer
+
+    config = vulkan_quantizer.get_symmetric_quantization_config()
+    return vulkan_quantizer.VulkanQuantizer().set_global(config)
+
+
+def options(force_fp16: str) -> dict[str, Any]:
+    """`force_fp16=true` computes in float16, and is judged at that precision."""
+    if force_fp16.lower() not in ("true", "false"):
+        raise ValueError(f"force_fp16 is true or false, not {force_fp16!r}")
+    if force_fp16.lower() == "false":
+        return {}
+    return {"partitioners": partial(partitioners, force_fp16=True), "precision": FLOAT16}
+
+
+_flow = partial(
+    Flow,
+    partitioners=partitioners,
+    executor=PythonRuntime("VulkanBackend"),
+    shortcuts=SHORTCUTS,
+)
+
+FLOWS = [
+    # The delegate narrows float64 to float32.
+    _flow("vulkan", precision=FLOAT32, options=options),
+    _flow("vulkan_static_int8_per_channel", quantizer=quantizer, precision=INT8),
+]
