@@ -1,9 +1,11 @@
 """The backends that Bazel makes targets for. Each is a folder here, with a flows.bzl."""
 
 BACKENDS = [
-    "coreml",
     "arm",
+    "coreml",
+    "openvino",
     "portable",
+    "qualcomm",
     "vulkan",
     "xnnpack",
 ]

@@ -19,6 +19,9 @@ from etconform.harness.settings import Settings
 from etconform.harness.shortcuts import SHORTCUTS
 from etconform.harness.tensors import tensor
 
+# Past this, a longer warm-up pays for itself.
+_MANY_CASES = 50
+
 
 @dataclass
 class _Task:
@@ -38,7 +41,7 @@ def serve(
     if settings.start_method == "fork":
         set_up(flow, settings)
         if warm:
-            warm_up(flow, settings)
+            warm_up(flow, settings, thoroughly=len(listings) > _MANY_CASES)
             make_forks_cheap()
         # The reports of workers are garbage here, and would otherwise pile up.
         gc.freeze()
@@ -129,12 +132,16 @@ def set_up(flow: Flow, settings: Settings) -> None:
             shortcut.take()
 
 
-def warm_up(flow: Flow, settings: Settings) -> None:
-    """Fills the caches and lazy imports that every case needs. Nothing is loaded or run here:
-    a child would hang in the threads that a runtime starts."""
-    layers = [torch.nn.Conv2d(2, 2, 1), torch.nn.ReLU(), torch.nn.Linear(3, 2), torch.nn.Softplus()]
-    listing = Listing("warm-up", lambda: Case(torch.nn.Sequential(*layers), [tensor((1, 2, 3, 3))]))
-    Pipeline(
-        listing, dataclasses.replace(flow, executor=None), dataclasses.replace(settings, pte=None)
-    ).run()
+def warm_up(flow: Flow, settings: Settings, thoroughly: bool = False) -> None:
+    """Fills the caches and lazy imports that cases need. Nothing is loaded or run here: a child
+    would hang in the threads that a runtime starts."""
+    nn = torch.nn
+    models = [nn.Sequential(nn.Conv2d(2, 2, 1), nn.ReLU(), nn.Linear(3, 2), nn.Softplus())]
+    if thoroughly:
+        resize = nn.Upsample(scale_factor=2, mode="bilinear")
+        models += [nn.Sequential(resize), nn.Sequential(nn.MaxPool2d(2), nn.Flatten())]
+    lowering = dataclasses.replace(flow, executor=None)
+    for model in models:
+        listing = Listing("warm-up", functools.partial(Case, model, [tensor((1, 2, 3, 3))]))
+        Pipeline(listing, lowering, dataclasses.replace(settings, pte=None)).run()
     flow.why_only_lowers()

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import gc
+import operator
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -86,6 +87,52 @@ def _reuse_kernel_overrides() -> None:
                 fake_rules.pop(op, None)
 
     exported_program._override_composite_implicit_decomp = swapped
+
+
+def _skip_idle_decompositions() -> None:
+    """Lowering decomposes three times, and each time traces the whole graph anew. Once it has
+    been traced, a plain graph with no operator in the table comes out as it went in."""
+    from executorch.exir.program import _program
+
+    programs = exported_program.ExportedProgram
+    prepare = _program._gen_edge_manager_for_partitioners
+
+    def is_plain(program: Any) -> bool:
+        signature = program.graph_signature
+        if (
+            program.range_constraints
+            or signature.buffers_to_mutate
+            or signature.user_inputs_to_mutate
+        ):
+            return False
+        return all(_is_plain_node(node) for node in program.graph.nodes)
+
+    def prepare_with_fewer_traces(*args: Any, **kwargs: Any) -> Any:
+        decompose, traced = programs.run_decompositions, [None]
+
+        def if_needed(program: Any, table: Any = None, *more: Any, **named: Any) -> Any:
+            again = program is traced[0] and table is not None and is_plain(program)
+            if not again or any(node.target in table for node in program.graph.nodes):
+                traced[0] = decompose(program, table, *more, **named)
+            return traced[0]
+
+        programs.run_decompositions = if_needed
+        try:
+            return prepare(*args, **kwargs)
+        finally:
+            programs.run_decompositions = decompose
+
+    _program._gen_edge_manager_for_partitioners = prepare_with_fewer_traces
+
+
+def _is_plain_node(node: Any) -> bool:
+    """No control flow, and no layout for a second trace to have another opinion on."""
+    is_operator = isinstance(node.target, torch._ops.OpOverload) or node.target is operator.getitem
+    if node.op != "placeholder" and not is_operator:
+        return node.op == "output"
+    value = node.meta.get("val")
+    values = value if isinstance(value, tuple | list) else [value]
+    return all(isinstance(v, torch.Tensor) and v.is_contiguous() for v in values)
 
 
 def _generate_code_on_demand() -> None:
@@ -206,6 +253,14 @@ SHORTCUTS = [
             "torch._subclasses.fake_impls:register_op_impl",
         ],
         {"7eea6a9cb39b"},
+    ),
+    Shortcut(
+        _skip_idle_decompositions,
+        [
+            "executorch.exir.program._program:_gen_edge_manager_for_partitioners",
+            "torch.export.exported_program:ExportedProgram.run_decompositions",
+        ],
+        {"0e61e9cdf821", "ccf255650642"},
     ),
     Shortcut(
         _generate_code_on_demand,

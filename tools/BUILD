@@ -83,3 +83,5 @@ py_module(
 py_unit_test(name = "cli_test")
 
 py_unit_test(name = "suite_runner_test")
+
+py_unit_test(name = "listed_faults_test")

@@ -17,6 +17,7 @@ MAY_USE = {
     "devtools_compare": ("harness",),
     "tools": ("harness", "suites", "backends", "reporting", "devtools_compare"),
 }
+MODULE_MACROS = ("py_module", "py_benchmark")
 FOLDER_MACROS = ("py_package", "suite_package", "backend_package")
 # Run by path, outside the `etconform` package, so they have no library.
 SCRIPTS = ("tools.setup", "tools.starlark")
@@ -126,7 +127,7 @@ class Tree:
 
     def owner(self, module: str) -> Target | None:
         """The smallest target that holds a module."""
-        macros = ("py_unit_test",) if is_test(module) else ("py_module", *FOLDER_MACROS)
+        macros = ("py_unit_test",) if is_test(module) else (*MODULE_MACROS, *FOLDER_MACROS)
         holders = [
             target
             for target in self.targets.values()

@@ -1,4 +1,4 @@
-"""The main of every `//suites/<suite>:<flow>` test: `etconform run`, under Bazel's test protocol."""
+"""The main of every `//suites/<suite>:<flow>`: `etconform run`, under Bazel's test protocol."""
 
 import argparse
 import os
@@ -14,6 +14,7 @@ from etconform.tools.commands import run
 _SUITE = absl_flags.DEFINE_string("suite", None, "The suite to run.", required=True)
 _FLOW = absl_flags.DEFINE_string("flow", None, "The flow to run it on.", required=True)
 _PLUGIN = absl_flags.DEFINE_multi_string("plugin", [], "A file that defines FLOWS.")
+_BASELINES = absl_flags.DEFINE_string("baseline_dir", None, "Relative to the workspace.")
 
 
 def protocol_arguments(environment: dict[str, str]) -> list[str]:
@@ -34,7 +35,8 @@ def protocol_arguments(environment: dict[str, str]) -> list[str]:
 def _as_bazel_test(args: argparse.Namespace, suite: str, flow: str, pattern: str) -> str:
     target = os.environ.get("TEST_TARGET", f"//suites/{suite}:{flow}")
     passed = [f"--test_arg={flag}" for flag in ("--tier=full", *execution.rerun_flags(args))]
-    return shlex.join(["bazel", "test", target, f"--test_filter={pattern}", *passed])
+    bazel = "tools/bazel" if target.startswith("//suites/") else "bazel"
+    return shlex.join([bazel, "test", target, f"--test_filter={pattern}", *passed])
 
 
 def main() -> None:
@@ -45,6 +47,10 @@ def main() -> None:
     if status_file := os.environ.get("TEST_SHARD_STATUS_FILE"):
         Path(status_file).touch()
     own = [f"--flow={_FLOW.value}", *(f"--plugin={os.path.abspath(p)}" for p in _PLUGIN.value)]
+    if _BASELINES.value:
+        # Under `bazel test` the runfiles stand in for the workspace.
+        workspace = os.environ.get("BUILD_WORKSPACE_DIRECTORY", os.getcwd())
+        own.append(f"--baseline_dir={os.path.join(workspace, _BASELINES.value)}")
     args = cli.parser().parse_args(
         ["run", _SUITE.value, *own, *protocol_arguments(dict(os.environ)), *rest]
     )

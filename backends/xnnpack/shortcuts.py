@@ -1,5 +1,6 @@
-"""XNNPACK's own shortcuts. It exports pattern graphs for seconds, whether or not they can match."""
+"""XNNPACK's own shortcuts: it exports patterns that cannot match, and retraces idly."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -22,13 +23,13 @@ def _build_patterns_on_demand() -> None:
 
 
 def _unless_absent(
-    operator: str, call: Callable[[Any, Any], Any], patterns: Any, getter: str, none: type
+    needed: str, call: Callable[[Any, Any], Any], patterns: Any, getter: str, none: type
 ) -> Callable[[Any, Any], Any]:
-    """The stock pass, which is handed no patterns when the graph lacks `operator`."""
+    """The stock pass, which is handed no patterns when the graph lacks `needed`."""
     stock = getattr(patterns, getter)
 
     def run(self: Any, module: Any) -> Any:
-        present = has_operator(module, operator)
+        present = has_operator(module, needed)
         setattr(patterns, getter, stock if present else none)
         try:
             return call(self, module)
@@ -36,6 +37,36 @@ def _unless_absent(
             setattr(patterns, getter, stock)
 
     return run
+
+
+def _skip_idle_retraces() -> None:
+    """A dozen passes each end by tracing the graph anew, to refresh its shapes. A graph that came
+    out of such a trace, and that nothing has touched since, would come out the same."""
+    from executorch.backends.xnnpack import _passes
+    from executorch.exir.pass_base import ExportPass, PassResult
+
+    retrace = ExportPass.call
+    hooks = [n for n in dir(ExportPass) if n.startswith("call_")] + ["placeholder", "output"]
+    latest: list[Any] = []
+
+    def parts(module: Any) -> list[Any]:
+        nodes = module.graph.nodes
+        return [p for n in nodes for p in (n, n.target, n.args, n.kwargs, n.meta.get("val"))]
+
+    def retrace_if_touched(self: Any, module: Any) -> Any:
+        kind = type(self)
+        if not kind.__module__.startswith(_passes.__name__) or any(
+            getattr(kind, hook) is not getattr(ExportPass, hook) for hook in hooks
+        ):
+            return retrace(self, module)
+        now = parts(module)
+        if len(now) == len(latest) and all(map(operator.is_, now, latest)):
+            return PassResult(module, True)
+        result = retrace(self, module)
+        latest[:] = parts(result.graph_module)
+        return result
+
+    ExportPass.call = retrace_if_touched
 
 
 def _skip_batch_norm_patterns() -> None:
@@ -64,6 +95,14 @@ QUANTIZER_SHORTCUTS = [
 
 SHORTCUTS = [
     Shortcut(
+        _skip_idle_retraces,
+        [
+            "executorch.exir.pass_base:ExportPass.call",
+            f"{_XNNPACK}._passes:XNNPACKPassManager.__init__",
+        ],
+        {"6658fb58cb90", "752eb612f7e0"},
+    ),
+    Shortcut(
         _build_patterns_on_demand,
         [
             f"{_XNNPACK}._passes.convert_to_sdpa:ConvertToSDPAPass.call",
@@ -72,5 +111,5 @@ SHORTCUTS = [
             f"{_XNNPACK}.partition.graphs.bilinear_2d:",
         ],
         {"55c41cab9e19"},
-    )
+    ),
 ]

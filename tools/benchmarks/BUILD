@@ -7,8 +7,13 @@ py_module(
     deps = ["//harness"],
 )
 
-py_module(
+py_module(name = "measure")
+
+py_module(name = "peer_cases")
+
+py_benchmark(
     name = "identity",
+    sample = ["--every=97"],
     deps = [
         "//harness",
         "//tools:catalog",
@@ -17,17 +22,17 @@ py_module(
     ],
 )
 
-py_module(name = "measure")
-
-py_module(
+py_benchmark(
     name = "memory",
     deps = [":measure"],
 )
 
-py_module(name = "peer_cases")
-
-py_module(
+py_benchmark(
     name = "planted_faults",
+    sample = [
+        "--seeds=1",
+        "--core_seeds=0",
+    ],
     deps = [
         ":faults",
         "//harness",
@@ -37,7 +42,7 @@ py_module(
     ],
 )
 
-py_module(
+py_benchmark(
     name = "speed",
     deps = [
         ":measure",

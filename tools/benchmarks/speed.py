@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -28,7 +29,7 @@ def against_peer(flow: str, every: int, jobs: int, folder: Path) -> None:
     ours = measure([*check, "--results=results.jsonl"], folder, statuses=(0, 1))
     _, *results = map(json.loads, (folder / "results.jsonl").read_text().splitlines())
     outcomes = Counter(result["result"] for result in results)
-    _report("peer", peer, next(line for line in peer.output.splitlines()[::-1] if " in " in line))
+    _report("peer", peer, re.findall(r"^(\d+ \w+.*) in \d", peer.output, re.MULTILINE)[-1])
     _report("etconform", ours, ", ".join(f"{n} {name}" for name, n in outcomes.most_common()))
     stages: Counter[str] = Counter()
     for result in results:

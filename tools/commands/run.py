@@ -61,7 +61,7 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command) -> int:
         for flow in flows:
             _check_updatable(_folders(flow, args)[0], chosen=bool(args.baseline_dir))
     elif args.baseline_dir and not args.baseline_dir.is_dir():
-        raise UsageError(f"--baseline_dir {args.baseline_dir} is not a folder")
+        raise UsageError(f"{args.baseline_dir} is not a folder. --update_baseline would make it")
     parts = _plan(flows, args)
     for part in parts:
         if not updating and (notice := part.gate.notice()):

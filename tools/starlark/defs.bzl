@@ -1,6 +1,7 @@
 """What our BUILD files load."""
 
 load("@etconform_backends//:backends.bzl", "BACKENDS")
+load("@etconform_host//:jobs.bzl", "JOBS")
 load(":conformance.bzl", "conformance_test")
 load(
     ":python.bzl",
@@ -8,7 +9,7 @@ load(
     _py_package = "py_package",
     _py_unit_test = "py_unit_test",
 )
-load(":rules.bzl", "py_binary", "test_suite")
+load(":rules.bzl", "py_binary", "py_test", "test_suite")
 
 py_module = _py_module
 py_package = _py_package
@@ -33,6 +34,34 @@ def py_command(name, main, deps):
         deps = deps + everything + ALL_OVERLAYS,
         visibility = ["//visibility:public"],
     )
+
+def py_benchmark(name, deps, sample = None):
+    """A measuring program for `bazel run`. One that can fail is a test too, and has a sample.
+
+    Args:
+      name: its Python file's name, without `.py`.
+      deps: the targets of the modules that it imports.
+      sample: flags that make it short enough for `//...`, as `<name>_sample`.
+    """
+    common = dict(
+        srcs = [name + ".py"],
+        main = name + ".py",
+        deps = deps + [
+            ":init",
+            "//backends/xnnpack",
+            "//reporting",
+            "//suites/operators",
+            "//suites/patterns",
+            "//tools:cli",
+        ],
+    )
+    common["deps"] = {dep: None for dep in common["deps"]}.keys()
+    if sample == None:
+        py_binary(name = name, **common)
+        return
+    jobs, tags = ["--jobs=%d" % JOBS], ["block-network", "cpu:%d" % JOBS]
+    py_test(name = name, args = jobs, tags = tags + ["manual"], timeout = "eternal", **common)
+    py_test(name = name + "_sample", args = jobs + sample, tags = tags, timeout = "long", **common)
 
 def suite_package(name, deps = [], data = []):
     """A suite's library, `:<flow>` for every flow, and `:<flow>_smoke` for those with a baseline.

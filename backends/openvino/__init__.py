@@ -1,0 +1,1 @@
+"""The OpenVINO delegate, on its CPU plugin."""

@@ -1,0 +1,44 @@
+"""OpenVINO's CPU plugin, in float32 and in int8."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from etconform.backends.openvino import runtime
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
+from etconform.harness.verdict.precision import FLOAT32, INT8
+
+
+def partitioners() -> list[Any]:
+    from executorch.backends.openvino.partitioner import OpenvinoPartitioner
+    from executorch.exir.backend.compile_spec_schema import CompileSpec
+
+    # Left to itself, OpenVINO computes in bfloat16 or float16 where the processor can.
+    specs = [CompileSpec("device", b"CPU"), CompileSpec("inference_precision", b"f32")]
+    return [OpenvinoPartitioner(specs)]
+
+
+def quantize(module: Any, calibrate: Callable[[Any], None]) -> Any:
+    from executorch.backends.openvino.quantizer import OpenVINOQuantizer
+    from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+    prepared = prepare_pt2e(module, OpenVINOQuantizer())
+    calibrate(prepared)
+    # As the backend's own `quantize_model` does: OpenVINO folds the weights itself.
+    return convert_pt2e(prepared, fold_quantize=False)
+
+
+_flow = partial(
+    Flow,
+    partitioners=partitioners,
+    executor=PythonRuntime("OpenvinoBackend"),
+    missing=runtime.missing,
+    prepare=runtime.prepare,
+)
+
+FLOWS = [
+    # The plugin has no float64, and computes such tensors in float32.
+    _flow("openvino", precision=FLOAT32),
+    _flow("openvino_int8", quantize=quantize, precision=INT8),
+]

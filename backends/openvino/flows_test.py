@@ -1,0 +1,80 @@
+import os
+import subprocess
+import sys
+import time
+
+import torch
+
+from etconform.backends.openvino import flows, runtime
+from etconform.harness.case import Case, Listing
+from etconform.harness.executor import Program
+from etconform.harness.pipeline import Pipeline
+from etconform.harness.result import Outcome
+from etconform.harness.settings import Settings
+from etconform.harness.tensors import tensor
+
+FLOWS = {flow.name: flow for flow in flows.FLOWS}
+
+
+def pipeline(model, *inputs, flow="openvino"):
+    torch.set_num_threads(1)
+    FLOWS[flow].prepare()
+    return Pipeline(Listing("case", lambda: Case(model, inputs)), FLOWS[flow], Settings())
+
+
+def test_average_pooling_is_wrong_only_with_ceil_mode():
+    x = tensor((1, 2, 6, 6))
+    assert pipeline(torch.nn.AvgPool2d(3, 2, 1), x).run().result == Outcome.SUCCESS
+    wrong = pipeline(torch.nn.AvgPool2d(3, 2, 1, ceil_mode=True), x).run()
+    assert (wrong.result, wrong.undelegated_ops) == (Outcome.OUTPUT_MISMATCH_FAIL, {})
+    assert "normal" in wrong.failing_sets
+
+
+def test_sums_are_in_float32_even_where_the_processor_has_bfloat16():
+    result = pipeline(torch.nn.Linear(64, 64), torch.randn(8, 64)).run()
+    assert result.result == Outcome.SUCCESS
+    # bfloat16 gives about 50 dB, and float16 about 70.
+    assert result.outputs[0].snr > 110
+
+
+def test_int8_is_quantized_and_delegated():
+    result = pipeline(torch.nn.Conv2d(3, 4, 1), torch.randn(1, 3, 4, 4), flow="openvino_int8").run()
+    assert (result.result, result.undelegated_ops) == (Outcome.SUCCESS, {})
+    assert 10 < result.outputs[0].quantization_snr < 60
+
+
+def test_delegates_mix_with_portable_operators():
+    result = pipeline(lambda x: (x + x).expm1().relu(), torch.randn(2, 4)).run()
+    assert (result.result, result.partitions) == (Outcome.SUCCESS, ["OpenvinoBackend"] * 2)
+
+
+def test_a_program_runs_on_one_thread(tmp_path):
+    x, path = torch.randn(1, 64, 128, 128), tmp_path / "program.pte"
+    stages = pipeline(torch.nn.Conv2d(64, 64, 3), x)
+    stages.serialize(stages.lower(stages.export(stages.build())), path)
+    loaded = stages.flow.executor.load(Program(path, ["forward"]))
+    everyone, ours = time.process_time(), time.thread_time()
+    for _ in range(30):
+        loaded("forward", [x])
+    assert time.process_time() - everyone < 1.03 * (time.thread_time() - ours)
+
+
+def test_telemetry_is_off_before_the_first_import(tmp_path):
+    switches = ("OPENVINO_TELEMETRY_OPTOUT", "NNCF_CI")
+    spy = f"import os, sys; print(*map(os.environ.get, {switches})); sys.exit()"
+    for package in ("openvino", "nncf"):
+        (tmp_path / f"{package}.py").write_text(spy)
+    script = (
+        f"import sys; sys.path[:0] = {[str(tmp_path), *sys.path]}; import {flows.__name__} as it;"
+        "it.FLOWS[0].ready({}).prepare(); import openvino"
+    )
+    environment = {name: value for name, value in os.environ.items() if name not in switches}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert printed.split() == ["1", "1"]
+
+
+def test_a_missing_package_is_named_with_its_cure(monkeypatch):
+    monkeypatch.setitem(sys.modules, "nncf", None)
+    missing = runtime.missing()
+    assert "nncf" in missing.reason
+    assert "etconform[openvino]" in missing.cure

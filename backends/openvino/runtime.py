@@ -1,0 +1,52 @@
+"""Finds OpenVINO, and sets it up to send nothing and to use one core."""
+
+import ctypes
+import functools
+import importlib.util
+import os
+import sys
+
+from etconform.harness.flow import Missing
+
+_CREATE_GLOBAL_CONTROL = "_ZN3tbb6detail2r16createERNS0_2d114global_controlE"
+_MAX_ALLOWED_PARALLELISM = 0
+
+
+def missing() -> Missing | None:
+    # The backend's package imports its quantizer, so the float flow needs NNCF too.
+    for package in ("openvino", "nncf"):
+        spec = importlib.util.find_spec(package)
+        if not spec or not spec.origin:
+            return Missing(f"{package} is not installed", "Run `pip install 'etconform[openvino]'`")
+    return None
+
+
+def prepare() -> None:
+    # Importing either package reports to Intel unless these are set.
+    os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1")
+    if sys.platform == "linux":
+        _use_one_core()
+
+
+class _GlobalControl(ctypes.Structure):
+    """`tbb::global_control`, whose layout is part of oneTBB's binary interface."""
+
+    _fields_ = (
+        ("value", ctypes.c_size_t),
+        ("reserved", ctypes.c_ssize_t),
+        ("parameter", ctypes.c_int),
+    )
+
+
+@functools.cache
+def _use_one_core() -> _GlobalControl:
+    """The delegate passes no thread count to OpenVINO, so the limit is set in TBB, beneath it.
+
+    TBB keeps the address of the result, and the cache keeps it alive.
+    """
+    # Loads OpenVINO's own TBB, which is then found by name.
+    import openvino  # noqa: F401
+
+    limit = _GlobalControl(value=1, parameter=_MAX_ALLOWED_PARALLELISM)
+    ctypes.CDLL("libtbb.so.12")[_CREATE_GLOBAL_CONTROL](ctypes.byref(limit))
+    return limit

@@ -1,0 +1,19 @@
+load("//tools/starlark:defs.bzl", "backend_package", "py_unit_test")
+
+backend_package(
+    name = "qualcomm",
+    deps = ["//harness"],
+)
+
+py_unit_test(
+    name = "flows_test",
+    deps = [
+        ":qualcomm",
+        "//harness",
+    ],
+)
+
+py_unit_test(
+    name = "sdk_test",
+    deps = [":qualcomm"],
+)

@@ -1,0 +1,60 @@
+"""QNN's HTP backend in float16, and in five integer schemes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from etconform.backends.qualcomm import quantization, sdk
+from etconform.backends.qualcomm.shortcuts import SHORTCUTS
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
+from etconform.harness.verdict.precision import FLOAT16, INT8, Precision
+
+ALIASES = ["qnn"]
+
+_SOC = "SM8650"
+
+
+# HTP reads float16's last exponent as an ordinary one, so it has no NaN and no infinity.
+HTP_FLOAT16 = replace(FLOAT16, finite=True)
+
+
+def lower(use_fp16: bool, exported: Mapping[str, Any]) -> Any:
+    from executorch.backends.qualcomm.serialization.qc_schema import QcomChipset
+    from executorch.backends.qualcomm.utils import utils
+
+    specs = utils.generate_qnn_executorch_compiler_spec(
+        QcomChipset[_SOC], utils.generate_htp_compiler_spec(use_fp16)
+    )
+    programs = {name: method.program for name, method in exported.items()}
+    return utils.to_edge_transform_and_lower_to_qnn(programs, None, specs)
+
+
+_flow = partial(
+    Flow,
+    executor=PythonRuntime("QnnBackend"),
+    missing=sdk.missing,
+    prepare=sdk.load,
+    shortcuts=SHORTCUTS,
+)
+
+
+def _quantized(scheme: str, precision: Precision) -> Flow:
+    return _flow(
+        f"qnn_{scheme}",
+        quantize=partial(quantization.quantize, scheme, _SOC),
+        lower=partial(lower, False),
+        precision=precision,
+    )
+
+
+FLOWS = [
+    _flow("qnn", lower=partial(lower, True), precision=HTP_FLOAT16),
+    *(
+        _quantized(scheme, replace(INT8, name="int16"))
+        for scheme in ("16a16w", "16a8w", "16a4w", "16a4w_block")
+    ),
+    # On the way to 8 bits, though not to 16, HTP rounds a float to float16.
+    _quantized("8a8w", replace(HTP_FLOAT16, name="int8 and float16")),
+]

@@ -1,0 +1,11 @@
+# In a workspace of your own, this is "@etconform//tools/starlark:conformance.bzl".
+load("//tools/starlark:conformance.bzl", "conformance_test")
+
+conformance_test(
+    name = "acme",
+    timeout = "long",
+    baseline_dir = "baselines",
+    flow = "acme",
+    plugin = "acme_flows.py",
+    suite = "operators",
+)
