@@ -132,7 +132,8 @@ class _Leftovers(torch.nn.Module):
         self.lowered = graph
 
     def forward(self, inputs: list[Any], from_delegates: list[list[Any]]) -> list[Any]:
-        given, taken = iter(from_delegates), []
+        given = iter(from_delegates)
+        taken: list[Any] = []
 
         def stand_in(_: Any, operands: Sequence[Any]) -> list[Any]:
             taken.extend(o.clone() for o in operands if isinstance(o, torch.Tensor))

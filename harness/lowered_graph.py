@@ -22,7 +22,7 @@ class LoweredGraph(torch.nn.Module):
         self._graph = (program.graph_module,)
         self._signature = program.graph_signature
         stored = {**program.state_dict, **program.constants}
-        self._names = {}
+        self._names: dict[str, str] = {}
         for spec in self._signature.input_specs:
             if spec.kind != InputKind.USER_INPUT and spec.target:
                 self._names[spec.target] = name = f"state{len(self._names)}"
@@ -30,7 +30,7 @@ class LoweredGraph(torch.nn.Module):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "LoweredGraph":
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _buffers={n: b.clone() for n, b in self.named_buffers()})
+        twin.__dict__.update(vars(self), _buffers={n: b.clone() for n, b in self.named_buffers()})
         return twin
 
     def run(self, inputs: Sequence[Any], run_delegate: RunDelegate) -> list[Any]:

@@ -1,4 +1,4 @@
-"""A result says what happened to one case on one flow. docs/formats.md describes its fields."""
+"""A result says what happened to one case on one flow. docs/commands.md describes its fields."""
 
 import dataclasses
 import enum

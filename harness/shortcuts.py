@@ -203,7 +203,7 @@ def _share_empty_random_state() -> None:
     from torch._decomp.decompositions_for_rng import PhiloxState
 
     unset = vars(PhiloxState())
-    PhiloxState.reset = lambda self: vars(self).update(unset)
+    PhiloxState.reset = lambda self: self.__dict__.update(unset)
 
 
 def _skip_training_patterns() -> None:

@@ -80,8 +80,31 @@ py_module(
     ],
 )
 
-py_unit_test(name = "cli_test")
+_BUILT_IN = [
+    "//backends/portable",
+    "//backends/xnnpack",
+    "//harness",
+    "//suites/operators",
+    "//suites/patterns",
+]
 
-py_unit_test(name = "suite_runner_test")
+py_unit_test(
+    name = "cli_test",
+    size = "large",
+    deps = [":cli"] + _BUILT_IN,
+)
 
-py_unit_test(name = "listed_faults_test")
+py_unit_test(
+    name = "suite_runner_test",
+    deps = [":suite_runner"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "listed_faults_test",
+    size = "large",
+    data = [
+        "//backends/portable:README.md",
+        "//backends/xnnpack:README.md",
+    ],
+    deps = [":cli"] + _BUILT_IN,
+)

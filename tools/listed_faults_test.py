@@ -17,12 +17,12 @@ ROW = re.compile(r"^\|.*\| `((?:operators|patterns)/[^`]+)` \|$", re.MULTILINE)
         ("xnnpack", "Faults in int8", "xnnpack_static_int8_per_channel", {"backend", "quantizer"}),
     ],
 )
-def test_each_listed_fault_is_found_and_blamed(etconform, backend, section, flow, blames):
+def test_each_listed_fault_is_found(etconform, backend, section, flow, blames):
     text = (BACKENDS / backend / "README.md").read_text()
     cases = ROW.findall(text.partition(f"## {section}\n")[2].partition("\n## ")[0])
     pattern = "|".join(f"^{re.escape(case)}$" for case in cases)
     ran = etconform(
-        "run", "operators", "patterns", "-l", flow, "-f", pattern, "-j2", "--results=r.jsonl"
+        "run", "operators", "patterns", "-l", flow, "-f", pattern, "-j1", "--results=r.jsonl"
     )
     results = ran.results()
     assert cases and sorted(results) == sorted(cases)

@@ -4,18 +4,20 @@ load("//tools/starlark:backend.bzl", "backend")
 
 BACKEND = backend(
     name = "arm",
+    slow = True,
     flows = {
-        "arm_ethos_u55": [],
-        "arm_ethos_u85": [],
-        "arm_tosa_fp": [],
-        "arm_tosa_int": [],
-        # ExecuTorch takes no model-converter from an overlay: see README.md.
-        "arm_vgf_fp": [],
-        "arm_vgf_int": [],
+        "arm_ethos_u55": ["operators"],
+        "arm_ethos_u85": ["operators"],
+        "arm_tosa_fp": ["operators"],
+        "arm_tosa_int": ["operators"],
+        "arm_vgf_fp": ["operators"],
+        "arm_vgf_int": ["operators"],
     },
     overlay = dict(
         requirements = Label(":requirements.txt"),
         conda = ["libvulkan-loader==1.4.357.0", "mesa-lavapipe==26.2.3"],
         env = {"ETCONFORM_LAVAPIPE": "{conda}"},
+        # ExecuTorch takes model-converter from the running interpreter's own scripts alone.
+        interpreter = True,
     ),
 )

@@ -4,10 +4,11 @@ load("//tools/starlark:backend.bzl", "backend")
 
 BACKEND = backend(
     name = "coreml",
+    slow = True,
     flows = {
-        "coreml": [],
-        "coreml_fp32": [],
-        "coreml_mil": [],
-        "coreml_static_int8": [],
+        "coreml": ["operators"],
+        "coreml_fp32": ["operators"],
+        "coreml_mil": ["operators"],
+        "coreml_static_int8": ["operators"],
     },
 )

@@ -10,5 +10,6 @@ py_unit_test(
     deps = [
         ":openvino",
         "//harness",
+        "@etconform_overlay_openvino//:overlay",
     ],
 )

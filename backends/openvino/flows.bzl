@@ -4,9 +4,10 @@ load("//tools/starlark:backend.bzl", "backend")
 
 BACKEND = backend(
     name = "openvino",
+    slow = True,
     flows = {
-        "openvino": [],
-        "openvino_int8": [],
+        "openvino": ["operators"],
+        "openvino_int8": ["operators"],
     },
     overlay = dict(requirements = Label(":requirements.txt")),
 )

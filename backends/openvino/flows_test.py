@@ -1,13 +1,12 @@
+import ctypes
 import os
 import subprocess
 import sys
-import time
 
 import torch
 
 from etconform.backends.openvino import flows, runtime
 from etconform.harness.case import Case, Listing
-from etconform.harness.executor import Program
 from etconform.harness.pipeline import Pipeline
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
@@ -48,15 +47,10 @@ def test_delegates_mix_with_portable_operators():
     assert (result.result, result.partitions) == (Outcome.SUCCESS, ["OpenvinoBackend"] * 2)
 
 
-def test_a_program_runs_on_one_thread(tmp_path):
-    x, path = torch.randn(1, 64, 128, 128), tmp_path / "program.pte"
-    stages = pipeline(torch.nn.Conv2d(64, 64, 3), x)
-    stages.serialize(stages.lower(stages.export(stages.build())), path)
-    loaded = stages.flow.executor.load(Program(path, ["forward"]))
-    everyone, ours = time.process_time(), time.thread_time()
-    for _ in range(30):
-        loaded("forward", [x])
-    assert time.process_time() - everyone < 1.03 * (time.thread_time() - ours)
+def test_tbb_is_held_to_one_thread():
+    runtime.prepare()
+    active_value = ctypes.CDLL("libtbb.so.12")["_ZN3tbb6detail2r127global_control_active_valueEi"]
+    assert active_value(0) == 1
 
 
 def test_telemetry_is_off_before_the_first_import(tmp_path):

@@ -4,3 +4,5 @@ backend_package(
     name = "portable",
     deps = ["//harness"],
 )
+
+exports_files(["README.md"])

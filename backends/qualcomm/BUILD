@@ -10,6 +10,7 @@ py_unit_test(
     deps = [
         ":qualcomm",
         "//harness",
+        "@etconform_overlay_qualcomm//:overlay",
     ],
 )
 

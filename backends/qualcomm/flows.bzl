@@ -4,13 +4,14 @@ load("//tools/starlark:backend.bzl", "backend")
 
 BACKEND = backend(
     name = "qualcomm",
+    slow = True,
     flows = {
-        "qnn": [],
-        "qnn_16a16w": [],
-        "qnn_16a4w": [],
-        "qnn_16a4w_block": [],
-        "qnn_16a8w": [],
-        "qnn_8a8w": [],
+        "qnn": ["operators"],
+        "qnn_16a16w": ["operators"],
+        "qnn_16a4w": ["operators"],
+        "qnn_16a4w_block": ["operators"],
+        "qnn_16a8w": ["operators"],
+        "qnn_8a8w": ["operators"],
     },
     overlay = dict(requirements = Label(":requirements.txt")),
 )

@@ -9,7 +9,7 @@ from etconform.backends.qualcomm import quantization, sdk
 from etconform.backends.qualcomm.shortcuts import SHORTCUTS
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
-from etconform.harness.verdict.precision import FLOAT16, INT8, Precision
+from etconform.harness.verdict.precision import FLOAT16
 
 ALIASES = ["qnn"]
 
@@ -36,25 +36,21 @@ _flow = partial(
     executor=PythonRuntime("QnnBackend"),
     missing=sdk.missing,
     prepare=sdk.load,
+    # The integer flows too: a 16-bit tensor that is only reshaped comes back rounded to float16.
+    precision=HTP_FLOAT16,
     shortcuts=SHORTCUTS,
 )
 
 
-def _quantized(scheme: str, precision: Precision) -> Flow:
+def _quantized(scheme: str) -> Flow:
     return _flow(
         f"qnn_{scheme}",
         quantize=partial(quantization.quantize, scheme, _SOC),
         lower=partial(lower, False),
-        precision=precision,
     )
 
 
 FLOWS = [
-    _flow("qnn", lower=partial(lower, True), precision=HTP_FLOAT16),
-    *(
-        _quantized(scheme, replace(INT8, name="int16"))
-        for scheme in ("16a16w", "16a8w", "16a4w", "16a4w_block")
-    ),
-    # On the way to 8 bits, though not to 16, HTP rounds a float to float16.
-    _quantized("8a8w", replace(HTP_FLOAT16, name="int8 and float16")),
+    _flow("qnn", lower=partial(lower, True)),
+    *map(_quantized, ("16a16w", "16a8w", "16a4w", "16a4w_block", "8a8w")),
 ]

@@ -5,7 +5,7 @@ load("//tools/starlark:backend.bzl", "backend")
 BACKEND = backend(
     name = "vulkan",
     flows = {
-        "vulkan": [],
-        "vulkan_static_int8_per_channel": [],
+        "vulkan": ["operators"],
+        "vulkan_static_int8_per_channel": ["operators"],
     },
 )

@@ -4,3 +4,5 @@ backend_package(
     name = "xnnpack",
     deps = ["//harness"],
 )
+
+exports_files(["README.md"])

@@ -6,8 +6,8 @@ BACKEND = backend(
     name = "xnnpack",
     flows = {
         "xnnpack": ["operators", "patterns"],
-        "xnnpack_dynamic_int8_per_channel": ["operators"],
-        "xnnpack_static_int8_per_channel": ["operators"],
-        "xnnpack_static_int8_per_tensor": ["operators"],
+        "xnnpack_dynamic_int8_per_channel": ["operators", "patterns"],
+        "xnnpack_static_int8_per_channel": ["operators", "patterns"],
+        "xnnpack_static_int8_per_tensor": ["operators", "patterns"],
     },
 )

@@ -37,7 +37,8 @@ def snrs(eager: Sequence[Expected], quantized: Sequence[Expected]) -> list[float
     before, after = ([(o.dtype, o.values.shape) for o in side] for side in (eager, quantized))
     if before != after:
         raise ValueError(
-            f"quantizing changed the outputs, or which inputs are written\nfrom {before}\nto {after}"
+            "quantizing changed the outputs, or which inputs are written\n"
+            f"from {before}\nto {after}"
         )
     return [error_stats(q.values, e.values).snr for e, q in zip(eager, quantized, strict=True)]
 

@@ -92,12 +92,28 @@ HONEST = {
     "float64 in another order": (torch.mm, in_order, X.double(), W.double()),
     "equal terms": (torch.mm, in_order, *EQUAL),
     "sorted terms": (torch.mm, in_order, *SORTED),
-    "floor on a step": (lambda a, b: (a @ b).floor() * 2, lambda a, b: in_order(a, b).floor() * 2, *ON_A_STEP),
+    "floor on a step": (
+        lambda a, b: (a @ b).floor() * 2,
+        lambda a, b: in_order(a, b).floor() * 2,
+        *ON_A_STEP,
+    ),
     "equality on a step": (lambda a, b: a @ b == 7, lambda a, b: in_order(a, b) == 7, *ON_A_STEP),
-    "near ties": (lambda a, b: (a @ b).argmax(-1), lambda a, b: in_order(a, b).argmax(-1), *SHUFFLED),
-    "near ties, used": (lambda a, b: (a @ b).argmax(-1) + 1, lambda a, b: in_order(a, b).argmax(-1) + 1, *SHUFFLED),
+    "near ties": (
+        lambda a, b: (a @ b).argmax(-1),
+        lambda a, b: in_order(a, b).argmax(-1),
+        *SHUFFLED,
+    ),
+    "near ties, used": (
+        lambda a, b: (a @ b).argmax(-1) + 1,
+        lambda a, b: in_order(a, b).argmax(-1) + 1,
+        *SHUFFLED,
+    ),
     "ties in topk": (lambda x: tuple(x.topk(3)), topk_from_the_end, TIES),
-    "unsorted topk": (lambda x: tuple(x.topk(3, sorted=False)), lambda x: tuple(t.flip(-1) for t in x.topk(3)), X),
+    "unsorted topk": (
+        lambda x: tuple(x.topk(3, sorted=False)),
+        lambda x: tuple(t.flip(-1) for t in x.topk(3)),
+        X,
+    ),
     "norm of offset data": (norm, two_pass_norm, X + 1000),
     "the tail of gelu": (F.gelu, lambda x: x * 0.5 * (1 + (x * 0.5**0.5).erf()), X * 3),
     "flushed subnormals": (torch.exp, lambda x: x.exp() * (x > -87.4), torch.linspace(-104, 0, 99)),
@@ -108,8 +124,12 @@ HONEST = {
         lambda x: torch.view_as_real(torch.view_as_complex(x.double().exp()) ** 2).float(),
         X.view(-1, 2),
     ),
-    "a step here and there": (quantized_product, lambda x: fake_quantize(fake_quantize(x) @ W + 0.05, 0.5), X),
-}  # fmt: skip
+    "a step here and there": (
+        quantized_product,
+        lambda x: fake_quantize(fake_quantize(x) @ W + 0.05, 0.5),
+        X,
+    ),
+}
 
 FAULTY = {
     "a small gain": (torch.mm, lambda a, b: a @ b * 1.0005, X, W),
@@ -121,10 +141,18 @@ FAULTY = {
     "log1p by log": (torch.log1p, lambda x: (1 + x).log(), X * 1e-6),
     "moved data changed": (torch.t, lambda x: x.T.nextafter(x.T + 1), X),
     "an exact floor": (torch.floor, lambda x: (x - 1e-6).floor(), torch.tensor([3.0])),
-    "an exact product's floor": (lambda x: (x * 2).floor(), lambda x: x * 2 - 1, torch.tensor([3.0])),
+    "an exact product's floor": (
+        lambda x: (x * 2).floor(),
+        lambda x: x * 2 - 1,
+        torch.tensor([3.0]),
+    ),
     "halves rounded up": (torch.round, lambda x: (x + 0.5).floor(), torch.tensor([2.5])),
     "a strict comparison": (lambda x: x >= 1, lambda x: x > 1, torch.ones(1)),
-    "a floor two steps off": (lambda a, b: (a @ b).floor(), lambda a, b: (a @ b).floor() + 2, *ON_A_STEP),
+    "a floor two steps off": (
+        lambda a, b: (a @ b).floor(),
+        lambda a, b: (a @ b).floor() + 2,
+        *ON_A_STEP,
+    ),
     "the last of exact ties": (lambda x: x.argmax(-1), last_of_ties, TIES),
     "argmin for argmax": (lambda a, b: (a @ b).argmax(-1), lambda a, b: (a @ b).argmin(-1), X, W),
     "a tie taken twice": (lambda x: x.topk(2)[1], lambda x: torch.tensor([[1, 1]]), TIES),
@@ -139,9 +167,11 @@ FAULTY = {
     "an output too many": (torch.neg, lambda x: (-x, -x), X),
     "every step off by one": (quantized_product, lambda x: quantized_product(x) + 0.5, X),
     "a deep float16 network's zeros": (
-        lambda x: torch.linalg.matrix_power(x, 8), torch.zeros_like, (torch.randn(128, 128) / 11).half()
+        lambda x: torch.linalg.matrix_power(x, 8),
+        torch.zeros_like,
+        (torch.randn(128, 128) / 11).half(),
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", HONEST)

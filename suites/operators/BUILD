@@ -2,6 +2,12 @@ load("//tools/starlark:defs.bzl", "py_unit_test", "suite_package")
 
 suite_package(
     name = "operators",
+    sample = [
+        "add",
+        "conv2d",
+        "linear",
+        "relu",
+    ],
     deps = [
         "//harness",
         "//suites:axes",

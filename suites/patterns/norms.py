@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import nn
@@ -26,9 +27,10 @@ from etconform.suites.patterns.steps import (
 from etconform.suites.patterns.tables import CONSUMERS
 
 
-class _Layer(NamedTuple):
+@dataclass(frozen=True)
+class _Layer:
     shape: Dims
-    make: Callable[..., nn.Module]
+    make: functools.partial[nn.Module]
 
     def step(self, bias: bool = True) -> Step:
         return lambda shape: self.make(bias=bias)

@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_benchmark", "py_module", "py_package")
 
 py_package(name = "benchmarks")
 

@@ -148,9 +148,8 @@ def count_alarms(title: str, results: Sequence[Result]) -> bool:
     for alarm in alarms:
         print(f"ALARM  {alarm.case}  {alarm.result.name}\n{alarm.error}")
     most = max(output.budget_used or 0 for result in results for output in result.outputs)
-    print(
-        f"{title}: {len(alarms)} false alarms in {len(results)}; at most {most:.2f} of a budget used."
-    )
+    used = f"at most {most:.2f} of a budget used"
+    print(f"{title}: {len(alarms)} false alarms in {len(results)}; {used}.")
     return not alarms
 
 

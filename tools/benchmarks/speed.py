@@ -20,9 +20,8 @@ def against_peer(flow: str, every: int, jobs: int, folder: Path) -> None:
     measure([sys.executable, "-m", peer_cases.__name__, flow, str(every), str(folder)], folder)
     tests = (folder / "tests.txt").read_text().splitlines()
     cases = sorted(path.name for path in folder.glob("case*.py"))
-    print(
-        f"{flow}: one in {every} of the peer's operator tests: {len(tests)} tests, {len(cases)} cases"
-    )
+    sample = f"{len(tests)} tests, {len(cases)} cases"
+    print(f"{flow}: one in {every} of the peer's operator tests: {sample}")
     pytest = [sys.executable, "-m", "pytest", *peer_cases.pytest_arguments(flow), f"-n={jobs}"]
     peer = measure([*pytest, *tests], folder, statuses=(0, 1))
     check = [*ETCONFORM, "check", *cases, f"--flow={flow}", f"--jobs={jobs}", "--random_inputs=1"]

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--widen_baseline", action="store_true",
         help="allow this run's outcomes as well as the recorded ones")  # fmt: skip
     add("--baseline_dir", type=Path, metavar="DIR",
-        help="a folder of baselines, read before the backend's own and written in its place")  # fmt: skip
+        help="baselines that are read before the backend's own, and written instead")  # fmt: skip
 
 
 def _as_command(args: argparse.Namespace, suite: str, flow: str, pattern: str) -> str:

@@ -63,11 +63,12 @@ def py_benchmark(name, deps, sample = None):
     py_test(name = name, args = jobs, tags = tags + ["manual"], timeout = "eternal", **common)
     py_test(name = name + "_sample", args = jobs + sample, tags = tags, timeout = "long", **common)
 
-def suite_package(name, deps = [], data = []):
+def suite_package(name, sample = None, deps = [], data = []):
     """A suite's library, `:<flow>` for every flow, and `:<flow>_smoke` for those with a baseline.
 
     Args:
       name: the folder's name.
+      sample: a few families of the smoke tier, which slow backends run as `:<flow>_sample`.
       deps: what its cases import.
       data: files that its cases read.
     """
@@ -83,8 +84,15 @@ def suite_package(name, deps = [], data = []):
 
             # A whole suite is too long for `//...`.
             conformance_test(name = flow, tags = ["manual"], **common)
-            if name in gated_suites:
-                conformance_test(name = flow + "_smoke", tier = "smoke", timeout = "long", **common)
+            if name not in gated_suites:
+                continue
+            common.update(tier = "smoke", timeout = "long")
+            sampled = backend.slow and sample
+            conformance_test(name = flow + "_smoke", tags = ["manual"] if sampled else [], **common)
+            if sampled:
+                # Bazel splits `args` as a shell would, and expands a lone `$`.
+                chosen = "'--filter=^%s/(%s)$$'" % (name, "|".join(sample))
+                conformance_test(name = flow + "_sample", args = [chosen], jobs = 1, **common)
 
 def backend_package(name, deps = [], data = []):
     """A backend's library with its baselines, and `:conformance`: all that it answers for.

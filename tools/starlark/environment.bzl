@@ -164,11 +164,25 @@ python_runtime = repository_rule(
     local = True,
 )
 
+def _interpreter_in(ctx, folder):
+    """Makes `folder` a virtual environment that sees all of the base one's packages."""
+    _uv(ctx, "Making an interpreter", "venv", "--no-project", "--python=%s" % _python(ctx), folder)
+    base = _probe(ctx, _python(ctx))["path"]
+    [library] = folder.get_child("lib").readdir()
+    ctx.file(
+        library.get_child("site-packages/base.pth"),
+        "".join(["import site; site.addsitedir(%s)\n" % json.encode(entry) for entry in base]),
+        executable = False,
+    )
+    return folder.get_child("bin/python")
+
 def _python_overlay_impl(ctx):
     site = ctx.path("site")
     conda = ctx.path("conda")
-    _install(ctx, _python(ctx), ctx.attr.requirements, "--target=%s" % site)
     script = ["add_overlay %s" % _quote(site)]
+    if ctx.attr.interpreter:
+        script.append("python=%s" % _quote(_interpreter_in(ctx, site)))
+    _install(ctx, _python(ctx), ctx.attr.requirements, "--target=%s" % site)
     fingerprint = [ctx.read(ctx.attr.requirements)]
 
     if ctx.attr.conda:
@@ -194,6 +208,9 @@ python_overlay = repository_rule(
         "env": attr.string_dict(
             doc = "Variables to set where they are unset. In a value, `{site}` is the folder " +
                   "of the Python packages and `{conda}` the prefix of the others.",
+        ),
+        "interpreter": attr.bool(
+            doc = "Whether its targets get an interpreter whose own scripts are the overlay's.",
         ),
         "requirements": attr.label(
             doc = "A hash-locked file of what the base environment lacks, or has at another " +
