@@ -1,6 +1,6 @@
 load("//tools/starlark:rules.bzl", "filegroup")
 
-exports_files([".bazelversion"])
+exports_files([".bazelversion", "CODEOWNERS"])
 
 filegroup(
     name = "sources",

@@ -1,3 +1,12 @@
-load("//tools/starlark:defs.bzl", "py_package")
+load("//tools/starlark:defs.bzl", "py_package", "py_unit_test")
 
 py_package(name = "backends")
+
+py_unit_test(
+    name = "folders_test",
+    data = [
+        ":sources",
+        "//:CODEOWNERS",
+    ],
+    deps = [":backends"],
+)

@@ -1,5 +1,4 @@
-# In a workspace of your own, this is "@etconform//tools/starlark:conformance.bzl".
-load("//tools/starlark:conformance.bzl", "conformance_test")
+load("@etconform//tools/starlark:conformance.bzl", "conformance_test")
 
 conformance_test(
     name = "acme",

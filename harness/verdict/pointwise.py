@@ -33,6 +33,10 @@ def _exponent(_: Call, size: Tensor) -> Tensor:
     return size * size.log().abs() / 2
 
 
+def _halves(call: Call) -> tuple[Tensor, ...]:
+    return call.first.chunk(2, call["dim"])
+
+
 # Beyond a rounding or two of the result. Each takes the call and the size of its result.
 _FURTHER_LOSS: dict[str, Callable[[Call, Tensor], Tensor | float]] = {
     **dict.fromkeys(("add", "sub", "rsub"), _scaled_operand),
@@ -40,6 +44,7 @@ _FURTHER_LOSS: dict[str, Callable[[Call, Tensor], Tensor | float]] = {
     **dict.fromkeys(("gelu", "hardswish", "addcmul", "addcdiv"), _input),
     # The exponent is rounded before it is raised.
     **dict.fromkeys(("exp", "exp2", "pow", "sinh", "cosh", "sigmoid", "silu", "mish"), _exponent),
+    "glu": lambda call, size: size * (-_halves(call)[1]).relu() / 2,
     # A difference of numbers near 1, or an argument reduced to such a number.
     **dict.fromkeys(
         ("hardsigmoid", "cos", "log", "log2", "log10", "logit"), lambda call, size: 1.0
@@ -49,6 +54,12 @@ _FURTHER_LOSS: dict[str, Callable[[Call, Tensor], Tensor | float]] = {
     "lerp": lambda call, size: (
         (_magnitude(call, "self") + _magnitude(call, "end")) * (1 + _magnitude(call, "weight"))
     ),
+}
+
+# The size of what a gate multiplies.
+_GATED: dict[str, Callable[[Call], Tensor]] = {
+    **dict.fromkeys(("silu", "mish"), lambda call: (-call.first).relu()),
+    "glu": lambda call: _halves(call)[0].abs(),
 }
 
 _UNTAGGED = frozenset({"glu", "log_sigmoid_forward", "_prelu_kernel", "floor_divide", "hardswish"})
@@ -69,9 +80,9 @@ def loss(call: Call, result: Estimate, working: Precision) -> Tensor:
     if call.name in _FURTHER_LOSS:
         further = torch.as_tensor(_FURTHER_LOSS[call.name](call, size))
         lost = lost + further.nan_to_num(0.0, 0.0)
-    if call.name in ("silu", "mish"):
-        # The gate may be flushed to zero before x multiplies it.
-        lost = lost + (-call.first).relu() * (working.tiny / working.unit / MARGIN)
+    if call.name in _GATED:
+        # The gate may be flushed to zero before it is multiplied.
+        lost = lost + _GATED[call.name](call) * (working.tiny / working.unit / MARGIN)
     return lost.nan_to_num(0.0, 0.0)
 
 

@@ -117,6 +117,7 @@ HONEST = {
     "norm of offset data": (norm, two_pass_norm, X + 1000),
     "the tail of gelu": (F.gelu, lambda x: x * 0.5 * (1 + (x * 0.5**0.5).erf()), X * 3),
     "flushed subnormals": (torch.exp, lambda x: x.exp() * (x > -87.4), torch.linspace(-104, 0, 99)),
+    "a flushed gate": (F.glu, lambda x: x[:1] * 0, torch.tensor([500.0, -88.0])),
     "a wide intermediate": (lambda x: x * x / x, lambda x: x, torch.tensor([300.0]).half()),
     "writes through views": (in_place, lambda x: in_place(x.double()).float(), X),
     "complex numbers": (

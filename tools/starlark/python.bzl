@@ -10,14 +10,15 @@ def _subpackages():
     return ["//%s/%s" % (native.package_name(), folder) for folder in folders]
 
 def sources(name = "sources"):
-    """The files that tools/layering_test.py reads, of this package and those below it.
+    """The files that tests of the layout read, of this package and those below it.
 
     Args:
       name: the target's name.
     """
+    own = ["**/*.py", "*.bzl", "BUILD", "OWNERS", "README.md"]
     filegroup(
         name = name,
-        srcs = native.glob(["**/*.py", "BUILD"]) + [below + ":" + name for below in _subpackages()],
+        srcs = native.glob(own, allow_empty = True) + [below + ":" + name for below in _subpackages()],
         visibility = _PUBLIC,
     )
 
