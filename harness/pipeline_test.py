@@ -92,6 +92,12 @@ def test_operators_inside_control_flow_are_counted(run):
     assert {"aten::sigmoid", "aten::cumsum"} <= {*result.delegated_ops, *result.undelegated_ops}
 
 
+def test_a_mapped_function_may_return_a_bare_tensor(run):
+    case = Case(lambda x: torch._higher_order_ops.map(lambda row: row * 3, x), [torch.randn(2, 4)])
+    result = run(case=lambda: case)["case"]
+    assert result.result == Outcome.SUCCESS, result.error
+
+
 def test_what_ends_before_the_backend_is_never_its_fault(run):
     results = run(
         XNNPACK,

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from etconform.harness.verdict import rules
@@ -175,7 +176,7 @@ def _while_loop(go_on: Body, body: Body, carried: Sequence[Any], fixed: Sequence
 
 def _map(body: Body, sequences: Sequence[Tensor], fixed: Sequence[Any]) -> Any:
     rows = [body(*items, *fixed) for items in zip(*sequences, strict=True)]
-    return [torch.stack(column) for column in zip(*rows, strict=True)]
+    return pytree.tree_map(lambda *column: torch.stack(column), *rows)
 
 
 def _scan(body: Body, carried: Sequence[Tensor], sequences: Sequence[Tensor], fixed: Any) -> Any:
