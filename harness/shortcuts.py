@@ -206,6 +206,13 @@ def _share_empty_random_state() -> None:
     PhiloxState.reset = lambda self: self.__dict__.update(unset)
 
 
+def _parse_schemas_once() -> None:
+    """Lowering parses the same operator schemas again and again, into frozen values."""
+    from torchgen.model import FunctionSchema
+
+    FunctionSchema.parse = staticmethod(functools.cache(FunctionSchema.parse))
+
+
 def _skip_training_patterns() -> None:
     """Converting any model with a batch norm exports dozens of patterns of quantization-aware
     training, each of which holds a square root."""
@@ -272,6 +279,7 @@ SHORTCUTS = [
         [f"torch.fx._symbolic_trace:_PatchedFnSetAttr.{name}" for name in ("patch", "revert")],
         {"cfad665272f4"},
     ),
+    Shortcut(_parse_schemas_once, ["torchgen.model:FunctionSchema"], {"44abbbb3ff52"}),
     Shortcut(
         _skip_training_patterns,
         [
