@@ -80,6 +80,11 @@ def ask(
     exported = pipeline.quantize(subject, pipeline.export(subject))
     if result.result not in _DEATHS and _graph_is_wrong(pipeline, subject, exported, result):
         say(Blame.QUANTIZER if flow.quantizes else Blame.EXPORT)
+    elif flow.lower and not result.partitions:
+        # A flow's own lowering can spoil a graph of which it delegates nothing.
+        bare = dataclasses.replace(flow, partitioners=None, lower=None)
+        if Pipeline(listing, bare, settings).run().result.passed:
+            say(Blame.BACKEND)
     elif result.partitions and (result.undelegated_ops or list(subject.module.buffers())):
         # State is the runtime's to keep, though no operator of the graph shows it.
         calls = _like_the_first_failure(subject, result)

@@ -7,7 +7,7 @@ from torch import nn
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.case import Case
 from etconform.harness.executor import CannotRun, PythonRuntime
-from etconform.harness.flow import NO_DELEGATE
+from etconform.harness.flow import NO_DELEGATE, Flow
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.tensors import Size, between, tensor, weight
@@ -96,6 +96,16 @@ def test_a_mapped_function_may_return_a_bare_tensor(run):
     case = Case(lambda x: torch._higher_order_ops.map(lambda row: row * 3, x), [torch.randn(2, 4)])
     result = run(case=lambda: case)["case"]
     assert result.result == Outcome.SUCCESS, result.error
+
+
+def test_a_flows_own_lowering_is_blamed_though_it_delegates_nothing(run):
+    def lower(exported):
+        from executorch.exir import to_edge
+
+        return to_edge(torch.export.export(torch.nn.Tanh(), exported["forward"].example.args))
+
+    result = run(Flow("own", lower=lower), case=lambda: Case(torch.neg, [torch.randn(3)]))["case"]
+    assert (result.result, result.blame) == (Outcome.OUTPUT_MISMATCH_FAIL, Blame.BACKEND)
 
 
 def test_what_ends_before_the_backend_is_never_its_fault(run):

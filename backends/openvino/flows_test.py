@@ -37,7 +37,8 @@ def test_sums_are_in_float32_even_where_the_processor_has_bfloat16():
 
 
 def test_int8_is_quantized_and_delegated():
-    result = pipeline(torch.nn.Conv2d(3, 4, 1), torch.randn(1, 3, 4, 4), flow="openvino_int8").run()
+    # One input channel: without VNNI, the sum of two products can saturate.
+    result = pipeline(torch.nn.Conv2d(1, 4, 1), torch.randn(1, 1, 4, 4), flow="openvino_int8").run()
     assert (result.result, result.undelegated_ops) == (Outcome.SUCCESS, {})
     assert 10 < result.outputs[0].quantization_snr < 60
 
