@@ -8,5 +8,8 @@ py_unit_test(
         ":sources",
         "//:CODEOWNERS",
     ],
-    deps = [":backends"],
+    deps = [
+        ":backends",
+        "//harness",
+    ],
 )
