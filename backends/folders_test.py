@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from etconform.harness import machine
+from etconform.harness import baseline, machine
 
 BACKENDS = Path(__file__).absolute().parent
 NAMES = sorted(path.parent.name for path in BACKENDS.glob("*/flows.py"))
@@ -43,3 +43,15 @@ def test_its_shortcuts_fit_the_locked_release(name):
     unfit = [s.apply.__name__ for s in shortcuts if s.digest() not in s.digests]
     assert shortcuts
     assert not unfit or machine.version("executorch") != "1.6.0"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_case_in_its_readme_is_a_failure_in_its_baselines(name):
+    failing = {
+        case
+        for file in (BACKENDS / name / "baselines").glob("*.txt")
+        for case, entries in baseline.read(file).entries.items()
+        if any(entry.finding.outcome.failed for entry in entries)
+    }
+    readme = (BACKENDS / name / "README.md").read_text()
+    assert set(re.findall(r"`((?:operators|patterns)/[^`]+)`", readme)) - failing == set()

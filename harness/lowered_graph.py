@@ -40,6 +40,8 @@ class LoweredGraph(torch.nn.Module):
             next(given) if spec.kind == InputKind.USER_INPUT else self._state(spec.target)
             for spec in self._signature.input_specs
         ]
+        placeholders = self._graph[0].graph.find_nodes(op="placeholder")
+        operands = [_as_traced(*pair) for pair in zip(operands, placeholders, strict=True)]
         results = _Interpreter(self._graph[0], run_delegate).run(*operands)
         # A result may be a buffer itself, which is about to be overwritten.
         results = [r.clone() if isinstance(r, torch.Tensor) else r for r in results]
@@ -53,6 +55,14 @@ class LoweredGraph(torch.nn.Module):
 
     def _state(self, target: str | None) -> torch.Tensor:
         return self.get_buffer(self._names[str(target)])
+
+
+def _as_traced(operand: Any, placeholder: torch.fx.Node) -> Any:
+    """The runtime copies a strided input into the layout that the graph was traced with."""
+    traced = placeholder.meta.get("val")
+    if isinstance(traced, torch.Tensor) and traced.is_contiguous():
+        return operand.contiguous()
+    return operand
 
 
 class _Interpreter(torch.fx.Interpreter):

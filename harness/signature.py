@@ -14,7 +14,7 @@ _SCRUBS = [
     (re.compile(r"(?<![\w.])-?\d+(\.\d+)?(e[+-]?\d+)?\b"), "N"),
     (re.compile(r"\bN(, N)+"), "N"),
     # The suffixes of graph nodes and symbols.
-    (re.compile(r"(?<=[a-zA-Z])_\d+\b|(?<=\b[su])\d+\b"), ""),
+    (re.compile(r"(?<=[a-zA-Z])_\d+\b|(?<=\b[su])\d+\b|(?<=\bis)\d+\b"), ""),
     (re.compile(r"[\s\x00-\x1f\x7f\ud800-\udfff]+"), " "),
 ]
 

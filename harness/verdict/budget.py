@@ -104,8 +104,8 @@ def _floats(eager: Tensor, estimate: Estimate, spare: float) -> tuple[Budget, Te
     low = low.minimum((eager - slack).where(eager.isfinite(), math.inf))
     high = high.maximum((eager + slack).where(eager.isfinite(), -math.inf))
     if spare:
-        unheld = (spare * center.abs()).nan_to_num(0.0, 0.0)
-        low, high = low - unheld, high + unheld
+        low = low - (spare * low.abs()).nan_to_num(0.0, 0.0)
+        high = high + (spare * high.abs()).nan_to_num(0.0, 0.0)
     seen = torch.cat([samples, center[None], eager[None]])
     noise = estimate.noise + (eager - center).abs().nan_to_num(0.0, 0.0)
     budget = Budget(

@@ -86,6 +86,23 @@ def loss(call: Call, result: Estimate, working: Precision) -> Tensor:
     return lost.nan_to_num(0.0, 0.0)
 
 
+def with_limits(call: Call, result: Estimate) -> Estimate:
+    """At minus infinity these tend to 0, though their formulas give NaN. Eager's stays right."""
+    if call.name not in ("gelu", "silu", "mish", "hardswish"):
+        return result
+    at_limit = call.first == -math.inf
+    samples = None if result.samples is None else result.samples.masked_fill(at_limit, 0.0)
+    return Estimate(result.center.masked_fill(at_limit, 0.0), samples, result.jumps)
+
+
+def pole_loss(call: Call) -> Tensor | float:
+    """Infinite where the input's own error could carry it to a pole."""
+    if call.name != "tan" or not call.inexact:
+        return 0.0
+    near = call.first.cos().abs() < MARGIN * call.operands[0].noise
+    return torch.where(near, math.inf, 0.0)
+
+
 def scalar_loss(call: Call, center: Tensor, working: Precision) -> Tensor | float:
     """What rounding the call's Python scalars to the working precision does, as an error."""
     changed = {

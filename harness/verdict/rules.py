@@ -197,9 +197,10 @@ def _elementwise(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> l
     result, *rest = call.propagate()
     if call.inexact and call.name in edges.KINKS and not dtype.is_complex:
         result = edges.past_kinks(call, result, arithmetic)
+    result = pointwise.with_limits(call, result)
     loss = pointwise.loss(call, result, working)
-    scalars = pointwise.scalar_loss(call, result.center, working)
-    return [_round(call, result, loss, dtype, arithmetic, scalars), *rest]
+    further = pointwise.scalar_loss(call, result.center, working) + pointwise.pole_loss(call)
+    return [_round(call, result, loss, dtype, arithmetic, further), *rest]
 
 
 def _any_operator(
@@ -223,7 +224,7 @@ def _any_operator(
     for result in results:
         size = result.center.abs() if is_inexact(result.center.dtype) else result.center
         if not call.operands:  # arange and linspace add steps to a start.
-            size = size.max().where(size != size.round(), 0.0)
+            size = size.max().expand_as(size) * (size != size.round()).any()
         losses.append(size * 2 * sums.growth(terms / max(size.numel(), 1)))
     return results, losses
 

@@ -118,6 +118,17 @@ HONEST = {
     "the tail of gelu": (F.gelu, lambda x: x * 0.5 * (1 + (x * 0.5**0.5).erf()), X * 3),
     "flushed subnormals": (torch.exp, lambda x: x.exp() * (x > -87.4), torch.linspace(-104, 0, 99)),
     "a flushed gate": (F.glu, lambda x: x[:1] * 0, torch.tensor([500.0, -88.0])),
+    "a true limit": (F.silu, torch.zeros_like, torch.tensor([-INF])),
+    "steps that pass a whole number": (
+        lambda x: x + torch.arange(0.5, 1.15, 0.1),
+        lambda x: x + torch.arange(0.5, 1.15, 0.1).nextafter(x + 2),
+        torch.zeros(7),
+    ),
+    "a pole within reach": (
+        lambda x: (x * 1.1).tan(),
+        lambda x: (x * 1.1).nextafter(x).tan(),
+        torch.linspace(1e8, 1e9, 4000),
+    ),
     "a wide intermediate": (lambda x: x * x / x, lambda x: x, torch.tensor([300.0]).half()),
     "writes through views": (in_place, lambda x: in_place(x.double()).float(), X),
     "complex numbers": (
