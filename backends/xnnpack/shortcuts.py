@@ -1,12 +1,26 @@
 """XNNPACK's own shortcuts: it exports patterns that cannot match, and retraces idly."""
 
 import operator
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
 from etconform.harness.shortcut import Shortcut, has_operator
 
 _XNNPACK = "executorch.backends.xnnpack"
+_STATELESS_PASSES = [
+    f"executorch.exir.passes.{name}"
+    for name in (
+        "legalize_portable_dim_order_pass:LegalizePortableDimOrderPass",
+        "memory_format_ops_pass:DimOrderOpsRevertPass",
+        "memory_format_ops_pass:MemoryFormatOpsPass",
+        "normalize_transpose_pass:NormalizeTransposePass",
+        "remove_mixed_type_operators:RemoveMixedTypeOperators",
+        "replace_broken_ops_with_function_ops_pass:ReplaceBrokenOpsWithFunctionalOpsPass",
+        "scalar_to_tensor_pass:ScalarToTensorPass",
+        "sym_to_tensor_pass:SymToTensorPass",
+    )
+]
 
 
 def _build_patterns_on_demand() -> None:
@@ -40,33 +54,85 @@ def _unless_absent(
 
 
 def _skip_idle_retraces() -> None:
-    """A dozen passes each end by tracing the graph anew, to refresh its shapes. A graph that came
-    out of such a trace, and that nothing has touched since, would come out the same."""
-    from executorch.backends.xnnpack import _passes
+    """Some thirty passes each trace the graph anew. A graph that came out of such a trace comes
+    out the same again, unless the pass replaces one of its operators."""
     from executorch.exir.pass_base import ExportPass, PassResult
 
     retrace = ExportPass.call
     hooks = [n for n in dir(ExportPass) if n.startswith("call_")] + ["placeholder", "output"]
-    latest: list[Any] = []
+    stateless = {pkgutil.resolve_name(name) for name in _STATELESS_PASSES}
+    traced: set[str | None] = set()
 
-    def parts(module: Any) -> list[Any]:
-        nodes = module.graph.nodes
-        return [p for n in nodes for p in (n, n.target, n.args, n.kwargs, n.meta.get("val"))]
-
-    def retrace_if_touched(self: Any, module: Any) -> Any:
+    def is_idle(self: Any, module: Any) -> bool:
         kind = type(self)
-        if not kind.__module__.startswith(_passes.__name__) or any(
-            getattr(kind, hook) is not getattr(ExportPass, hook) for hook in hooks
-        ):
-            return retrace(self, module)
-        now = parts(module)
-        if len(now) == len(latest) and all(map(operator.is_, now, latest)):
+        own = [hook for hook in hooks if getattr(kind, hook) is not getattr(ExportPass, hook)]
+        if kind in stateless and own == ["call_operator"]:
+            return _outline(module) in traced and _replaces_nothing(self, module)
+        ours = kind is ExportPass or kind.__module__.startswith(f"{_XNNPACK}._passes")
+        return ours and not own and _outline(module) in traced
+
+    def retrace_unless_idle(self: Any, module: Any) -> Any:
+        if is_idle(self, module):
             return PassResult(module, True)
         result = retrace(self, module)
-        latest[:] = parts(result.graph_module)
+        if outline := _outline(result.graph_module):
+            traced.add(outline)
         return result
 
-    ExportPass.call = retrace_if_touched
+    ExportPass.call = retrace_unless_idle
+
+
+def _outline(module: Any) -> str | None:
+    """All that a trace reads or refreshes. None for control flow, and for symbolic sizes."""
+    import torch
+    from executorch.exir.delegate import is_lowered_module
+
+    lines = []
+    for node in module.graph.nodes:
+        value = node.meta.get("val")
+        values = value if isinstance(value, tuple | list) else [value]
+        if node.op == "output" or is_lowered_module(getattr(module, str(node.target), None)):
+            values = []
+        if any(not isinstance(v, torch.Tensor) or v._has_symbolic_sizes_strides for v in values):
+            return None
+        layouts = [(v.shape, v.stride(), v.dtype) for v in values]
+        target = id(node.target) if node.op == "call_function" else node.target
+        lines.append((node.name, target, node.args, node.kwargs, layouts))
+    return repr(lines)
+
+
+def _replaces_nothing(export_pass: Any, module: Any) -> bool:
+    """Shows the pass each operator, and sees whether it asks for just that one."""
+    import torch
+    from executorch.exir.pass_base import NodeMetadata, ProxyValue
+
+    def stand_in(node: Any) -> Any:
+        return ProxyValue(node.meta["val"], torch.fx.Proxy(node))
+
+    asked: list[Any] = []
+    export_pass._fx = lambda kind, *call: asked.append(call[:3]) or asked
+    try:
+        for node in module.graph.nodes:
+            if node.op == "call_function" and node.target is not operator.getitem:
+                call = (node.target, *torch.fx.node.map_arg((node.args, node.kwargs), stand_in))
+                answer = export_pass.call_operator(*call, NodeMetadata(node.meta))
+                if answer is not asked or not _identical(asked, [call]):
+                    return False
+                asked.clear()
+    except Exception:
+        # It went on to use the result of an operator that it had added.
+        return False
+    finally:
+        del export_pass._fx
+    return True
+
+
+def _identical(left: Any, right: Any) -> bool:
+    if isinstance(left, dict) and isinstance(right, dict):
+        return list(left) == list(right) and _identical([*left.values()], [*right.values()])
+    if isinstance(left, tuple | list) and isinstance(right, tuple | list):
+        return len(left) == len(right) and all(map(_identical, left, right))
+    return left is right
 
 
 def _skip_batch_norm_patterns() -> None:
@@ -99,8 +165,9 @@ SHORTCUTS = [
         [
             "executorch.exir.pass_base:ExportPass.call",
             f"{_XNNPACK}._passes:XNNPACKPassManager.__init__",
+            *_STATELESS_PASSES,
         ],
-        {"6658fb58cb90", "752eb612f7e0"},
+        {"ae14bb8088ec", "f445d97c8db8"},
     ),
     Shortcut(
         _build_patterns_on_demand,
