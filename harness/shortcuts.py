@@ -213,6 +213,13 @@ def _parse_schemas_once() -> None:
     FunctionSchema.parse = staticmethod(functools.cache(FunctionSchema.parse))
 
 
+def _remember_type_hints() -> None:
+    """Serializing evaluates a class's annotations for each of its objects."""
+    from executorch.exir._serialize import _dataclass
+
+    _dataclass.get_type_hints = functools.cache(_dataclass.get_type_hints)
+
+
 def _skip_training_patterns() -> None:
     """Converting any model with a batch norm exports dozens of patterns of quantization-aware
     training, each of which holds a square root."""
@@ -280,6 +287,7 @@ SHORTCUTS = [
         {"cfad665272f4"},
     ),
     Shortcut(_parse_schemas_once, ["torchgen.model:FunctionSchema"], {"44abbbb3ff52"}),
+    Shortcut(_remember_type_hints, ["executorch.exir._serialize._dataclass:"], {"a3094e2b2494"}),
     Shortcut(
         _skip_training_patterns,
         [

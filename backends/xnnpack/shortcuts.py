@@ -8,9 +8,11 @@ from typing import Any
 from etconform.harness.shortcut import Shortcut, has_operator
 
 _XNNPACK = "executorch.backends.xnnpack"
+_VIEWS_PASS = "executorch.exir.program._program:ReplaceViewOpsWithViewCopyOpsPass"
 _STATELESS_PASSES = [
     f"executorch.exir.passes.{name}"
     for name in (
+        "const_prop_pass:ConstPropPass",
         "legalize_portable_dim_order_pass:LegalizePortableDimOrderPass",
         "memory_format_ops_pass:DimOrderOpsRevertPass",
         "memory_format_ops_pass:MemoryFormatOpsPass",
@@ -54,40 +56,57 @@ def _unless_absent(
 
 
 def _skip_idle_retraces() -> None:
-    """Some thirty passes each trace the graph anew. A graph that came out of such a trace comes
-    out the same again, unless the pass replaces one of its operators."""
+    """Some thirty passes each trace the graph anew. A call that has been traced on such operands
+    comes out the same again, unless the pass replaces it."""
     from executorch.exir.pass_base import ExportPass, PassResult
 
     retrace = ExportPass.call
     hooks = [n for n in dir(ExportPass) if n.startswith("call_")] + ["placeholder", "output"]
     stateless = {pkgutil.resolve_name(name) for name in _STATELESS_PASSES}
-    traced: set[str | None] = set()
+    traced: set[str] = set()
 
     def is_idle(self: Any, module: Any) -> bool:
         kind = type(self)
         own = [hook for hook in hooks if getattr(kind, hook) is not getattr(ExportPass, hook)]
-        if kind in stateless and own == ["call_operator"]:
-            return _outline(module) in traced and _replaces_nothing(self, module)
-        ours = kind is ExportPass or kind.__module__.startswith(f"{_XNNPACK}._passes")
-        return ours and not own and _outline(module) in traced
+        if own:
+            known = kind in stateless and own == ["call_operator"]
+        else:
+            known = kind is ExportPass or kind.__module__.startswith(f"{_XNNPACK}._passes")
+        if not known or (calls := _calls(module)) is None or not calls <= traced:
+            return False
+        return not own or _replaces_nothing(self, module)
 
     def retrace_unless_idle(self: Any, module: Any) -> Any:
         if is_idle(self, module):
             return PassResult(module, True)
         result = retrace(self, module)
-        if outline := _outline(result.graph_module):
-            traced.add(outline)
+        traced.update(_calls(result.graph_module) or ())
         return result
 
-    ExportPass.call = retrace_unless_idle
+    views = pkgutil.resolve_name(_VIEWS_PASS)
+    replace_views = views.call
+
+    def replace_views_if_any(self: Any, module: Any) -> Any:
+        # This pass comes first, so its graph has just been traced by the decompositions.
+        if _calls(module) is not None and _replaces_nothing(self, module):
+            result = PassResult(module, True)
+        else:
+            result = replace_views(self, module)
+        traced.update(_calls(result.graph_module) or ())
+        return result
+
+    ExportPass.call, views.call = retrace_unless_idle, replace_views_if_any
 
 
-def _outline(module: Any) -> str | None:
-    """All that a trace reads or refreshes. None for control flow, and for symbolic sizes."""
+def _calls(module: Any) -> set[str] | None:
+    """Each call, with the layouts of its operands and results, which a trace would refresh.
+
+    None for a graph with control flow or symbolic sizes.
+    """
     import torch
     from executorch.exir.delegate import is_lowered_module
 
-    lines = []
+    calls, layouts = set(), {}
     for node in module.graph.nodes:
         value = node.meta.get("val")
         values = value if isinstance(value, tuple | list) else [value]
@@ -95,10 +114,11 @@ def _outline(module: Any) -> str | None:
             values = []
         if any(not isinstance(v, torch.Tensor) or v._has_symbolic_sizes_strides for v in values):
             return None
-        layouts = [(v.shape, v.stride(), v.dtype) for v in values]
-        target = id(node.target) if node.op == "call_function" else node.target
-        lines.append((node.name, target, node.args, node.kwargs, layouts))
-    return repr(lines)
+        layouts[node] = repr([(v.shape, v.stride(), v.dtype) for v in values])
+        if node.op == "call_function":
+            operands = torch.fx.node.map_arg((node.args, node.kwargs), layouts.__getitem__)
+            calls.add(repr((id(node.target), operands, layouts[node])))
+    return calls
 
 
 def _replaces_nothing(export_pass: Any, module: Any) -> bool:
@@ -165,9 +185,11 @@ SHORTCUTS = [
         [
             "executorch.exir.pass_base:ExportPass.call",
             f"{_XNNPACK}._passes:XNNPACKPassManager.__init__",
+            "executorch.exir.program._program:_generate_edge_program",
+            _VIEWS_PASS,
             *_STATELESS_PASSES,
         ],
-        {"ae14bb8088ec", "f445d97c8db8"},
+        {"0e60d1216f22", "41de14c9a991"},
     ),
     Shortcut(
         _build_patterns_on_demand,
