@@ -5,6 +5,7 @@ import functools
 import gc
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import torch
@@ -41,8 +42,10 @@ def serve(
     if settings.start_method == "fork":
         set_up(flow, settings)
         if warm:
-            warm_up(flow, settings, thoroughly=len(listings) > _MANY_CASES)
-            make_forks_cheap()
+            # That is the kernel's work, so another core can do it meanwhile.
+            with ThreadPoolExecutor(1) as background:
+                background.submit(make_forks_cheap)
+                warm_up(flow, settings, thoroughly=len(listings) > _MANY_CASES)
         # The reports of workers are garbage here, and would otherwise pile up.
         gc.freeze()
         gc.set_threshold(10_000)

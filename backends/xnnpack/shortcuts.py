@@ -8,6 +8,7 @@ from typing import Any
 from etconform.harness.shortcut import Shortcut, has_operator
 
 _XNNPACK = "executorch.backends.xnnpack"
+_PACKAGES_OF_PASSES = (f"{_XNNPACK}._passes", "executorch.backends.transforms")
 _VIEWS_PASS = "executorch.exir.program._program:ReplaceViewOpsWithViewCopyOpsPass"
 _STATELESS_PASSES = [
     f"executorch.exir.passes.{name}"
@@ -71,7 +72,7 @@ def _skip_idle_retraces() -> None:
         if own:
             known = kind in stateless and own == ["call_operator"]
         else:
-            known = kind is ExportPass or kind.__module__.startswith(f"{_XNNPACK}._passes")
+            known = kind is ExportPass or kind.__module__.startswith(_PACKAGES_OF_PASSES)
         if not known or (calls := _calls(module)) is None or not calls <= traced:
             return False
         return not own or _replaces_nothing(self, module)
