@@ -15,7 +15,8 @@ import psutil
 import etconform
 
 ETCONFORM = (sys.executable, "-m", "etconform.tools.cli")
-_SAMPLE_SECONDS = 1.0
+# Reading a process's memory stalls it, so this is done seldom.
+_SAMPLE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from etconform.tools.benchmarks import peer_cases
 from etconform.tools.benchmarks.measure import ETCONFORM, Measurement, measure
 
 _IMPORTS = "import os, torch, executorch.exir, executorch.runtime; os._exit(0)"
-_STARTS = 3
+_STARTS = 5
 
 
 def against_peer(flow: str, every: int, jobs: int, folder: Path) -> None:
