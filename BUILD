@@ -1,6 +1,9 @@
 load("//tools/starlark:rules.bzl", "filegroup")
 
-exports_files([".bazelversion", "CODEOWNERS"])
+exports_files([
+    ".bazelversion",
+    "CODEOWNERS",
+])
 
 filegroup(
     name = "sources",

@@ -131,7 +131,12 @@ def _replaces_nothing(export_pass: Any, module: Any) -> bool:
         return ProxyValue(node.meta["val"], torch.fx.Proxy(node))
 
     asked: list[Any] = []
-    export_pass._fx = lambda kind, *call: asked.append(call[:3]) or asked
+
+    def record(kind: str, *call: Any) -> Any:
+        asked.append(call[:3])
+        return asked
+
+    export_pass._fx = record
     try:
         for node in module.graph.nodes:
             if node.op == "call_function" and node.target is not operator.getitem:

@@ -30,13 +30,13 @@ from etconform.suites.patterns.tables import CONSUMERS
 @dataclass(frozen=True)
 class _Layer:
     shape: Dims
-    make: functools.partial[nn.Module]
+    make: Callable[..., nn.Module]
 
     def step(self, bias: bool = True) -> Step:
         return lambda shape: self.make(bias=bias)
 
 
-def _layer(shape: Dims, kind: type[nn.Module], *args: Any, **kwargs: Any) -> _Layer:
+def _layer(shape: Dims, kind: Callable[..., nn.Module], *args: Any, **kwargs: Any) -> _Layer:
     return _Layer(shape, functools.partial(kind, *args, **kwargs))
 
 
