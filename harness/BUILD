@@ -180,6 +180,7 @@ py_unit_test(
     deps = [
         ":baseline",
         ":errors",
+        ":machine",
         ":result",
         ":signature",
         ":tier",
@@ -191,6 +192,7 @@ py_unit_test(
     deps = [
         ":case",
         ":families",
+        ":machine",
         ":tensors",
         ":tier",
         "//harness/stages:build",
@@ -202,6 +204,7 @@ py_unit_test(
     deps = [
         ":baseline",
         ":gate",
+        ":machine",
         ":result",
         ":tier",
     ],
@@ -218,7 +221,10 @@ py_unit_test(
         ":case",
         ":executor",
         ":flow",
+        ":host",
+        ":machine",
         ":result",
+        ":runner",
         ":settings",
         ":tensors",
         "//backends/xnnpack",
@@ -232,7 +238,10 @@ py_unit_test(
         ":case",
         ":executor",
         ":flow",
+        ":host",
+        ":machine",
         ":result",
+        ":runner",
         ":settings",
     ],
 )
@@ -241,9 +250,11 @@ py_unit_test(
     name = "shortcuts_test",
     deps = [
         ":case",
+        ":host",
         ":isolation",
         ":machine",
         ":result",
+        ":runner",
         ":shortcut",
         ":shortcuts",
     ],
@@ -251,5 +262,8 @@ py_unit_test(
 
 py_unit_test(
     name = "signature_test",
-    deps = [":signature"],
+    deps = [
+        ":machine",
+        ":signature",
+    ],
 )

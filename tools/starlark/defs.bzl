@@ -59,9 +59,20 @@ def py_benchmark(name, deps, sample = None):
     if sample == None:
         py_binary(name = name, **common)
         return
-    jobs, tags = ["--jobs=%d" % JOBS], ["block-network", "cpu:%d" % JOBS]
-    py_test(name = name, args = jobs, tags = tags + ["manual"], timeout = "eternal", **common)
-    py_test(name = name + "_sample", args = jobs + sample, tags = tags, timeout = "long", **common)
+    py_test(
+        name = name,
+        args = ["--jobs=%d" % JOBS],
+        tags = ["block-network", "cpu:%d" % JOBS, "manual"],
+        timeout = "eternal",
+        **common
+    )
+    py_test(
+        name = name + "_sample",
+        args = ["--jobs=1"] + sample,
+        tags = ["block-network"],
+        timeout = "long",
+        **common
+    )
 
 def suite_package(name, sample = None, deps = [], data = []):
     """A suite's library, `:<flow>` for every flow, and `:<flow>_smoke` for those with a baseline.
@@ -86,13 +97,15 @@ def suite_package(name, sample = None, deps = [], data = []):
             conformance_test(name = flow, tags = ["manual"], **common)
             if name not in gated_suites:
                 continue
-            common.update(tier = "smoke", timeout = "long")
+
+            # Much of a short run is start-up, which uses one core.
+            common.update(tier = "smoke", timeout = "long", jobs = 1)
             sampled = backend.slow and sample
             conformance_test(name = flow + "_smoke", tags = ["manual"] if sampled else [], **common)
             if sampled:
                 # Bazel splits `args` as a shell would, and expands a lone `$`.
                 chosen = "'--filter=^%s/(%s)$$'" % (name, "|".join(sample))
-                conformance_test(name = flow + "_sample", args = [chosen], jobs = 1, **common)
+                conformance_test(name = flow + "_sample", args = [chosen], **common)
 
 def backend_package(name, deps = [], data = []):
     """A backend's library with its baselines, and `:conformance`: all that it answers for.
