@@ -16,5 +16,8 @@ py_unit_test(
 
 py_unit_test(
     name = "sdk_test",
-    deps = [":qualcomm"],
+    deps = [
+        ":qualcomm",
+        "@etconform_overlay_qualcomm//:overlay",
+    ],
 )

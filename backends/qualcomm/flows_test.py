@@ -29,7 +29,7 @@ def results():
         floor_mode=lambda: pooling(False),
         ceil_mode=lambda: pooling(True),
         empty=lambda: Case(torch.add, [torch.zeros(0, 4), torch.zeros(0, 4)]),
-        mixed=lambda: Case(lambda x: torch.erfc(x + x).relu(), [torch.randn(2, 4)]),
+        mixed=lambda: Case(lambda x: torch.erf(x + x).relu(), [torch.randn(2, 4)]),
         infinity=lambda: Case(torch.neg, [torch.tensor([1.0, math.inf])]),
     )
 

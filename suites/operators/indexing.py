@@ -54,6 +54,16 @@ def embedding_bag_offsets(include_last_offset: bool) -> Case:
     return Case(model, [indices((8,), 11), tensor((8,)), weight(tensor((11, 7)))])
 
 
+@cases()
+def embedding_bag_unfrozen() -> Case:
+    """The overload that export gives for a table whose gradient was left on."""
+
+    def model(ids: torch.Tensor, table: torch.Tensor) -> torch.Tensor:
+        return torch.ops.aten._embedding_bag(table, ids, torch.tensor([0, 3]))[0]
+
+    return Case(model, [indices((8,), 11), weight(tensor((11, 7)))])
+
+
 @varied(tier=Tier.CORE)
 @cases(dim=[0, -1])
 @cases(index_shape=[(), (0,)])
