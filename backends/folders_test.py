@@ -54,4 +54,7 @@ def test_each_case_in_its_readme_is_a_failure_in_its_baselines(name):
         if any(entry.finding.outcome.failed for entry in entries)
     }
     readme = (BACKENDS / name / "README.md").read_text()
-    assert set(re.findall(r"`((?:operators|patterns)/[^`]+)`", readme)) - failing == set()
+    assert (
+        set(re.findall(r"`((?:generated|operators|opinfo|patterns)/[^`]+)`", readme)) - failing
+        == set()
+    )

@@ -83,6 +83,7 @@ py_module(
         ":case",
         ":flow",
         ":isolation",
+        ":packing",
         ":pipeline",
         ":result",
         ":settings",
@@ -137,6 +138,7 @@ py_module(
     name = "runner",
     deps = [
         ":case",
+        ":errors",
         ":flow",
         ":host",
         ":isolation",
@@ -158,6 +160,7 @@ py_module(
     name = "baseline",
     deps = [
         ":errors",
+        ":folding",
         ":result",
         ":tier",
     ],
@@ -174,6 +177,47 @@ py_module(
 )
 
 py_module(name = "shortcut")
+
+py_module(
+    name = "attribution",
+    deps = ["//harness/stages:lower"],
+)
+
+py_module(name = "folding")
+
+py_module(
+    name = "fuzzing",
+    deps = [
+        ":baseline",
+        ":case",
+        ":flow",
+        ":host",
+        ":isolation",
+        ":result",
+        ":settings",
+        "//harness/reducer:search",
+    ],
+)
+
+py_module(
+    name = "limits",
+    deps = [":errors"],
+)
+
+py_module(
+    name = "packing",
+    deps = [
+        ":attribution",
+        ":case",
+        ":flow",
+        ":isolation",
+        ":pipeline",
+        ":settings",
+        "//harness/stages:build",
+        "//harness/stages:lower",
+        "//harness/stages:serialize",
+    ],
+)
 
 py_unit_test(
     name = "baseline_test",
@@ -265,5 +309,29 @@ py_unit_test(
     deps = [
         ":machine",
         ":signature",
+    ],
+)
+
+py_unit_test(
+    name = "folding_test",
+    deps = [
+        ":folding",
+        ":machine",
+    ],
+)
+
+py_unit_test(
+    name = "packing_test",
+    deps = [
+        ":case",
+        ":executor",
+        ":flow",
+        ":host",
+        ":machine",
+        ":result",
+        ":runner",
+        ":settings",
+        ":tensors",
+        "//backends/xnnpack",
     ],
 )

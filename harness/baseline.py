@@ -10,11 +10,13 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from etconform.harness.errors import UsageError
+from etconform.harness.folding import fold, unfold
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
 
 FORMAT = 1
 _MOST_BYTES = 64 * 2**20
+_MOST_CASES = 1_000_000
 _SEPARATOR = " | "
 
 
@@ -100,13 +102,14 @@ def render(baseline: Baseline) -> str:
     header = {"format": FORMAT, **asdict(baseline.environment), "tier": baseline.tier}
     lines = ["# An etconform baseline. Rewrite it with --update_baseline."]
     lines += [f"{key}: {value}" for key, value in header.items()]
-    by_heading = defaultdict(list)
+    by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)
     for case, entries in baseline.entries.items():
         for entry in entries:
-            line = "  " + _SEPARATOR.join([case, *entry.details()])
-            by_heading[-entry.finding.outcome, str(entry.finding)].append(line)
-    for (_, heading), cases in sorted(by_heading.items()):
-        lines += ["", heading, *sorted(cases)]
+            heading = -entry.finding.outcome, str(entry.finding)
+            by_heading[heading].setdefault(tuple(entry.details()), []).append(case)
+    for (_, title), by_details in sorted(by_heading.items()):
+        rows = ([ids, *details] for details, cases in by_details.items() for ids in fold(cases))
+        lines += ["", title, *sorted("  " + _SEPARATOR.join(row) for row in rows)]
     return "\n".join(lines) + "\n"
 
 
@@ -119,8 +122,11 @@ def read(path: Path) -> Baseline:
             if line.partition("|")[0].strip() in Outcome.__members__:
                 finding = _finding(line)
             elif finding:
-                case, entry = _entry(line, finding)
-                entries[case] = (*entries.get(case, ()), entry)
+                ids, entry = _entry(line, finding)
+                for case in unfold(ids):
+                    entries[case] = (*entries.get(case, ()), entry)
+                if len(entries) > _MOST_CASES:
+                    raise ValueError(f"it lists more than {_MOST_CASES} cases")
             else:
                 header.update([_header_field(line)])
         except ValueError as error:

@@ -44,7 +44,7 @@ def first_guess(result: Result, flow: Flow, settings: Settings) -> Blame | None:
 
 
 def worth_asking(result: Result, settings: Settings) -> bool:
-    if settings.pte or not result.result.failed:
+    if settings.pte or not settings.blame or not result.result.failed:
         return False
     return result.blame == Blame.BACKEND or (
         result.blame == Blame.PORTABLE and bool(result.failing_sets)

@@ -21,6 +21,7 @@ class Case:
         more_inputs: Further calls, made in order on the same loaded program.
         calibration_inputs: Calls for a quantizer to observe, in place of the ordinary input sets.
         methods: More methods of the module for the same program, each with its inputs.
+        styles: Names from `drawing.STYLES`. If given, only these sets follow the first.
     """
 
     model: Callable[..., Any]
@@ -30,16 +31,21 @@ class Case:
     more_inputs: Sequence[Sequence[Any]] = ()
     calibration_inputs: Sequence[Sequence[Any]] | None = None
     methods: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    styles: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
 class Listing:
-    """A case by name, not yet built: building runs its author's code, so a worker does it."""
+    """A case by name, not yet built: building runs its author's code, so a worker does it.
+
+    A `packable` case may share a program with others.
+    """
 
     base_name: str
     build: Callable[[], Case]
     params: Mapping[str, str] = field(default_factory=dict)
     tier: Tier = Tier.FULL
+    packable: bool = False
 
     @property
     def id(self) -> str:

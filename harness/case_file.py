@@ -57,11 +57,11 @@ class CaseFile:
                     return True
         return False
 
-    def flow(self) -> Flow:
+    def ready_flow(self, options: dict[str, str]) -> Flow:
         flow = self._call("flow")
         if not isinstance(flow, Flow):
             raise BadCaseFile(f"flow() in {self.path} must return a Flow, not {_kind(flow)}")
-        return flow
+        return flow.ready(options)
 
     def case(self) -> Case:
         import torch

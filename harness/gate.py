@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from etconform.harness import baseline
-from etconform.harness.baseline import CLEAN, Baseline, Entry, Environment
+from etconform.harness.baseline import CLEAN, Baseline, Entry, Environment, Finding
 from etconform.harness.errors import UsageError
 from etconform.harness.result import Outcome, Result, Standing
 from etconform.harness.tier import Tier
@@ -71,6 +71,12 @@ class Gate:
         """The listed cases that the suite no longer has."""
         return sorted(self._entries.keys() - set(case_ids))
 
+    def expects_a_pass(self, case_id: str) -> bool:
+        return all(entry.finding.outcome.passed for entry in self._entries.get(case_id, CLEAN))
+
+    def findings(self) -> set[Finding]:
+        return {entry.finding for allowed in self._entries.values() for entry in allowed}
+
     def judge(self, result: Result, tier: Tier) -> tuple[Standing, str]:
         """The result's standing, and what the baseline has for its case."""
         if result.broken or not self._nearest:
@@ -91,7 +97,9 @@ class Gate:
         With `widen`, their old outcomes stay allowed too.
         """
         entries = {case: allowed for case, allowed in self._entries.items() if case in tiers}
-        complete = [t for t in Tier if all(c in self._seen for c in tiers if tiers[c] <= t)]
+        complete = [
+            t for t in set(tiers.values()) if all(c in self._seen for c in tiers if tiers[c] <= t)
+        ]
         reached = max((tiers[case] for case in self._seen), default=Tier.SMOKE)
         tier = max([self.tier, *complete]) if self._nearest else max([reached, *complete])
         for case, seen in self._seen.items():

@@ -4,13 +4,13 @@ import dataclasses
 import functools
 import gc
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import torch
 
-from etconform.harness import blame, signature
+from etconform.harness import blame, packing, signature
 from etconform.harness.case import Case, Listing
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send, Worker, make_forks_cheap, wait_for_any
@@ -35,38 +35,87 @@ class _Task:
     blaming: bool = False
 
 
+@dataclass
+class _Pack:
+    """Cases at work in one program. `left` has those that are not yet dealt with, by place."""
+
+    left: dict[int, int]
+    worker: Worker
+
+
 def serve(
     listings: Sequence[Listing], flow: Flow, settings: Settings, warm: bool, send: Send
 ) -> None:
-    """Sends each listing's position and its result, in the order in which they finish."""
+    """Sends each listing's position and its result, and None to show that work goes on."""
+    start(flow, settings, warm, thoroughly=len(listings) > _MANY_CASES)
+    for finished in results(listings, flow, settings, lambda: send(None)):
+        send(finished)
+
+
+def start(flow: Flow, settings: Settings, warm: bool, thoroughly: bool = False) -> None:
+    """Makes this process the one that workers are forked from."""
     if settings.start_method == "fork":
         set_up(flow, settings)
         if warm:
             # That is the kernel's work, so another core can do it meanwhile.
             with ThreadPoolExecutor(1) as background:
                 background.submit(make_forks_cheap)
-                warm_up(flow, settings, thoroughly=len(listings) > _MANY_CASES)
-        # The reports of workers are garbage here, and would otherwise pile up.
-        gc.freeze()
-        gc.set_threshold(10_000)
-        gc.enable()
-    waiting = deque(enumerate(listings))
-    tasks: list[_Task] = []
+                warm_up(flow, settings, thoroughly)
+    # The reports of workers are garbage here, and would otherwise pile up.
+    gc.freeze()
+    gc.set_threshold(10_000)
+    gc.enable()
+
+
+def results(
+    listings: Sequence[Listing],
+    flow: Flow,
+    settings: Settings,
+    on_retry: Callable[[], None] = lambda: None,
+) -> Generator[tuple[int, Result], None, None]:
+    """Each listing's position and its result, in the order in which they finish."""
+    waiting = deque(packing.groups(listings, flow, settings))
+    tasks: list[_Task | _Pack] = []
     try:
         while waiting or tasks:
             while waiting and len(tasks) < settings.jobs:
-                index, listing = waiting.popleft()
-                work = functools.partial(_run_case, listing, flow, settings)
-                result = Result(listing.id, flow.name, dict(listing.params))
-                tasks.append(_Task(index, _start(work, flow, settings), result))
+                tasks.append(_begin(waiting.popleft(), listings, flow, settings))
             wait_for_any(task.worker for task in tasks)
             for task in list(tasks):
-                if _advance(task, listings[task.index], flow, settings):
+                if isinstance(task, _Pack):
+                    yield from _advance_pack(task, waiting)
+                    if task.worker.done:
+                        tasks.remove(task)
+                        on_retry()
+                elif _advance(task, listings[task.index], flow, settings):
                     tasks.remove(task)
-                    send((task.index, task.result))
+                    yield task.index, task.result
     finally:
         for task in tasks:
             task.worker.stop()
+
+
+def _begin(
+    group: list[int], listings: Sequence[Listing], flow: Flow, settings: Settings
+) -> _Task | _Pack:
+    first, *more = members = [listings[index] for index in group]
+    if more:
+        work = functools.partial(packing.run, members, flow, settings)
+        return _Pack(dict(enumerate(group)), _start(work, flow, settings))
+    worker = _start(functools.partial(_run_case, first, flow, settings), flow, settings)
+    return _Task(group[0], worker, Result(first.id, flow.name, dict(first.params)))
+
+
+def _advance_pack(pack: _Pack, waiting: deque[list[int]]) -> Iterator[tuple[int, Result]]:
+    """A pack gives only passes. Every other case is queued again, in a smaller group."""
+    for place, passed in pack.worker.messages():
+        index = pack.left.pop(place)
+        if passed:
+            yield index, passed
+        else:
+            waiting.appendleft([index])
+    if pack.worker.done:
+        waiting.extendleft(packing.halves(list(pack.left.values())))
 
 
 def _advance(task: _Task, listing: Listing, flow: Flow, settings: Settings) -> bool:

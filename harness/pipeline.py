@@ -7,7 +7,7 @@ import hashlib
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from etconform.harness.settings import Settings
 from etconform.harness.stages import build, export, lower, quantize, reference, serialize
 from etconform.harness.stages.build import InputSet, Subject
 from etconform.harness.stages.export import Exported
+from etconform.harness.stages.lower import Delegation
 from etconform.harness.verdict.budget import as_output
 from etconform.harness.verdict.compare import Verdict, compare
 from etconform.harness.verdict.estimate import Arithmetic
@@ -82,6 +83,7 @@ class Pipeline:
         with self._stage(Stage.BUILD):
             subject = build.build(self.listing, self.settings.seed)
             suited = reference.suited(subject.input_sets, self.flow.precision, self.flow.quantizes)
+            self.result.elements = subject.elements
             return dataclasses.replace(subject, input_sets=suited)
 
     def reference(self, subject: Subject) -> None:
@@ -112,17 +114,42 @@ class Pipeline:
     def lower(self, exported: Mapping[str, Exported]) -> Any:
         with self._stage(Stage.LOWER):
             edge = lower.lower(exported, self.flow)
-            delegation = lower.count(edge)
-            self.result.delegated_ops = dict(sorted(delegation.delegated.items()))
-            self.result.undelegated_ops = dict(sorted(delegation.undelegated.items()))
-            self.result.partitions = delegation.partitions
+            self.note_delegation(lower.count(edge))
             return edge
 
-    def serialize(self, edge: Any, path: Path) -> set[str]:
+    def note_delegation(self, delegation: Delegation) -> None:
+        self.result.delegated_ops = dict(sorted(delegation.delegated.items()))
+        self.result.undelegated_ops = dict(sorted(delegation.undelegated.items()))
+        self.result.partitions = delegation.partitions
+
+    def serialize(self, edge: Any, path: Path, methods: list[str]) -> tuple[Program, set[str]]:
+        """The program, and the kernels that it asks for."""
+        reads_graphs = self.flow.executor and self.flow.executor.reads_graphs
+        lowered = copy.deepcopy(lower.graphs(edge)) if reads_graphs else None
         with self._stage(Stage.SERIALIZE):
             kernels = serialize.serialize(edge, self.flow, path)
             self._note_program(path)
-            return kernels
+            return Program(path, methods, lowered), kernels
+
+    def load(self, executor: Executor, program: Program, kernels: set[str]) -> Loaded:
+        self.result.executor = executor.name
+        with self._stage(Stage.LOAD):
+            if lacking := executor.lacking(kernels):
+                raise serialize.NoKernel(lacking)
+            return executor.load(program)
+
+    def compare(self, input_set: InputSet, outputs: Sequence[Any], none_failed: bool) -> Verdict:
+        with self._stage(Stage.COMPARE, input_set.name):
+            verdict = compare(list(map(as_output, outputs)), self.expected[input_set.name])
+            self._note_verdict(input_set, verdict, first_failure=none_failed)
+            return verdict
+
+    def succeed(self) -> Result:
+        """Ends a case of which every input set was compared and found right."""
+        self.result.wider_bounds = self._arithmetic.wider_bounds_used
+        self._check_quantization_error()
+        self._end(self._success(), "", "")
+        return self.result
 
     def _run(self, path: Path) -> None:
         subject = self.build()
@@ -136,10 +163,7 @@ class Pipeline:
             self._note_program(program.path)
         else:
             edge = self.lower(self.quantize(subject, self.export(subject)))
-            reads_graphs = self.flow.executor and self.flow.executor.reads_graphs
-            lowered = copy.deepcopy(lower.graphs(edge)) if reads_graphs else None
-            kernels = self.serialize(edge, path)
-            program = Program(path, methods, lowered)
+            program, kernels = self.serialize(edge, path, methods)
         self.result.wider_bounds = self._arithmetic.wider_bounds_used
         if reason := self.flow.why_only_lowers():
             self._check_quantization_error()
@@ -150,11 +174,7 @@ class Pipeline:
     def _execute(
         self, executor: Executor, program: Program, kernels: set[str], input_sets: list[InputSet]
     ) -> None:
-        self.result.executor = executor.name
-        with self._stage(Stage.LOAD):
-            if lacking := executor.lacking(kernels):
-                raise serialize.NoKernel(lacking)
-            loaded: Loaded = executor.load(program)
+        loaded = self.load(executor, program, kernels)
         failures: list[tuple[Outcome, Stage, str, str]] = []
         for input_set in input_sets:
             if input_set.name not in self.expected:
@@ -175,10 +195,7 @@ class Pipeline:
                 # A method that failed half way may refuse to run again.
                 loaded = executor.load(program)
                 continue
-            with self._stage(Stage.COMPARE, input_set.name):
-                verdict = compare(list(map(as_output, outputs)), self.expected[input_set.name])
-                self._note_verdict(input_set, verdict, first_failure=not failures)
-            for mismatch in verdict.mismatches:
+            for mismatch in self.compare(input_set, outputs, not failures).mismatches:
                 place = "" if mismatch.output is None else f"output {mismatch.output}, "
                 text = f'{place}input set "{input_set.name}": {mismatch.detail}'
                 family = self.listing.base_name.rpartition("/")[2]
@@ -189,8 +206,7 @@ class Pipeline:
             outcome, self.result.stage, _, mark = max(failures, key=lambda failure: failure[0])
             self._end(outcome, "\n".join(failure[2] for failure in failures), mark)
         else:
-            self._check_quantization_error()
-            self._end(self._success(), "", "")
+            self.succeed()
 
     def _success(self) -> Outcome:
         delegated = self.result.partitions or self.settings.pte or not self.flow.delegates

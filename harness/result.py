@@ -129,6 +129,8 @@ class Result:
     delegated_ops: dict[str, int] = field(default_factory=dict)
     undelegated_ops: dict[str, int] = field(default_factory=dict)
     partitions: list[str] = field(default_factory=list)
+    packed: bool = False
+    elements: int | None = None
     pte_bytes: int | None = None
     pte_sha256: str | None = None
     outputs: list[OutputStats] = field(default_factory=list)
@@ -137,15 +139,28 @@ class Result:
     standing: Standing | None = None
     baseline: str = ""
     rerun: str = ""
+    shrink: str = ""
 
     @property
     def base_name(self) -> str:
         return self.case.partition("[")[0] if self.params else self.case
 
     @property
+    def is_sample(self) -> bool:
+        """Whether its case was drawn, as one of thousands, and not written."""
+        return "sample" in self.params
+
+    @property
     def failing_sets(self) -> dict[str, Outcome]:
         outcomes = {name: Outcome[o] for name, o in self.input_sets.items() if o != NOT_RUN}
         return {name: outcome for name, outcome in outcomes.items() if outcome.failed}
+
+    @property
+    def kind_of_failure(self) -> tuple[Outcome, Stage, str]:
+        """A mismatch's signature ends with its case's family, which this leaves out."""
+        mismatch = self.result == Outcome.OUTPUT_MISMATCH_FAIL
+        mark = self.signature.partition(" from ")[0] if mismatch else self.signature
+        return self.result, self.stage, mark
 
     @property
     def weak(self) -> bool:

@@ -4,8 +4,10 @@ import contextlib
 import functools
 import gc
 from collections.abc import Callable, Generator, Sequence
+from typing import Any
 
 from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send, Worker
 from etconform.harness.result import Outcome, Result
@@ -17,6 +19,16 @@ FlowSource = Flow | Callable[[], Flow]
 # Seconds, on top of the timeouts of its cases, for a flow's process to import and warm up.
 _START_SECONDS = 300
 
+Messages = Generator[Any, None, None]
+
+
+class Lost(UsageError):
+    """A flow's process died."""
+
+    def __init__(self, cause: str, log: str) -> None:
+        super().__init__(f"the flow's process died: {cause}")
+        self.cause, self.log = cause, log
+
 
 def run(
     listings: Sequence[Listing], flow: FlowSource, settings: Settings
@@ -25,36 +37,51 @@ def run(
 
     Each flow has a process of its own, since backends change torch's global state on import.
     """
-    left = dict(enumerate(listings))
+    left, lost = dict(enumerate(listings)), Lost("stopped", "")
     # Warming up runs the backend's code outside any case. If that is fatal, do without.
     for warm in (len(listings) > settings.jobs, False):
         indices = list(left)
-        work = functools.partial(_serve, list(left.values()), flow, settings, warm)
-        silence = _START_SECONDS + 2 * settings.timeout
-        host = Worker(work, settings.start_method, timeout=silence, supervisor=True)
-        with contextlib.closing(host.until_done()) as messages:
-            for position, result in messages:
-                del left[indices[position]]
-                yield result
+        work = functools.partial(_serve, list(left.values()), settings, warm)
+        try:
+            with contextlib.closing(supervise(work, flow, settings)) as messages:
+                for position, result in messages:
+                    del left[indices[position]]
+                    yield result
+        except Lost as error:
+            lost = error
         if not left:
             return
-    cause = host.death.cause if host.death else "stopped"
     for listing in left.values():
         yield Result(
             listing.id,
             flow.name if isinstance(flow, Flow) else "flow()",
             dict(listing.params),
             Outcome.UNKNOWN_FAIL,
-            error=f"the flow could not be set up: {host.last_words or cause}",
-            log=host.log,
+            error=f"the flow could not be set up: {lost.cause}",
+            log=lost.log,
         )
 
 
-def _serve(
-    listings: Sequence[Listing], flow: FlowSource, settings: Settings, warm: bool, send: Send
-) -> None:
+def supervise(work: Callable[[Flow, Send], None], flow: FlowSource, settings: Settings) -> Messages:
+    """Does `work` in a process for the flow, and yields what it sends. None is a sign of life."""
+    silence = _START_SECONDS + 2 * settings.timeout
+    with_flow = functools.partial(_with_flow, work, flow)
+    host = Worker(with_flow, settings.start_method, timeout=silence, supervisor=True)
+    with contextlib.closing(host.until_done()) as messages:
+        yield from (message for message in messages if message is not None)
+    if host.death:
+        raise Lost(host.last_words or host.death.cause, host.log)
+
+
+def _with_flow(work: Callable[[Flow, Send], None], flow: FlowSource, send: Send) -> None:
     # Collecting while ExecuTorch is imported takes a fifth of the time, and frees nothing.
     gc.disable()
+    work(flow if isinstance(flow, Flow) else flow(), send)
+
+
+def _serve(
+    listings: Sequence[Listing], settings: Settings, warm: bool, flow: Flow, send: Send
+) -> None:
     from etconform.harness import host
 
-    host.serve(listings, flow if isinstance(flow, Flow) else flow(), settings, warm, send)
+    host.serve(listings, flow, settings, warm, send)

@@ -14,6 +14,8 @@ class Settings:
         stock: Whether to leave torch and ExecuTorch untouched by `shortcuts`.
         pte: A program to judge, in place of the one that the flow would make.
         start_method: How workers start: "fork", or "spawn" where forking is unsafe.
+        pack: The most samples in one program.
+        blame: Whether to ask the layers beneath a failure whose fault it is.
     """
 
     seed: int = 0
@@ -23,3 +25,5 @@ class Settings:
     stock: bool = False
     pte: Path | None = None
     start_method: str = "fork" if sys.platform == "linux" else "spawn"
+    pack: int = 32
+    blame: bool = True

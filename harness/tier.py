@@ -8,7 +8,8 @@ class Tier(enum.IntEnum):
 
     SMOKE = 0
     CORE = 1
-    FULL = 2
+    BROAD = 2
+    FULL = 3
 
     def __str__(self) -> str:
         return self.name.lower()

@@ -5,6 +5,7 @@ py_package(name = "reporting")
 py_module(
     name = "console",
     deps = [
+        ":findings",
         ":report",
         "//harness:result",
     ],
@@ -16,6 +17,11 @@ py_module(
         ":report",
         "//harness:result",
     ],
+)
+
+py_module(
+    name = "findings",
+    deps = ["//harness:result"],
 )
 
 py_module(

@@ -8,7 +8,8 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from etconform.harness.result import PYTHON_RUNTIME, Outcome, Result, Standing
+from etconform.harness.result import PYTHON_RUNTIME, Outcome, Result, Stage, Standing
+from etconform.reporting.findings import Findings
 from etconform.reporting.report import Report, cut_short, printable
 
 _ERROR_LINES = 8
@@ -31,7 +32,14 @@ def describe(result: Result) -> str:
         lines.append(f"baseline: {result.baseline}")
     if result.rerun:
         lines.append(f"rerun it:  {result.rerun}")
+    if result.shrink:
+        lines.append(f"shrink it: {result.shrink}")
     return printable("\n".join([title.strip(), textwrap.indent("\n".join(lines), "  ")]))
+
+
+def describe_finding(count: int, smallest: Result) -> str:
+    tally = f"The smallest of {count} cases" if count > 1 else "One case"
+    return f"{printable(tally + ' with: ' + smallest.signature)}\n{describe(smallest)}"
 
 
 def _headline(result: Result) -> str:
@@ -57,6 +65,7 @@ class ConsoleReport(Report):
         self._remarks: Counter[str] = Counter()
         # On disk, so that memory does not grow with the number of differences.
         self._attention = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
+        self._findings = Findings()
         self._bar = None
         if stream.isatty():
             self._bar = tqdm(total=planned, file=stream, unit="case", leave=False, smoothing=0.05)
@@ -66,7 +75,9 @@ class ConsoleReport(Report):
         self._standings[result.standing] += 1
         self._remarks.update(_remarks(result))
         noteworthy = result.standing not in (None, Standing.AS_EXPECTED)
-        if noteworthy:
+        if result.is_sample and result.result.failed:
+            self._findings.add(result)
+        elif noteworthy:
             self._attention.write(f"\n{describe(result)}\n")
         line = printable(_headline(result))
         if self._bar is None:
@@ -79,7 +90,14 @@ class ConsoleReport(Report):
     def close(self, unfinished: int) -> None:
         if self._bar is not None:
             self._bar.close()
+        if known := [(n, r) for n, r in self._findings if r.standing == Standing.AS_EXPECTED]:
+            self._print("\nFindings that the baseline knows, each with its smallest example:")
+            for count, smallest in known:
+                self._print(printable(f"{count:6}  {_headline(smallest)}: {smallest.signature}"))
         self._print("\n" + "\n".join(self._totals()))
+        for count, smallest in self._findings:
+            if smallest.standing != Standing.AS_EXPECTED:
+                self._print(f"\n{describe_finding(count, smallest)}")
         with self._attention as attention:
             attention.seek(0)
             shutil.copyfileobj(attention, self._stream)
@@ -109,6 +127,7 @@ class ConsoleReport(Report):
 
 
 _NO_DELEGATE = "passed with no delegate"
+_REJECTERS = {Stage.REFERENCE: "eager", Stage.EXPORT: "export"}
 
 
 def _remarks(result: Result) -> list[str]:
@@ -117,6 +136,10 @@ def _remarks(result: Result) -> list[str]:
         remarks.append(_NO_DELEGATE)
     if result.result.failed and result.standing == Standing.AS_EXPECTED:
         remarks.append("failures that the baseline knows")
+    if result.result == Outcome.SKIPPED and result.stage in _REJECTERS:
+        remarks.append(f"rejected by {_REJECTERS[result.stage]}")
+    if result.packed:
+        remarks.append("passed in a program shared with other samples")
     if result.weak:
         remarks.append("weak passes, whose budget is as wide as the output")
     if result.executor not in (None, PYTHON_RUNTIME):

@@ -49,7 +49,9 @@ py_module(
         "//reporting",
         "//tools/commands:check",
         "//tools/commands:flows",
+        "//tools/commands:fuzz",
         "//tools/commands:list_cases",
+        "//tools/commands:reduce",
         "//tools/commands:run",
     ],
 )
@@ -57,6 +59,7 @@ py_module(
 py_module(
     name = "execution",
     deps = [
+        ":flags",
         "//harness",
         "//reporting",
     ],
@@ -66,6 +69,15 @@ py_module(
     name = "flags",
     deps = [
         ":catalog",
+        "//harness",
+    ],
+)
+
+py_module(
+    name = "gates",
+    deps = [
+        ":catalog",
+        ":flags",
         "//harness",
     ],
 )
@@ -84,12 +96,25 @@ _BUILT_IN = [
     "//backends/portable",
     "//backends/xnnpack",
     "//harness",
+    "//suites/generated",
     "//suites/operators",
     "//suites/patterns",
 ]
 
 py_unit_test(
     name = "cli_test",
+    size = "large",
+    deps = [":cli"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "fuzz_test",
+    size = "large",
+    deps = [":cli"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "reduce_test",
     size = "large",
     deps = [":cli"] + _BUILT_IN,
 )

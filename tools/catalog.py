@@ -1,5 +1,6 @@
 """Finds the suites and the flows: ours, installed packages', and those in `--plugin` files."""
 
+import difflib
 import importlib
 import importlib.metadata
 import pkgutil
@@ -14,18 +15,41 @@ from etconform.harness.case import Listing
 from etconform.harness.case_file import import_file
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
+from etconform.harness.limits import Limits
 
 ENTRY_POINT_GROUP = "etconform.flows"
+# The suite that `Limits` apply to.
+DRAWN_SUITE = "generated"
 
 
 def suite_names() -> list[str]:
     return _subpackages(suites)
 
 
-def listings(suite: str) -> list[Listing]:
+def listings(suite: str, limits: Limits | None = None) -> list[Listing]:
     if suite not in suite_names():
         raise unknown("suite", suite, suite_names())
-    return list(importlib.import_module(f"{suites.__name__}.{suite}").listings())
+    module = importlib.import_module(f"{suites.__name__}.{suite}")
+    return list(module.listings(limits or Limits()) if suite == DRAWN_SUITE else module.listings())
+
+
+def fresh_cases() -> ModuleType:
+    """The fuzzer's. Imported by name, so that other suites' targets do not depend on it."""
+    return importlib.import_module(f"{suites.__name__}.{DRAWN_SUITE}.fresh")
+
+
+def find(case_id: str, limits: Limits) -> Listing:
+    """The case of a suite, or of the fuzzer, that has this id."""
+    suite = case_id.partition("/")[0]
+    if suite == "fuzz":
+        known = {case.id: case for case in filter(None, [fresh_cases().find(case_id, limits)])}
+    else:
+        known = {case.id: case for case in listings(suite, limits)}
+    if case_id not in known:
+        nearest = difflib.get_close_matches(case_id, known, n=1)
+        hint = f"Did you mean {nearest[0]!r}?" if nearest else "See `etconform list`."
+        raise UsageError(f"unknown case {case_id!r}. {hint}")
+    return known[case_id]
 
 
 class Flows:

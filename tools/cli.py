@@ -13,9 +13,16 @@ from etconform.harness import machine
 from etconform.harness.errors import UsageError
 from etconform.reporting.report import printable
 from etconform.tools import execution
-from etconform.tools.commands import check, flows, list_cases, run
+from etconform.tools.commands import check, flows, fuzz, list_cases, reduce, run
 
-_COMMANDS = {"run": run, "check": check, "list": list_cases, "flows": flows}
+_COMMANDS = {
+    "run": run,
+    "check": check,
+    "list": list_cases,
+    "flows": flows,
+    "reduce": reduce,
+    "fuzz": fuzz,
+}
 
 
 def parser() -> argparse.ArgumentParser:

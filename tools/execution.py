@@ -25,6 +25,7 @@ from etconform.reporting.csv_report import CsvReport
 from etconform.reporting.jsonl import JsonLinesReport
 from etconform.reporting.junit import JunitReport
 from etconform.reporting.report import Report
+from etconform.tools.flags import limits
 
 AS_EXPECTED, FINDING, WRONG_USE = 0, 1, 2
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -60,8 +61,12 @@ def stop_on_signals() -> None:
 
 def check_writable(args: argparse.Namespace, inputs: Sequence[Path] = ()) -> None:
     """Finds a bad report path before the run, and before any other report is overwritten."""
+    check_paths([path for path in (args.report, args.results, args.junit) if path], inputs)
+
+
+def check_paths(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     taken = {path.resolve() for path in inputs}
-    for path in filter(None, (args.report, args.results, args.junit)):
+    for path in outputs:
         if path.is_dir():
             raise UsageError(f"cannot write {path}: it is a folder")
         if path.resolve() in taken and not path.is_char_device():
@@ -95,10 +100,7 @@ def execute(batches: Sequence[Batch], settings: Settings, args: argparse.Namespa
                         for report in reports:
                             report.add(result)
                         done += 1
-                    if result.standing == Standing.BROKEN:
-                        status = WRONG_USE
-                    elif result.standing is None or result.standing.gates:
-                        status = max(status, FINDING)
+                    status = max(status, status_of(result))
     finally:
         with _signals_held():
             for report in reports:
@@ -106,10 +108,17 @@ def execute(batches: Sequence[Batch], settings: Settings, args: argparse.Namespa
     return status
 
 
+def status_of(result: Result) -> int:
+    if result.standing == Standing.BROKEN:
+        return WRONG_USE
+    return FINDING if result.standing is None or result.standing.gates else AS_EXPECTED
+
+
 def rerun_flags(args: argparse.Namespace) -> list[str]:
     """The flags of this run that can change a case's result."""
     flags = [f"--seed={args.seed}"] if args.seed else []
     flags += [f"--flow_option={key}={value}" for key, value in args.flow_option]
+    flags += [f"--{name}={value}" for name, value in limits(args).changed().items()]
     if args.timeout != Settings.timeout:
         flags.append(f"--timeout={args.timeout:g}")
     if args.memory_limit:
@@ -117,9 +126,9 @@ def rerun_flags(args: argparse.Namespace) -> list[str]:
     return [*flags, "--stock"] if args.stock else flags
 
 
-def command(args: argparse.Namespace, *words: str) -> str:
+def command(args: argparse.Namespace, *words: str, program: str = "etconform") -> str:
     plugins = [f"--plugin={path}" for path in args.plugin]
-    return shlex.join(["etconform", *words, *plugins, *rerun_flags(args)])
+    return f"{program} {shlex.join([*words, *plugins, *rerun_flags(args)])}"
 
 
 def _reports(args: argparse.Namespace, settings: Settings, planned: int) -> Iterator[Report]:
@@ -146,6 +155,7 @@ def _describe_run(args: argparse.Namespace, settings: Settings, planned: int) ->
         "processor": machine.processor(),
         "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "flow_options": dict(args.flow_option),
+        "limits": limits(args).changed(),
         "stock": settings.stock,
         "shard": getattr(args, "shard", None),
     }

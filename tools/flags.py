@@ -12,12 +12,22 @@ from etconform.harness import machine
 from etconform.harness.case import Listing
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.limits import Limits
 from etconform.harness.settings import Settings
 from etconform.harness.tier import TIERS, Tier
 from etconform.tools import catalog
 
 _LARGEST_SEED = 2**63 - 100_000_001
 _MOST_JOBS = 1024
+_LIMIT_RANGES = {
+    "min_rank": (0, 8),
+    "max_rank": (0, 8),
+    "min_size": (0, 4096),
+    "max_size": (1, 2**20),
+    "max_elements": (1, 2**24),
+    "max_scalar": (1, 10**9),
+    "samples": (1, 1000),
+}
 _Number = TypeVar("_Number", int, float)
 
 
@@ -25,6 +35,16 @@ def add_case_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: operators")
     add_filter(parser)
     parser.add_argument("--tier", choices=TIERS, help="default: what the flow's baseline records")
+    add_limits(parser)
+
+
+def add_limits(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("limits of generated samples")
+    for name, (low, high) in _LIMIT_RANGES.items():
+        group.add_argument(
+            f"--{name}", type=bounded(int, low, high), default=getattr(Limits, name), metavar="N",
+            help="default: %(default)s",
+        )  # fmt: skip
 
 
 def add_filter(parser: argparse.ArgumentParser) -> None:
@@ -49,11 +69,18 @@ def add_flow_selection(parser: argparse.ArgumentParser) -> None:
 
 def add_execution(parser: argparse.ArgumentParser, default_report: str | None) -> None:
     add = parser.add_argument
-    add("--flow_option", type=_option, action="append", default=[], metavar="K=V",
-        help="a setting of the flow's")  # fmt: skip
     add("-r", "--report", type=Path, default=default_report, metavar="FILE", help="the CSV")
     add("--results", type=Path, metavar="FILE", help="the results, as JSON Lines")
     add("--junit", type=Path, metavar="FILE", help="the results, as JUnit XML")
+    add_workers(parser)
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--flow_option", type=_option, action="append", default=[], metavar="K=V",
+        help="a setting of the flow's")  # fmt: skip
+    add("--pack", type=bounded(int, 1, 256), default=Settings.pack, metavar="N",
+        help="the most samples in one program (default: %(default)s)")  # fmt: skip
     add("--seed", type=_seed, default=0, metavar="N", help="a number, or 'random' (default: 0)")
     add("-j", "--jobs", type=bounded(int, 1, _MOST_JOBS), metavar="N",
         help="worker processes (default: what the cores and the memory allow)")  # fmt: skip
@@ -74,7 +101,12 @@ def settings(args: argparse.Namespace) -> Settings:
         memory_limit=int(args.memory_limit * 2**30) if args.memory_limit else machine.memory() // 2,
         stock=args.stock,
         start_method=args.start_method,
+        pack=args.pack,
     )
+
+
+def limits(args: argparse.Namespace) -> Limits:
+    return Limits(**{name: getattr(args, name) for name in _LIMIT_RANGES if name in args})
 
 
 def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bool]) -> list[str]:
@@ -94,6 +126,13 @@ def flows(args: argparse.Namespace) -> list[Flow]:
         if missing := registered.by_name.keys() - {flow.name for flow in chosen}:
             print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
     return [flow.ready(dict(args.flow_option)) for flow in chosen]
+
+
+def one_flow(args: argparse.Namespace) -> Flow:
+    chosen = flows(args) if args.flow or args.backend else []
+    if len(chosen) != 1:
+        raise UsageError("name one flow, with -l")
+    return chosen[0]
 
 
 def selected(listings: Sequence[Listing], args: argparse.Namespace, tier: Tier) -> list[Listing]:
@@ -130,6 +169,9 @@ def bounded(kind: type[_Number], low: float, high: float) -> Callable[[str], _Nu
         return value
 
     return number
+
+
+minutes = bounded(float, 1e-3, 1e6)
 
 
 def _seed(text: str) -> int:

@@ -32,10 +32,14 @@ def protocol_arguments(environment: dict[str, str]) -> list[str]:
     return arguments
 
 
+def _in_our_workspace() -> bool:
+    return os.environ.get("TEST_TARGET", "//suites/").startswith("//suites/")
+
+
 def _as_bazel_test(args: argparse.Namespace, suite: str, flow: str, pattern: str) -> str:
     target = os.environ.get("TEST_TARGET", f"//suites/{suite}:{flow}")
     passed = [f"--test_arg={flag}" for flag in ("--tier=full", *execution.rerun_flags(args))]
-    bazel = "tools/bazel" if target.startswith("//suites/") else "bazel"
+    bazel = "tools/bazel" if _in_our_workspace() else "bazel"
     return shlex.join([bazel, "test", target, f"--test_filter={pattern}", *passed])
 
 
@@ -54,7 +58,8 @@ def main() -> None:
     args = cli.parser().parse_args(
         ["run", _SUITE.value, *own, *protocol_arguments(dict(os.environ)), *rest]
     )
-    cli.exit_with(lambda: run.main(args, _as_bazel_test))
+    program = "tools/bazel run //tools:etconform --" if _in_our_workspace() else "etconform"
+    cli.exit_with(lambda: run.main(args, _as_bazel_test, program))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ BACKEND = backend(
     flows = {
         "coreml": ["operators"],
         "coreml_fp32": ["operators"],
-        "coreml_mil": ["operators"],
+        "coreml_mil": ["generated", "operators"],
         "coreml_static_int8": ["operators"],
     },
 )

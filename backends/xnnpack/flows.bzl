@@ -5,7 +5,7 @@ load("//tools/starlark:backend.bzl", "backend")
 BACKEND = backend(
     name = "xnnpack",
     flows = {
-        "xnnpack": ["operators", "patterns"],
+        "xnnpack": ["generated", "operators", "opinfo", "patterns"],
         "xnnpack_dynamic_int8_per_channel": ["operators", "patterns"],
         "xnnpack_static_int8_per_channel": ["operators", "patterns"],
         "xnnpack_static_int8_per_tensor": ["operators", "patterns"],

@@ -62,6 +62,12 @@ class Subject:
             examples.setdefault(input_set.method, input_set)
         return examples
 
+    @property
+    def elements(self) -> int:
+        """Of the weights and the first inputs: a measure of size."""
+        operands = (*self.module.parameters(), *self.module.buffers(), *self.input_sets[0].leaves())
+        return sum(operand.numel() for operand in operands if isinstance(operand, torch.Tensor))
+
 
 def build(listing: Listing, run_seed: int) -> Subject:
     """Seeds every generator that a case may use, then makes the case."""
@@ -140,7 +146,15 @@ def _input_sets(case: Case, operands: tuple[Any, Any]) -> Iterator[InputSet]:
         yield InputSet(f"{method}()", _drawn(args), method=method)
     if not has_specs:
         return
-    # Ordinary sets come first: a model with state would carry a NaN into every later one.
+    if case.styles is None:
+        yield from _ordinary_sets(operands, first)
+    for name in drawing.STYLES if case.styles is None else case.styles:
+        if styled := _styled(operands, drawing.STYLES[name]):
+            yield InputSet(name, styled[0], styled[1], origin=Origin.EXTREME)
+
+
+def _ordinary_sets(operands: tuple[Any, Any], first: InputSet) -> Iterator[InputSet]:
+    """These come first: a model with state would carry a NaN into every later set."""
     ordinary = {"second": _drawn(operands)}
     if sizes := _sizes(operands).values():
         ordinary["largest"] = _drawn(operands, {s.name: s.high for s in sizes})
@@ -154,9 +168,6 @@ def _input_sets(case: Case, operands: tuple[Any, Any]) -> Iterator[InputSet]:
     ordinary["again"] = copy.deepcopy((first.args, first.kwargs))
     for name, (args, kwargs) in ordinary.items():
         yield InputSet(name, args, kwargs, origin=Origin.ORDINARY)
-    for name, style in drawing.STYLES.items():
-        if styled := _styled(operands, style):
-            yield InputSet(name, styled[0], styled[1], origin=Origin.EXTREME)
 
 
 def _styled(operands: Any, style: drawing.Style) -> tuple[Any, ...] | None:

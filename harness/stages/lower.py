@@ -50,6 +50,10 @@ def is_delegate_call(target: Any) -> bool:
     return target is torch.ops.higher_order.executorch_call_delegate
 
 
+def operator_name(target: Any) -> str:
+    return str(target.name() if hasattr(target, "name") else target.__name__)
+
+
 def _count(module: torch.fx.GraphModule, counts: Counter[str], delegation: Delegation) -> None:
     for node in module.graph.nodes:
         if node.op == "get_attr":
@@ -62,5 +66,4 @@ def _count(module: torch.fx.GraphModule, counts: Counter[str], delegation: Deleg
             delegation.partitions.append(lowered.backend_id)
             _count(lowered.original_module.graph_module, delegation.delegated, delegation)
         elif node.op == "call_function" and node.target is not operator.getitem:
-            target = node.target
-            counts[target.name() if hasattr(target, "name") else target.__name__] += 1
+            counts[operator_name(node.target)] += 1

@@ -12,6 +12,7 @@ class NoKernel(Exception):
 
     def __init__(self, operators: list[str]) -> None:
         super().__init__(f"no portable kernel for {', '.join(operators)}")
+        self.operators = operators
 
 
 def serialize(edge: Any, flow: Flow, path: Path) -> set[str]:

@@ -28,6 +28,17 @@ py_benchmark(
 )
 
 py_benchmark(
+    name = "packing",
+    sample = ["--every=131"],
+    deps = [
+        "//harness",
+        "//tools:catalog",
+        "//tools:cli",
+        "//tools:execution",
+    ],
+)
+
+py_benchmark(
     name = "planted_faults",
     sample = [
         "--seeds=1",
@@ -48,5 +59,6 @@ py_benchmark(
         ":measure",
         ":peer_cases",
         "//harness",
+        "//tools:catalog",
     ],
 )

@@ -8,7 +8,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from etconform.harness import machine
+from etconform.harness import baseline, machine
+from etconform.tools import catalog
 from etconform.tools.benchmarks import peer_cases
 from etconform.tools.benchmarks.measure import ETCONFORM, Measurement, measure
 
@@ -16,7 +17,8 @@ _IMPORTS = "import os, torch, executorch.exir, executorch.runtime; os._exit(0)"
 _STARTS = 5
 
 
-def against_peer(flow: str, every: int, jobs: int, folder: Path) -> None:
+def against_peer(flow: str, every: int, jobs: int, folder: Path) -> float:
+    """Gives the peer's cases a second."""
     measure([sys.executable, "-m", peer_cases.__name__, flow, str(every), str(folder)], folder)
     tests = (folder / "tests.txt").read_text().splitlines()
     cases = sorted(path.name for path in folder.glob("case*.py"))
@@ -37,6 +39,29 @@ def against_peer(flow: str, every: int, jobs: int, folder: Path) -> None:
         "  ms a case:", ", ".join(f"{s} {t / len(results) * 1000:.0f}" for s, t in stages.items())
     )
     print(f"  ratio of wall times, start-up included: {peer.seconds / ours.seconds:.2f}")
+    return len(cases) / peer.seconds
+
+
+def packed(flow: str, every: int, jobs: int, peer_rate: float, folder: Path) -> None:
+    """Times the generated samples that the flow's baseline expects to pass."""
+    baselines = catalog.Flows().by_name[flow].baselines
+    if not baselines or not (path := baselines / f"generated.{flow}.txt").exists():
+        return
+    listed = baseline.read(path).entries
+    names = sorted({case.base_name for case in catalog.listings("generated")})[::every]
+    failing = [
+        case
+        for case, entries in listed.items()
+        if case.partition("[")[0] in names and not all(e.finding.outcome.passed for e in entries)
+    ]
+    wanted, unwanted = ("|".join(map(re.escape, ids)) for ids in (names, ["none", *failing]))
+    run = [*ETCONFORM, "run", "generated", f"--flow={flow}", f"--jobs={jobs}"]
+    ours = measure([*run, f"--filter=^(?!{unwanted})({wanted})\\["], folder, statuses=(0, 1))
+    passed = int(re.findall(r"^(\d+) passed", ours.output, re.MULTILINE)[-1])
+    rate = passed / ours.seconds
+    print(f"packed: the passing samples of one in {every} of the generated operators")
+    _report("etconform", ours, f"{passed} passed, {rate:.1f} a second")
+    print(f"  ratio to the peer's {peer_rate:.2f} cases a second: {rate / peer_rate:.1f}")
 
 
 def start_up(flow: str, folder: Path) -> None:
@@ -65,7 +90,8 @@ def main() -> None:
     args = parser.parse_args()
     print(f"{machine.processor()}, {args.jobs} workers, executorch {machine.version('executorch')}")
     with tempfile.TemporaryDirectory() as folder:
-        against_peer(args.flow, args.every, args.jobs, Path(folder))
+        peer_rate = against_peer(args.flow, args.every, args.jobs, Path(folder))
+        packed(args.flow, args.every, args.jobs, peer_rate, Path(folder))
         start_up(args.flow, Path(folder))
 
 

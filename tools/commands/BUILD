@@ -22,6 +22,29 @@ py_module(
 )
 
 py_module(
+    name = "fuzz",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools:catalog",
+        "//tools:execution",
+        "//tools:flags",
+        "//tools:gates",
+    ],
+)
+
+py_module(
+    name = "reduce",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools:catalog",
+        "//tools:execution",
+        "//tools:flags",
+    ],
+)
+
+py_module(
     name = "list_cases",
     deps = [
         ":run",
@@ -39,5 +62,6 @@ py_module(
         "//tools:catalog",
         "//tools:execution",
         "//tools:flags",
+        "//tools:gates",
     ],
 )

@@ -42,10 +42,13 @@ def main(args: argparse.Namespace) -> int:
 
     def assess(words: list[str], result: Result) -> None:
         result.standing = gate.without_baseline(result, strict=True)
+        path = str(files[result.case].path)
+        if result.result.failed and not result.broken and not args.pte:
+            result.shrink = execution.command(args, "reduce", path, *words)
         words = [*words, f"--pte={args.pte}"] if args.pte else words
         if args.random_inputs:
             words = [*words, f"--random_inputs={args.random_inputs}"]
-        result.rerun = execution.command(args, "check", str(files[result.case].path), *words)
+        result.rerun = execution.command(args, "check", path, *words)
 
     batches = [
         execution.Batch(
@@ -56,7 +59,7 @@ def main(args: argparse.Namespace) -> int:
         for flow in flows
     ] + [
         execution.Batch(
-            functools.partial(_own_flow, file, dict(args.flow_option)),
+            functools.partial(file.ready_flow, dict(args.flow_option)),
             [file.listing()],
             functools.partial(assess, []),
         )
@@ -86,7 +89,3 @@ def _check_program(path: Path, results: int) -> None:
         path.open("rb").close()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _own_flow(file: CaseFile, options: dict[str, str]) -> Flow:
-    return file.flow().ready(options)

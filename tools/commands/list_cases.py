@@ -13,7 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     suites = dict.fromkeys(args.suites or [DEFAULT_SUITE])
-    listings = [listing for suite in suites for listing in catalog.listings(suite)]
+    limits = flags.limits(args)
+    listings = [listing for suite in suites for listing in catalog.listings(suite, limits)]
     chosen = flags.selected(listings, args, Tier.FULL)
     if not chosen:
         raise flags.nothing_selected(listings, args.filter)

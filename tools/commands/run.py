@@ -1,21 +1,17 @@
 """Run suites, and gate on the baselines."""
 
 import argparse
-import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from etconform.harness import machine
-from etconform.harness.baseline import Environment
 from etconform.harness.case import Listing
-from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.gate import Gate
 from etconform.harness.result import Result
 from etconform.harness.tier import Tier
-from etconform.tools import catalog, execution, flags
+from etconform.tools import catalog, execution, flags, gates
 
 DEFAULT_SUITE = "operators"
 
@@ -52,16 +48,17 @@ def _as_command(args: argparse.Namespace, suite: str, flow: str, pattern: str) -
     return execution.command(args, "run", suite, "-l", flow, "--tier=full", "-f", pattern, *folder)
 
 
-def main(args: argparse.Namespace, rerun: Rerun = _as_command) -> int:
+def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "etconform") -> int:
+    """`program` is what the user would type for this command's siblings."""
     args.suites += flags.take_positionals(args, catalog.suite_names().__contains__)
     flows = flags.flows(args)
     updating = args.update_baseline or args.widen_baseline
     execution.check_writable(args)
     if updating:
         for flow in flows:
-            _check_updatable(_folders(flow, args)[0], chosen=bool(args.baseline_dir))
-    elif args.baseline_dir and not args.baseline_dir.is_dir():
-        raise UsageError(f"{args.baseline_dir} is not a folder. --update_baseline would make it")
+            gates.check_updatable(flow, args)
+    else:
+        gates.check_readable(args)
     parts = _plan(flows, args)
     for part in parts:
         if not updating and (notice := part.gate.notice()):
@@ -74,6 +71,9 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command) -> int:
             part = by_suite[result.case.partition("/")[0]]
             result.standing, result.baseline = part.gate.judge(result, part.tiers[result.case])
             result.rerun = rerun(args, part.suite, flow.name, f"^{_escaped(result.case)}$")
+            if result.result.failed and not result.broken:
+                words = ("reduce", result.case, "-l", flow.name)
+                result.shrink = execution.command(args, *words, program=program)
             if updating:
                 part.gate.record(result)
 
@@ -85,51 +85,30 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command) -> int:
         for part in parts:
             print(f"Wrote {part.gate.rewrite(part.tiers, widen=args.widen_baseline)}")
         return status if status == execution.WRONG_USE else execution.AS_EXPECTED
-    return max([status, *(_report_strays(part) for part in parts if not args.filter)])
+    whole = not args.filter and not flags.limits(args).changed()
+    return max([status, *(_report_strays(part) for part in parts if whole)])
 
 
 def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> list[_Part]:
-    suites = {name: catalog.listings(name) for name in args.suites or [DEFAULT_SUITE]}
+    limits = flags.limits(args)
+    suites = {name: catalog.listings(name, limits) for name in args.suites or [DEFAULT_SUITE]}
     parts, anything = [], False
     for flow in flows:
         for suite, listings in suites.items():
-            gate = Gate(
-                f"{suite}.{flow.name}",
-                _folders(flow, args),
-                _environment(flow, args),
-                flow.delegates,
-            )
+            gate = gates.gate(suite, flow, args)
             chosen = flags.selected(listings, args, gate.tier)
             anything |= bool(chosen)
             if args.shard:
                 chosen = chosen[args.shard[0] - 1 :: args.shard[1]]
+            # A known failure would only spoil its pack.
+            chosen = [
+                c if gate.expects_a_pass(c.id) else replace(c, packable=False) for c in chosen
+            ]
             if chosen:
                 parts.append(_Part(suite, flow, gate, {c.id: c.tier for c in listings}, chosen))
     if not anything:
         raise flags.nothing_selected([c for cases in suites.values() for c in cases], args.filter)
     return parts
-
-
-def _folders(flow: Flow, args: argparse.Namespace) -> list[Path]:
-    return [folder for folder in (args.baseline_dir, flow.baselines) if folder]
-
-
-def _environment(flow: Flow, args: argparse.Namespace) -> Environment:
-    return Environment(
-        executorch=machine.version("executorch") or "unknown",
-        platform=machine.platform_name(),
-        executor=flow.executor.name if flow.executor else "none",
-        seed=str(args.seed),
-        options=",".join(f"{k}={v}" for k, v in sorted(dict(args.flow_option).items())) or "none",
-    )
-
-
-def _check_updatable(folder: Path, chosen: bool) -> None:
-    if not chosen and {"site-packages", "dist-packages"} & set(folder.parts):
-        raise UsageError("these baselines are part of an installed package. Add --baseline_dir DIR")
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise UsageError(f"cannot write baselines in {folder}. Under Bazel, use `bazel run`")
 
 
 def _report_strays(part: _Part) -> int:

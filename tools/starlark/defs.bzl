@@ -50,6 +50,7 @@ def py_benchmark(name, deps, sample = None):
             ":init",
             "//backends/xnnpack",
             "//reporting",
+            "//suites/generated",
             "//suites/operators",
             "//suites/patterns",
             "//tools:cli",

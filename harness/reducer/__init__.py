@@ -1,0 +1,1 @@
+"""Shrinks a failing case to a file that fits a bug report."""

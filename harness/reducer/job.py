@@ -1,0 +1,68 @@
+"""A whole reduction, as the work of a flow's process, and the messages that it sends."""
+
+import itertools
+from dataclasses import dataclass
+
+from etconform.harness import host
+from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
+from etconform.harness.isolation import Send
+from etconform.harness.reducer import script
+from etconform.harness.reducer.case_source import CaseSource
+from etconform.harness.reducer.search import Found, Irreducible, Search
+from etconform.harness.result import Result, Stage
+from etconform.harness.settings import Settings
+
+_BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The smallest failing file so far."""
+
+    report: CaseSource
+    operators: int
+    elements: int
+    tried: int
+    out_of_time: bool = False
+
+
+def reduce(listing: Listing, flow: Flow, settings: Settings, seconds: float, send: Send) -> None:
+    """Sends the case's `Result`, then each `Progress`, or else a `UsageError`."""
+    host.start(flow, settings, warm=True)
+    [(_, failure)] = host.results([listing], flow, settings)
+    send(failure)
+    if reason := _why_not(failure):
+        send(UsageError(f"nothing to shrink: {reason}"))
+        return
+    search = Search(failure, flow, settings, seconds, lambda: send(None))
+    try:
+        best = search.start(listing)
+    except Irreducible as error:
+        send(UsageError(f"cannot shrink this case: {error}"))
+        return
+    for found in itertools.chain([best], search.shrink(best)):
+        send(_progress(found, flow, search))
+    if search.out_of_time:
+        send(_progress(found, flow, search))
+
+
+def _why_not(result: Result) -> str | None:
+    if result.result.passed:
+        return f"the case passes on {result.flow}"
+    if result.result.skipped:
+        return f"the case does not fail on {result.flow}: it is {result.result.name}"
+    if result.broken or result.stage in _BEFORE_A_GRAPH:
+        return f"the case is broken in {result.stage}, whatever the backend"
+    return None
+
+
+def _progress(found: Found, flow: Flow, search: Search) -> Progress:
+    return Progress(
+        script.report(found.source, found.sketch, found.result, flow),
+        len(found.sketch.steps),
+        sum(tensor.numel() for _, tensor in found.sketch.tensors()),
+        search.tried,
+        search.out_of_time,
+    )

@@ -1,0 +1,150 @@
+"""The search: keeps each smaller sketch that still fails in the same way.
+
+What is tried is the very file that would be handed over, through the ordinary pipeline.
+"""
+
+import itertools
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from etconform.harness import host
+from etconform.harness.case import Listing
+from etconform.harness.case_file import CaseFile
+from etconform.harness.flow import Flow
+from etconform.harness.pipeline import Pipeline
+from etconform.harness.reducer import shrinks
+from etconform.harness.reducer.case_source import CaseSource, render
+from etconform.harness.reducer.sketch import Sketch, capture
+from etconform.harness.result import Blame, Result
+from etconform.harness.settings import Settings
+from etconform.harness.stages.build import FORWARD
+
+
+class Irreducible(Exception):
+    """The failure does not survive being written as one graph."""
+
+
+@dataclass(frozen=True)
+class Found:
+    """A sketch that fails, its source, and how it fails."""
+
+    sketch: Sketch
+    source: CaseSource
+    result: Result
+
+
+class Search:
+    """Runs in a flow's process, which `host.start` has made ready."""
+
+    def __init__(
+        self,
+        failure: Result,
+        flow: Flow,
+        settings: Settings,
+        seconds: float,
+        on_try: Callable[[], None],
+    ) -> None:
+        self.tried, self._on_try = 0, on_try
+        self._failure, self._flow = failure, flow
+        self._settings = replace(settings, blame=False)
+        self._deadline = time.monotonic() + seconds
+        self._seen: set[bytes] = set()
+
+    @property
+    def out_of_time(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def start(self, listing: Listing) -> Found:
+        """The case as it is. It must have got past `export`."""
+        pipeline = Pipeline(listing, self._flow, self._settings)
+        subject = pipeline.build()
+        reached = [s for s in subject.input_sets if s.name in self._failure.input_sets]
+        failing = next((s for s in reached if s.name in self._failure.failing_sets), None)
+        calls = [s for s in reached if s.method == (failing.method if failing else FORWARD)]
+        if failing:
+            calls = calls[: [call.name for call in calls].index(failing.name) + 1]
+        program = pipeline.export(subject)[calls[0].method].program
+        try:
+            sketch = capture(program, calls)
+            source = render(sketch)
+        except Exception as error:
+            raise Irreducible(f"{type(error).__name__}: {error}") from error
+        [result] = self._run([source])
+        if not self._fails_alike(result):
+            detail = result.error.partition("\n")[0]
+            raise Irreducible(f"its exported graph gives {result.result.name} instead. {detail}")
+        return Found(sketch, source, result)
+
+    def shrink(self, best: Found, *, tensors: bool = True) -> Iterator[Found]:
+        """Each improvement, until there is none or the time is up."""
+        kinds: list[Callable[[Sketch], list[shrinks.Shrink]]] = [shrinks.of_graph]
+        kinds += [shrinks.of_tensors] if tensors else []
+        before = None
+        while best is not before:
+            before = best
+            for kind in kinds:
+                for shrink in kind(best.sketch):
+                    position = 0
+                    while hit := self._first_failing(best, shrink, position):
+                        position, best = hit
+                        yield best
+
+    def _first_failing(
+        self, best: Found, shrink: shrinks.Shrink, start: int
+    ) -> tuple[int, Found] | None:
+        """The first in order, so that the number of workers does not change the outcome."""
+        candidates = self._candidates(best, shrink, start)
+        while batch := list(itertools.islice(candidates, self._settings.jobs)):
+            results = self._run([source for _, _, source in batch])
+            for (position, sketch, source), result in zip(batch, results, strict=True):
+                self._seen.add(source.digest)
+                if self._fails_alike(result):
+                    return position, Found(sketch, source, result)
+        return None
+
+    def _candidates(
+        self, best: Found, shrink: shrinks.Shrink, start: int
+    ) -> Iterator[tuple[int, Sketch, CaseSource]]:
+        records = best.sketch.evaluate()
+        finite = _all_finite(records)
+        for position, sketch in enumerate(shrink(best.sketch, records)):
+            if self.out_of_time:
+                return
+            if position < start or not sketch.outputs:
+                continue
+            try:
+                # A new NaN would soon find some other fault.
+                if not _all_finite(sketch.evaluate()) and finite:
+                    continue
+            except Exception:
+                continue
+            source = render(sketch)
+            if source != best.source and source.digest not in self._seen:
+                yield position, sketch, source
+
+    def _run(self, sources: Sequence[CaseSource]) -> list[Result]:
+        self.tried += len(sources)
+        self._on_try()
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, f"candidate{index}.py") for index in range(len(sources))]
+            for source, path in zip(sources, paths, strict=True):
+                source.save(path)
+            listings = [CaseFile(path).listing() for path in paths]
+            results = dict(host.results(listings, self._flow, self._settings))
+        return [results[index] for index in range(len(sources))]
+
+    def _fails_alike(self, result: Result) -> bool:
+        failure = self._failure
+        if failure.blame == Blame.BACKEND and failure.partitions and not result.partitions:
+            return False
+        return result.kind_of_failure == failure.kind_of_failure
+
+
+def _all_finite(records: shrinks.Records) -> bool:
+    values = (value for record in records for value in record.values())
+    return all(value.isfinite().all() for value in values if isinstance(value, torch.Tensor))

@@ -1,0 +1,37 @@
+"""The fuzzer's endless row of cases. A case's number and the run's seed say all about it."""
+
+import functools
+import re
+
+from etconform.harness.case import Listing
+from etconform.harness.limits import Limits
+from etconform.suites.generated import graphs, samples
+
+SUITE = "fuzz"
+GRAPH = f"{SUITE}/graph"
+
+# A round has one pack of samples of one operator, then graphs.
+_SAMPLES, _GRAPHS = 16, 8
+# A prime, so that neighbouring rounds have unlike operators and none is left out.
+_STRIDE = 7919
+
+
+def listing(number: int, limits: Limits) -> Listing:
+    round_, place = divmod(number, _SAMPLES + _GRAPHS)
+    if place >= _SAMPLES:
+        build = functools.partial(graphs.case, number, limits)
+        return Listing(GRAPH, build, {"sample": str(number)})
+    spec = samples.SPECS[round_ * _STRIDE % len(samples.SPECS)]
+    dtype = spec.dtypes[(number // 2) % len(spec.dtypes) if place % 2 else 0]
+    return samples.listing(SUITE, spec, dtype, number, limits, boundary=place < _SAMPLES // 2)
+
+
+def find(case_id: str, limits: Limits) -> Listing | None:
+    number = re.search(r"sample=(\d{1,12})\]$", case_id)
+    found = listing(int(number[1]), limits) if number else None
+    return found if found and found.id == case_id else None
+
+
+def family(operator: str) -> str:
+    """The spec that an exported ATen overload comes from."""
+    return "convolution.default" if re.match(r"conv(_transpose)?\dd", operator) else operator
