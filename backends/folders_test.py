@@ -54,7 +54,5 @@ def test_each_case_in_its_readme_is_a_failure_in_its_baselines(name):
         if any(entry.finding.outcome.failed for entry in entries)
     }
     readme = (BACKENDS / name / "README.md").read_text()
-    assert (
-        set(re.findall(r"`((?:generated|operators|opinfo|patterns)/[^`]+)`", readme)) - failing
-        == set()
-    )
+    named = re.findall(r"`((?:generated|operators|opinfo|patterns)/[^`]+)`", readme)
+    assert set(named) - failing == set()

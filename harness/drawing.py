@@ -36,6 +36,8 @@ def _ordinary(spec: TensorSpec, sizes: Mapping[str, int]) -> torch.Tensor:
     ]
     if spec.dtype == torch.bool:
         return torch.randint(2, shape)
+    if spec.dtype.is_complex:
+        return torch.randn(shape, dtype=torch.complex128)
     if not spec.dtype.is_floating_point:
         return _ordinary_integers(spec, shape)
     if spec.values.bounds:
@@ -91,7 +93,7 @@ def _halves(values: torch.Tensor, spec: TensorSpec) -> torch.Tensor | None:
 
 
 def _large_integers(values: torch.Tensor, spec: TensorSpec) -> torch.Tensor | None:
-    if spec.dtype.is_floating_point or spec.dtype == torch.bool or spec.values.bounds:
+    if values.dtype != torch.int64 or spec.dtype == torch.bool or spec.values.bounds:
         return None
     top = torch.iinfo(spec.dtype).max // 2
     return values.sign() * torch.randint(top // 4, top, values.shape)

@@ -32,6 +32,7 @@ py_module(
     name = "script",
     deps = [
         ":case_source",
+        ":copier",
         ":sketch",
         "//harness:executor",
         "//harness:flow",
@@ -69,6 +70,8 @@ py_module(
     name = "sketch",
     deps = ["//harness/stages:build"],
 )
+
+py_module(name = "copier")
 
 py_unit_test(
     name = "sketch_test",

@@ -1,3 +1,4 @@
+import functools
 import math
 
 import pytest
@@ -72,7 +73,11 @@ def test_the_written_file_computes_what_the_model_does(tmp_path):
         torch.testing.assert_close([record[n] for n in sketch.outputs], expected, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("flow", [*FLOWS, Flow("lambda", partitioners=list)])
+WITH_LAMBDA = Flow("lambda", partitioners=lambda: [math.pi])
+WITH_OBJECT = Flow("object", partitioners=functools.partial(list, FLOWS))
+
+
+@pytest.mark.parametrize("flow", [*FLOWS, WITH_LAMBDA, WITH_OBJECT])
 def test_an_error_stays_a_comment_and_the_script_needs_nothing_of_ours(flow):
     _, _, sketch = sketch_of_varied()
     result = Result("case", flow.name, error='"""\nraise SystemExit\rraise SystemExit\0')
@@ -80,4 +85,5 @@ def test_an_error_stays_a_comment_and_the_script_needs_nothing_of_ours(flow):
     compile(code, "report", "exec")
     statements = "\n".join(line for line in code.splitlines() if not line.startswith("#"))
     assert "SystemExit" not in statements and "etconform" not in statements
-    assert ("def main" in statements) == (flow in FLOWS)
+    assert ("def main" in statements) == (flow is not WITH_OBJECT)
+    assert ("import math" in statements) == (flow is WITH_LAMBDA)

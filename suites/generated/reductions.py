@@ -153,10 +153,10 @@ SPECS = [
     ),
     Spec(
         "_fft_c2r.default",
-        WIDE_FLOATS,
-        self=lambda d: d.tensor([*d.shape(least_rank=1, least=2, share=2), 2]),
-        dim=lambda d: [d.rank - 2],
+        (torch.complex64, torch.complex128),
+        self=tensor(least_rank=1, least=2),
+        dim=lambda d: [d.rank - 1],
         normalization=one_of(0, 1, 2),
-        last_dim_size=lambda d: 2 * (d.extent(-2) - 1) + d.integer(0, 1),
+        last_dim_size=lambda d: 2 * (d.extent(-1) - 1) + d.integer(0, 1),
     ),
 ]

@@ -76,9 +76,6 @@ class Call:
         values = pytree.tree_map_only(TensorSpec, lambda _: next(given), dict(self.arguments))
         if self.name == "convolution.default":
             return _convolve(**values)
-        if self.name == "_fft_c2r.default":
-            # Samples are real, so its spec draws pairs.
-            values["self"] = torch.view_as_complex(values["self"])
         target = overload(self.name)
         positional = []
         for formal in target._schema.arguments:
