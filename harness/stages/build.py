@@ -69,12 +69,15 @@ class Subject:
         return sum(operand.numel() for operand in operands if isinstance(operand, torch.Tensor))
 
 
-def build(listing: Listing, run_seed: int) -> Subject:
-    """Seeds every generator that a case may use, then makes the case."""
-    seed = listing.seed(run_seed)
+def seed_generators(seed: int) -> None:
+    """Every one that a case may use."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
     torch.default_generator.manual_seed(seed)
+
+
+def build(listing: Listing, run_seed: int) -> Subject:
+    seed_generators(listing.seed(run_seed))
     case = listing.build()
     # ExecuTorch cannot serialize a write to a buffer of a value that needs a gradient.
     module = _module(case).eval().requires_grad_(False)

@@ -26,9 +26,9 @@ def as_output(value: Any) -> Output:
     """A tensor, a number or None, as a program or a module returns them."""
     if isinstance(value, torch.Tensor):
         dtype = str(value.dtype).removeprefix("torch.")
-        value = value.detach()
+        value = value.detach().resolve_conj().resolve_neg()
         if value.is_complex():
-            value = torch.view_as_real(value.resolve_conj())
+            value = torch.view_as_real(value)
         if value.is_floating_point() and value.dtype != torch.float64:
             value = value.float()
         return Output(dtype, value.numpy().copy())
@@ -49,8 +49,11 @@ def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expecte
     if estimate.answers.choice:
         return Expected(exact.dtype, exact.values, choice=estimate.answers.choice)
     if eager.is_complex() and estimate.samples is not None:
-        eager = torch.view_as_real(eager)
-        estimate = Estimate(*map(torch.view_as_real, (estimate.center, estimate.samples)))
+        # Rounding mixes the two parts, so each may err as much as the whole number.
+        samples = estimate.center + (estimate.samples - estimate.center) * (1 + 1j)
+        parts = (torch.view_as_real(t.resolve_conj()) for t in (eager, estimate.center, samples))
+        eager, center, samples = parts
+        estimate = Estimate(center, samples)
     # A flow that computes in a narrower format than it returns is held to the narrower one's bits.
     spare = 0.0
     if eager.is_floating_point():

@@ -45,7 +45,10 @@ class _Shadow:
 
     def view(self, tensor: Tensor) -> Tensor:
         size, stride, offset = _layout(tensor)
-        return self.rows.as_strided((1 + SAMPLES, *size), (self.rows.stride(0), *stride), offset)
+        rows = self.rows.as_strided((1 + SAMPLES, *size), (self.rows.stride(0), *stride), offset)
+        # PyTorch conjugates and negates lazily, by a bit of the view.
+        rows = rows.conj() if tensor.is_conj() else rows
+        return torch._neg_view(rows) if tensor.is_neg() else rows
 
 
 class Shadows(TorchDispatchMode):

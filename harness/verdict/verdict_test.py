@@ -136,6 +136,8 @@ HONEST = {
         lambda x: torch.view_as_real(torch.view_as_complex(x.double().exp()) ** 2).float(),
         X.view(-1, 2),
     ),
+    "a real number's imaginary part": (torch.fft.rfft2, lambda x: torch.fft.rfft2(x) + 1e-6j, X),
+    "a lazy conjugate": (torch.fft.ihfft, lambda x: torch.fft.ihfft(x.double()).cfloat(), X),
     "a step here and there": (
         quantized_product,
         lambda x: fake_quantize(fake_quantize(x) @ W + 0.05, 0.5),
@@ -174,6 +176,7 @@ FAULTY = {
     "infinity's sign": (torch.mul, lambda a, b: (a * b).abs(), torch.tensor([-INF]), torch.ones(1)),
     "infinity saturated": (torch.exp, lambda x: x.exp().nan_to_num(), torch.tensor([INF])),
     "a low bit of an integer": (torch.neg, lambda x: -x.double().long(), torch.tensor([2**60 + 1])),
+    "a conjugate left out": (torch.fft.ihfft, lambda x: torch.fft.rfft(x, norm="forward"), X),
     "a dtype": (torch.neg, lambda x: -x.double(), X),
     "a shape": (torch.neg, lambda x: -x[None], X),
     "an output too many": (torch.neg, lambda x: (-x, -x), X),

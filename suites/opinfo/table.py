@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import logging
 import re
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from etconform.harness.case import Case, Listing
+from etconform.harness.stages.build import seed_generators
 from etconform.harness.tier import Tier
 
 # Of each operator, for the tier that the gate runs.
@@ -34,6 +36,8 @@ _UNDEFINED = re.compile(
 @functools.cache
 def operators() -> dict[str, Any]:
     """The entries that can be judged, by name."""
+    # Importing the table warns that there is no CUDA.
+    logging.getLogger("torch.utils.cpp_extension").disabled = True
     from torch.testing._internal.common_methods_invocations import op_db
 
     named = {".".join(filter(None, (op.name, op.variant_test_name))): op for op in op_db}
@@ -49,6 +53,8 @@ def listings() -> list[Listing]:
     """The broad tier is spread evenly over each operator's samples."""
     found = []
     for position, name in enumerate(operators()):
+        # How many samples an operator has can depend on what is drawn.
+        seed_generators(0)
         count = sum(1 for _ in _samples(name))
         broad = {count * step // _BROAD_SAMPLES for step in range(_BROAD_SAMPLES)}
         for sample in range(count):
@@ -68,12 +74,14 @@ def _is_random(op: Any) -> bool:
 
 
 def _samples(name: str) -> Iterator[Any]:
+    op = operators()[name]
+    # `sample_inputs` would search the whole call stack for a test, each time.
     with warnings.catch_warnings(action="ignore"):
-        yield from operators()[name].sample_inputs("cpu", torch.float32, set_seed=False)
+        yield from op.sample_inputs_func(op, "cpu", torch.float32, False)
 
 
 def _case(name: str, number: int) -> Case:
-    sample = next(itertools.islice(_samples(name), number, None))
+    sample = next(itertools.islice(itertools.cycle(_samples(name)), number, None))
     return _Sample.case(operators()[name].op, sample, layer=name.startswith("nn.functional."))
 
 
