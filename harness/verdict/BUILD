@@ -28,6 +28,8 @@ py_module(
     deps = [
         ":call",
         ":estimate",
+        ":pointwise",
+        ":precision",
     ],
 )
 

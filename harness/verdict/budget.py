@@ -62,7 +62,8 @@ def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expecte
     if axis is not None:
         eager = eager.sort(axis).values
         samples = estimate.all_samples().sort(axis % eager.dim() + 1).values
-        estimate = Estimate(estimate.center.sort(axis).values, samples, estimate.jumps)
+        center = estimate.center.sort(axis).values
+        estimate = Estimate(center, samples, estimate.jumps, estimate.answers)
     elif (estimate.samples is None and not spare) or not eager.numel():
         return exact
     if not estimate.center.is_floating_point():

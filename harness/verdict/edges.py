@@ -17,11 +17,15 @@ from etconform.harness.verdict.estimate import (
     Estimate,
     Jumps,
     is_inexact,
+    representable,
 )
+from etconform.harness.verdict.pointwise import scalar_loss
+from etconform.harness.verdict.precision import Precision
 
 Intervals = dict[Estimate, tuple[Tensor, Tensor]]
 
-_DIVISIONS = frozenset({"floor_divide", "remainder", "fmod"})
+_REMAINDERS = frozenset({"remainder", "fmod"})
+_DIVISIONS = frozenset({"floor_divide", *_REMAINDERS})
 _STEPS = frozenset(
     [
         "floor",
@@ -96,6 +100,9 @@ def step(call: Call, dtype: torch.dtype, arithmetic: Arithmetic) -> Estimate:
         return Estimate(center, samples, Jumps.ANY if (low != high).any() else Jumps.NONE)
     finite = corners.where(corners.isfinite(), center)
     low, high = finite.amin(0).minimum(center), finite.amax(0).maximum(center)
+    if call.name in _REMAINDERS:
+        lost = _remainder_loss(call, center, arithmetic.working(dtype))
+        low, high = low - lost, high + lost
     reach = (high - center).maximum(center - low).nan_to_num(0.0, 0.0)
     # Scaled so that the budget of what follows is the effect of the whole step.
     samples = center + arithmetic.jitter(reach / MARGIN)
@@ -136,6 +143,12 @@ def _with_quotient_error(call: Call, unit: float) -> tuple[Tensor, Tensor]:
     if call["other"] is not None and isinstance(call["self"], Tensor):
         error = error.where(torch.fmod(call["self"], call["other"]) != 0, 0.0)
     return low - error, high + error
+
+
+def _remainder_loss(call: Call, center: Tensor, working: Precision) -> Tensor:
+    """Unlike a whole number, a remainder is rounded, and so is a scalar divisor."""
+    rounding = (center.abs() * working.unit).masked_fill(representable(center, working), 0.0)
+    return rounding.nan_to_num(0.0, 0.0) + scalar_loss(call, center, working)
 
 
 def _where_equal(call: Call, intervals: Intervals, center: Tensor) -> Tensor:

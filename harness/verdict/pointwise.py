@@ -44,6 +44,7 @@ _FURTHER_LOSS: dict[str, Callable[[Call, Tensor], Tensor | float]] = {
     **dict.fromkeys(("gelu", "hardswish", "addcmul", "addcdiv"), _input),
     # The exponent is rounded before it is raised.
     **dict.fromkeys(("exp", "exp2", "pow", "sinh", "cosh", "sigmoid", "silu", "mish"), _exponent),
+    "softplus": lambda call, size: size * (-call["beta"] * call.first).relu() / 2,
     "glu": lambda call, size: size * (-_halves(call)[1]).relu() / 2,
     # A difference of numbers near 1, or an argument reduced to such a number.
     **dict.fromkeys(

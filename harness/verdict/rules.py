@@ -245,7 +245,7 @@ def _in_own_dtype(call: Call, natives: list[Tensor]) -> list[Estimate]:
     ]
 
 
-_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
 
 def _as_float(operand: Estimate) -> Estimate:

@@ -114,6 +114,18 @@ HONEST = {
         lambda x: tuple(t.flip(-1) for t in x.topk(3)),
         X,
     ),
+    "unsorted topk of integers": (
+        lambda x: x.topk(3, sorted=False)[0],
+        lambda x: x.topk(3)[0].flip(-1),
+        (X * 9).int(),
+    ),
+    "a rounded divisor": (lambda x: x % 5.826, lambda x: (x.float() % 5.826).half(), X.half()),
+    "a rounded exponent": (
+        lambda x: F.softplus(x, 1.7),
+        lambda x: (x * 1.7).nextafter(x).exp().log1p() / 1.7,
+        torch.linspace(-45, -35, 99),
+    ),
+    "the sine of a boolean": (torch.sin, lambda x: x.float().sin(), X > 0),
     "norm of offset data": (norm, two_pass_norm, X + 1000),
     "the tail of gelu": (F.gelu, lambda x: x * 0.5 * (1 + (x * 0.5**0.5).erf()), X * 3),
     "flushed subnormals": (torch.exp, lambda x: x.exp() * (x > -87.4), torch.linspace(-104, 0, 99)),

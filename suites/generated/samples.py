@@ -20,8 +20,10 @@ SPECS = sorted(
     key=lambda spec: spec.name,
 )
 
-# What is compared, where some or all of what an operator gives is not defined.
+# What is compared, where that is not simply what the operator gives: some of it is undefined.
 _DEFINED: dict[str, Callable[[Any], Any]] = {
+    # A program that returns only a number cannot be serialized.
+    **dict.fromkeys(("_local_scalar_dense.default", "sym_size.int"), lambda n: torch.full([1], n)),
     "empty.memory_format": lambda made: made.fill_(1),
     "empty_strided.default": lambda made: made.fill_(1),
     "_embedding_bag.default": lambda outputs: outputs[0],
