@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from etconform.harness.aftermath import LOWERING
 from etconform.harness.case import Case, Listing
 from etconform.harness.flow import NO_DELEGATE, Flow
 from etconform.harness.lowered_graph import LoweredGraph
@@ -18,29 +19,7 @@ from etconform.harness.stages.export import Exported
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.expected import Output
 
-_BY_STAGE = {
-    Stage.BUILD: Blame.CASE,
-    Stage.REFERENCE: Blame.CASE,
-    Stage.EXPORT: Blame.EXPORT,
-    Stage.QUANTIZE: Blame.QUANTIZER,
-}
 _DEATHS = (Outcome.CRASH, Outcome.TIMEOUT)
-_LOWERING = (Stage.LOWER, Stage.SERIALIZE)
-
-
-def first_guess(result: Result, flow: Flow, settings: Settings) -> Blame | None:
-    """What the stage and the partitions alone say. None for a failure of the harness itself."""
-    if result.result.passed or result.result == Outcome.LOWERED_ONLY:
-        return None
-    if result.stage in _BY_STAGE:
-        return _BY_STAGE[result.stage]
-    if result.stage == Stage.COMPARE and result.result == Outcome.UNKNOWN_FAIL:
-        return None
-    if result.result == Outcome.SKIPPED or result.signature.startswith("no portable kernel"):
-        return Blame.PORTABLE
-    if result.stage in _LOWERING:
-        return Blame.BACKEND if flow.delegates else Blame.EXPORT
-    return Blame.BACKEND if result.partitions or settings.pte else Blame.PORTABLE
 
 
 def worth_asking(result: Result, settings: Settings) -> bool:
@@ -66,11 +45,11 @@ def ask(
         say(guess)
         return again if again.result == result.result else None
 
-    if result.stage in _LOWERING:
+    if result.stage in LOWERING:
         bare = dataclasses.replace(
             flow, partitioners=None, lower=None, serialize=None, executor=None
         )
-        again = repeats(Pipeline(listing, bare, settings), Blame.EXPORT, _LOWERING)
+        again = repeats(Pipeline(listing, bare, settings), Blame.EXPORT, LOWERING)
         if again and again.signature == result.signature:
             say(Blame.EXPORT)
         return

@@ -1,9 +1,9 @@
 """The interface behind the `load` and `run` stages, and ExecuTorch's own runtime."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from etconform.harness.result import PYTHON_RUNTIME
 
@@ -11,17 +11,45 @@ from etconform.harness.result import PYTHON_RUNTIME
 Loaded = Callable[[str, Sequence[Any]], Sequence[Any]]
 
 
+class Call(Protocol):
+    """One input set for one method."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def method(self) -> str: ...
+
+    def leaves(self) -> list[Any]: ...
+
+
 @dataclass(frozen=True)
 class Program:
-    """A `.pte` file. `lowered` has each method's graph, for an executor that reads them."""
+    """A `.pte` file. `lowered` has each method's graph, for an executor that reads them.
+
+    `calls` are those that will be made, in order, for an executor that makes them all at once.
+    """
 
     path: Path
     methods: Sequence[str]
     lowered: dict[str, Any] | None = None
+    calls: Sequence[Call] = ()
 
 
 class CannotRun(Exception):
     """The executor has no means to run this program, which then ends as `LOWERED_ONLY`."""
+
+
+class NoKernel(Exception):
+    """The program leaves operators to the runtime that it has no kernels for."""
+
+    def __init__(self, operators: list[str]) -> None:
+        super().__init__(f"no portable kernel for {', '.join(operators)}")
+        self.operators = operators
+
+
+class Unreliable(Exception):
+    """The executor itself failed, so nothing was learnt of the program."""
 
 
 class Executor:
@@ -43,12 +71,21 @@ class Executor:
         raise NotImplementedError
 
 
+def why_not(executor: Executor | None) -> str | None:
+    return executor.why_not() if executor else "nothing here can run its programs"
+
+
 @dataclass(frozen=True)
 class PythonRuntime(Executor):
-    """ExecuTorch's runtime, through its bindings. `needs` is a delegate that it may lack."""
+    """ExecuTorch's runtime, through its bindings. `needs` is a delegate that it may lack.
+
+    `libraries` gives those that the delegate opens, by the name that it asks for. The C++ runner
+    and `replay` need them, since neither calls the flow's `prepare`.
+    """
 
     needs: str | None = None
     name: str = PYTHON_RUNTIME
+    libraries: Callable[[], Mapping[str, Path]] = dict
 
     def why_not(self) -> str | None:
         if self.needs and self.needs not in _runtime().backend_registry.registered_backend_names:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from etconform.harness.errors import UsageError, unknown
-from etconform.harness.executor import Executor, PythonRuntime
+from etconform.harness.executor import Executor, PythonRuntime, why_not
 from etconform.harness.shortcut import Shortcut
 from etconform.harness.verdict.precision import NATIVE, Precision, WiderBound
 
@@ -73,7 +73,7 @@ class Flow:
         return self.quantizer is not None or self.quantize is not None
 
     def why_only_lowers(self) -> str | None:
-        return self.executor.why_not() if self.executor else "nothing here can run its programs"
+        return why_not(self.executor)
 
     def ready(self, options: Mapping[str, str]) -> "Flow":
         """The flow with these options. Asking for one that is missing here is an error."""

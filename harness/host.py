@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import torch
 
-from etconform.harness import blame, packing, signature
+from etconform.harness import aftermath, blame, packing
 from etconform.harness.case import Case, Listing
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send, Worker, make_forks_cheap, wait_for_any
 from etconform.harness.pipeline import Pipeline
-from etconform.harness.result import Blame, Outcome, Result
+from etconform.harness.result import Blame, Result
 from etconform.harness.settings import Settings
 from etconform.harness.shortcuts import SHORTCUTS
 from etconform.harness.tensors import tensor
@@ -128,18 +128,9 @@ def _advance(task: _Task, listing: Listing, flow: Flow, settings: Settings) -> b
     if not task.worker.done or task.blaming:
         return task.worker.done
     result = task.result
-    if not result.result.passed or task.worker.death:
-        result.log = task.worker.log
-    if death := task.worker.death:
-        result.result = Outcome.TIMEOUT if death.timed_out else Outcome.CRASH
-        result.signal = death.signal
-        place = f', input set "{task.input_set}"' if task.input_set else ""
-        last_words = signature.of_log(result.log)
-        result.error = f"{death.cause} in {result.stage}{place}\n{result.log[-2000:]}".strip()
-        result.signature = signature.of_text(death.cause) + (last_words and f": {last_words}")
-        if task.input_set:
-            result.input_sets[task.input_set] = result.result.name
-    result.blame = blame.first_guess(result, flow, settings)
+    aftermath.note_end(result, task.worker, task.input_set)
+    prebuilt = bool(settings.pte)
+    result.blame = aftermath.first_guess(result, delegates=flow.delegates, prebuilt=prebuilt)
     if not blame.worth_asking(result, settings):
         return True
     task.blaming = True
@@ -170,7 +161,7 @@ def _in_worker(work: Callable[[Send], None], flow: Flow, settings: Settings, sen
 
 def _run_case(listing: Listing, flow: Flow, settings: Settings, send: Send) -> None:
     pipeline = Pipeline(listing, flow, settings, lambda *progress: send(progress))
-    send((pipeline.run(), None))
+    send((pipeline.run(settings.artifact_dir), None))
 
 
 def set_up(flow: Flow, settings: Settings) -> None:

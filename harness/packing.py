@@ -6,7 +6,7 @@ A pack vouches only for passes. Each other sample is run alone, and has its own 
 import itertools
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,13 @@ from torch.utils import _pytree as pytree
 
 from etconform.harness import attribution
 from etconform.harness.case import Listing
+from etconform.harness.executor import NoKernel
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send
 from etconform.harness.pipeline import Pipeline
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower
 from etconform.harness.stages.build import FORWARD, InputSet, Subject
-from etconform.harness.stages.serialize import NoKernel
 
 # Halving so few costs more than running each alone.
 _FEW = 4
@@ -29,7 +29,7 @@ _FEW = 4
 
 def groups(listings: Sequence[Listing], flow: Flow, settings: Settings) -> list[list[int]]:
     """Positions of the cases that share a program. Neighbours tend to fail together."""
-    most = 1 if flow.quantizes or not flow.executor else settings.pack
+    most = 1 if flow.quantizes or not flow.executor or settings.artifact_dir else settings.pack
     packable = [index for index, listing in enumerate(listings) if listing.packable]
     packs = [packable[at : at + most] for at in range(0, len(packable), most)]
     return sorted([*packs, *([i] for i, listing in enumerate(listings) if not listing.packable)])
@@ -104,9 +104,10 @@ def _attempt(members: list[_Member], whole: Pipeline, folder: Path, send: Send) 
     edge = whole.lower(exported)
     program = lower.graphs(edge)[FORWARD]
     shares = attribution.by_outputs(program, [member.output_count for member in members])
+    rounds = [_round(members, n) for n in range(max(len(member.calls) for member in members))]
     try:
         written, kernels = whole.serialize(edge, folder / "program.pte", [FORWARD])
-        loaded = whole.load(executor, written, kernels)
+        loaded = whole.load(executor, replace(written, calls=rounds), kernels)
     except NoKernel as error:
         absent = {name.partition(".")[0] for name in error.operators}
         rest = []
@@ -121,8 +122,8 @@ def _attempt(members: list[_Member], whole: Pipeline, folder: Path, send: Send) 
     for member, share in zip(members, shares, strict=True):
         member.pipeline.note_delegation(share)
     wrong = set()
-    for number in range(max(len(member.calls) for member in members)):
-        outputs = iter(loaded(FORWARD, _round(members, number).leaves()))
+    for number, round_ in enumerate(rounds):
+        outputs = iter(loaded(FORWARD, round_.leaves()))
         for member in members:
             own = list(itertools.islice(outputs, member.output_count))
             for call in member.calls[number : number + 1]:

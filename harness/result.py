@@ -130,6 +130,8 @@ class Result:
     undelegated_ops: dict[str, int] = field(default_factory=dict)
     partitions: list[str] = field(default_factory=list)
     packed: bool = False
+    tier: str | None = None
+    artifact: str | None = None
     elements: int | None = None
     pte_bytes: int | None = None
     pte_sha256: str | None = None
@@ -170,6 +172,24 @@ class Result:
     def broken(self) -> bool:
         """Whether the case or the harness is at fault, so that nothing was learnt of the flow."""
         return self.result.failed and (self.stage == Stage.BUILD or self.blame is None)
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> "Result":
+        """Leaves out the keys that a later release may add."""
+
+        def known(kind: Any, values: dict[str, Any]) -> Any:
+            names = {field.name for field in dataclasses.fields(kind)}
+            return kind(**{name: value for name, value in values.items() if name in names})
+
+        result: Result = known(cls, record)
+        result.result, result.stage = Outcome[record["result"]], Stage(record["stage"])
+        result.blame = result.blame and Blame(result.blame)
+        result.standing = result.standing and Standing(result.standing)
+        result.outputs = [
+            known(OutputStats, {k: float(v) if isinstance(v, str) else v for k, v in o.items()})
+            for o in record.get("outputs", ())
+        ]
+        return result
 
     def to_json(self) -> dict[str, Any]:
         """Strict JSON has no infinity, so an SNR of one is the string "inf"."""

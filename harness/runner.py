@@ -20,6 +20,8 @@ FlowSource = Flow | Callable[[], Flow]
 _START_SECONDS = 300
 
 Messages = Generator[Any, None, None]
+# The work of a flow's process, in the form of `host.serve`, which is the default.
+Serve = Callable[[Sequence[Listing], Flow, Settings, bool, Send], None]
 
 
 class Lost(UsageError):
@@ -31,7 +33,7 @@ class Lost(UsageError):
 
 
 def run(
-    listings: Sequence[Listing], flow: FlowSource, settings: Settings
+    listings: Sequence[Listing], flow: FlowSource, settings: Settings, serve: Serve | None = None
 ) -> Generator[Result, None, None]:
     """Yields results as they finish. Closing the iterator ends every process that it started.
 
@@ -41,7 +43,7 @@ def run(
     # Warming up runs the backend's code outside any case. If that is fatal, do without.
     for warm in (len(listings) > settings.jobs, False):
         indices = list(left)
-        work = functools.partial(_serve, list(left.values()), settings, warm)
+        work = functools.partial(_serve, serve, list(left.values()), settings, warm)
         try:
             with contextlib.closing(supervise(work, flow, settings)) as messages:
                 for position, result in messages:
@@ -80,8 +82,14 @@ def _with_flow(work: Callable[[Flow, Send], None], flow: FlowSource, send: Send)
 
 
 def _serve(
-    listings: Sequence[Listing], settings: Settings, warm: bool, flow: Flow, send: Send
+    serve: Serve | None,
+    listings: Sequence[Listing],
+    settings: Settings,
+    warm: bool,
+    flow: Flow,
+    send: Send,
 ) -> None:
-    from etconform.harness import host
-
-    host.serve(listings, flow, settings, warm, send)
+    if serve is None:
+        from etconform.harness.host import serve
+    assert serve
+    serve(listings, flow, settings, warm, send)

@@ -16,6 +16,7 @@ class Settings:
         start_method: How workers start: "fork", or "spawn" where forking is unsafe.
         pack: The most samples in one program.
         blame: Whether to ask the layers beneath a failure whose fault it is.
+        artifact_dir: The replay bundle that programs are stored in.
     """
 
     seed: int = 0
@@ -27,3 +28,4 @@ class Settings:
     start_method: str = "fork" if sys.platform == "linux" else "spawn"
     pack: int = 32
     blame: bool = True
+    artifact_dir: Path | None = None

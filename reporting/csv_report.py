@@ -56,10 +56,10 @@ def row(result: Result) -> dict[str, str]:
         else f"{result.error[:200]}...{result.error[-200:]}"
     )
     cells = {
-        "Test ID": _text(f"{result.case}::{result.flow}" if result.flow else result.case),
-        "Test Case": _text(result.base_name),
+        "Test ID": as_text(f"{result.case}::{result.flow}" if result.flow else result.case),
+        "Test Case": as_text(result.base_name),
         "Subtest": "0",
-        "Flow": _text(result.flow),
+        "Flow": as_text(result.flow),
         "Params": json.dumps(result.params, sort_keys=True) if result.params else "",
         "Result": _verdict(outcome),
         "Result Detail": outcome.detail,
@@ -67,7 +67,7 @@ def row(result: Result) -> dict[str, str]:
         "Quantize Time (s)": _number(result.times.get(Stage.QUANTIZE)),
         "Lower Time (s)": _number(result.times.get(Stage.LOWER)),
         "PTE Size (Kb)": _number(None if result.pte_bytes is None else result.pte_bytes / 1000),
-        "Error": _text(error),
+        "Error": as_text(error),
     }
     if Stage.SERIALIZE in result.times or result.delegated_ops or result.undelegated_ops:
         for side, ops in (
@@ -92,7 +92,7 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
 
-def _text(text: str) -> str:
+def as_text(text: str) -> str:
     """A spreadsheet takes a cell that starts like a formula for one."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -13,7 +13,7 @@ from etconform.harness import machine
 from etconform.harness.errors import UsageError
 from etconform.reporting.report import printable
 from etconform.tools import execution
-from etconform.tools.commands import check, flows, fuzz, list_cases, reduce, run
+from etconform.tools.commands import check, compare, flows, fuzz, list_cases, reduce, replay, run
 
 _COMMANDS = {
     "run": run,
@@ -22,6 +22,8 @@ _COMMANDS = {
     "flows": flows,
     "reduce": reduce,
     "fuzz": fuzz,
+    "compare": compare,
+    "replay": replay,
 }
 
 

@@ -38,6 +38,7 @@ class Batch:
     flow: FlowSource
     listings: Sequence[Listing]
     assess: Callable[[Result], None]
+    serve: runner.Serve | None = None
 
 
 class Stopped(BaseException):
@@ -93,7 +94,8 @@ def execute(batches: Sequence[Batch], settings: Settings, args: argparse.Namespa
         with _signals_held():
             reports += _reports(args, settings, planned)
         for batch in batches:
-            with contextlib.closing(runner.run(batch.listings, batch.flow, settings)) as results:
+            results = runner.run(batch.listings, batch.flow, settings, batch.serve)
+            with contextlib.closing(results):
                 for result in results:
                     batch.assess(result)
                     with _signals_held():
@@ -123,6 +125,10 @@ def rerun_flags(args: argparse.Namespace) -> list[str]:
         flags.append(f"--timeout={args.timeout:g}")
     if args.memory_limit:
         flags.append(f"--memory_limit={args.memory_limit:g}")
+    if vars(args).get("executor_command"):
+        flags.append(f"--executor_command={shlex.join(args.executor_command)}")
+    if vars(args).get("executor") == "cpp":
+        flags.append("--executor=cpp")
     return [*flags, "--stock"] if args.stock else flags
 
 
@@ -132,6 +138,11 @@ def command(args: argparse.Namespace, *words: str, program: str = "etconform") -
 
 
 def _reports(args: argparse.Namespace, settings: Settings, planned: int) -> Iterator[Report]:
+    if settings.artifact_dir:
+        from etconform.harness import bundle
+
+        run = {"bundle": bundle.FORMAT, **_describe_run(args, settings, planned)}
+        yield JsonLinesReport(bundle.start(settings.artifact_dir), run)
     if args.results:
         yield JsonLinesReport(args.results, _describe_run(args, settings, planned))
     if args.report:

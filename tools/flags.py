@@ -2,14 +2,18 @@
 
 import argparse
 import math
+import os
 import re
 import secrets
+import shlex
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from etconform.harness import machine
 from etconform.harness.case import Listing
+from etconform.harness.case_file import CaseFile
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
@@ -61,6 +65,10 @@ def add_flow_selection(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             short, name, nargs="+", action="extend", default=[], metavar="NAME", help=text
         )
+    add_plugins(parser)
+
+
+def add_plugins(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plugin", type=Path, action="append", default=[], metavar="FILE.py",
         help="a file that defines FLOWS",
@@ -68,11 +76,17 @@ def add_flow_selection(parser: argparse.ArgumentParser) -> None:
 
 
 def add_execution(parser: argparse.ArgumentParser, default_report: str | None) -> None:
+    add_reports(parser, default_report)
+    add_workers(parser)
+    parser.add_argument("--artifact_dir", type=Path, metavar="DIR",
+                        help="store the programs, for `replay`")  # fmt: skip
+
+
+def add_reports(parser: argparse.ArgumentParser, default_report: str | None) -> None:
     add = parser.add_argument
     add("-r", "--report", type=Path, default=default_report, metavar="FILE", help="the CSV")
     add("--results", type=Path, metavar="FILE", help="the results, as JSON Lines")
     add("--junit", type=Path, metavar="FILE", help="the results, as JUnit XML")
-    add_workers(parser)
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
@@ -82,13 +96,26 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     add("--pack", type=bounded(int, 1, 256), default=Settings.pack, metavar="N",
         help="the most samples in one program (default: %(default)s)")  # fmt: skip
     add("--seed", type=_seed, default=0, metavar="N", help="a number, or 'random' (default: 0)")
+    add("--stock", action="store_true", help="take no shortcuts inside torch and ExecuTorch")
+    add_isolation(parser)
+    add_executor(parser)
+
+
+def add_executor(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--executor", choices=("python", "cpp"), help="cpp runs programs through example_runner")
+    add("--executor_command", type=_command, metavar="CMD",
+        help="run each program with this command, which is given a folder")  # fmt: skip
+
+
+def add_isolation(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("-j", "--jobs", type=bounded(int, 1, _MOST_JOBS), metavar="N",
         help="worker processes (default: what the cores and the memory allow)")  # fmt: skip
     add("--timeout", type=bounded(float, 1e-3, math.inf), default=Settings.timeout,
         metavar="SECONDS", help="for one case (default: %(default)g)")  # fmt: skip
     add("--memory_limit", type=bounded(float, 1e-3, 1e6), metavar="GIB",
         help="for one case's process (default: half of the machine's)")  # fmt: skip
-    add("--stock", action="store_true", help="take no shortcuts inside torch and ExecuTorch")
     add("--start_method", choices=("fork", "spawn"), default=Settings.start_method,
         help="how workers start (default: %(default)s)")  # fmt: skip
 
@@ -102,6 +129,7 @@ def settings(args: argparse.Namespace) -> Settings:
         stock=args.stock,
         start_method=args.start_method,
         pack=args.pack,
+        artifact_dir=vars(args).get("artifact_dir"),
     )
 
 
@@ -125,7 +153,23 @@ def flows(args: argparse.Namespace) -> list[Flow]:
         chosen = [flow for flow in registered.by_name.values() if not flow.missing()]
         if missing := registered.by_name.keys() - {flow.name for flow in chosen}:
             print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
-    return [flow.ready(dict(args.flow_option)) for flow in chosen]
+    return [executing(flow.ready(dict(args.flow_option)), args) for flow in chosen]
+
+
+def own_flow(file: CaseFile, args: argparse.Namespace) -> Flow:
+    """That of a case file. Only a child may call this."""
+    return executing(file.ready_flow(dict(args.flow_option)), args)
+
+
+def executing(flow: Flow, args: argparse.Namespace) -> Flow:
+    """The flow with the executor that the flags ask for."""
+    if not args.executor_command and args.executor != "cpp":
+        return flow
+    from etconform.harness import command
+
+    if args.executor_command:
+        return command.through_command(flow, args.executor_command)
+    return command.through_runner(flow)
 
 
 def one_flow(args: argparse.Namespace) -> Flow:
@@ -155,6 +199,11 @@ def nothing_selected(listings: Sequence[Listing], pattern: re.Pattern[str] | Non
     return UsageError(message)
 
 
+def exactly(case_id: str) -> str:
+    """The filter that selects one case."""
+    return "^" + re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", case_id) + "$"
+
+
 def regex(text: str) -> re.Pattern[str]:
     try:
         return re.compile(text)
@@ -182,6 +231,18 @@ def _seed(text: str) -> int:
             f"a seed is 'random' or 0 to {_LARGEST_SEED}, not {text!r}"
         )
     return int(text)
+
+
+def _command(text: str) -> list[str]:
+    """Split as a shell would, and run with none."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"cannot read {text!r}: {error}") from None
+    start = os.environ.get("BUILD_WORKING_DIRECTORY", ".")
+    if not words or not shutil.which(os.path.join(start, words[0]) if "/" in words[0] else words[0]):
+        raise argparse.ArgumentTypeError(f"{text!r} does not start with a program that can be run")
+    return words
 
 
 def _option(text: str) -> tuple[str, str]:

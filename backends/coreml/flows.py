@@ -14,6 +14,7 @@ from etconform.harness.flow import Flow, Missing
 from etconform.harness.verdict.precision import FLOAT16, FLOAT32, Precision
 
 COMPUTE_UNITS = ("all", "cpu_only", "cpu_and_gpu", "cpu_and_ne")
+MODEL_TYPES = ("model", "compiled_model")
 TARGETS = ("iOS15", "iOS16", "iOS17", "iOS18", "iOS26")
 
 
@@ -41,7 +42,9 @@ def prepare_mil() -> None:
     importlib.import_module("etconform.backends.coreml.delegate")
 
 
-def partitioners(precision: str, target: str | None, compute_unit: str = "all") -> list[Any]:
+def partitioners(
+    precision: str, target: str | None, compute_unit: str, model_type: str, skip_ops: list[str]
+) -> list[Any]:
     """With no `target`, coremltools chooses one, as it does for `CoreMLPartitioner()`."""
     import coremltools as ct
     from executorch.backends.apple.coreml.compiler import CoreMLBackend
@@ -51,8 +54,9 @@ def partitioners(precision: str, target: str | None, compute_unit: str = "all") 
         compute_unit=ct.ComputeUnit[compute_unit.upper()],
         minimum_deployment_target=ct.target[target] if target else None,
         compute_precision=ct.precision(precision),
+        model_type=CoreMLBackend.MODEL_TYPE(model_type),
     )
-    return [CoreMLPartitioner(compile_specs=specs)]
+    return [CoreMLPartitioner(compile_specs=specs, skip_ops_for_coreml_delegation=skip_ops)]
 
 
 def _flow(name: str, precision: Precision, target: str | None = None, **fields: Any) -> Flow:
@@ -60,16 +64,17 @@ def _flow(name: str, precision: Precision, target: str | None = None, **fields: 
     targets = TARGETS[TARGETS.index(target) :] if target else TARGETS
 
     def options(
-        compute_unit: str = "all", minimum_deployment_target: str | None = target
+        compute_unit: str = "all",
+        minimum_deployment_target: str | None = target,
+        model_type: str = "model",
+        skip_ops: str = "",
     ) -> dict[str, Any]:
         _check("compute_unit", compute_unit, COMPUTE_UNITS)
+        _check("model_type", model_type, MODEL_TYPES)
         if minimum_deployment_target is not None:
             _check("minimum_deployment_target", minimum_deployment_target, targets)
-        return {
-            "partitioners": partial(
-                partitioners, precision.name, minimum_deployment_target, compute_unit
-            )
-        }
+        specs = (precision.name, minimum_deployment_target, compute_unit, model_type)
+        return {"partitioners": partial(partitioners, *specs, skip_ops.replace(",", " ").split())}
 
     shared = {"executor": PythonRuntime("CoreMLBackend"), "prepare": prepare, **options()}
     return Flow(name, precision=precision, missing=missing, options=options, **(shared | fields))

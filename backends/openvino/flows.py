@@ -32,7 +32,7 @@ def quantize(module: Any, calibrate: Callable[[Any], None]) -> Any:
 _flow = partial(
     Flow,
     partitioners=partitioners,
-    executor=PythonRuntime("OpenvinoBackend"),
+    executor=PythonRuntime("OpenvinoBackend", libraries=runtime.libraries),
     missing=runtime.missing,
     prepare=runtime.prepare,
 )

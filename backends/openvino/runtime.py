@@ -5,9 +5,11 @@ import functools
 import importlib.util
 import os
 import sys
+from pathlib import Path
 
 from etconform.harness.flow import Missing
 
+_LIBRARY = "libopenvino_c.so"
 _CREATE_GLOBAL_CONTROL = "_ZN3tbb6detail2r16createERNS0_2d114global_controlE"
 _MAX_ALLOWED_PARALLELISM = 0
 
@@ -19,6 +21,13 @@ def missing() -> Missing | None:
         if not spec or not spec.origin:
             return Missing(f"{package} is not installed", "Run `pip install 'etconform[openvino]'`")
     return None
+
+
+def libraries() -> dict[str, Path]:
+    """The wheel has the library only under a name with its version."""
+    spec = importlib.util.find_spec("openvino")
+    found = Path(spec.origin).parent.glob(f"libs/{_LIBRARY}*") if spec and spec.origin else ()
+    return {_LIBRARY: path for path in sorted(found)}
 
 
 def prepare() -> None:

@@ -33,7 +33,7 @@ def lower(use_fp16: bool, exported: Mapping[str, Any]) -> Any:
 
 _flow = partial(
     Flow,
-    executor=PythonRuntime("QnnBackend"),
+    executor=PythonRuntime("QnnBackend", libraries=sdk.libraries),
     missing=sdk.missing,
     prepare=sdk.load,
     # The integer flows too: a 16-bit tensor that is only reshaped comes back rounded to float16.

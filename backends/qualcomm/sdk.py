@@ -24,6 +24,11 @@ def library_folder() -> Path | None:
     return Path(wheel.origin).parent if wheel and wheel.origin else None
 
 
+def libraries() -> dict[str, Path]:
+    folder = library_folder()
+    return {name: folder / name for name in _LIBRARIES if folder and (folder / name).is_file()}
+
+
 def missing() -> Missing | None:
     if machine.platform_name() != "linux-x86_64":
         return Missing("QNN's host libraries are for x86-64 Linux", "Use such a machine")

@@ -1,5 +1,6 @@
 """The `lower` stage, and the count of what it delegated."""
 
+import copy
 import operator
 from collections import Counter
 from collections.abc import Mapping
@@ -37,6 +38,10 @@ def lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
 def graphs(edge: Any) -> dict[str, torch.export.ExportedProgram]:
     """Each method's lowered graph. Serializing changes them in place."""
     return {name: edge.exported_program(name) for name in sorted(edge.methods)}
+
+
+def copied_graphs(edge: Any) -> dict[str, torch.export.ExportedProgram]:
+    return copy.deepcopy(graphs(edge))
 
 
 def count(edge: Any) -> Delegation:

@@ -28,7 +28,7 @@ def quantize(subject: Subject, exported: Mapping[str, Exported], flow: Flow) -> 
         calls = list(map(method.in_layout, calls))
         convert = flow.quantize or functools.partial(_through_pt2e, flow)
         module = convert(method.graph_module(), functools.partial(_calibrate, calls))
-        quantized[name] = export_module(module, method.example, _by_tensor(method))
+        quantized[name] = export_module(module, method.example, shapes_by_tensor(method))
     return quantized
 
 
@@ -60,7 +60,7 @@ def _calibrate(calls: Sequence[InputSet], prepared: torch.nn.Module) -> None:
             prepared(*call.args, **call.kwargs)
 
 
-def _by_tensor(method: Exported) -> Any:
+def shapes_by_tensor(method: Exported) -> Any:
     """The dynamic shapes in a form that does not depend on the module's signature."""
     if method.dynamic_shapes is None or isinstance(
         method.dynamic_shapes, torch.export.ShapesCollection

@@ -72,7 +72,7 @@ def expectations(
     shadows = Shadows(arithmetic) if arithmetic else None
     random_state = torch.get_rng_state()
     expected = {}
-    with _plain_kernels():
+    with plain_kernels():
         for input_set in input_sets:
             try:
                 outputs = _call(methods[input_set.method], input_set.copy(), shadows)
@@ -123,7 +123,7 @@ def _expect(output: Any, shadows: Shadows | None) -> Expected:
 
 
 @contextlib.contextmanager
-def _plain_kernels() -> Iterator[None]:
+def plain_kernels() -> Iterator[None]:
     """Fused kernels hide their sums from the verdict, and vary more between processors."""
     fast_attention = torch.backends.mha.get_fastpath_enabled()
     onednn = torch._C._get_mkldnn_enabled()

@@ -4,15 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from etconform.harness.executor import NoKernel
 from etconform.harness.flow import Flow
-
-
-class NoKernel(Exception):
-    """The program leaves operators to the runtime that it has no kernels for."""
-
-    def __init__(self, operators: list[str]) -> None:
-        super().__init__(f"no portable kernel for {', '.join(operators)}")
-        self.operators = operators
 
 
 def serialize(edge: Any, flow: Flow, path: Path) -> set[str]:

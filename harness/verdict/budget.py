@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from etconform.harness.verdict import plain
 from etconform.harness.verdict.estimate import (
     MARGIN,
     Arithmetic,
@@ -32,9 +33,7 @@ def as_output(value: Any) -> Output:
         if value.is_floating_point() and value.dtype != torch.float64:
             value = value.float()
         return Output(dtype, value.numpy().copy())
-    if isinstance(value, bool | int | float):
-        return Output(f"Python {type(value).__name__}", np.asarray(value))
-    return Output(type(value).__name__, np.frombuffer(repr(value).encode(), np.uint8))
+    return plain.as_output(value)
 
 
 def exactly(value: Any) -> Expected:

@@ -70,6 +70,13 @@ class Shadows(TorchDispatchMode):
             rows[0], rows[1:], shadow.jumps, shadow.answers.get(_layout(tensor), Answers())
         )
 
+    def round_once(self, tensor: Tensor) -> None:
+        """From now on the tensor stands for any value that would round to it."""
+        if tensor.is_floating_point():
+            value, working = Estimate(widened(tensor)), self.arithmetic.working(tensor.dtype)
+            noise = (value.center.abs() * working.unit).nan_to_num(0.0, 0.0)
+            self._write(tensor, self.arithmetic.rounded(value, noise, working))
+
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if isinstance(op, torch._ops.HigherOrderOperator):

@@ -35,7 +35,7 @@ def main(args: argparse.Namespace) -> int:
     plain = [file for file in files.values() if file not in own]
     flows: list[Flow] = []
     if plain:
-        flows = [_PREBUILT] if args.pte and not named else flags.flows(args)
+        flows = [flags.executing(_PREBUILT, args)] if args.pte and not named else flags.flows(args)
     if args.pte:
         _check_program(args.pte, len(own) + len(plain) * len(flows))
     execution.check_writable(args, [*map(Path, args.files), *filter(None, [args.pte])])
@@ -54,12 +54,12 @@ def main(args: argparse.Namespace) -> int:
         execution.Batch(
             flow,
             [file.listing() for file in plain],
-            functools.partial(assess, [] if flow is _PREBUILT else ["-l", flow.name]),
+            functools.partial(assess, [] if flow.name == _PREBUILT.name else ["-l", flow.name]),
         )
         for flow in flows
     ] + [
         execution.Batch(
-            functools.partial(file.ready_flow, dict(args.flow_option)),
+            functools.partial(flags.own_flow, file, args),
             [file.listing()],
             functools.partial(assess, []),
         )

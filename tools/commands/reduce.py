@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from etconform.harness import runner
 from etconform.harness.case import Listing
-from etconform.harness.case_file import CaseFile
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send
@@ -17,39 +16,25 @@ from etconform.harness.result import Result
 from etconform.harness.settings import Settings
 from etconform.reporting.console import describe
 from etconform.reporting.report import printable
-from etconform.tools import catalog, execution, flags
+from etconform.tools import execution, flags, one_case
 
 if TYPE_CHECKING:
     from etconform.harness.reducer.job import Progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    one_case.add_arguments(parser)
     add = parser.add_argument
-    add("case", nargs="?", metavar="FILE.py|ID")
     add("-o", "--output", type=Path, default=Path("repro.py"), metavar="OUT.py",
         help="default: %(default)s")  # fmt: skip
     add("--minutes", type=flags.minutes, default=5.0,
         help="stop shrinking after this long (default: %(default)g)")  # fmt: skip
-    flags.add_flow_selection(parser)
-    flags.add_workers(parser)
-    flags.add_limits(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    named = flags.take_positionals(args, lambda word: word.endswith(".py") or "/" in word)
-    named += filter(None, [args.case])
-    if len(named) != 1:
-        raise UsageError("name one case file or case id")
-    file = CaseFile(Path(named[0])) if named[0].endswith(".py") else None
     if args.output.suffix != ".py":
         raise UsageError(f"cannot write {args.output}: a case file's name ends in .py")
-    execution.check_paths([args.output], inputs=[file.path] if file else [])
-    flow: runner.FlowSource
-    if file and file.has_flow() and not (args.flow or args.backend):
-        flow = functools.partial(file.ready_flow, dict(args.flow_option))
-    else:
-        flow = flags.one_flow(args)
-    listing = file.listing() if file else catalog.find(named[0], flags.limits(args))
+    listing, flow = one_case.chosen(args, [args.output])
     settings, seconds = flags.settings(args), 60 * args.minutes
     print(f"Running {printable(listing.id)} with seed {settings.seed}.", flush=True)
     work = functools.partial(_work, listing, settings, seconds)

@@ -70,7 +70,8 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "e
         def assess(result: Result) -> None:
             part = by_suite[result.case.partition("/")[0]]
             result.standing, result.baseline = part.gate.judge(result, part.tiers[result.case])
-            result.rerun = rerun(args, part.suite, flow.name, f"^{_escaped(result.case)}$")
+            result.tier = str(part.tiers[result.case])
+            result.rerun = rerun(args, part.suite, flow.name, flags.exactly(result.case))
             if result.result.failed and not result.broken:
                 words = ("reduce", result.case, "-l", flow.name)
                 result.shrink = execution.command(args, *words, program=program)
@@ -117,10 +118,6 @@ def _report_strays(part: _Part) -> int:
     for case in strays:
         print(f"GONE  {case}  {part.flow.name}  is in the baseline, and not in the suite")
     return execution.FINDING if strays else execution.AS_EXPECTED
-
-
-def _escaped(case_id: str) -> str:
-    return re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", case_id)
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -37,7 +37,7 @@ py_library(
 def _quote(text):
     return "'" + str(text).replace("'", "'\\''") + "'"
 
-def _run(ctx, purpose, command):
+def run_step(ctx, purpose, command):
     """Runs a command in the user's environment, so proxies, indexes and certificates apply."""
     ctx.report_progress(purpose)
     result = ctx.execute(command, timeout = _INSTALL_TIMEOUT_SECONDS)
@@ -46,7 +46,7 @@ def _run(ctx, purpose, command):
     return result.stdout.strip()
 
 def _uv(ctx, purpose, *arguments):
-    return _run(ctx, purpose, [Label("//tools/setup:uv")] + list(arguments))
+    return run_step(ctx, purpose, [Label("//tools/setup:uv")] + list(arguments))
 
 def _install(ctx, python, lock, *flags):
     ctx.watch(lock)
@@ -80,7 +80,8 @@ def _own_python(ctx):
         fail("ETCONFORM_PYTHON names %s, which does not exist." % path)
     return python
 
-def _python(ctx):
+def python_of(ctx):
+    """The locked interpreter, or ETCONFORM_PYTHON."""
     python = _own_python(ctx) or _root(ctx, "etconform_locked").get_child("venv/bin/python")
 
     # What was installed for one interpreter is of no use to its successor.
@@ -105,7 +106,7 @@ locked_environment = repository_rule(
 )
 
 def _support_packages_impl(ctx):
-    _install(ctx, _python(ctx), _SUPPORT_LOCK, "--target=site")
+    _install(ctx, python_of(ctx), _SUPPORT_LOCK, "--target=site")
     ctx.file("BUILD")
 
 support_packages = repository_rule(
@@ -131,7 +132,7 @@ def _refetch_at_next_command(ctx):
     ctx.execute(["sh", "-c", 'echo $$ >"$0"', alarm])
 
 def _python_runtime_impl(ctx):
-    python = _python(ctx)
+    python = python_of(ctx)
     if _own_python(ctx):
         _refetch_at_next_command(ctx)
         found = _probe(ctx, python, "--fingerprint")
@@ -166,8 +167,8 @@ python_runtime = repository_rule(
 
 def _interpreter_in(ctx, folder):
     """Makes `folder` a virtual environment that sees all of the base one's packages."""
-    _uv(ctx, "Making an interpreter", "venv", "--no-project", "--python=%s" % _python(ctx), folder)
-    base = _probe(ctx, _python(ctx))["path"]
+    _uv(ctx, "Making an interpreter", "venv", "--no-project", "--python=%s" % python_of(ctx), folder)
+    base = _probe(ctx, python_of(ctx))["path"]
     [library] = folder.get_child("lib").readdir()
     ctx.file(
         library.get_child("site-packages/base.pth"),
@@ -182,12 +183,12 @@ def _python_overlay_impl(ctx):
     script = ["add_overlay %s" % _quote(site)]
     if ctx.attr.interpreter:
         script.append("python=%s" % _quote(_interpreter_in(ctx, site)))
-    _install(ctx, _python(ctx), ctx.attr.requirements, "--target=%s" % site)
+    _install(ctx, python_of(ctx), ctx.attr.requirements, "--target=%s" % site)
     fingerprint = [ctx.read(ctx.attr.requirements)]
 
     if ctx.attr.conda:
         command = [Label("//tools/setup:conda_install"), conda] + ctx.attr.conda
-        _run(ctx, "Installing " + ", ".join(ctx.attr.conda), command)
+        run_step(ctx, "Installing " + ", ".join(ctx.attr.conda), command)
 
         # Each file here is named after a package, its version and its build.
         fingerprint += sorted([file.basename for file in conda.get_child("conda-meta").readdir()])

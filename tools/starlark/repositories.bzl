@@ -3,6 +3,7 @@
 load("//backends:backends.bzl", "BACKENDS")
 load(":environment.bzl", "locked_environment", "python_runtime", "support_packages")
 load(":host.bzl", "host")
+load(":runtime.bzl", "executorch_runtime")
 
 _BACKENDS_BZL = '''\
 """Generated from the list in etconform's backends/backends.bzl."""
@@ -43,6 +44,7 @@ def etconform_repositories():
     locked_environment(name = "etconform_locked")
     support_packages(name = "etconform_support")
     python_runtime(name = "etconform_python")
+    executorch_runtime(name = "etconform_runtime")
     _backend_index(
         name = "etconform_backends",
         files = {name: str(Label("//backends/%s:flows.bzl" % name)) for name in BACKENDS},

@@ -8,6 +8,9 @@ def _native(kind, **fixed):
 py_binary = _native("py_binary", legacy_create_init = False)
 py_test = _native("py_test", legacy_create_init = False)
 
+cc_binary = _native("cc_binary")
+cc_library = _native("cc_library")
+config_setting = _native("config_setting")
 filegroup = _native("filegroup")
 local_repository = _native("local_repository")
 py_library = _native("py_library")

@@ -1,0 +1,1 @@
+"""Finds the operator at which a model goes wrong. docs/compare.md is the manual."""

@@ -1,0 +1,167 @@
+"""A whole comparison, as the work of a flow's process."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from etconform.devtools_compare import graph, judging, quantization, table
+from etconform.devtools_compare.comparison import (
+    BREAKS,
+    FUSED,
+    INHERITS,
+    WRONG,
+    Comparison,
+    Request,
+    Row,
+)
+from etconform.devtools_compare.graph import Graph
+from etconform.devtools_compare.search import Cuts
+from etconform.devtools_compare.side import Side
+from etconform.harness import host
+from etconform.harness.errors import UsageError, unknown
+from etconform.harness.flow import Flow
+from etconform.harness.isolation import Send
+from etconform.harness.pipeline import Pipeline
+from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.stages import export, quantize
+from etconform.harness.stages.build import FORWARD, InputSet, Subject
+
+_BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
+
+
+def compare(request: Request, flow: Flow, send: Send) -> None:
+    """Sends lines of progress, then a `Comparison` or a `UsageError`."""
+    host.start(flow, request.settings, warm=True)
+    [(_, result)] = host.results([request.listing], flow, request.settings)
+    try:
+        if result.broken or result.result.skipped or result.stage in _BEFORE_A_GRAPH:
+            raise UsageError(f"nothing to compare: {result.result.name}: {result.error}")
+        if reason := request.reference.why_only_lowers():
+            raise UsageError(f"{request.reference.name} is no reference here: {reason}")
+        with tempfile.TemporaryDirectory() as folder:
+            send(_Job(request, flow, result, send).run(request.keep or Path(folder)))
+    except UsageError as error:
+        send(error)
+
+
+class _Job:
+    def __init__(
+        self, request: Request, flow: Flow, result: Result, say: Callable[[str], None]
+    ) -> None:
+        self.request, self.result, self.say = request, result, say
+        self.notes: list[str] = []
+        self.subject = Pipeline(request.listing, flow, request.settings).build()
+        self.calls = _calls(self.subject, result, request.method)
+        name = self.calls[0].method
+        self.failed = result.result.failed and (
+            not result.failing_sets or self.calls[-1].name in result.failing_sets
+        )
+        if result.result.failed and not self.failed:
+            self.notes.append(f"The failure is not in {name}.")
+        self.method = export.export(self.subject)[name]
+        self.operators = graph.tag(self.method)
+        self.floats = Graph(self.method)
+        self.ours, self.theirs = self._side(flow), self._side(request.reference)
+        keys = self.ours.graph.visible()
+        if not keys:
+            raise UsageError("nothing to compare: the model has no operator")
+        module = self.ours.graph.returning(keys, and_outputs=True)
+        wanted = judging.expected(module, self.ours.calls, flow)
+        self.wanted = self.ours.graph.by_operator(keys, wanted)
+        self.wanted_outputs = wanted[len(wanted) - len(self.ours.graph.returned) :]
+
+    def run(self, folder: Path) -> Comparison:
+        ours, theirs = self.ours, self.theirs
+        same = ours.flow.name == theirs.flow.name
+        tags = ours.flow.name, theirs.flow.name + "_reference" * same
+        for tag, side in zip(tags, (ours, theirs), strict=True):
+            self.say(f"Tracing {tag}.")
+            side.run_traced(folder / tag)
+            if side is ours or not all(map(side.traced, side.graph.visible())):
+                side.run_exposed()
+        if ours.trace.runner:
+            self.notes.append(f"The ETDump of {tags[0]} is from the {ours.trace.runner} runtime.")
+        shown = bool(ours.outputs and judging.fault(ours.outputs, self.wanted_outputs))
+        rows = {o.key: table.of_operator(o, ours.seen(o.key), theirs.seen(o.key)) for o in self.operators}
+        table.add_partition_times(list(rows.values()), list(map(ours.seen, rows)))
+        cuts = Cuts(ours.graph, ours.calls, self.result, ours.flow, self.request.settings, self.say)
+        first = cuts.first_failing(self._first_exposed_fault() if shown else None) if self.failed else None
+        values = {key: ours.exposed.get(key) or ours.traced(key) for key in rows}
+        if self.failed and not shown:
+            # Exposing the values hid the fault, so only those of the real program can show it.
+            values |= {key: own for key in rows if (own := ours.traced(key))}
+        if first:
+            values[first] = cuts.tried[first].values
+        for key, row in rows.items():
+            if key not in ours.graph.values:
+                table.add_note(row, "it has no tensor of its own in this graph")
+                continue
+            table.judge(row, values[key], self.wanted.get(key, ()))
+            other = self._in_reference(key)
+            reference = theirs.exposed.get(other) or theirs.traced(other)
+            table.add_difference(row, values[key], reference, self.request.atol, self.request.rtol)
+        culprit = self._blame(rows, first, cuts)
+        if ours.flow.quantizes:
+            self._rank(rows)
+        strays = [table.of_event(e, of_reference=s is theirs) for s in (ours, theirs) for e in s.trace.unmatched]
+        return Comparison(self.result, tags, [*rows.values(), *strays], culprit, self.notes)
+
+    def _side(self, flow: Flow) -> Side:
+        own, name = self.floats, self.calls[0].method
+        if flow.quantizes:
+            flow.prepare()
+            own = Graph(quantize.quantize(self.subject, {name: self.method}, flow)[name])
+        calls = list(map(own.method.in_layout, self.calls))
+        return Side(own, calls, flow, self.request.settings, self.notes.append)
+
+    def _first_exposed_fault(self) -> str | None:
+        exposed = self.ours.exposed.items()
+        return next((key for key, own in exposed if judging.fault(own, self.wanted[key])), None)
+
+    def _in_reference(self, key: str) -> str:
+        if self.ours.flow.quantizes and not self.theirs.flow.quantizes:
+            return quantization.stands_for(key, self.ours.graph, self.floats)
+        return key
+
+    def _blame(self, rows: dict[str, Row], first: str | None, cuts: Cuts) -> Row | None:
+        """Gives each diverging row its cause, and finds the culprit among them."""
+        ours, wrong = self.ours, set[str]()
+        if ours.exposed and any(row.diverges for row in rows.values()):
+            wrong = judging.wrong_on_their_inputs(ours.graph, ours.exposed, ours.calls, ours.flow)
+        for key, row in rows.items():
+            if row.diverges:
+                row.cause = WRONG if key in wrong else INHERITS
+        if not first:
+            if self.failed:
+                self.notes.append("No cut of the graph fails as the whole model does.")
+            return None
+        self.notes.append(f"Cut after {first}: {cuts.tried[first].detail}")
+        rows[first].diverges = True
+        if self.result.result != Outcome.OUTPUT_MISMATCH_FAIL:
+            rows[first].cause = BREAKS
+        elif first in wrong:
+            rows[first].cause = WRONG
+        elif ours.exposed and not judging.fault(ours.exposed[first], self.wanted[first]):
+            rows[first].cause = FUSED
+        elif earlier := [key for key in rows if key in wrong & ours.graph.leading_to(first)]:
+            # Its error was within the budget of all that came before, and grew.
+            first = earlier[0]
+            rows[first].diverges, rows[first].cause = True, WRONG
+        else:
+            rows[first].cause = BREAKS
+        return rows[first]
+
+    def _rank(self, rows: dict[str, Row]) -> None:
+        snrs = quantization.snrs(self.ours.graph, self.wanted, self.floats, self.ours.calls)
+        for key, rank in quantization.ranks(self.ours.graph, snrs).items():
+            rows[key].quantization_sqnr, rows[key].quantization_rank = snrs[key], rank
+
+
+def _calls(subject: Subject, result: Result, method: str | None) -> list[InputSet]:
+    """One method's calls, up to the first that failed. If none did, its first."""
+    ran = [call for call in subject.input_sets if call.name in result.input_sets]
+    if method and method not in subject.examples:
+        raise unknown("method", method, subject.examples)
+    failing = [c for c in ran if c.name in result.failing_sets and method in (None, c.method)]
+    own = [call for call in ran if call.method == (failing[0].method if failing else method or FORWARD)]
+    return own[: [call.name for call in own].index(failing[0].name) + 1 if failing else 1]

@@ -1,0 +1,39 @@
+"""Says which layers quantizing costs the most, from the two graphs alone."""
+
+from collections.abc import Mapping, Sequence
+
+from etconform.devtools_compare import judging
+from etconform.devtools_compare.graph import Graph
+from etconform.harness.stages.build import InputSet
+from etconform.harness.verdict.compare import error_stats
+from etconform.harness.verdict.expected import Expected
+
+
+def stands_for(key: str, quantized: Graph, floats: Graph) -> str:
+    """A quantizer folds a batch norm into its layer, which then gives the norm's value."""
+    users = [user for user in floats.values if key in floats.inputs_of(user)]
+    return users[0] if len(users) == 1 and users[0] not in quantized.values else key
+
+
+def snrs(
+    quantized: Graph, values: Mapping[str, Sequence[Expected]], floats: Graph, calls: Sequence[InputSet]
+) -> dict[str, float]:
+    """Each operator's value in the quantized graph against eager's, in dB."""
+    keys = {key: stands_for(key, quantized, floats) for key in values if key in floats.values}
+    wanted = list(dict.fromkeys(keys.values()))
+    eager = floats.by_operator(wanted, judging.expected(floats.returning(wanted), calls, None))
+    pairs = {key: (values[key][0].values, eager[own][0].values) for key, own in keys.items()}
+    found = {key: error_stats(a, b).snr for key, (a, b) in pairs.items() if a.shape == b.shape}
+    return {key: snr for key, snr in found.items() if snr is not None}
+
+
+def ranks(quantized: Graph, snr: Mapping[str, float]) -> dict[str, int]:
+    """By the noise that each adds to that of its noisiest input. The worst is 1."""
+    noise: dict[str, float] = {}
+    added = {}
+    for key in quantized.values:
+        noise[key] = inherited = max((noise[k] for k in quantized.inputs_of(key)), default=0.0)
+        if key in snr:
+            noise[key] = 10 ** (-snr[key] / 10)
+            added[key] = noise[key] - inherited
+    return {key: rank for rank, key in enumerate(sorted(added, key=lambda k: -added[k]), start=1)}

@@ -1,0 +1,180 @@
+"""Runs a method as it is, under ExecuTorch's devtools, and says what became of each operator."""
+
+import copy
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from executorch.devtools import BundledProgram, generate_etrecord
+from executorch.devtools.bundled_program.config import MethodTestCase, MethodTestSuite
+from executorch.devtools.bundled_program.serialize import (
+    serialize_from_bundled_program_to_flatbuffer,
+)
+from torch.fx import Node
+from torch.utils import _pytree as pytree
+
+from etconform.devtools_compare import events
+from etconform.devtools_compare.events import DELEGATE_CALL, Event
+from etconform.devtools_compare.graph import key_of
+from etconform.devtools_compare.probe import Enter
+from etconform.harness import command
+from etconform.harness.errors import UsageError
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
+from etconform.harness.result import PYTHON_RUNTIME, Stage
+from etconform.harness.stages import lower
+from etconform.harness.stages.build import FORWARD, InputSet
+from etconform.harness.stages.export import Exported
+from etconform.harness.verdict.expected import Output
+
+PORTABLE = "portable"
+# For each value in the debug buffer: its alignment, and room for one whose size depends on data.
+_PADDING, _UNKNOWN_BYTES = 128, 2**20
+
+
+@dataclass
+class Seen:
+    """One operator. `places` has "portable" or a partition for each of its parts."""
+
+    places: list[str] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    value: Output | None = None
+
+
+@dataclass
+class Trace:
+    """`runner` is what wrote the ETDump, or None if the flow's executor cannot."""
+
+    operators: dict[str, Seen] = field(default_factory=dict)
+    unmatched: list[Event] = field(default_factory=list)
+    runner: str | None = None
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A node of the lowered graph. `output` is its place among its partition's outputs."""
+
+    key: str | None
+    handle: int | None
+    place: str
+    output: int | None
+
+
+def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, enter: Enter) -> Trace:
+    """Leaves the ETRecord, the bundled program and the ETDump in `folder`."""
+    enter(Stage.LOWER)
+    edge = lower.lower({FORWARD: method}, flow)
+    module = lower.graphs(edge)[FORWARD].graph_module
+    parts, found = list(_parts(module)), Trace()
+    for part in parts:
+        if part.key:
+            found.operators.setdefault(part.key, Seen()).places.append(part.place)
+    if not isinstance(flow.executor, PythonRuntime | command.Command):
+        return found
+    enter(Stage.SERIALIZE)
+    size, recorded = _debug_buffer_size(module), copy.deepcopy(edge)
+    program = flow.serialize(edge) if flow.serialize else edge.to_executorch()
+    folder.mkdir(parents=True, exist_ok=True)
+    generate_etrecord(folder / "model.etrecord", recorded, program)
+    inputs = method.in_layout(call).leaves()
+    bundled = BundledProgram(program, [MethodTestSuite(FORWARD, [MethodTestCase(inputs)])])
+    (folder / "model.bpte").write_bytes(serialize_from_bundled_program_to_flatbuffer(bundled))
+    enter(Stage.RUN)
+    dump, data = folder / "model.etdp", folder / "debug_output.bin"
+    if runner := _runner(flow):
+        _run_bundled(runner, folder / "model.bpte", dump, data, size)
+    elif isinstance(flow.executor, PythonRuntime):
+        _run_in_python(program.buffer, inputs, dump, data, size)
+    else:
+        return found
+    found.runner = runner.name if runner else PYTHON_RUNTIME
+    enter(Stage.COMPARE)
+    inspector = events.open_inspector(dump, folder / "model.etrecord", data if data.exists() else None)
+    _match(events.read(inspector), parts, found)
+    return found
+
+
+def _parts(module: torch.fx.GraphModule) -> Iterator[_Part]:
+    def operators(graph: torch.fx.Graph) -> list[Node]:
+        return [n for n in graph.nodes if n.op == "call_function" and n.target is not operator.getitem]
+
+    partitions = 0
+    for node in operators(module.graph):
+        if not lower.is_delegate_call(node.target):
+            yield _Part(key_of(node), node.meta.get("debug_handle"), PORTABLE, 0)
+            continue
+        lowered = operator.attrgetter(node.args[0].target)(module)
+        place, graph = f"{lowered.backend_id} {partitions}", lowered.original_module.graph
+        partitions += 1
+        outputs = list(graph.output_node().args[0])
+        for inner in operators(graph):
+            output = outputs.index(inner) if inner in outputs else None
+            yield _Part(key_of(inner), inner.meta.get("debug_handle"), place, output)
+
+
+def _match(happened: list[Event], parts: list[_Part], found: Trace) -> None:
+    """An operator's value is that of its last part, if the ETDump shows that."""
+    last = {part.key: part for part in parts}
+    partitions = iter(dict.fromkeys(part.place for part in parts if part.place != PORTABLE))
+    for event in happened:
+        own = [part for part in parts if part.key and part.handle in event.handles]
+        if event.name == DELEGATE_CALL:
+            place = next(partitions, None)
+            own = [part for part in parts if part.key and part.place == place]
+        if not own:
+            found.unmatched.append(event)
+        for key in dict.fromkeys(part.key for part in own if part.key):
+            seen, final = found.operators[key], last[key]
+            seen.events.append(event)
+            whole = (event.name == DELEGATE_CALL) == (final.place != PORTABLE)
+            if whole and final in own and final.output is not None:
+                seen.value = next(iter(event.outputs[final.output :]), None)
+
+
+def _debug_buffer_size(module: torch.fx.GraphModule) -> int:
+    """Each node's result, and its operands too, since a delegate's call logs those."""
+    total = 0
+    for node in module.graph.nodes:
+        for logged in (node, *node.all_input_nodes) if node.op != "placeholder" else ():
+            for value in pytree.tree_leaves(logged.meta.get("val")):
+                total += _PADDING + (_bytes(value) if isinstance(value, torch.Tensor) else 0)
+    return total
+
+
+def _bytes(tensor: torch.Tensor) -> int:
+    from executorch.exir.sym_util import eval_upper_bound
+
+    most = eval_upper_bound(tensor.numel())
+    return int(most * tensor.itemsize) if most < 2**32 else _UNKNOWN_BYTES
+
+
+def _runner(flow: Flow) -> command.Command | None:
+    try:
+        executor = command.through_runner(flow).executor
+    except UsageError:
+        executor = flow.executor
+    return executor if isinstance(executor, command.Command) and executor.name == "cpp" else None
+
+
+def _run_bundled(runner: command.Command, bundled: Path, dump: Path, data: Path, size: int) -> None:
+    ended = runner.call(
+        f"-bundled_program_path={bundled}",
+        f"-etdump_path={dump}",
+        f"-debug_output_path={data}",
+        f"-debug_buffer_size={size}",
+        "-dump_intermediate_outputs",
+    )
+    if ended.returncode:
+        last_line = ended.stdout.strip().rpartition("\n")[2]
+        raise RuntimeError(f"the runner exited with {ended.returncode}: {last_line}")
+
+
+def _run_in_python(buffer: bytes, inputs: list[Any], dump: Path, data: Path, size: int) -> None:
+    from executorch.runtime import Runtime
+
+    program = Runtime.get().load_program(buffer, enable_etdump=True, debug_buffer_size=size)
+    program.load_method(FORWARD).execute(inputs)
+    program.write_etdump_result_to_file(str(dump), str(data))

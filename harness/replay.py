@@ -1,0 +1,117 @@
+"""Runs the programs of a bundle, as the work of a flow's process. It imports no torch."""
+
+import functools
+import gc
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from etconform.harness import aftermath, artifact
+from etconform.harness.case import Listing
+from etconform.harness.executor import Executor, PythonRuntime
+from etconform.harness.flow import Flow
+from etconform.harness.isolation import Send, Worker, wait_for_any
+from etconform.harness.plain_runtime import PlainRuntime
+from etconform.harness.result import NOT_RUN, Result, Stage
+from etconform.harness.settings import Settings
+from etconform.harness.trial import Trial
+
+
+@dataclass
+class _Task:
+    index: int
+    worker: Worker
+    result: Result
+    input_set: str | None = None
+
+
+def with_plain_runtime(flow: Flow) -> Flow:
+    """A simulator reads the lowered graphs, which a bundle does not hold."""
+    executor = flow.executor
+    if type(executor) is PythonRuntime:
+        executor = PlainRuntime(executor.needs, libraries=executor.libraries)
+    return replace(flow, executor=None if executor and executor.reads_graphs else executor)
+
+
+def serve(
+    bundle: Path,
+    stored: Mapping[str, Result],
+    listings: Sequence[Listing],
+    flow: Flow,
+    settings: Settings,
+    warm: bool,
+    send: Send,
+) -> None:
+    """Sends each listing's position and its result. One with no program ends as it did then."""
+    if settings.start_method == "fork":
+        _start(flow.executor)
+    gc.freeze()
+    gc.enable()
+    waiting, tasks = deque(enumerate(stored[listing.id] for listing in listings)), []
+    try:
+        while waiting or tasks:
+            while waiting and len(tasks) < settings.jobs:
+                index, before = waiting.popleft()
+                if before.artifact:
+                    tasks.append(_begin(index, before, bundle, flow.executor, settings))
+                else:
+                    send((index, before))
+            wait_for_any(task.worker for task in tasks)
+            for task in list(tasks):
+                for message in task.worker.messages():
+                    task.result, task.input_set = message
+                if task.worker.done:
+                    tasks.remove(task)
+                    send((task.index, _finished(task, stored[task.result.case])))
+    finally:
+        for task in tasks:
+            task.worker.stop()
+
+
+def _start(executor: Executor | None) -> None:
+    if isinstance(executor, PlainRuntime):
+        executor.start()
+        executor.lacking(())
+
+
+def _begin(
+    index: int, before: Result, bundle: Path, executor: Executor | None, settings: Settings
+) -> _Task:
+    lowered = Result(
+        before.case,
+        before.flow,
+        before.params,
+        stage=Stage.SERIALIZE,
+        input_sets=dict.fromkeys(before.input_sets, NOT_RUN),
+        **{name: getattr(before, name) for name in _OF_LOWERING},
+    )
+    folder = artifact.folder_of(bundle, before)
+    work = functools.partial(_run, lowered, folder, executor, settings.start_method != "fork")
+    limits = {"timeout": settings.timeout, "memory_limit": settings.memory_limit}
+    return _Task(index, Worker(work, settings.start_method, **limits), lowered)  # type: ignore[arg-type]
+
+
+_OF_LOWERING = ("tier", "delegated_ops", "undelegated_ops", "partitions", "elements", "pte_bytes",
+                "pte_sha256", "wider_bounds", "artifact")  # fmt: skip
+
+
+def _run(result: Result, folder: Path, executor: Executor | None, cold: bool, send: Send) -> None:
+    if cold:
+        _start(executor)
+    program, stored = artifact.read(folder)
+    trial = Trial(result, stored.terms, lambda *progress: send(progress))
+    trial.expected = {call.name: call.expected for call in stored.calls}
+    with trial.ending_on_error():
+        trial.execute(executor, program, set(stored.kernels))
+    send((result, None))
+
+
+def _finished(task: _Task, before: Result) -> Result:
+    """Placing the blame needs the graph, so a failure that was there before keeps its own."""
+    result = task.result
+    aftermath.note_end(result, task.worker, task.input_set)
+    result.blame = aftermath.first_guess(result, delegates=True, prebuilt=False)
+    if result.blame and result.kind_of_failure == before.kind_of_failure:
+        result.blame = before.blame
+    return result

@@ -1,0 +1,77 @@
+"""Inputs and outputs as plain data, for files and for processes with no torch."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from etconform.harness.verdict.expected import Array, Output
+
+# numpy lacks these, so it holds their bits.
+_STORED_AS = {"bfloat16": "uint16", "complex32": "uint32"}
+
+
+@dataclass(frozen=True)
+class PlainTensor:
+    """`data` is dense. `dim_order` has the dimensions from the outermost in memory inwards."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    dim_order: tuple[int, ...]
+    data: bytes
+
+    def __post_init__(self) -> None:
+        size = math.prod(self.shape) * self._stored_as.itemsize
+        if sorted(self.dim_order) != list(range(len(self.shape))) or len(self.data) != size:
+            raise ValueError(f"{len(self.data)} bytes are no {self.dtype}{list(self.shape)}")
+
+    @classmethod
+    def of_array(cls, dtype: str, array: Array, dim_order: tuple[int, ...] = ()) -> "PlainTensor":
+        order = dim_order or tuple(range(array.ndim))
+        return cls(dtype, array.shape, order, array.transpose(order).tobytes())
+
+    def array(self) -> Array:
+        """A copy with this layout."""
+        stored = np.frombuffer(self.data, self._stored_as).copy()
+        in_memory = stored.reshape([self.shape[dim] for dim in self.dim_order])
+        return in_memory.transpose(np.argsort(self.dim_order).tolist())
+
+    def in_order(self, dim_order: tuple[int, ...]) -> "PlainTensor":
+        return self.of_array(self.dtype, self.array(), dim_order)
+
+    def to_torch(self) -> Any:
+        import torch
+
+        return torch.from_numpy(self.array()).view(getattr(torch, self.dtype))
+
+    @property
+    def _stored_as(self) -> np.dtype[Any]:
+        return np.dtype(_STORED_AS.get(self.dtype, self.dtype))
+
+
+def of_input(value: Any) -> Any:
+    """A torch tensor as a `PlainTensor`, and anything else as it is."""
+    if isinstance(value, PlainTensor) or not hasattr(value, "dim_order"):
+        return value
+    import torch
+
+    order = value.dim_order()
+    dense = value.detach().resolve_conj().resolve_neg().permute(order).reshape(-1)
+    data = torch.empty(dense.shape, dtype=dense.dtype).copy_(dense).view(torch.uint8).numpy()
+    dtype = str(value.dtype).removeprefix("torch.")
+    return PlainTensor(dtype, tuple(value.shape), order, data.tobytes())
+
+
+def as_output(value: Any) -> Output:
+    """A `PlainTensor`, a number or None."""
+    if isinstance(value, PlainTensor):
+        values = value.array()
+        if value.dtype.startswith("complex"):
+            values = values.copy()[..., None].view(f"float{values.itemsize * 4}")
+        if value.dtype == "bfloat16":
+            values = np.asarray(values.astype(np.uint32) << 16).view(np.float32)
+        return Output(value.dtype, values.astype(np.float32) if values.dtype == "e" else values)
+    if isinstance(value, bool | int | float):
+        return Output(f"Python {type(value).__name__}", np.asarray(value))
+    return Output(type(value).__name__, np.frombuffer(repr(value).encode(), np.uint8))

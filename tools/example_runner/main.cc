@@ -1,0 +1,32 @@
+// Runs ExecuTorch programs with no Python.
+
+#include <iostream>
+
+#include "tools/example_runner/bundled.h"
+#include "tools/example_runner/failure.h"
+#include "tools/example_runner/flags.h"
+#include "tools/example_runner/folder.h"
+#include "tools/example_runner/session.h"
+
+int main(int argc, char** argv) {
+  using namespace example_runner;
+  try {
+    const Flags flags = ParseFlags(argc, argv);
+    StartRuntime();
+    if (flags.help) {
+      std::cout << kUsage;
+    } else if (flags.list_delegates || flags.list_kernels) {
+      for (const std::string& name : flags.list_delegates ? Delegates() : Kernels()) {
+        std::cout << name << '\n';
+      }
+    } else if (!flags.folder.empty()) {
+      RunFolder(flags.folder);
+    } else {
+      RunBundled(flags);
+    }
+  } catch (const Failure& failure) {
+    std::cerr << "example_runner: " << failure.what() << '\n';
+    return failure.status;
+  }
+  return 0;
+}
