@@ -75,7 +75,13 @@ class Gate:
         return all(entry.finding.outcome.passed for entry in self._entries.get(case_id, CLEAN))
 
     def findings(self) -> set[Finding]:
-        return {entry.finding for allowed in self._entries.values() for entry in allowed}
+        """Those of the nearest baseline, and of its twins with other seeds."""
+        listed = list(self._entries.values())
+        for file in self._files.values():
+            nearest = self._files[str(self._nearest)].environment
+            if file.environment.differences(nearest) == ["seed"]:
+                listed += file.entries.values()
+        return {entry.finding for allowed in listed for entry in allowed}
 
     def judge(self, result: Result, tier: Tier) -> tuple[Standing, str]:
         """The result's standing, and what the baseline has for its case."""

@@ -20,6 +20,8 @@ from etconform.harness.limits import Limits
 ENTRY_POINT_GROUP = "etconform.flows"
 # The suite that `Limits` apply to.
 DRAWN_SUITE = "generated"
+# What the fuzzer's ids and baselines have in the place of a suite.
+FUZZ = "fuzz"
 
 
 def suite_names() -> list[str]:
@@ -41,7 +43,7 @@ def fresh_cases() -> ModuleType:
 def find(case_id: str, limits: Limits) -> Listing:
     """The case of a suite, or of the fuzzer, that has this id."""
     suite = case_id.partition("/")[0]
-    if suite == "fuzz":
+    if suite == FUZZ:
         known = {case.id: case for case in filter(None, [fresh_cases().find(case_id, limits)])}
     else:
         known = {case.id: case for case in listings(suite, limits)}

@@ -41,6 +41,9 @@ def test_a_finding_can_be_shrunk_and_is_not_reported_once_known(etconform):
     Path("baselines").mkdir()
     known = f"OUTPUT_MISMATCH_FAIL | compare | backend | {marks[0]}\n  generated/any\n"
     Path("baselines/generated.skewed.txt").write_text(BASELINE + known)
-    second = etconform(*FUZZ)
+    second = etconform(*FUZZ, "--update_baseline")
     assert re.findall(r"with: (wrong values from .*)", second.output) == marks[1:]
-    assert "known failures" in second.output
+    assert second.status == 0 and "known failures" in second.output
+    recorded = Path("baselines/fuzz.skewed.txt").read_text()
+    assert sorted(re.findall(r"\| (wrong values from .*)", recorded)) == sorted(marks[1:])
+    assert etconform(*FUZZ).status == 0

@@ -34,6 +34,17 @@ class CaseSource:
         path.write_text(self.code, encoding="utf-8")
 
 
+@dataclass(frozen=True)
+class Progress:
+    """The smallest failing file so far."""
+
+    report: CaseSource
+    operators: int
+    elements: int
+    tried: int
+    out_of_time: bool = False
+
+
 def render(sketch: Sketch) -> CaseSource:
     stored: list[torch.Tensor] = []
 

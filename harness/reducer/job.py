@@ -1,7 +1,6 @@
-"""A whole reduction, as the work of a flow's process, and the messages that it sends."""
+"""A whole reduction, as the work of a flow's process."""
 
 import itertools
-from dataclasses import dataclass
 
 from etconform.harness import host
 from etconform.harness.case import Listing
@@ -9,23 +8,12 @@ from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send
 from etconform.harness.reducer import script
-from etconform.harness.reducer.case_source import CaseSource
+from etconform.harness.reducer.case_source import Progress
 from etconform.harness.reducer.search import Found, Irreducible, Search
 from etconform.harness.result import Result, Stage
 from etconform.harness.settings import Settings
 
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT)
-
-
-@dataclass(frozen=True)
-class Progress:
-    """The smallest failing file so far."""
-
-    report: CaseSource
-    operators: int
-    elements: int
-    tried: int
-    out_of_time: bool = False
 
 
 def reduce(listing: Listing, flow: Flow, settings: Settings, seconds: float, send: Send) -> None:

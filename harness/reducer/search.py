@@ -75,6 +75,9 @@ class Search:
         except Exception as error:
             raise Irreducible(f"{type(error).__name__}: {error}") from error
         [result] = self._run([source])
+        # A message may quote names that the graph no longer has.
+        if (result.result, result.stage) == (self._failure.result, self._failure.stage):
+            self._failure = replace(self._failure, signature=result.signature)
         if not self._fails_alike(result):
             detail = result.error.partition("\n")[0]
             raise Irreducible(f"its exported graph gives {result.result.name} instead. {detail}")

@@ -127,12 +127,16 @@ def _normalization(call: Call, results: list[Tensor], _: Precision) -> list[Tens
     ]
 
 
-def _spread(call: Call, results: list[Tensor], _: Precision) -> list[Tensor]:
+def _spread(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
     """Variance and deviation, each perhaps with the mean: they lose what the mean loses."""
     size = call.first.square().mean(call["dim"] or None).sqrt().reshape(results[0].shape)
-    piled = growth(call.first.numel() / max(size.numel(), 1))
-    slope = results[0].sqrt() if call.name.startswith("var") else 1
-    return [piled * (results[0] + size * slope), piled * size][: len(results)]
+    terms = call.first.numel() / max(size.numel(), 1)
+    piled = growth(terms)
+    from_mean = piled * size
+    if call.name.startswith("var"):
+        # Of equal values, only the square of the mean's error is left.
+        from_mean = from_mean * results[0].sqrt() + (size * (piled + terms / 8)) ** 2 * working.unit
+    return [piled * results[0] + from_mean, piled * size][: len(results)]
 
 
 def _resampling(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:

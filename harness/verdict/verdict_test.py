@@ -125,6 +125,11 @@ HONEST = {
         lambda x: (x * 1.7).nextafter(x).exp().log1p() / 1.7,
         torch.linspace(-45, -35, 99),
     ),
+    "the variance of equal values": (
+        lambda x: x.var(correction=0),
+        lambda x: (x - in_order(x, torch.ones(300, 1)) / 300).square().mean(),
+        torch.full((1, 300), 77.7),
+    ),
     "the sine of a boolean": (torch.sin, lambda x: x.float().sin(), X > 0),
     "norm of offset data": (norm, two_pass_norm, X + 1000),
     "the tail of gelu": (F.gelu, lambda x: x * 0.5 * (1 + (x * 0.5**0.5).erf()), X * 3),

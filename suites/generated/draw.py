@@ -26,6 +26,8 @@ class Draw:
     def __init__(self, seed: str, dtype: torch.dtype, limits: Limits, boundary: bool) -> None:
         self.dtype, self.limits, self.boundary = dtype, limits, boundary
         self.drawn: dict[str, Any] = {}
+        # What the latest call of `shape` would have taken.
+        self.allowed_ranks: Sequence[int] = ()
         self._random = random.Random(seed)
 
     def __getattr__(self, name: str) -> Any:
@@ -98,6 +100,7 @@ class Draw:
     def shape(self, *ranks: int, least_rank: int = 0, least: int = 0, share: int = 1) -> Shape:
         """Of one of `ranks`, or of any. `share` divides the cap, for an operator that expands."""
         low, high = max(least_rank, self.limits.min_rank), self.limits.max_rank
+        self.allowed_ranks = ranks or range(least_rank, 9)
         rank = self.one_of(*ranks) if ranks else self.integer(low, high)
         room, sizes = max(1, self.limits.max_elements // share), []
         for left in reversed(range(rank)):

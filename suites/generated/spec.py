@@ -45,6 +45,9 @@ class Spec:
         for name, rule in self.arguments.items():
             value = rule(draw) if callable(rule) else rule
             if first and isinstance(value, TensorSpec):
+                # Not every kernel checks this.
+                if len(first.shape) not in (*draw.allowed_ranks, len(value.shape)):
+                    raise ValueError(f"{self.name} does not take rank {len(first.shape)}")
                 value, first = replace(first, values=value.values), None
             draw.drawn[name] = value
         formals = [formal.name for formal in overload(self.name)._schema.arguments]

@@ -11,10 +11,12 @@ from etconform.harness import runner
 from etconform.harness.baseline import Finding
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.gate import Gate
 from etconform.harness.isolation import Send
 from etconform.harness.limits import Limits
 from etconform.harness.result import Outcome, Result, Standing
 from etconform.harness.settings import Settings
+from etconform.harness.tier import Tier
 from etconform.reporting.console import describe_finding
 from etconform.reporting.findings import Findings
 from etconform.tools import catalog, execution, flags, gates
@@ -26,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--minutes", type=flags.minutes, default=10.0, help="default: %(default)g")
     parser.add_argument("--baseline_dir", type=Path, metavar="DIR",
                         help="baselines that are read before the backend's own")  # fmt: skip
+    parser.add_argument("--update_baseline", action="store_true",
+                        help="record the new findings as known")  # fmt: skip
     flags.add_flow_selection(parser)
     flags.add_workers(parser)
     flags.add_limits(parser)
@@ -33,8 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     flow, settings = flags.one_flow(args), flags.settings(args)
-    gates.check_readable(args)
-    known = {f for suite in catalog.suite_names() for f in gates.gate(suite, flow, args).findings()}
+    if args.update_baseline:
+        gates.check_updatable(flow, args)
+    else:
+        gates.check_readable(args)
+    suites = [*catalog.suite_names(), catalog.FUZZ]
+    known = {finding for suite in suites for finding in gates.gate(suite, flow, args).findings()}
     print(f"Fuzzing {flow.name} with seed {settings.seed}, {settings.jobs} at a time.", flush=True)
     work = functools.partial(_work, known, flags.limits(args), settings, 60 * args.minutes)
     tally, findings, status = Counter[str](), Findings(), execution.AS_EXPECTED
@@ -56,7 +64,18 @@ def main(args: argparse.Namespace) -> int:
         print(f"\n{_totals(tally, findings)}", flush=True)
     if not status and not tally.keys() - {"skipped"}:
         raise UsageError("every case was skipped, so nothing was learnt")
+    if args.update_baseline and status == execution.FINDING:
+        print(f"Wrote {_record(findings, gates.gate(catalog.FUZZ, flow, args))}")
+        return execution.AS_EXPECTED
     return status
+
+
+def _record(findings: Findings, gate: Gate) -> Path:
+    """Adds each finding's smallest example to those that are there."""
+    for _, example in findings:
+        gate.record(example)
+    cases = [*gate.strays(()), *(example.case for _, example in findings)]
+    return gate.rewrite(dict.fromkeys(cases, Tier.FULL), widen=False)
 
 
 def _work(

@@ -20,7 +20,7 @@ from etconform.reporting.report import printable
 from etconform.tools import catalog, execution, flags
 
 if TYPE_CHECKING:
-    from etconform.harness.reducer.job import Progress
+    from etconform.harness.reducer.case_source import Progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
