@@ -9,6 +9,7 @@ filegroup(
     name = "sources",
     srcs = [
         "//backends:sources",
+        "//devtools_compare:sources",
         "//harness:sources",
         "//reporting:sources",
         "//suites:sources",

@@ -67,7 +67,9 @@ class Graph:
                 members[key] = [*members.pop(key, []), node]
         # The results of each operator that gives a tensor, in the order in which they are made.
         self.values = {key: own for key, nodes in members.items() if (own := _values(nodes))}
-        self.returned = [n for n in self.module.graph.output_node().all_input_nodes if _is_tensor(n)]
+        self.returned = [
+            n for n in self.module.graph.output_node().all_input_nodes if _is_tensor(n)
+        ]
 
     def inputs_of(self, key: str) -> set[str]:
         """The operators whose results it reads."""
@@ -85,7 +87,9 @@ class Graph:
 
     @property
     def has_state(self) -> bool:
-        writes = self.module.graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
+        writes = self.module.graph.find_nodes(
+            op="call_function", target=torch.ops.aten.copy_.default
+        )
         return any(node.args[0].op == "get_attr" for node in writes)
 
     def by_operator(self, keys: Sequence[str], returned: Sequence[_Item]) -> dict[str, list[_Item]]:
@@ -97,8 +101,12 @@ class Graph:
         """Returning a layer's float result would keep it from being quantized with its activation."""
 
         def hidden(value: Value) -> bool:
-            after = [v for user in value.node.users for v in self.values.get(key_of(user) or "", ())]
-            return not value.quantize and len(value.node.users) == 1 and any(v.quantize for v in after)
+            after = [
+                v for user in value.node.users for v in self.values.get(key_of(user) or "", ())
+            ]
+            return (
+                not value.quantize and len(value.node.users) == 1 and any(v.quantize for v in after)
+            )
 
         return [key for key, values in self.values.items() if not any(map(hidden, values))]
 

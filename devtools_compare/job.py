@@ -82,10 +82,17 @@ class _Job:
         if ours.trace.runner:
             self.notes.append(f"The ETDump of {tags[0]} is from the {ours.trace.runner} runtime.")
         shown = bool(ours.outputs and judging.fault(ours.outputs, self.wanted_outputs))
-        rows = {o.key: table.of_operator(o, ours.seen(o.key), theirs.seen(o.key)) for o in self.operators}
+        rows = {
+            o.key: table.of_operator(o, ours.seen(o.key), theirs.seen(o.key))
+            for o in self.operators
+        }
         table.add_partition_times(list(rows.values()), list(map(ours.seen, rows)))
         cuts = Cuts(ours.graph, ours.calls, self.result, ours.flow, self.request.settings, self.say)
-        first = cuts.first_failing(self._first_exposed_fault() if shown else None) if self.failed else None
+        first = (
+            cuts.first_failing(self._first_exposed_fault() if shown else None)
+            if self.failed
+            else None
+        )
         values = {key: ours.exposed.get(key) or ours.traced(key) for key in rows}
         if self.failed and not shown:
             # Exposing the values hid the fault, so only those of the real program can show it.
@@ -103,7 +110,11 @@ class _Job:
         culprit = self._blame(rows, first, cuts)
         if ours.flow.quantizes:
             self._rank(rows)
-        strays = [table.of_event(e, of_reference=s is theirs) for s in (ours, theirs) for e in s.trace.unmatched]
+        strays = [
+            table.of_event(e, of_reference=s is theirs)
+            for s in (ours, theirs)
+            for e in s.trace.unmatched
+        ]
         return Comparison(self.result, tags, [*rows.values(), *strays], culprit, self.notes)
 
     def _side(self, flow: Flow) -> Side:
@@ -163,5 +174,7 @@ def _calls(subject: Subject, result: Result, method: str | None) -> list[InputSe
     if method and method not in subject.examples:
         raise unknown("method", method, subject.examples)
     failing = [c for c in ran if c.name in result.failing_sets and method in (None, c.method)]
-    own = [call for call in ran if call.method == (failing[0].method if failing else method or FORWARD)]
+    own = [
+        call for call in ran if call.method == (failing[0].method if failing else method or FORWARD)
+    ]
     return own[: [call.name for call in own].index(failing[0].name) + 1 if failing else 1]

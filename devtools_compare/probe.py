@@ -12,7 +12,7 @@ from etconform.devtools_compare.graph import Graph
 from etconform.harness import host
 from etconform.harness.executor import Program
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, Worker
+from etconform.harness.isolation import Send, for_a_case
 from etconform.harness.result import Stage
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower, serialize
@@ -46,7 +46,7 @@ def isolated(work: Callable[[Enter], _Answer], flow: Flow, settings: Settings) -
 
     messages: list[object] = [Stage.EXPORT]
     if settings.start_method == "fork":
-        worker = Worker(attempt, "fork", timeout=settings.timeout, memory_limit=settings.memory_limit)
+        worker = for_a_case(attempt, settings)
         messages += worker.until_done()
         messages += [worker.death.cause] if worker.death else []
     else:

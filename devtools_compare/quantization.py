@@ -16,7 +16,10 @@ def stands_for(key: str, quantized: Graph, floats: Graph) -> str:
 
 
 def snrs(
-    quantized: Graph, values: Mapping[str, Sequence[Expected]], floats: Graph, calls: Sequence[InputSet]
+    quantized: Graph,
+    values: Mapping[str, Sequence[Expected]],
+    floats: Graph,
+    calls: Sequence[InputSet],
 ) -> dict[str, float]:
     """Each operator's value in the quantized graph against eager's, in dB."""
     keys = {key: stands_for(key, quantized, floats) for key in values if key in floats.values}

@@ -92,14 +92,18 @@ def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, enter: Ent
         return found
     found.runner = runner.name if runner else PYTHON_RUNTIME
     enter(Stage.COMPARE)
-    inspector = events.open_inspector(dump, folder / "model.etrecord", data if data.exists() else None)
+    inspector = events.open_inspector(
+        dump, folder / "model.etrecord", data if data.exists() else None
+    )
     _match(events.read(inspector), parts, found)
     return found
 
 
 def _parts(module: torch.fx.GraphModule) -> Iterator[_Part]:
     def operators(graph: torch.fx.Graph) -> list[Node]:
-        return [n for n in graph.nodes if n.op == "call_function" and n.target is not operator.getitem]
+        return [
+            n for n in graph.nodes if n.op == "call_function" and n.target is not operator.getitem
+        ]
 
     partitions = 0
     for node in operators(module.graph):

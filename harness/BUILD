@@ -36,6 +36,7 @@ py_module(
 py_module(
     name = "blame",
     deps = [
+        ":aftermath",
         ":case",
         ":flow",
         ":lowered_graph",
@@ -79,6 +80,7 @@ py_module(
 py_module(
     name = "host",
     deps = [
+        ":aftermath",
         ":blame",
         ":case",
         ":flow",
@@ -88,12 +90,14 @@ py_module(
         ":result",
         ":settings",
         ":shortcuts",
-        ":signature",
         ":tensors",
     ],
 )
 
-py_module(name = "isolation")
+py_module(
+    name = "isolation",
+    deps = [":settings"],
+)
 
 py_module(
     name = "lowered_graph",
@@ -105,13 +109,14 @@ py_module(name = "machine")
 py_module(
     name = "pipeline",
     deps = [
+        ":artifact",
         ":case",
         ":case_file",
         ":executor",
         ":flow",
         ":result",
         ":settings",
-        ":signature",
+        ":trial",
         "//harness/stages:build",
         "//harness/stages:export",
         "//harness/stages:lower",
@@ -119,7 +124,6 @@ py_module(
         "//harness/stages:reference",
         "//harness/stages:serialize",
         "//harness/verdict:budget",
-        "//harness/verdict:compare",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
         "//harness/verdict:shadow",
@@ -209,13 +213,13 @@ py_module(
     deps = [
         ":attribution",
         ":case",
+        ":executor",
         ":flow",
         ":isolation",
         ":pipeline",
         ":settings",
         "//harness/stages:build",
         "//harness/stages:lower",
-        "//harness/stages:serialize",
     ],
 )
 
@@ -333,5 +337,90 @@ py_unit_test(
         ":settings",
         ":tensors",
         "//backends/xnnpack",
+    ],
+)
+
+py_module(
+    name = "aftermath",
+    deps = [
+        ":isolation",
+        ":result",
+        ":signature",
+    ],
+)
+
+py_module(
+    name = "artifact",
+    deps = [
+        ":executor",
+        ":result",
+        ":trial",
+        "//harness/verdict:expected",
+        "//harness/verdict:plain",
+    ],
+)
+
+py_module(
+    name = "bundle",
+    deps = [
+        ":artifact",
+        ":errors",
+        ":limits",
+        ":result",
+    ],
+)
+
+py_module(
+    name = "command",
+    deps = [
+        ":errors",
+        ":executor",
+        ":flow",
+        ":manifest",
+    ],
+)
+
+py_module(
+    name = "manifest",
+    deps = [
+        ":executor",
+        "//harness/verdict:plain",
+    ],
+)
+
+py_module(
+    name = "plain_runtime",
+    deps = [
+        ":executor",
+        "//harness/verdict:expected",
+        "//harness/verdict:plain",
+    ],
+)
+
+py_module(
+    name = "replay",
+    deps = [
+        ":aftermath",
+        ":artifact",
+        ":case",
+        ":executor",
+        ":flow",
+        ":isolation",
+        ":plain_runtime",
+        ":result",
+        ":settings",
+        ":trial",
+    ],
+)
+
+py_module(
+    name = "trial",
+    deps = [
+        ":executor",
+        ":result",
+        ":signature",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+        "//harness/verdict:plain",
     ],
 )

@@ -15,12 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from etconform.harness.verdict import plain
 from etconform.harness.executor import Program
-from etconform.harness.verdict.plain import PlainTensor
 from etconform.harness.result import Result
 from etconform.harness.trial import Terms
+from etconform.harness.verdict import plain
 from etconform.harness.verdict.expected import Budget, Choice, Expected
+from etconform.harness.verdict.plain import PlainTensor
 
 PROGRAMS = "programs"
 _PROGRAM, _DATA, _CALLS = "program.pte", "data.bin", "calls.json"

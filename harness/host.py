@@ -13,7 +13,7 @@ import torch
 from etconform.harness import aftermath, blame, packing
 from etconform.harness.case import Case, Listing
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, Worker, make_forks_cheap, wait_for_any
+from etconform.harness.isolation import Send, Worker, for_a_case, make_forks_cheap, wait_for_any
 from etconform.harness.pipeline import Pipeline
 from etconform.harness.result import Blame, Result
 from etconform.harness.settings import Settings
@@ -141,12 +141,7 @@ def _advance(task: _Task, listing: Listing, flow: Flow, settings: Settings) -> b
 
 
 def _start(work: Callable[[Send], None], flow: Flow, settings: Settings) -> Worker:
-    return Worker(
-        functools.partial(_in_worker, work, flow, settings),
-        settings.start_method,
-        timeout=settings.timeout,
-        memory_limit=settings.memory_limit,
-    )
+    return for_a_case(functools.partial(_in_worker, work, flow, settings), settings)
 
 
 def _in_worker(work: Callable[[Send], None], flow: Flow, settings: Settings, send: Send) -> None:

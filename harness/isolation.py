@@ -22,6 +22,8 @@ from typing import Any
 import cloudpickle
 import psutil
 
+from etconform.harness.settings import Settings
+
 # Work is a function that reports to its parent through the function that it is given.
 Send = Callable[[Any], None]
 Work = Callable[[Send], object]
@@ -153,6 +155,12 @@ class Worker:
                 limit = f"{self._memory_limit / 2**30:.3g} GiB"
                 return Death(f"killed for passing the memory limit of {limit}", "SIGKILL")
         return None
+
+
+def for_a_case(work: Work, settings: Settings) -> Worker:
+    return Worker(
+        work, settings.start_method, timeout=settings.timeout, memory_limit=settings.memory_limit
+    )
 
 
 def wait_for_any(workers: Iterable[Worker]) -> None:

@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.verdict import plain
 from etconform.harness.executor import CannotRun, Program
+from etconform.harness.verdict import plain
 from etconform.harness.verdict.plain import PlainTensor
 
 FORMAT = 1
-_READERS = {"int": int, "float": float, "bool": lambda word: bool(int(word))}
+_READERS: dict[str, Any] = {"int": int, "float": float, "bool": lambda word: bool(int(word))}
 
 
 def write(program: Program, folder: Path) -> None:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from etconform.harness.executor import Loaded, Program, PythonRuntime
-from etconform.harness.verdict.plain import PlainTensor
 from etconform.harness.verdict.expected import Array
+from etconform.harness.verdict.plain import PlainTensor
 
 # In DLPack's `DLTensor`: where the code of the dtype lies, and the codes that numpy lacks.
 _CODE_OFFSET = 20

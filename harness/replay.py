@@ -11,7 +11,7 @@ from etconform.harness import aftermath, artifact
 from etconform.harness.case import Listing
 from etconform.harness.executor import Executor, PythonRuntime
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, Worker, wait_for_any
+from etconform.harness.isolation import Send, Worker, for_a_case, wait_for_any
 from etconform.harness.plain_runtime import PlainRuntime
 from etconform.harness.result import NOT_RUN, Result, Stage
 from etconform.harness.settings import Settings
@@ -48,7 +48,8 @@ def serve(
         _start(flow.executor)
     gc.freeze()
     gc.enable()
-    waiting, tasks = deque(enumerate(stored[listing.id] for listing in listings)), []
+    waiting = deque(enumerate(stored[listing.id] for listing in listings))
+    tasks: list[_Task] = []
     try:
         while waiting or tasks:
             while waiting and len(tasks) < settings.jobs:
@@ -88,8 +89,7 @@ def _begin(
     )
     folder = artifact.folder_of(bundle, before)
     work = functools.partial(_run, lowered, folder, executor, settings.start_method != "fork")
-    limits = {"timeout": settings.timeout, "memory_limit": settings.memory_limit}
-    return _Task(index, Worker(work, settings.start_method, **limits), lowered)  # type: ignore[arg-type]
+    return _Task(index, for_a_case(work, settings), lowered)
 
 
 _OF_LOWERING = ("tier", "delegated_ops", "undelegated_ops", "partitions", "elements", "pte_bytes",

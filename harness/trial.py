@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from etconform.harness import signature
-from etconform.harness.verdict import plain
 from etconform.harness.executor import (
     Call,
     CannotRun,
@@ -21,6 +20,7 @@ from etconform.harness.executor import (
     why_not,
 )
 from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.verdict import plain
 from etconform.harness.verdict.compare import Verdict, compare
 from etconform.harness.verdict.expected import Expected, Output
 

@@ -56,3 +56,19 @@ py_unit_test(
         "//harness",
     ],
 )
+
+py_module(
+    name = "operator_page",
+    deps = [
+        ":operator_table",
+        ":report",
+    ],
+)
+
+py_module(
+    name = "operator_table",
+    deps = [
+        ":csv_report",
+        ":report",
+    ],
+)

@@ -65,7 +65,9 @@ def _plot(records: Records) -> Iterator[str]:
     for place, (number, (x, y)) in enumerate(points.items()):
         record = records[number]
         tip = _text(f"#{number} {record['operator']} {record['module']}: {used[number]:.3g}")
-        circle = f'<circle class="{_kind(record)}" cx="{x}" cy="{y}" r="{3 + 3 * record["culprit"]}">'
+        circle = (
+            f'<circle class="{_kind(record)}" cx="{x}" cy="{y}" r="{3 + 3 * record["culprit"]}">'
+        )
         yield f'<a href="#row{number}">{circle}<title>{tip}</title></circle></a>'
         if not place % (len(points) // 20 + 1):
             yield f'<text x="{x}" y="{_HEIGHT - 10}" text-anchor="middle">{number}</text>'

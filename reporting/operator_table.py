@@ -10,7 +10,17 @@ from etconform.reporting.report import create, printable
 
 Records = Sequence[Mapping[str, Any]]
 
-_SHOWN = ("operator", "module", "ran_on", "time_ms", "max_diff", "sqnr", "diverges", "cause", "note")
+_SHOWN = (
+    "operator",
+    "module",
+    "ran_on",
+    "time_ms",
+    "max_diff",
+    "sqnr",
+    "diverges",
+    "cause",
+    "note",
+)
 _WORST_LAYERS = 5
 
 

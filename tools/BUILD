@@ -48,10 +48,12 @@ py_module(
         "//harness",
         "//reporting",
         "//tools/commands:check",
+        "//tools/commands:compare",
         "//tools/commands:flows",
         "//tools/commands:fuzz",
         "//tools/commands:list_cases",
         "//tools/commands:reduce",
+        "//tools/commands:replay",
         "//tools/commands:run",
     ],
 )
@@ -132,4 +134,34 @@ py_unit_test(
         "//backends/xnnpack:README.md",
     ],
     deps = [":cli"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "compare_test",
+    size = "large",
+    data = ["//tools/example_runner"],
+    deps = [":cli"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "replay_test",
+    size = "large",
+    data = [
+        "//tools/example_runner",
+        "//tools/example_runner:adb_run",
+    ],
+    deps = [
+        ":cli",
+        "//backends/coreml",
+    ] + _BUILT_IN,
+)
+
+py_module(
+    name = "one_case",
+    deps = [
+        ":catalog",
+        ":execution",
+        ":flags",
+        "//harness",
+    ],
 )

@@ -240,7 +240,9 @@ def _command(text: str) -> list[str]:
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"cannot read {text!r}: {error}") from None
     start = os.environ.get("BUILD_WORKING_DIRECTORY", ".")
-    if not words or not shutil.which(os.path.join(start, words[0]) if "/" in words[0] else words[0]):
+    if not words or not shutil.which(
+        os.path.join(start, words[0]) if "/" in words[0] else words[0]
+    ):
         raise argparse.ArgumentTypeError(f"{text!r} does not start with a program that can be run")
     return words
 

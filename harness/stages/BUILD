@@ -50,5 +50,8 @@ py_module(
 
 py_module(
     name = "serialize",
-    deps = ["//harness:flow"],
+    deps = [
+        "//harness:executor",
+        "//harness:flow",
+    ],
 )

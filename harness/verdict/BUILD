@@ -7,6 +7,7 @@ py_module(
     deps = [
         ":estimate",
         ":expected",
+        ":plain",
     ],
 )
 
@@ -111,4 +112,9 @@ py_unit_test(
         "//harness/stages:build",
         "//harness/stages:reference",
     ],
+)
+
+py_module(
+    name = "plain",
+    deps = [":expected"],
 )

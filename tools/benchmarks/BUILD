@@ -62,3 +62,15 @@ py_benchmark(
         "//tools:catalog",
     ],
 )
+
+py_benchmark(
+    name = "culprits",
+    deps = [
+        "//backends/portable",
+        "//devtools_compare",
+        "//harness",
+        "//tools:catalog",
+        "//tools:cli",
+        "//tools:execution",
+    ],
+)

@@ -39,6 +39,11 @@ def against_peer(flow: str, every: int, jobs: int, folder: Path) -> float:
         "  ms a case:", ", ".join(f"{s} {t / len(results) * 1000:.0f}" for s, t in stages.items())
     )
     print(f"  ratio of wall times, start-up included: {peer.seconds / ours.seconds:.2f}")
+    measure([*check, "--artifact_dir=bundle"], folder, statuses=(0, 1))
+    replay = [*ETCONFORM, "replay", "bundle", f"--jobs={jobs}"]
+    replayed = measure(replay, folder, statuses=(0, 1))
+    _report("replay", replayed, re.findall(r"^\d+ passed.*", replayed.output, re.MULTILINE)[-1])
+    print(f"  ratio to the peer: {peer.seconds / replayed.seconds:.1f}")
     return len(cases) / peer.seconds
 
 

@@ -38,9 +38,9 @@ py_module(
     deps = [
         "//harness",
         "//reporting",
-        "//tools:catalog",
         "//tools:execution",
         "//tools:flags",
+        "//tools:one_case",
     ],
 )
 
@@ -57,6 +57,30 @@ py_module(
 
 py_module(
     name = "run",
+    deps = [
+        "//harness",
+        "//tools:catalog",
+        "//tools:execution",
+        "//tools:flags",
+        "//tools:gates",
+    ],
+)
+
+py_module(
+    name = "compare",
+    deps = [
+        "//devtools_compare",
+        "//harness",
+        "//reporting",
+        "//tools:catalog",
+        "//tools:execution",
+        "//tools:flags",
+        "//tools:one_case",
+    ],
+)
+
+py_module(
+    name = "replay",
     deps = [
         "//harness",
         "//tools:catalog",

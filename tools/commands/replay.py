@@ -47,7 +47,9 @@ def main(args: argparse.Namespace) -> int:
     registered, batches = catalog.Flows(args.plugin).by_name, []
     for name in dict.fromkeys(args.flow or by_flow):
         flow = replay.with_plain_runtime(flags.executing(registered.get(name, Flow(name)), args))
-        listings = [Listing(r.base_name, _lowered_already, r.params) for r in by_flow[name].values()]
+        listings = [
+            Listing(r.base_name, _lowered_already, r.params) for r in by_flow[name].values()
+        ]
         if chosen := [listing for listing in listings if flags.matches(listing, args.filter)]:
             serve = functools.partial(replay.serve, stored.folder, by_flow[name])
             batches.append(execution.Batch(flow, chosen, _assessor(flow, args, made), serve))

@@ -1,6 +1,8 @@
-load("//tools/starlark:defs.bzl", "py_unit_test")
+load("//tools/starlark:defs.bzl", "py_unit_test", "runner_sample")
 load("//tools/starlark:python.bzl", "sources")
 load("//tools/starlark:runner.bzl", "runner_binary")
+
+exports_files(["adb_run"])
 
 sources()
 
@@ -14,9 +16,15 @@ runner_binary(
 
 py_unit_test(
     name = "example_runner_test",
-    data = [
-        "adb_run",
-        ":example_runner",
-    ],
-    deps = ["//harness"],
+    data = [":example_runner"],
 )
+
+[
+    runner_sample(
+        name = flow + "_test",
+        cases = "add|conv2d|linear|cumsum",
+        flow = flow,
+        suite = "operators",
+    )
+    for flow in ("openvino", "qnn", "xnnpack")
+]

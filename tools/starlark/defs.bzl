@@ -18,6 +18,8 @@ py_unit_test = _py_unit_test
 # For a target that can run any flow.
 ALL_OVERLAYS = [overlay for backend in BACKENDS for overlay in backend.environment]
 
+_THROUGH_RUNNER = dict(args = ["--executor=cpp"], data = ["//tools/example_runner"])
+
 def py_command(name, main, deps):
     """A public program that can run every suite through every flow.
 
@@ -31,6 +33,7 @@ def py_command(name, main, deps):
         name = name,
         srcs = [main],
         main = main,
+        data = ["//tools/example_runner:if_possible"],
         deps = deps + everything + ALL_OVERLAYS,
         visibility = ["//visibility:public"],
     )
@@ -76,7 +79,7 @@ def py_benchmark(name, deps, sample = None):
     )
 
 def suite_package(name, sample = None, deps = [], data = []):
-    """A suite's library, `:<flow>` for every flow, and `:<flow>_smoke` for those with a baseline.
+    """A suite's library, `:<flow>` and `:<flow>_cpp` for every flow, and smoke tests of gated ones.
 
     Args:
       name: the folder's name.
@@ -96,6 +99,7 @@ def suite_package(name, sample = None, deps = [], data = []):
 
             # A whole suite is too long for `//...`.
             conformance_test(name = flow, tags = ["manual"], **common)
+            conformance_test(name = flow + "_cpp", tags = ["manual"], **(common | _THROUGH_RUNNER))
             if name not in gated_suites:
                 continue
 
@@ -107,6 +111,27 @@ def suite_package(name, sample = None, deps = [], data = []):
                 # Bazel splits `args` as a shell would, and expands a lone `$`.
                 chosen = "'--filter=^%s/(%s)$$'" % (name, "|".join(sample))
                 conformance_test(name = flow + "_sample", args = [chosen], **common)
+
+def runner_sample(name, suite, flow, cases):
+    """A few cases through the C++ runner, for `//...`.
+
+    Args:
+      name: the target's name.
+      suite: the suite's name.
+      flow: the flow's name.
+      cases: a regex for the ids, after the suite's name.
+    """
+    [backend] = [backend for backend in BACKENDS if flow in backend.flows]
+    conformance_test(
+        name = name,
+        suite = suite,
+        flow = flow,
+        jobs = 1,
+        timeout = "long",
+        args = _THROUGH_RUNNER["args"] + ["'--filter=^%s/(%s)$$'" % (suite, cases)],
+        data = _THROUGH_RUNNER["data"],
+        deps = [backend.library] + backend.environment,
+    )
 
 def backend_package(name, deps = [], data = []):
     """A backend's library with its baselines, and `:conformance`: all that it answers for.

@@ -1,0 +1,111 @@
+"""Finds real faults of XNNPACK, each in the middle of a larger model."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+MODEL = """
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.conv = nn.Conv2d(3, 8, 3, padding=1), nn.Conv2d(8, 8, 1)
+        self.norm, self.linear = nn.BatchNorm2d(8), nn.Linear(8, 8)
+        self.add_module("=<b>", nn.Linear(8, 4))
+
+    def forward(self, x):
+        y = self.norm(self.first(x * 3)).relu_()
+        y = {middle}
+        return getattr(self, "=<b>")(y.cumsum(1)).sigmoid()
+
+    def other(self, x):
+        return x.exp()
+
+def model(): return Model()
+def inputs(): return (torch.randn(1, 3, 4, 8),)
+def methods(): return dict(other=(torch.randn(2),))
+"""
+LINE = MODEL.splitlines().index("        y = {middle}") + 1
+
+
+@pytest.fixture
+def compare(etconform):
+    def run(middle, *flags, flow="xnnpack"):
+        Path("model.py").write_text(MODEL.format(middle=middle))
+        ran = etconform("compare", "model.py", "-l", flow, "--csv=t.csv", *flags)
+        assert Path("t.csv").exists(), ran.output
+        with open("t.csv") as file:
+            return ran, [row for row in csv.DictReader(file) if row["source"]]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("middle", "operator", "cause"),
+    [
+        ("self.conv(y).softmax(-1)", "aten::softmax", "wrong on right inputs"),
+        ("F.hardtanh(self.conv(y).relu(), -1, 0.1)", "aten::hardtanh", "wrong only when fused"),
+        ("F.max_pool2d(y[0], (2, 1))", "aten::max_pool2d", "makes the program fail"),
+    ],
+)
+def test_the_culprit_is_named(compare, middle, operator, cause):
+    ran, rows = compare(middle)
+    first, *later = [row for row in rows if row["diverges"] == "True"]
+    assert (first["operator"], first["cause"], first["culprit"]) == (operator, cause, "True")
+    assert first["source"].endswith(f"model.py:{LINE}")
+    assert ran.status == 1 and f"{operator} (" in ran.output.splitlines()[-1]
+    assert {row["cause"] for row in later} <= {"inherits an error"}
+    assert later or "fail" in cause
+
+
+def test_a_correct_model_has_no_culprit(compare):
+    ran, rows = compare("self.conv(y)", "--html=t.html")
+    assert ran.status == 0 and "from the cpp runtime" in ran.output, ran.output
+    names = ["mul", "conv2d", "batch_norm", "relu", "conv2d", "cumsum", "linear", "sigmoid"]
+    assert [row["operator"] for row in rows] == [f"aten::{name}" for name in names]
+    assert {(row["diverges"], row["max_diff"]) for row in rows} == {("False", "0.0")}
+    assert [row["ran_on"] for row in rows[4:7]] == [
+        "XnnpackBackend 0",
+        "portable",
+        "XnnpackBackend 1",
+    ]
+    assert float(rows[5]["time_ms"]) > 0
+    assert [rows[1]["module"], rows[6]["module"]] == ["first", "'=<b>"]
+    page = Path("t.html").read_text()
+    assert page.count("<circle") == len(rows) and "<b>" not in page and "http" not in page
+
+
+def test_layers_are_ranked_by_quantization_error(compare):
+    middle = "self.linear(self.conv(y) + 40)"
+    ran, rows = compare(middle, flow="xnnpack_static_int8_per_channel")
+    ranked = sorted(
+        (r for r in rows if r["quantization_rank"]), key=lambda r: int(r["quantization_rank"])
+    )
+    assert ran.status == 0 and len(ranked) >= 4, ran.output
+    assert f"rank 1: #{rows.index(ranked[0])} " in ran.output
+    assert all(float(row["quantization_sqnr"]) > 10 for row in ranked)
+    assert {row["diverges"] for row in rows} == {"False"}
+
+
+def test_another_method_and_another_reference(compare):
+    ran, rows = compare("self.conv(y).softmax(-1)", "--method=other", "--reference=xnnpack")
+    assert [(row["operator"], row["diverges"]) for row in rows] == [("aten::exp", "False")]
+    assert "The failure is not in other." in ran.output and "xnnpack_reference" in rows[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["operators/add", "-l", "xnnpack", "--method=forwards"], "Did you mean 'forward'"),
+        (["operators/add", "-l", "xnnpack", "--reference=portible"], "Did you mean 'portable'"),
+        (["operators/sort", "-l", "xnnpack"], "no portable kernel"),
+        (["operators/add", "-l", "xnnpack", "--html=no/such.html"], "cannot write"),
+    ],
+)
+def test_wrong_use(etconform, words, message):
+    ran = etconform("compare", *words)
+    assert ran.status == 2 and message in ran.output and "Traceback" not in ran.output
