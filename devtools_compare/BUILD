@@ -7,6 +7,7 @@ py_unit_test(
     deps = [
         ":coreml",
         ":events",
+        "//harness",
     ],
 )
 

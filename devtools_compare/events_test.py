@@ -46,7 +46,8 @@ def coreml_run(folder, record_path, metadata):
         for n, data in enumerate(metadata)
     ]
     run = schema.RunData("Execute", -1, [], [schema.Event(event, None, None) for event in timed])
-    (folder / "coreml").write_bytes(serialize_to_etdump_flatcc(schema.ETDumpFlatCC(0, [run])))
+    dump = serialize_to_etdump_flatcc(schema.ETDumpFlatCC(0, [run]))
+    (folder / "coreml").write_bytes(len(dump).to_bytes(4, "little") + dump)
     record = parse_etrecord(str(record_path))
     record._debug_handle_map = {"forward": {"0": [1, 2]}}
     steps = {"step0": [1], "step1": [2]}

@@ -30,7 +30,7 @@ class Operator:
 
 @dataclass(frozen=True)
 class Value:
-    """A result of an operator. In a quantized graph, it is seen after `quantize` and `dequantize`."""
+    """An operator's result. In a quantized graph it is seen after `quantize` and `dequantize`."""
 
     node: Node
     quantize: Node | None = None
@@ -98,7 +98,7 @@ class Graph:
         return {key: [next(items) for _ in self.values[key]] for key in keys}
 
     def visible(self) -> list[str]:
-        """Returning a layer's float result would keep it from being quantized with its activation."""
+        """Not a layer that is quantized with its activation: returning it would undo that."""
 
         def hidden(value: Value) -> bool:
             after = [

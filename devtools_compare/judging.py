@@ -1,4 +1,4 @@
-"""Holds a graph's values to the verdict's budgets: from the model's inputs, or one step at a time."""
+"""Holds a graph's values to the verdict's budgets: end to end, or one step at a time."""
 
 import copy
 from collections.abc import Mapping, Sequence

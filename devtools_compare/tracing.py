@@ -55,7 +55,7 @@ class Trace:
 
 @dataclass(frozen=True)
 class _Part:
-    """A node of the lowered graph. `output` is its place among its partition's outputs."""
+    """A node of the lowered graph. `output` is its place among its event's outputs."""
 
     key: str | None
     handle: int | None
@@ -108,7 +108,9 @@ def _parts(module: torch.fx.GraphModule) -> Iterator[_Part]:
     partitions = 0
     for node in operators(module.graph):
         if not lower.is_delegate_call(node.target):
-            yield _Part(key_of(node), node.meta.get("debug_handle"), PORTABLE, 0)
+            # The runtime makes a view with no kernel, and so with no event.
+            output = None if "view_copy" in str(node.target) else 0
+            yield _Part(key_of(node), node.meta.get("debug_handle"), PORTABLE, output)
             continue
         lowered = operator.attrgetter(node.args[0].target)(module)
         place, graph = f"{lowered.backend_id} {partitions}", lowered.original_module.graph

@@ -48,7 +48,8 @@ class Command(Executor):
             if not manifest.loaded(folder):
                 _fail(ended, LOAD_FAILED)
             try:
-                outputs = [manifest.read_outputs(folder, n) for n in range(len(program.calls))]
+                count = len(program.calls) - program.first_call
+                outputs = [manifest.read_outputs(folder, number) for number in range(count)]
             except ValueError as error:
                 raise Unreliable(f"the command's {error}") from None
         if ended.returncode and None not in outputs:
@@ -67,7 +68,7 @@ class Command(Executor):
             folders = []
             for name, library in self.runtime.libraries().items():
                 Path(links, name).symlink_to(library)
-                folders += [links, str(library.parent)]
+                folders += [str(library.parent), links]
             environment = dict(os.environ)
             if folders:
                 folders += filter(None, [environment.get("LD_LIBRARY_PATH")])

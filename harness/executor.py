@@ -28,12 +28,14 @@ class Program:
     """A `.pte` file. `lowered` has each method's graph, for an executor that reads them.
 
     `calls` are those that will be made, in order, for an executor that makes them all at once.
+    After a failure the program is loaded again, and they start at `first_call`.
     """
 
     path: Path
     methods: Sequence[str]
     lowered: dict[str, Any] | None = None
     calls: Sequence[Call] = ()
+    first_call: int = 0
 
 
 class CannotRun(Exception):

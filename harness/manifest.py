@@ -16,10 +16,11 @@ _READERS: dict[str, Any] = {"int": int, "float": float, "bool": lambda word: boo
 def write(program: Program, folder: Path) -> None:
     shutil.copyfile(program.path, folder / "program.pte")
     lines = [f"format {FORMAT}", *(f"method {method}" for method in program.methods)]
-    examples: dict[str, list[Any]] = {}
-    for number, call in enumerate(program.calls):
-        values = list(map(plain.of_input, call.leaves()))
-        first = examples.setdefault(call.method, values)
+    examples = {call.method: call for call in reversed(program.calls)}
+    for number, call in enumerate(program.calls[program.first_call :]):
+        values, first = (
+            list(map(plain.of_input, c.leaves())) for c in (call, examples[call.method])
+        )
         lines.append(f"call {call.method}")
         for place, value in enumerate(values):
             example = first[place] if place < len(first) else None

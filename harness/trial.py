@@ -104,7 +104,7 @@ class Trial:
                 if number in (0, len(program.calls) - 1):
                     break
                 # A method that failed half way may refuse to run again.
-                loaded = executor.load(replace(program, calls=program.calls[number + 1 :]))
+                loaded = executor.load(replace(program, first_call=number + 1))
                 continue
             for mismatch in self.compare(call, outputs, not failures).mismatches:
                 place = "" if mismatch.output is None else f"output {mismatch.output}, "

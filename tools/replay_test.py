@@ -1,6 +1,7 @@
 """Stores real programs, and runs them again: in Python, and through commands."""
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -17,15 +18,15 @@ CASES = [
     "operators/add[batch=empty]",
     "operators/amax[batch=empty]",
     "operators/buffer[initial=1.5,update=add]",
-    "operators/cat[layout=channels_last]",
     "operators/exp",
     "operators/inplace_binary[op=add_]",
     "operators/max_pool2d[shape=3x8x10]",
     "operators/relu[layout=channels_last]",
+    "operators/softmax[shape=()]",
     "operators/sort",
     "operators/topk",
 ]
-ONLY = "|".join(f"^{case}$".replace("[", r"\[") for case in CASES)
+ONLY = "|".join(f"^{re.escape(case)}$" for case in CASES)
 ADD = ["run", "-l", "xnnpack", "-f", "^operators/add$", "--results=r.jsonl"]
 
 # Fails if the command, or any process forked from it, imports torch.
@@ -132,7 +133,7 @@ def test_the_adb_wrapper_carries_files_and_the_status(etconform, monkeypatch, tm
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     wrapper = shlex.join([str(Path(RUNNER).with_name("adb_run")), "/data/local/tmp/runner"])
     ran = etconform(
-        *ADD, "-f", r"^operators/(add|cat\[layout=channels_last\])$", "--executor_command", wrapper
+        *ADD, "-f", r"^operators/(add|softmax\[shape=\(\)\])$", "--executor_command", wrapper
     )
     assert {r["result"] for r in ran.results().values()} == {"SUCCESS", "PTE_RUN_FAIL"}, ran.output
     assert not list(tmp_path.glob("etconform-*"))

@@ -27,7 +27,7 @@ def libraries() -> dict[str, Path]:
     """The wheel has the library only under a name with its version."""
     spec = importlib.util.find_spec("openvino")
     found = Path(spec.origin).parent.glob(f"libs/{_LIBRARY}*") if spec and spec.origin else ()
-    return {_LIBRARY: path for path in sorted(found)}
+    return dict(zip([_LIBRARY], sorted(found), strict=False))
 
 
 def prepare() -> None:

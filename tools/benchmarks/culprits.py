@@ -1,4 +1,4 @@
-"""Plants faults at random depths of ResNet-18, in XNNPACK's compiler, and has `compare` find them."""
+"""Has XNNPACK's compiler misread random layers of ResNet-18, and `compare` find them."""
 
 import argparse
 import functools

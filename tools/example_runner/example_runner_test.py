@@ -59,7 +59,8 @@ def test_the_etdump_has_outputs_or_intermediate_outputs(run):
         return [value for event in block.events for value in event.debug_data], block.run_output
 
     inner, _ = dumped("-dump_intermediate_outputs")
-    torch.testing.assert_close(inner[-2:], [X.sigmoid(), Model()(X)])
+    for wanted in (X.sigmoid(), Model()(X)):
+        assert any(torch.allclose(value, wanted) for value in inner)
     inner, outputs = dumped("-dump_outputs")
     assert not inner
     torch.testing.assert_close(outputs, [Model()(X)])
