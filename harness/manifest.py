@@ -18,13 +18,11 @@ def write(program: Program, folder: Path) -> None:
     lines = [f"format {FORMAT}", *(f"method {method}" for method in program.methods)]
     examples = {call.method: call for call in reversed(program.calls)}
     for number, call in enumerate(program.calls[program.first_call :]):
-        values, first = (
-            list(map(plain.of_input, c.leaves())) for c in (call, examples[call.method])
-        )
         lines.append(f"call {call.method}")
-        for place, value in enumerate(values):
-            example = first[place] if place < len(first) else None
-            lines.append(_line(_laid_out(value, example), folder / f"input.{number}.{place}.bin"))
+        first = iter(examples[call.method].leaves())
+        for place, value in enumerate(call.leaves()):
+            value = _laid_out(plain.of_input(value), plain.of_input(next(first, None)))
+            lines.append(_line(value, folder / f"input.{number}.{place}.bin"))
     (folder / "manifest.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 

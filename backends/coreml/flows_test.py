@@ -37,6 +37,15 @@ def test_options_reach_the_compile_specs():
     assert CoreMLBackend.model_compute_precision_from_compile_specs(specs) == ct.precision.FLOAT32
 
 
+def test_skipped_operators_stay_undelegated():
+    case = Case(lambda x: x.sigmoid().relu(), [tensor((2, 3))])
+    result = run(case, skip_ops="aten.exp.default,aten.relu.default")
+    assert (result.delegated_ops, result.undelegated_ops) == (
+        {"aten::sigmoid": 1},
+        {"aten::relu": 1},
+    )
+
+
 @pytest.mark.parametrize(
     ("flow", "option", "value"),
     [

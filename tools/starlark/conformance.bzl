@@ -25,7 +25,7 @@ def conformance_test(
       flow: a flow's name.
       plugin: the Python file that defines the flow, unless one of etconform's backends does.
       baseline_dir: the folder of that flow's baselines, relative to this package.
-      tier: "smoke", "core" or "full". By default, what the baseline records.
+      tier: "smoke", "core", "broad" or "full". By default, what the baseline records.
       jobs: worker processes, and so the cores that Bazel reserves.
       args: further flags for the runner.
       data: further files.
