@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 BACKENDS = Path(__file__).absolute().parents[1] / "backends"
-ROW = re.compile(r"^\|.*\| `((?:operators|patterns)/[^`]+)` \|$", re.MULTILINE)
+ROW = re.compile(r"^\|.*\| `((?:generated|operators|patterns)/[^`]+)` \|$", re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -21,9 +21,8 @@ def test_each_listed_fault_is_found(etconform, backend, section, flow, blames):
     text = (BACKENDS / backend / "README.md").read_text()
     cases = ROW.findall(text.partition(f"## {section}\n")[2].partition("\n## ")[0])
     pattern = "|".join(f"^{re.escape(case)}$" for case in cases)
-    ran = etconform(
-        "run", "operators", "patterns", "-l", flow, "-f", pattern, "-j1", "--results=r.jsonl"
-    )
+    suites = sorted({case.partition("/")[0] for case in cases})
+    ran = etconform("run", *suites, "-l", flow, "-f", pattern, "-j1", "--results=r.jsonl")
     results = ran.results()
     assert cases and sorted(results) == sorted(cases)
     assert ran.status == 0, ran.output
