@@ -71,8 +71,9 @@ def _case() -> Case:
     return Case(_resnet18(), [torch.randn(_IMAGE)])
 
 
-def _faulty_partitioners(flow: Flow, layer: str, fault: str) -> Any:
-    """From here on, this worker's compiler misreads the layer's weight."""
+@functools.cache
+def _plant(layer: str, fault: str) -> None:
+    """From here on, this process's compiler misreads the layer's weight."""
     from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
 
     compile_partition, name = XnnpackBackend.preprocess, f"{layer}.weight"
@@ -85,8 +86,6 @@ def _faulty_partitioners(flow: Flow, layer: str, fault: str) -> Any:
         return compile_partition(partition, specs)
 
     XnnpackBackend.preprocess = faulty
-    assert flow.partitioners
-    return flow.partitioners()
 
 
 def _culprit(flow: Flow, reference: Flow) -> str | None:
@@ -105,8 +104,7 @@ def main() -> int:
     draw, found = random.Random(args.seed), 0
     for layer in draw.sample(layers, args.faults):
         fault = draw.choice(list(_MISREADINGS))
-        partitioners = functools.partial(_faulty_partitioners, flow, layer, fault)
-        named = _culprit(replace(flow, partitioners=partitioners), reference)
+        named = _culprit(replace(flow, prepare=functools.partial(_plant, layer, fault)), reference)
         found += named == layer
         print(f"{fault} in {layer}: named {named}", flush=True)
     innocent = _culprit(flow, reference)
