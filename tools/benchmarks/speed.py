@@ -90,7 +90,7 @@ def _report(name: str, run: Measurement, outcomes: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--flow", default="xnnpack")
-    parser.add_argument("--every", type=int, default=4, help="take one test in this many")
+    parser.add_argument("--every", type=int, default=2, help="take one test in this many")
     parser.add_argument("--jobs", type=int, default=min(machine.cores(), 8))
     args = parser.parse_args()
     print(f"{machine.processor()}, {args.jobs} workers, executorch {machine.version('executorch')}")
