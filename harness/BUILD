@@ -64,7 +64,10 @@ py_module(name = "errors")
 
 py_module(
     name = "executor",
-    deps = [":result"],
+    deps = [
+        ":result",
+        "//harness/verdict:plain",
+    ],
 )
 
 py_module(

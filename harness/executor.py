@@ -37,6 +37,13 @@ class Program:
     calls: Sequence[Call] = ()
     first_call: int = 0
 
+    def laid_out(self, method: str, inputs: Sequence[Any]) -> list[Any]:
+        """As plain values, in the order in memory that the method was exported with."""
+        from etconform.harness.verdict import plain
+
+        example = iter(next(call for call in self.calls if call.method == method).leaves())
+        return [plain.laid_out_like(value, next(example, None)) for value in inputs]
+
 
 class CannotRun(Exception):
     """The executor has no means to run this program, which then ends as `LOWERED_ONLY`."""
@@ -107,7 +114,19 @@ class PythonRuntime(Executor):
             raise LookupError(f"the program has no method {', '.join(sorted(absent))}")
         for method in program.methods:
             loaded.load_method(method)
-        return lambda method, inputs: loaded.load_method(method).execute(inputs)
+
+        def call(method: str, inputs: Sequence[Any]) -> Sequence[Any]:
+            try:
+                return loaded.load_method(method).execute(inputs)
+            except RuntimeError as error:
+                if "should be contiguous or channels-last" not in str(error):
+                    raise
+            # Before 1.6, the bindings leave it to the caller to copy a strided input.
+            dense = program.laid_out(method, inputs)
+            tensors = [value.to_torch() if hasattr(value, "to_torch") else value for value in dense]
+            return loaded.load_method(method).execute(tensors)
+
+        return call
 
 
 def _runtime() -> Any:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from etconform.harness.executor import CannotRun, Program
-from etconform.harness.verdict import plain
 from etconform.harness.verdict.plain import PlainTensor
 
 FORMAT = 1
@@ -16,12 +15,9 @@ _READERS: dict[str, Any] = {"int": int, "float": float, "bool": lambda word: boo
 def write(program: Program, folder: Path) -> None:
     shutil.copyfile(program.path, folder / "program.pte")
     lines = [f"format {FORMAT}", *(f"method {method}" for method in program.methods)]
-    examples = {call.method: call for call in reversed(program.calls)}
     for number, call in enumerate(program.calls[program.first_call :]):
         lines.append(f"call {call.method}")
-        first = iter(examples[call.method].leaves())
-        for place, value in enumerate(call.leaves()):
-            value = _laid_out(plain.of_input(value), plain.of_input(next(first, None)))
+        for place, value in enumerate(program.laid_out(call.method, call.leaves())):
             lines.append(_line(value, folder / f"input.{number}.{place}.bin"))
     (folder / "manifest.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
@@ -39,13 +35,6 @@ def read_outputs(folder: Path, call: int) -> list[Any] | None:
         return [_value(line, folder) for line in path.read_text().splitlines() if line.strip()]
     except (ValueError, TypeError, LookupError, OSError) as error:
         raise ValueError(f"{path.name} is damaged: {error}") from None
-
-
-def _laid_out(value: Any, example: Any) -> Any:
-    """A method reads memory in the order that it was exported with, which is its first call's."""
-    tensors = isinstance(value, PlainTensor) and isinstance(example, PlainTensor)
-    same_rank = tensors and len(value.shape) == len(example.shape)
-    return value.in_order(example.dim_order) if same_rank else value
 
 
 def _line(value: Any, data: Path) -> str:

@@ -59,7 +59,9 @@ def test_a_buried_fault_shrinks_to_a_script(etconform, name):
     assert "executorch 1." in text and "etconform" not in text
     if name in ("softmax_axis", "unbatched_pool"):
         alone = subprocess.run([sys.executable, "small.py"], capture_output=True, text=True)
-        complaint = "Tensor-likes are not close" if name == "softmax_axis" else "non-NHWC compatible"
+        complaint = (
+            "Tensor-likes are not close" if name == "softmax_axis" else "non-NHWC compatible"
+        )
         assert alone.returncode == 1 and complaint in alone.stderr, alone.stderr
 
 

@@ -37,9 +37,6 @@ class PlainTensor:
         in_memory = stored.reshape([self.shape[dim] for dim in self.dim_order])
         return in_memory.transpose(np.argsort(self.dim_order).tolist())
 
-    def in_order(self, dim_order: tuple[int, ...]) -> "PlainTensor":
-        return self.of_array(self.dtype, self.array(), dim_order)
-
     def to_torch(self) -> Any:
         import torch
 
@@ -61,6 +58,13 @@ def of_input(value: Any) -> Any:
     data = torch.empty(dense.shape, dtype=dense.dtype).copy_(dense).view(torch.uint8).numpy()
     dtype = str(value.dtype).removeprefix("torch.")
     return PlainTensor(dtype, tuple(value.shape), order, data.tobytes())
+
+
+def laid_out_like(value: Any, example: Any) -> Any:
+    value, order = of_input(value), getattr(of_input(example), "dim_order", ())
+    if isinstance(value, PlainTensor) and len(order) == len(value.shape):
+        return PlainTensor.of_array(value.dtype, value.array(), order)
+    return value
 
 
 def as_output(value: Any) -> Output:
