@@ -406,6 +406,7 @@ py_module(
         ":aftermath",
         ":artifact",
         ":case",
+        ":command",
         ":executor",
         ":flow",
         ":isolation",
@@ -413,6 +414,7 @@ py_module(
         ":result",
         ":settings",
         ":trial",
+        "//harness/verdict:plain",
     ],
 )
 

@@ -122,9 +122,10 @@ class PythonRuntime(Executor):
                 if "should be contiguous or channels-last" not in str(error):
                     raise
             # Before 1.6, the bindings leave it to the caller to copy a strided input.
+            from etconform.harness.verdict.plain import to_torch
+
             dense = program.laid_out(method, inputs)
-            tensors = [value.to_torch() if hasattr(value, "to_torch") else value for value in dense]
-            return loaded.load_method(method).execute(tensors)
+            return loaded.load_method(method).execute(list(map(to_torch, dense)))
 
         return call
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from etconform.harness.executor import Loaded, Program, PythonRuntime
 from etconform.harness.verdict.expected import Array
-from etconform.harness.verdict.plain import PlainTensor
+from etconform.harness.verdict.plain import PlainTensor, to_torch
 
 # In DLPack's `DLTensor`: where the code of the dtype lies, and the codes that numpy lacks.
 _CODE_OFFSET = 20
@@ -47,7 +47,7 @@ def _given(value: Any) -> Any:
         return value
     # Before 1.6, the runtime imports torch, and takes nothing else.
     if "torch" in sys.modules:
-        return value.to_torch()
+        return to_torch(value)
     return _Retyped(value.array(), _CODES[value.dtype]) if value.dtype in _CODES else value.array()
 
 

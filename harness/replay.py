@@ -9,13 +9,15 @@ from pathlib import Path
 
 from etconform.harness import aftermath, artifact
 from etconform.harness.case import Listing
-from etconform.harness.executor import Executor, PythonRuntime
+from etconform.harness.command import Command
+from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send, Worker, for_a_case, wait_for_any
 from etconform.harness.plain_runtime import PlainRuntime
 from etconform.harness.result import NOT_RUN, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.trial import Trial
+from etconform.harness.verdict import plain
 
 
 @dataclass
@@ -45,7 +47,7 @@ def serve(
 ) -> None:
     """Sends each listing's position and its result. One with no program ends as it did then."""
     if settings.start_method == "fork":
-        _start(flow.executor)
+        _start(flow)
     gc.freeze()
     gc.enable()
     waiting = deque(enumerate(stored[listing.id] for listing in listings))
@@ -55,7 +57,7 @@ def serve(
             while waiting and len(tasks) < settings.jobs:
                 index, before = waiting.popleft()
                 if before.artifact:
-                    tasks.append(_begin(index, before, bundle, flow.executor, settings))
+                    tasks.append(_begin(index, before, bundle, flow, settings))
                 else:
                     send((index, before))
             wait_for_any(task.worker for task in tasks)
@@ -70,15 +72,20 @@ def serve(
             task.worker.stop()
 
 
-def _start(executor: Executor | None) -> None:
-    if isinstance(executor, PlainRuntime):
-        executor.start()
-        executor.lacking(())
+def _start(flow: Flow) -> None:
+    if isinstance(flow.executor, PlainRuntime):
+        flow.executor.start()
+        flow.executor.lacking(())
+    elif _needs_torch(flow):
+        flow.prepare()
 
 
-def _begin(
-    index: int, before: Result, bundle: Path, executor: Executor | None, settings: Settings
-) -> _Task:
+def _needs_torch(flow: Flow) -> bool:
+    """A backend's own executor is written for torch's tensors."""
+    return not isinstance(flow.executor, PlainRuntime | Command | None)
+
+
+def _begin(index: int, before: Result, bundle: Path, flow: Flow, settings: Settings) -> _Task:
     lowered = Result(
         before.case,
         before.flow,
@@ -88,7 +95,7 @@ def _begin(
         **{name: getattr(before, name) for name in _OF_LOWERING},
     )
     folder = artifact.folder_of(bundle, before)
-    work = functools.partial(_run, lowered, folder, executor, settings.start_method != "fork")
+    work = functools.partial(_run, lowered, folder, flow, settings.start_method != "fork")
     return _Task(index, for_a_case(work, settings), lowered)
 
 
@@ -96,14 +103,17 @@ _OF_LOWERING = ("tier", "delegated_ops", "undelegated_ops", "partitions", "eleme
                 "pte_sha256", "wider_bounds", "artifact")  # fmt: skip
 
 
-def _run(result: Result, folder: Path, executor: Executor | None, cold: bool, send: Send) -> None:
+def _run(result: Result, folder: Path, flow: Flow, cold: bool, send: Send) -> None:
     if cold:
-        _start(executor)
+        _start(flow)
     program, stored = artifact.read(folder)
     trial = Trial(result, stored.terms, lambda *progress: send(progress))
     trial.expected = {call.name: call.expected for call in stored.calls}
+    if _needs_torch(flow):
+        calls = [replace(c, inputs=list(map(plain.to_torch, c.inputs))) for c in stored.calls]
+        program = replace(program, calls=calls)
     with trial.ending_on_error():
-        trial.execute(executor, program, set(stored.kernels))
+        trial.execute(flow.executor, program, set(stored.kernels))
     send((result, None))
 
 

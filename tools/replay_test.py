@@ -29,6 +29,18 @@ CASES = [
 ONLY = "|".join(f"^{re.escape(case)}$" for case in CASES)
 ADD = ["run", "-l", "xnnpack", "-f", "^operators/add$", "--results=r.jsonl"]
 
+OWN_EXECUTOR = """
+from etconform.harness.executor import Executor
+from etconform.harness.flow import Flow
+
+class Eager(Executor):
+    name = "eager"
+    def load(self, program):
+        return lambda method, inputs: [inputs[0].add(inputs[1])]
+
+FLOWS = [Flow("own", executor=Eager())]
+"""
+
 # Fails if the command, or any process forked from it, imports torch.
 WITHOUT_TORCH = """
 import sys
@@ -68,6 +80,14 @@ def test_a_quantized_program_replays_and_a_changed_runtime_shows(etconform):
     spoil = f'{shlex.quote(RUNNER)} "$0" && cp "$0"/output.1.0.bin "$0"/output.0.0.bin'
     ran = etconform("replay", "b", "--executor_command", shlex.join(["sh", "-c", spoil]))
     assert ran.status == 1 and "NEW FAILURE" in ran.output and "on command" in ran.output
+
+
+def test_a_backends_own_executor_is_given_tensors(etconform):
+    Path("own.py").write_text(OWN_EXECUTOR)
+    plugin = ["--plugin=own.py", "-l", "own"]
+    assert etconform("run", *plugin, "-f", "^operators/add$", "--artifact_dir=b").status == 0
+    ran = etconform("replay", "b", *plugin)
+    assert ran.status == 0 and "1 passed" in ran.output and "on eager" in ran.output, ran.output
 
 
 def test_a_damaged_or_partial_bundle_is_refused_by_name(etconform):

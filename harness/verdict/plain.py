@@ -37,11 +37,6 @@ class PlainTensor:
         in_memory = stored.reshape([self.shape[dim] for dim in self.dim_order])
         return in_memory.transpose(np.argsort(self.dim_order).tolist())
 
-    def to_torch(self) -> Any:
-        import torch
-
-        return torch.from_numpy(self.array()).view(getattr(torch, self.dtype))
-
     @property
     def _stored_as(self) -> np.dtype[Any]:
         return np.dtype(_STORED_AS.get(self.dtype, self.dtype))
@@ -58,6 +53,14 @@ def of_input(value: Any) -> Any:
     data = torch.empty(dense.shape, dtype=dense.dtype).copy_(dense).view(torch.uint8).numpy()
     dtype = str(value.dtype).removeprefix("torch.")
     return PlainTensor(dtype, tuple(value.shape), order, data.tobytes())
+
+
+def to_torch(value: Any) -> Any:
+    if not isinstance(value, PlainTensor):
+        return value
+    import torch
+
+    return torch.from_numpy(value.array()).view(getattr(torch, value.dtype))
 
 
 def laid_out_like(value: Any, example: Any) -> Any:

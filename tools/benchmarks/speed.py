@@ -84,7 +84,8 @@ def start_up(flow: str, folder: Path) -> None:
 
 
 def _report(name: str, run: Measurement, outcomes: str) -> None:
-    print(f"  {name:10}{run.seconds:7.1f} s, peak {run.peak_bytes / 2**20:5.0f} MiB: {outcomes}")
+    peak = f", peak {run.peak_bytes / 2**20:5.0f} MiB" if run.peak_bytes else ""
+    print(f"  {name:10}{run.seconds:7.1f} s{peak}: {outcomes}")
 
 
 def main() -> None:
