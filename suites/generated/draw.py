@@ -1,4 +1,8 @@
-"""The one seeded generator, and the choices that it offers to specs."""
+"""The one seeded generator, and the choices that it offers to specs.
+
+Hypothesis does not fit: what it draws from a seed changes between releases, and baselines name
+samples.
+"""
 
 import math
 import random

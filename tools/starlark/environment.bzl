@@ -38,7 +38,16 @@ def _quote(text):
     return "'" + str(text).replace("'", "'\\''") + "'"
 
 def run_step(ctx, purpose, command):
-    """Runs a command in the user's environment, so proxies, indexes and certificates apply."""
+    """Runs a command in the user's environment, so proxies, indexes and certificates apply.
+
+    Args:
+      ctx: the repository's context.
+      purpose: what to call it in progress and error messages.
+      command: its words.
+
+    Returns:
+      What it printed.
+    """
     ctx.report_progress(purpose)
     result = ctx.execute(command, timeout = _INSTALL_TIMEOUT_SECONDS)
     if result.return_code:
