@@ -34,7 +34,9 @@ def test_bazel_gates_each_flow_on_each_of_its_baselines(name):
     assert sorted(flow for flow, _ in listed) == sorted(flow.name for flow in flows(name))
     gated = {f"{suite}.{flow}" for flow, suites in listed for suite in re.findall(r"\w+", suites)}
     files = (BACKENDS / name / "baselines").glob("*.txt")
-    assert gated == {file.stem.partition("@")[0] for file in files}
+    # What the fuzzer has found is no suite, and has no target.
+    suites = [file.stem for file in files if not file.stem.startswith("fuzz.")]
+    assert gated == {stem.partition("@")[0] for stem in suites}
 
 
 @pytest.mark.parametrize("name", ["coreml", "vulkan", "xnnpack"])
@@ -47,12 +49,16 @@ def test_its_shortcuts_fit_the_locked_release(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_case_in_its_readme_is_a_failure_in_its_baselines(name):
+    def is_its_own(file, finding):
+        inherited = name == "portable" and finding.blame in ("portable", "export")
+        return finding.outcome.failed and (file.parents[1].name == name or inherited)
+
     failing = {
         case
-        for file in (BACKENDS / name / "baselines").glob("*.txt")
+        for file in BACKENDS.glob("*/baselines/*.txt")
         for case, entries in baseline.read(file).entries.items()
-        if any(entry.finding.outcome.failed for entry in entries)
+        if any(is_its_own(file, entry.finding) for entry in entries)
     }
     readme = (BACKENDS / name / "README.md").read_text()
-    named = re.findall(r"`((?:generated|operators|opinfo|patterns)/[^`]+)`", readme)
+    named = re.findall(r"`((?:fuzz|generated|operators|opinfo|patterns)/[^`]+)`", readme)
     assert set(named) - failing == set()
