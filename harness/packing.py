@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch.utils import _pytree as pytree
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from etconform.harness import attribution
 from etconform.harness.case import Listing
@@ -20,7 +21,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send
 from etconform.harness.pipeline import Pipeline
 from etconform.harness.settings import Settings
-from etconform.harness.stages import lower
+from etconform.harness.stages import lower, reference
 from etconform.harness.stages.build import FORWARD, InputSet, Subject
 
 # Halving so few costs more than running each alone.
@@ -89,7 +90,20 @@ def _member(place: int, pipeline: Pipeline) -> _Member | None:
     plain = all(call.method == FORWARD and not call.kwargs for call in calls)
     if not plain or subject.dynamic_shapes(calls[0]) or not _only_tensors(calls[0].args):
         return None
-    return _Member(place, pipeline, subject.module, calls)
+    # Some faults of lowering depend on how constants are numbered, which a pack would change.
+    with _Constants() as constants, torch.no_grad():
+        reference.eager_methods(subject)[FORWARD](*calls[0].copy().args)
+    return None if constants.made else _Member(place, pipeline, subject.module, calls)
+
+
+class _Constants(TorchDispatchMode):
+    """Notices `torch.tensor`, whose result export lifts into the program."""
+
+    made = False
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.made |= op is torch.ops.aten.lift_fresh.default
+        return op(*args, **(kwargs or {}))
 
 
 def _only_tensors(values: Any) -> bool:

@@ -80,8 +80,9 @@ def test_what_cannot_share_a_program_runs_alone(pack):
         "no_kernel": sample(torch.lgamma),
         "rejected": sample(lambda x: x @ x),
         "changes_its_input": sample(lambda x: x.add_(1) * 2),
+        "makes_a_constant": sample(lambda x: x * torch.tensor([1.0, 2, 3])),
     }
     results = pack({**odd, **GOOD})
-    assert [results[name].result.name for name in odd] == ["SKIPPED", "SKIPPED", "SUCCESS"]
+    assert [results[name].result.name for name in odd] == ["SKIPPED"] * 2 + ["SUCCESS"] * 2
     assert not any(results[name].packed for name in odd)
     assert all(results[name].result.passed for name in GOOD)
