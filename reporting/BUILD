@@ -2,17 +2,49 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "reporting")
 
-py_module(name = "console", deps = [":findings", ":report", "//harness:result"])
+py_module(
+    name = "console",
+    deps = [
+        ":findings",
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "csv_report", deps = [":report", "//harness:result"])
+py_module(
+    name = "csv_report",
+    deps = [
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "findings", deps = ["//harness:result"])
+py_module(
+    name = "findings",
+    deps = ["//harness:result"],
+)
 
-py_module(name = "jsonl", deps = [":report", "//harness:result"])
+py_module(
+    name = "jsonl",
+    deps = [
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "junit", deps = [":console", ":report", "//harness:result"])
+py_module(
+    name = "junit",
+    deps = [
+        ":console",
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "report", deps = ["//harness:result"])
+py_module(
+    name = "report",
+    deps = ["//harness:result"],
+)
 
 py_unit_test(
     name = "reports_test",
@@ -25,6 +57,18 @@ py_unit_test(
     ],
 )
 
-py_module(name = "operator_page", deps = [":operator_table", ":report"])
+py_module(
+    name = "operator_page",
+    deps = [
+        ":operator_table",
+        ":report",
+    ],
+)
 
-py_module(name = "operator_table", deps = [":csv_report", ":report"])
+py_module(
+    name = "operator_table",
+    deps = [
+        ":csv_report",
+        ":report",
+    ],
+)

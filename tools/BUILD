@@ -41,15 +41,58 @@ py_module(
     ],
 )
 
-py_module(name = "cli", deps = [":execution", "//harness", "//reporting", "//tools/commands:check", "//tools/commands:compare", "//tools/commands:flows", "//tools/commands:fuzz", "//tools/commands:list_cases", "//tools/commands:reduce", "//tools/commands:replay", "//tools/commands:run"])
+py_module(
+    name = "cli",
+    deps = [
+        ":execution",
+        "//harness",
+        "//reporting",
+        "//tools/commands:check",
+        "//tools/commands:compare",
+        "//tools/commands:flows",
+        "//tools/commands:fuzz",
+        "//tools/commands:list_cases",
+        "//tools/commands:reduce",
+        "//tools/commands:replay",
+        "//tools/commands:run",
+    ],
+)
 
-py_module(name = "execution", deps = [":flags", "//harness", "//reporting"])
+py_module(
+    name = "execution",
+    deps = [
+        ":flags",
+        "//harness",
+        "//reporting",
+    ],
+)
 
-py_module(name = "flags", deps = [":catalog", "//harness"])
+py_module(
+    name = "flags",
+    deps = [
+        ":catalog",
+        "//harness",
+    ],
+)
 
-py_module(name = "gates", deps = [":catalog", ":flags", "//harness"])
+py_module(
+    name = "gates",
+    deps = [
+        ":catalog",
+        ":flags",
+        "//harness",
+    ],
+)
 
-py_module(name = "suite_runner", visibility = ["//visibility:public"], deps = [":cli", ":execution", "//tools/commands:run"])
+py_module(
+    name = "suite_runner",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":cli",
+        ":execution",
+        "//tools/commands:run",
+    ],
+)
 
 _BUILT_IN = [
     "//backends/portable",
@@ -113,4 +156,12 @@ py_unit_test(
     ] + _BUILT_IN,
 )
 
-py_module(name = "one_case", deps = [":catalog", ":execution", ":flags", "//harness"])
+py_module(
+    name = "one_case",
+    deps = [
+        ":catalog",
+        ":execution",
+        ":flags",
+        "//harness",
+    ],
+)
