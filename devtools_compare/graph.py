@@ -49,10 +49,29 @@ def tag(method: Exported) -> list[Operator]:
         if node.op != "call_function":
             continue
         key = key_of(node.args[0]) if node.target is operator.getitem else node.name
-        node.meta["custom"] = {**node.meta.get("custom", {}), _TAG: key}
+        _mark(node, key)
         if key == node.name:
             operators.append(Operator(key, _name(node), _module(node), _source(node)))
     return operators
+
+
+def tag_like(method: Exported, operators: Sequence[Operator]) -> None:
+    """Marks a graph that was traced anew from the module, by each node's name and module."""
+    if any(map(key_of, method.program.graph.nodes)):
+        return
+    left = list(operators)
+    for node in method.program.graph.nodes:
+        if node.op != "call_function":
+            continue
+        if node.target is operator.getitem:
+            _mark(node, key_of(node.args[0]))
+        elif twins := [o for o in left if (o.name, o.module) == (_name(node), _module(node))]:
+            left.remove(twins[0])
+            _mark(node, twins[0].key)
+
+
+def _mark(node: Node, key: str | None) -> None:
+    node.meta["custom"] = {**node.meta.get("custom", {}), _TAG: key}
 
 
 class Graph:

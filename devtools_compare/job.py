@@ -121,7 +121,9 @@ class _Job:
         own, name = self.floats, self.calls[0].method
         if flow.quantizes:
             flow.prepare()
-            own = Graph(quantize.quantize(self.subject, {name: self.method}, flow)[name])
+            quantized = quantize.quantize(self.subject, {name: self.method}, flow)[name]
+            graph.tag_like(quantized, self.operators)
+            own = Graph(quantized)
         calls = list(map(own.method.in_layout, self.calls))
         return Side(own, calls, flow, self.request.settings, self.notes.append)
 

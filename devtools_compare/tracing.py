@@ -3,7 +3,7 @@
 import copy
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from etconform.harness.result import PYTHON_RUNTIME, Stage
 from etconform.harness.stages import lower
 from etconform.harness.stages.build import FORWARD, InputSet
 from etconform.harness.stages.export import Exported
+from etconform.harness.stages.quantize import shapes_by_tensor
 from etconform.harness.verdict.expected import Output
 
 PORTABLE = "portable"
@@ -66,7 +67,9 @@ class _Part:
 def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, enter: Enter) -> Trace:
     """Leaves the ETRecord, the bundled program and the ETDump in `folder`."""
     enter(Stage.LOWER)
-    edge = lower.lower({FORWARD: method}, flow)
+    # A flow may trace the module anew, and only the graph has the operators' tags.
+    tagged = replace(method, module=method.graph_module(), dynamic_shapes=shapes_by_tensor(method))
+    edge = lower.lower({FORWARD: tagged}, flow)
     module = lower.graphs(edge)[FORWARD].graph_module
     parts, found = list(_parts(module)), Trace()
     for part in parts:

@@ -17,7 +17,7 @@ import numpy as np
 
 from etconform.harness.executor import Program
 from etconform.harness.result import Result
-from etconform.harness.trial import Terms
+from etconform.harness.terms import Terms
 from etconform.harness.verdict import plain
 from etconform.harness.verdict.expected import Budget, Choice, Expected
 from etconform.harness.verdict.plain import PlainTensor

@@ -14,7 +14,8 @@ from etconform.harness.folding import fold, unfold
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
 
-FORMAT = 1
+# Format 2 adds figures. A baseline that has none is written as format 1.
+FORMAT = 2
 _MOST_BYTES = 64 * 2**20
 _MOST_CASES = 1_000_000
 _SEPARATOR = " | "
@@ -52,12 +53,16 @@ class Finding:
 
 @dataclass(frozen=True)
 class Entry:
-    """One allowed outcome of a case. `optional_sets` may fail or not."""
+    """One allowed outcome of a case. `optional_sets` may fail or not.
+
+    The `figure` of a missed bound is there for the reader, and is not gated.
+    """
 
     finding: Finding
     sets: frozenset[str] = frozenset()
     optional_sets: frozenset[str] = frozenset()
     undelegated: tuple[tuple[str, int], ...] = ()
+    figure: str = field(default="", compare=False)
 
     @classmethod
     def of(cls, result: Result, delegates: bool) -> "Entry":
@@ -69,7 +74,7 @@ class Entry:
             for name, outcome in result.failing_sets.items()
         )
         undelegated = tuple(sorted(result.undelegated_ops.items())) if delegates else ()
-        return cls(finding, sets, undelegated=undelegated)
+        return cls(finding, sets, undelegated=undelegated, figure=result.figure)
 
     def same_finding(self, seen: "Entry") -> bool:
         return self.finding == seen.finding and seen.sets - self.optional_sets == self.sets
@@ -80,7 +85,7 @@ class Entry:
     def details(self) -> list[str]:
         sets = sorted([*self.sets, *(f"{name}?" for name in self.optional_sets)])
         counts = [name if count == 1 else f"{name}*{count}" for name, count in self.undelegated]
-        parts = {"sets": sets, "undelegated": counts}
+        parts = {"sets": sets, "undelegated": counts, "figure": self.figure.split()}
         return [f"{key}: {' '.join(values)}" for key, values in parts.items() if values]
 
     def __str__(self) -> str:
@@ -99,7 +104,8 @@ class Baseline:
 
 
 def render(baseline: Baseline) -> str:
-    header = {"format": FORMAT, **asdict(baseline.environment), "tier": baseline.tier}
+    has_figures = any(entry.figure for entries in baseline.entries.values() for entry in entries)
+    header = {"format": FORMAT if has_figures else 1, **asdict(baseline.environment), "tier": baseline.tier}
     lines = ["# An etconform baseline. Rewrite it with --update_baseline."]
     lines += [f"{key}: {value}" for key, value in header.items()]
     by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)
@@ -160,8 +166,8 @@ def _header_field(line: str) -> tuple[str, str]:
     key, _, value = (part.strip() for part in line.partition(":"))
     if key not in _HEADER_KEYS or not value:
         raise ValueError("expected a header field or a result's name")
-    if key == "format" and value != str(FORMAT):
-        raise ValueError(f"this etconform reads format {FORMAT}, so upgrade it")
+    if key == "format" and value not in ("1", str(FORMAT)):
+        raise ValueError(f"this etconform reads formats up to {FORMAT}, so upgrade it")
     if key == "tier" and value not in TIERS:
         raise ValueError(f"the tier is one of {', '.join(TIERS)}")
     return key, value
@@ -182,10 +188,10 @@ def _entry(line: str, finding: Finding) -> tuple[str, Entry]:
     case, *details = (part.strip() for part in line.split("|"))
     if not re.fullmatch(r"\w+/[\w.-]+(\[.+\])?", case):
         raise ValueError("expected a case id or a result's name")
-    found: dict[str, list[str]] = {"sets": [], "undelegated": []}
+    found: dict[str, list[str]] = {"sets": [], "undelegated": [], "figure": []}
     for key, _, values in (detail.partition(":") for detail in details):
         if key not in found or not values.split():
-            raise ValueError('expected "sets: ..." or "undelegated: ..."')
+            raise ValueError('expected "sets: ...", "undelegated: ..." or "figure: ..."')
         found[key] = values.split()
     counts = (item.partition("*") for item in found["undelegated"])
     return case, Entry(
@@ -193,4 +199,5 @@ def _entry(line: str, finding: Finding) -> tuple[str, Entry]:
         frozenset(name for name in found["sets"] if not name.endswith("?")),
         frozenset(name[:-1] for name in found["sets"] if name.endswith("?")),
         tuple(sorted((name, int(count or 1)) for name, _, count in counts)),
+        " ".join(found["figure"]),
     )

@@ -23,7 +23,7 @@ _DEATHS = (Outcome.CRASH, Outcome.TIMEOUT)
 
 
 def worth_asking(result: Result, settings: Settings) -> bool:
-    if settings.pte or not settings.blame or not result.result.failed:
+    if settings.pte or not settings.blame or not result.result.failed or result.figure:
         return False
     return result.blame == Blame.BACKEND or (
         result.blame == Blame.PORTABLE and bool(result.failing_sets)
@@ -35,7 +35,7 @@ def ask(
 ) -> None:
     """Calls `say` with a better answer than the first guess, if it finds one."""
     assert result.blame
-    guess = result.blame
+    guess, flow = result.blame, flow.for_case(listing.id)
 
     def repeats(attempt: Pipeline, suspect: Blame, stages: tuple[Stage, ...]) -> Result | None:
         # A layer that kills this process cannot be named afterwards, so it is named before.
@@ -46,9 +46,7 @@ def ask(
         return again if again.result == result.result else None
 
     if result.stage in LOWERING:
-        bare = dataclasses.replace(
-            flow, partitioners=None, lower=None, serialize=None, executor=None
-        )
+        bare = dataclasses.replace(flow.without_delegates(), serialize=None, executor=None)
         again = repeats(Pipeline(listing, bare, settings), Blame.EXPORT, LOWERING)
         if again and again.signature == result.signature:
             say(Blame.EXPORT)
@@ -61,8 +59,7 @@ def ask(
         say(Blame.QUANTIZER if flow.quantizes else Blame.EXPORT)
     elif flow.lower and not result.partitions:
         # A flow's own lowering can spoil a graph of which it delegates nothing.
-        bare = dataclasses.replace(flow, partitioners=None, lower=None)
-        if Pipeline(listing, bare, settings).run().result.passed:
+        if Pipeline(listing, flow.without_delegates(), settings).run().result.passed:
             say(Blame.BACKEND)
     elif result.partitions and (result.undelegated_ops or list(subject.module.buffers())):
         # State is the runtime's to keep, though no operator of the graph shows it.

@@ -22,6 +22,7 @@ class Case:
         calibration_inputs: Calls for a quantizer to observe, in place of the ordinary input sets.
         methods: More methods of the module for the same program, each with its inputs.
         styles: Names from `drawing.STYLES`. If given, only these sets follow the first.
+        gives_scores: Whether the last axis of the first output scores classes or tokens.
     """
 
     model: Callable[..., Any]
@@ -32,13 +33,15 @@ class Case:
     calibration_inputs: Sequence[Sequence[Any]] | None = None
     methods: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     styles: Sequence[str] | None = None
+    gives_scores: bool = False
 
 
 @dataclass(frozen=True)
 class Listing:
     """A case by name, not yet built: building runs its author's code, so a worker does it.
 
-    A `packable` case may share a program with others.
+    A `packable` case may share a program with others. A `whole_model` is given more time and
+    memory, and is measured.
     """
 
     base_name: str
@@ -46,6 +49,7 @@ class Listing:
     params: Mapping[str, str] = field(default_factory=dict)
     tier: Tier = Tier.FULL
     packable: bool = False
+    whole_model: bool = False
 
     @property
     def id(self) -> str:

@@ -33,12 +33,19 @@ class Flow:
         executor: What runs the program. With None, cases end as `LOWERED_ONLY`.
         wider_bounds: More room for named operators, such as "aten::tanh".
         min_sqnr: Fails a case whose quantized graph is further than this, in dB, from eager.
+        tolerance: An `atol` and `rtol` that outputs must meet, as well as their budgets.
+        partitions: The backend of each partition that a program must have, in order.
+        cases: For a case's id, the fields that differ for it. None leaves it out of a suite.
+        suite: A suite that is meant for this flow. Unless flows are named, the two go together
+            and with nothing else.
         missing: Says what this machine lacks, if anything. It imports nothing heavy.
         prepare: Runs once before any case, in the process that workers are forked from.
         shortcuts: The backend's own, taken after `prepare` unless the run is `--stock`.
         options: Takes `--flow_option` values as keywords, and gives the fields that they change.
         quantize: Replaces that stage: takes a graph module and a function that calibrates a
             prepared one, and gives the converted module.
+        quantize_eager: The same, for a quantizer that starts from the module itself: takes an
+            `Exported` and the calls to calibrate with.
         lower: Replaces that stage: takes an `Exported` for each method, by name, and gives an
             `EdgeProgramManager`.
         serialize: Replaces that stage: takes the `EdgeProgramManager`, and gives an
@@ -63,6 +70,11 @@ class Flow:
     serialize: Callable[[Any], Any] | None = None
     backend: str = ""
     baselines: Path | None = None
+    tolerance: tuple[float, float] | None = None
+    partitions: Sequence[str] | None = None
+    cases: Mapping[str, Mapping[str, Any] | None] = field(default_factory=dict)
+    suite: str | None = None
+    quantize_eager: Callable[[Any, Sequence[Any]], Any] | None = None
 
     @property
     def delegates(self) -> bool:
@@ -70,7 +82,16 @@ class Flow:
 
     @property
     def quantizes(self) -> bool:
-        return self.quantizer is not None or self.quantize is not None
+        return bool(self.quantizer or self.quantize or self.quantize_eager)
+
+    def tries(self, case_id: str) -> bool:
+        return self.cases.get(case_id, {}) is not None
+
+    def for_case(self, case_id: str) -> "Flow":
+        return replace(self, cases={}, **(self.cases.get(case_id) or {})) if self.cases else self
+
+    def without_delegates(self) -> "Flow":
+        return replace(self, partitioners=None, lower=None, partitions=None)
 
     def why_only_lowers(self) -> str | None:
         return why_not(self.executor)

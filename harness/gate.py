@@ -113,7 +113,7 @@ class Gate:
             if not any(entry.allows(seen) for entry in allowed):
                 entries[case] = _widened(allowed, seen) if widen and self._nearest else (seen,)
             elif len(allowed) == 1 and allowed[0].sets == seen.sets:
-                entries[case] = (replace(allowed[0], finding=seen.finding),)
+                entries[case] = (replace(allowed[0], finding=seen.finding, figure=seen.figure),)
         file, beneath = f"{self._name}.txt", {}
         if self._base and self._base.environment != self._environment:
             file, beneath = self._overlay_name(), dict(self._base.entries)

@@ -14,6 +14,7 @@ from etconform.harness import aftermath, blame, packing
 from etconform.harness.case import Case, Listing
 from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send, Worker, for_a_case, make_forks_cheap, wait_for_any
+from etconform.harness.model_pipeline import ModelPipeline
 from etconform.harness.pipeline import Pipeline
 from etconform.harness.result import Blame, Result
 from etconform.harness.settings import Settings
@@ -78,7 +79,7 @@ def results(
     tasks: list[_Task | _Pack] = []
     try:
         while waiting or tasks:
-            while waiting and len(tasks) < settings.jobs:
+            while waiting and _has_room(listings[waiting[0][0]], tasks, listings, settings):
                 tasks.append(_begin(waiting.popleft(), listings, flow, settings))
             wait_for_any(task.worker for task in tasks)
             for task in list(tasks):
@@ -93,6 +94,13 @@ def results(
     finally:
         for task in tasks:
             task.worker.stop()
+
+
+def _has_room(
+    listing: Listing, tasks: list[_Task | _Pack], listings: Sequence[Listing], settings: Settings
+) -> bool:
+    models = sum(isinstance(task, _Task) and listings[task.index].whole_model for task in tasks)
+    return len(tasks) < settings.jobs and (not listing.whole_model or models < settings.model_jobs)
 
 
 def _begin(
@@ -155,7 +163,8 @@ def _in_worker(work: Callable[[Send], None], flow: Flow, settings: Settings, sen
 
 
 def _run_case(listing: Listing, flow: Flow, settings: Settings, send: Send) -> None:
-    pipeline = Pipeline(listing, flow, settings, lambda *progress: send(progress))
+    kind = ModelPipeline if listing.whole_model else Pipeline
+    pipeline = kind(listing, flow, settings, lambda *progress: send(progress))
     send((pipeline.run(settings.artifact_dir), None))
 
 

@@ -10,6 +10,7 @@ import psutil
 
 # Workers share the libraries that their parent imported. This is room for a case on top.
 _BYTES_PER_WORKER = 2**30
+_BYTES_PER_MODEL = 5 * 2**30
 
 
 def version(package: str) -> str | None:
@@ -48,6 +49,10 @@ def cores() -> int:
 def default_jobs(core_count: int, free_bytes: int) -> int:
     """A worker for each core, as far as memory goes. The parents take one worker's share."""
     return max(1, min(core_count, free_bytes // _BYTES_PER_WORKER - 1))
+
+
+def model_jobs(budget_bytes: int) -> int:
+    return max(1, (budget_bytes - _BYTES_PER_WORKER) // _BYTES_PER_MODEL)
 
 
 def free_memory() -> int:

@@ -18,7 +18,8 @@ from etconform.harness.stages import build, export, lower, quantize, reference, 
 from etconform.harness.stages.build import Subject
 from etconform.harness.stages.export import Exported
 from etconform.harness.stages.lower import Delegation
-from etconform.harness.trial import Progress, Terms, Trial
+from etconform.harness.terms import Terms
+from etconform.harness.trial import Progress, Trial
 from etconform.harness.verdict.budget import as_output
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Output
@@ -35,7 +36,10 @@ class Pipeline(Trial):
         settings: Settings,
         progress: Progress = lambda result, input_set: None,
     ) -> None:
-        terms = Terms(flow.delegates, bool(settings.pte), flow.min_sqnr)
+        flow = flow.for_case(listing.id)
+        terms = Terms(
+            flow.delegates, bool(settings.pte), flow.min_sqnr, (), flow.tolerance, flow.partitions
+        )
         super().__init__(Result(listing.id, flow.name, dict(listing.params)), terms, progress)
         self.listing, self.flow, self.settings = listing, flow, settings
         self._arithmetic = Arithmetic(flow.precision, flow.wider_bounds)
@@ -61,7 +65,7 @@ class Pipeline(Trial):
     def reference(self, subject: Subject) -> None:
         with self._stage(Stage.REFERENCE):
             # A quantized flow is judged against its quantized graph, which brings the budgets.
-            arithmetic = None if self.flow.quantizes else self._arithmetic
+            arithmetic = None if self.flow.quantizes else self._budgeting()
             methods = reference.eager_methods(subject)
             self.expected = reference.expectations(methods, subject.input_sets, arithmetic)
             self.result.input_sets = dict.fromkeys(self.expected, NOT_RUN)
@@ -75,11 +79,11 @@ class Pipeline(Trial):
             return exported
         with self._stage(Stage.QUANTIZE):
             quantized = quantize.quantize(subject, exported, self.flow)
-            modules = {name: method.module for name, method in quantized.items()}
+            modules = {name: method.traced() for name, method in quantized.items()}
             eager = next(iter(self.expected.values()))
             calls = [quantized[call.method].in_layout(call) for call in subject.input_sets]
             with reference.keeping(b for module in modules.values() for b in module.buffers()):
-                self.expected = reference.expectations(modules, calls, self._arithmetic)
+                self.expected = reference.expectations(modules, calls, self._budgeting())
             snrs = quantize.snrs(eager, next(iter(self.expected.values())))
             self.terms = dataclasses.replace(self.terms, quantization_snrs=snrs)
             return quantized
@@ -122,6 +126,9 @@ class Pipeline(Trial):
         if bundle:
             self._store(artifact.folder_of(bundle, self.result), program, kernels)
         self.execute(self.flow.executor, program, kernels)
+
+    def _budgeting(self) -> Arithmetic | None:
+        return self._arithmetic
 
     def _store(self, folder: Path, program: Program, kernels: set[str]) -> None:
         try:

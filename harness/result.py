@@ -111,8 +111,23 @@ class OutputStats:
 
 
 @dataclass
+class ModelStats:
+    """Of a whole model. The last three hold its first output to the float model's."""
+
+    delegated_share: float | None = None
+    latency: float | None = None
+    peak_memory_bytes: int | None = None
+    sqnr: float | None = None
+    cosine: float | None = None
+    top1_agreement: float | None = None
+
+
+@dataclass
 class Result:
-    """Starts as a failure, so that only a finished comparison can make it a pass."""
+    """Starts as a failure, so that only a finished comparison can make it a pass.
+
+    `figure` says by how much one of the flow's own bounds was missed.
+    """
 
     case: str
     flow: str
@@ -142,6 +157,8 @@ class Result:
     baseline: str = ""
     rerun: str = ""
     shrink: str = ""
+    figure: str = ""
+    model: ModelStats | None = None
 
     @property
     def base_name(self) -> str:
@@ -176,30 +193,33 @@ class Result:
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Result":
         """Leaves out the keys that a later release may add."""
-
-        def known(kind: Any, values: dict[str, Any]) -> Any:
-            names = {field.name for field in dataclasses.fields(kind)}
-            return kind(**{name: value for name, value in values.items() if name in names})
-
-        result: Result = known(cls, record)
+        result: Result = _known(cls, record)
         result.result, result.stage = Outcome[record["result"]], Stage(record["stage"])
         result.blame = result.blame and Blame(result.blame)
         result.standing = result.standing and Standing(result.standing)
-        result.outputs = [
-            known(OutputStats, {k: float(v) if isinstance(v, str) else v for k, v in o.items()})
-            for o in record.get("outputs", ())
-        ]
+        result.outputs = [_known(OutputStats, _as_numbers(o)) for o in record.get("outputs", ())]
+        result.model = result.model and _known(ModelStats, _as_numbers(record["model"]))
         return result
 
     def to_json(self) -> dict[str, Any]:
         """Strict JSON has no infinity, so an SNR of one is the string "inf"."""
         record = dataclasses.asdict(self)
         record["result"] = self.result.name
-        record["outputs"] = [
-            {
-                k: str(v) if isinstance(v, float) and not math.isfinite(v) else v
-                for k, v in o.items()
-            }
-            for o in record["outputs"]
-        ]
+        record["outputs"] = list(map(_as_strict_json, record["outputs"]))
+        record["model"] = record["model"] and _as_strict_json(record["model"])
         return record
+
+
+def _known(kind: Any, values: dict[str, Any]) -> Any:
+    return kind(**{name: values[name] for name in values.keys() & kind.__dataclass_fields__})
+
+
+def _as_numbers(figures: dict[str, Any]) -> dict[str, Any]:
+    return {k: float(v) if isinstance(v, str) else v for k, v in figures.items()}
+
+
+def _as_strict_json(figures: dict[str, Any]) -> dict[str, Any]:
+    return {
+        k: str(v) if isinstance(v, float) and not math.isfinite(v) else v
+        for k, v in figures.items()
+    }

@@ -17,6 +17,7 @@ class Settings:
         pack: The most samples in one program.
         blame: Whether to ask the layers beneath a failure whose fault it is.
         artifact_dir: The replay bundle that programs are stored in.
+        model_jobs: How many of the `jobs` may be whole models.
     """
 
     seed: int = 0
@@ -29,3 +30,4 @@ class Settings:
     pack: int = 32
     blame: bool = True
     artifact_dir: Path | None = None
+    model_jobs: int = 1

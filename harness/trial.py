@@ -4,7 +4,7 @@ import contextlib
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ from etconform.harness.executor import (
     Unreliable,
     why_not,
 )
-from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.result import Outcome, OutputStats, Result, Stage
+from etconform.harness.terms import Missed, Terms
 from etconform.harness.verdict import plain
 from etconform.harness.verdict.compare import Verdict, compare
 from etconform.harness.verdict.expected import Expected, Output
@@ -35,25 +36,10 @@ _OUTCOME_OF_ERROR = {
     Stage.RUN: Outcome.PTE_RUN_FAIL,
     Stage.COMPARE: Outcome.UNKNOWN_FAIL,
 }
+_OUTCOME_OF_MISS = {**_OUTCOME_OF_ERROR, Stage.COMPARE: Outcome.OUTPUT_MISMATCH_FAIL}
 
 # Called on entering a stage, with the result so far and the input set that is about to run.
 Progress = Callable[[Result, str | None], None]
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What a verdict depends on, beside the outputs.
-
-    Attributes:
-        delegates: Whether the program was meant to delegate anything.
-        prebuilt: Whether the user built it, so that its partitions are unknown.
-        quantization_snrs: Of each output of the quantized graph, against eager.
-    """
-
-    delegates: bool
-    prebuilt: bool = False
-    min_sqnr: float | None = None
-    quantization_snrs: Sequence[float | None] = ()
 
 
 class Trial:
@@ -62,6 +48,7 @@ class Trial:
     def __init__(self, result: Result, terms: Terms, progress: Progress) -> None:
         self.result, self.terms, self.progress = result, terms, progress
         self.expected: dict[str, list[Expected]] = {}
+        self._tolerance_used = 0.0
 
     @contextlib.contextmanager
     def ending_on_error(self) -> Iterator[None]:
@@ -70,6 +57,9 @@ class Trial:
             yield
         except CannotRun as reason:
             self._end(Outcome.LOWERED_ONLY, str(reason), signature.of_text(str(reason)))
+        except Missed as miss:
+            self.result.stage, self.result.figure = miss.stage, miss.figure
+            self._end(_OUTCOME_OF_MISS[miss.stage], f"{miss.bound}: {miss.figure}", miss.bound)
         except NoKernel as error:
             outcome = Outcome.SKIPPED if self.terms.delegates else None
             self._end(outcome or _OUTCOME_OF_ERROR[self.result.stage], str(error), str(error))
@@ -82,7 +72,9 @@ class Trial:
     def execute(self, executor: Executor | None, program: Program, kernels: set[str]) -> None:
         """Makes the program's calls, and judges them."""
         if reason := why_not(executor):
-            self._check_quantization_error()
+            snrs = self.terms.quantization_snrs
+            self.result.outputs = [OutputStats(quantization_snr=snr) for snr in snrs]
+            self.terms.check(self.result.partitions)
             raise CannotRun(reason)
         assert executor
         loaded = self.load(executor, program, kernels)
@@ -127,13 +119,17 @@ class Trial:
 
     def compare(self, call: Call, outputs: Sequence[Any], none_failed: bool) -> Verdict:
         with self._stage(Stage.COMPARE, call.name):
-            verdict = compare(list(map(self._as_output, outputs)), self.expected[call.name])
+            got, expected = list(map(self._as_output, outputs)), self.expected[call.name]
+            verdict = compare(got, expected)
+            if not verdict.mismatches:
+                used = self.terms.tolerance_used(got, expected)
+                self._tolerance_used = max(self._tolerance_used, used)
             self._note_verdict(call, verdict, first_failure=none_failed)
             return verdict
 
     def succeed(self) -> Result:
         """Ends a case of which every input set was compared and found right."""
-        self._check_quantization_error()
+        self.terms.check(self.result.partitions, self._tolerance_used)
         self._end(self._success(), "", "")
         return self.result
 
@@ -143,13 +139,6 @@ class Trial:
     def _success(self) -> Outcome:
         delegated = self.result.partitions or self.terms.prebuilt or not self.terms.delegates
         return Outcome.SUCCESS if delegated else Outcome.SUCCESS_UNDELEGATED
-
-    def _check_quantization_error(self) -> None:
-        least = self.terms.min_sqnr
-        for output, snr in enumerate(self.terms.quantization_snrs):
-            if least is not None and snr is not None and snr < least:
-                self.result.stage = Stage.QUANTIZE
-                raise ValueError(f"output {output} has an SQNR of {snr:.1f} dB, under {least} dB")
 
     def _note_verdict(self, call: Call, verdict: Verdict, first_failure: bool) -> None:
         """Keeps the figures of the first set, or the first wrong one, and the worst budget."""

@@ -80,6 +80,11 @@ class Flows:
             chosen[name] = self.by_name[name]
         return list(chosen.values())
 
+    def meant_for(self, suite: str | None) -> list[Flow]:
+        """The suite's own flows, or else those that belong to no suite."""
+        flows = self.by_name.values()
+        return [f for f in flows if f.suite == suite] or [f for f in flows if not f.suite]
+
     def _register(self, source: str, module: ModuleType) -> None:
         flows = getattr(module, "FLOWS", None)
         if not isinstance(flows, list | tuple) or not all(isinstance(f, Flow) for f in flows):

@@ -121,7 +121,7 @@ def rerun_flags(args: argparse.Namespace) -> list[str]:
     flags = [f"--seed={args.seed}"] if args.seed else []
     flags += [f"--flow_option={key}={value}" for key, value in args.flow_option]
     flags += [f"--{name}={value}" for name, value in limits(args).changed().items()]
-    if args.timeout != Settings.timeout:
+    if args.timeout:
         flags.append(f"--timeout={args.timeout:g}")
     if args.memory_limit:
         flags.append(f"--memory_limit={args.memory_limit:g}")

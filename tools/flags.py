@@ -7,7 +7,7 @@ import re
 import secrets
 import shlex
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ from etconform.tools import catalog
 
 _LARGEST_SEED = 2**63 - 100_000_001
 _MOST_JOBS = 1024
+_MODEL_SECONDS, _MODEL_GIB = 1800, 16
 _LIMIT_RANGES = {
     "min_rank": (0, 8),
     "max_rank": (0, 8),
@@ -112,24 +113,31 @@ def add_isolation(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-j", "--jobs", type=bounded(int, 1, _MOST_JOBS), metavar="N",
         help="worker processes (default: what the cores and the memory allow)")  # fmt: skip
-    add("--timeout", type=bounded(float, 1e-3, math.inf), default=Settings.timeout,
-        metavar="SECONDS", help="for one case (default: %(default)g)")  # fmt: skip
+    add("--timeout", type=bounded(float, 1e-3, math.inf), metavar="SECONDS",
+        help=f"for one case (default: {Settings.timeout:g}, or {_MODEL_SECONDS} with whole models)",
+    )  # fmt: skip
+    add("--memory_budget", type=bounded(float, 1e-3, 1e6), metavar="GIB",
+        help=f"for all whole models at work (default: what is free, up to {_MODEL_GIB})",
+    )  # fmt: skip
     add("--memory_limit", type=bounded(float, 1e-3, 1e6), metavar="GIB",
         help="for one case's process (default: half of the machine's)")  # fmt: skip
     add("--start_method", choices=("fork", "spawn"), default=Settings.start_method,
         help="how workers start (default: %(default)s)")  # fmt: skip
 
 
-def settings(args: argparse.Namespace) -> Settings:
+def settings(args: argparse.Namespace, listings: Iterable[Listing] = ()) -> Settings:
+    has_models = any(listing.whole_model for listing in listings)
+    budget = args.memory_budget or min(_MODEL_GIB, machine.free_memory() / 2**30)
     return Settings(
         seed=args.seed,
         jobs=args.jobs or machine.default_jobs(machine.cores(), machine.free_memory()),
-        timeout=args.timeout,
+        timeout=args.timeout or (_MODEL_SECONDS if has_models else Settings.timeout),
         memory_limit=int(args.memory_limit * 2**30) if args.memory_limit else machine.memory() // 2,
         stock=args.stock,
         start_method=args.start_method,
         pack=args.pack,
         artifact_dir=vars(args).get("artifact_dir"),
+        model_jobs=machine.model_jobs(int(budget * 2**30)),
     )
 
 
@@ -145,13 +153,14 @@ def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bo
     return taken
 
 
-def flows(args: argparse.Namespace) -> list[Flow]:
-    """With neither `-l` nor `-b`, every available flow; the missing ones are named."""
+def flows(args: argparse.Namespace, suites: Collection[str | None] = (None,)) -> list[Flow]:
+    """With neither `-l` nor `-b`, every available flow that suits; the missing ones are named."""
     registered = catalog.Flows(args.plugin)
     chosen = registered.named(args.flow, args.backend)
     if not chosen:
-        chosen = [flow for flow in registered.by_name.values() if not flow.missing()]
-        if missing := registered.by_name.keys() - {flow.name for flow in chosen}:
+        usual = {flow.name: flow for suite in suites for flow in registered.meant_for(suite)}
+        chosen = [flow for flow in usual.values() if not flow.missing()]
+        if missing := usual.keys() - {flow.name for flow in chosen}:
             print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
     return [executing(flow.ready(dict(args.flow_option)), args) for flow in chosen]
 

@@ -30,4 +30,5 @@ def chosen(args: argparse.Namespace, outputs: Sequence[Path]) -> tuple[Listing, 
     if file and file.has_flow() and not (args.flow or args.backend):
         return file.listing(), functools.partial(flags.own_flow, file, args)
     flow = flags.one_flow(args)
-    return file.listing() if file else catalog.find(named[0], flags.limits(args)), flow
+    listing = file.listing() if file else catalog.find(named[0], flags.limits(args))
+    return listing, flow.for_case(listing.id)

@@ -31,7 +31,7 @@ def lower(use_fp16: bool, exported: Mapping[str, Any]) -> Any:
     return utils.to_edge_transform_and_lower_to_qnn(programs, None, specs)
 
 
-_flow = partial(
+htp_flow = partial(
     Flow,
     executor=PythonRuntime("QnnBackend", libraries=sdk.libraries),
     missing=sdk.missing,
@@ -43,7 +43,7 @@ _flow = partial(
 
 
 def _quantized(scheme: str) -> Flow:
-    return _flow(
+    return htp_flow(
         f"qnn_{scheme}",
         quantize=partial(quantization.quantize, scheme, _SOC),
         lower=partial(lower, False),
@@ -51,6 +51,6 @@ def _quantized(scheme: str) -> Flow:
 
 
 FLOWS = [
-    _flow("qnn", lower=partial(lower, True)),
+    htp_flow("qnn", lower=partial(lower, True)),
     *map(_quantized, ("16a16w", "16a8w", "16a4w", "16a4w_block", "8a8w")),
 ]

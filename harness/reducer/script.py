@@ -53,14 +53,22 @@ def _main(sketch: Sketch, result: Result, flow: Flow) -> str:
         "reference = model()",
         f"program = torch.export.export(model(), inputs(){shapes})",
     ]
+    if flow.lower or flow.quantize_eager:
+        imports.append("from types import SimpleNamespace")
+        given = "dynamic_shapes()" if sketch.dynamic else "None"
+        body += [
+            "example = SimpleNamespace(args=inputs(), kwargs={})",
+            f"exported = SimpleNamespace(module=model(), example=example, dynamic_shapes={given})",
+        ]
     if flow.quantizes:
         imports.append("import executorch.kernels.quantized")
         body += _quantizing(flow, copier, imports)
         body += [f"program = torch.export.export(copy.deepcopy(reference), inputs(){shapes})"]
         imports.insert(0, "import copy")
     if flow.lower:
-        imports.insert(0, "import types")
-        methods = '{"forward": types.SimpleNamespace(program=program)}'
+        module = "copy.deepcopy(reference)" if flow.quantizes else "model()"
+        body.append(f"exported.module, exported.program = {module}, program")
+        methods = '{"forward": exported}'
         body.append(f"edge = {copier.call(flow.lower, methods)}")
     else:
         imports.append("from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower")
@@ -86,6 +94,9 @@ def _main(sketch: Sketch, result: Result, flow: Flow) -> str:
 
 def _quantizing(flow: Flow, copier: Copier, imports: list[str]) -> list[str]:
     graph = "program.module(check_guards=False)"
+    if flow.quantize_eager:
+        calls = "[SimpleNamespace(args=call, kwargs={}) for call in calls]"
+        return [f"reference = {copier.call(flow.quantize_eager, 'exported', calls)}"]
     if flow.quantize:
         calibrate = "lambda prepared: [prepared(*call) for call in calls]"
         return [f"reference = {copier.call(flow.quantize, graph, calibrate)}"]

@@ -54,6 +54,7 @@ class Subject:
     input_sets: list[InputSet]
     dynamic_shapes: Callable[[InputSet], Any] = lambda example: None
     calibration: list[InputSet] | None = None
+    gives_scores: bool = False
 
     @property
     def examples(self) -> dict[str, InputSet]:
@@ -93,7 +94,7 @@ def build(listing: Listing, run_seed: int) -> Subject:
             return None
         return case.dynamic_shapes or _declared_shapes(operands, example)
 
-    return Subject(module, input_sets, dynamic_shapes, calibration)
+    return Subject(module, input_sets, dynamic_shapes, calibration, case.gives_scores)
 
 
 class _Function(torch.nn.Module):

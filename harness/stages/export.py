@@ -34,6 +34,10 @@ class Exported:
     def graph_module(self) -> torch.fx.GraphModule:
         return self.program.module(check_guards=False)
 
+    def traced(self) -> torch.fx.GraphModule:
+        """The module if it is a graph already, and else its program's."""
+        return self.module if isinstance(self.module, torch.fx.GraphModule) else self.graph_module()
+
 
 class _Method(torch.nn.Module):
     def __init__(self, module: torch.nn.Module, name: str) -> None:

@@ -26,8 +26,11 @@ def quantize(subject: Subject, exported: Mapping[str, Exported], flow: Flow) -> 
         if name == FORWARD and subject.calibration is not None:
             calls = subject.calibration
         calls = list(map(method.in_layout, calls))
-        convert = flow.quantize or functools.partial(_through_pt2e, flow)
-        module = convert(method.graph_module(), functools.partial(_calibrate, calls))
+        if flow.quantize_eager:
+            module = flow.quantize_eager(method, calls)
+        else:
+            convert = flow.quantize or functools.partial(_through_pt2e, flow)
+            module = convert(method.graph_module(), functools.partial(_calibrate, calls))
         quantized[name] = export_module(module, method.example, shapes_by_tensor(method))
     return quantized
 

@@ -14,9 +14,12 @@ from etconform.harness.verdict import budget
 from etconform.harness.verdict.estimate import Arithmetic, precision_of
 from etconform.harness.verdict.expected import Expected
 from etconform.harness.verdict.precision import Precision
-from etconform.harness.verdict.shadow import BudgetError, Shadows
+from etconform.harness.verdict.shadow import BudgetError, Shadows, WholeQuantizers
 
 Methods = Mapping[str, Callable[..., Any]]
+
+# A call with this many convolutions and matrix products is that of a deep network.
+_DEEP = 8
 
 
 class NoReference(Exception):
@@ -74,6 +77,7 @@ def expectations(
     expected = {}
     with plain_kernels():
         for input_set in input_sets:
+            layers = shadows.layers if shadows else 0
             try:
                 outputs = _call(methods[input_set.method], input_set.copy(), shadows)
             except BudgetError:
@@ -85,7 +89,8 @@ def expectations(
             drawn = input_set.origin == Origin.EXTREME
             if arithmetic and drawn and not _in_range(outputs, arithmetic.precision):
                 continue
-            expected[input_set.name] = [_expect(output, shadows) for output in outputs]
+            deep = bool(shadows and not drawn and shadows.layers - layers >= _DEEP)
+            expected[input_set.name] = [_expect(output, shadows, deep) for output in outputs]
             if all(output is None for output in outputs):
                 raise NoReference(f"{input_set.method} returns nothing to compare")
     if not torch.equal(random_state, torch.get_rng_state()):
@@ -107,17 +112,23 @@ def keeping(buffers: Iterable[torch.Tensor]) -> Iterator[None]:
 def _call(method: Callable[..., Any], call: InputSet, shadows: Shadows | None) -> list[Any]:
     inputs = [leaf for leaf in call.leaves() if isinstance(leaf, torch.Tensor)]
     versions = [tensor._version for tensor in inputs]
-    with shadows or contextlib.nullcontext():
+    with contextlib.ExitStack() as modes:
+        if shadows:
+            modes.enter_context(shadows)
+            if WholeQuantizers.is_needed_by(method):
+                modes.enter_context(WholeQuantizers(shadows))
         returned = method(*call.args, **call.kwargs)
     changed = [t for t, version in zip(inputs, versions, strict=True) if t._version != version]
     return changed + pytree.tree_leaves(returned)
 
 
-def _expect(output: Any, shadows: Shadows | None) -> Expected:
+def _expect(output: Any, shadows: Shadows | None, deep: bool) -> Expected:
     if shadows is None or not isinstance(output, torch.Tensor):
         return budget.exactly(output)
     try:
-        return budget.expect(output.detach(), shadows.read(output), shadows.arithmetic)
+        eager, arithmetic = output.detach(), shadows.arithmetic
+        expected = budget.expect(eager, shadows.read(output), arithmetic)
+        return budget.keeping_signal(expected, eager, arithmetic) if deep else expected
     except Exception as error:
         raise BudgetError(f"no budget for an output: {type(error).__name__}: {error}") from error
 

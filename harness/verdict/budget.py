@@ -1,6 +1,7 @@
 """Turns the estimate of an output into the plain data that `compare` judges against."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from etconform.harness.verdict.expected import Budget, Expected, Output
 # The RMS error that is allowed, in units of noise. The second number holds where the first would
 # let an output of zeros pass. Ten units of a quantizer's noise are most of one step.
 _RMS_LIMITS = {Jumps.NONE: (3.0, 0.5), Jumps.QUANTIZATION: (10.0, 5.0)}
+_MOST_OF_SPREAD, _FEW_LEVELS = 0.7, 8
 
 
 def as_output(value: Any) -> Output:
@@ -73,6 +75,25 @@ def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expecte
     room = torch.as_tensor(budget.high - budget.low).where(values.isfinite(), 0.0) / 2
     weak = _rms(room.clamp(0, 1e100)) > _rms(values) / 2 > 0
     return Expected(exact.dtype, values.numpy().copy(), budget, unordered_axis=axis, weak=weak)
+
+
+def keeping_signal(expected: Expected, eager: Tensor, arithmetic: Arithmetic) -> Expected:
+    """For a deep network, whose budget may be wider than its output. An error near the output's
+    own spread leaves nothing of it: zeros or a constant err by that much, a shuffle by more."""
+    values = torch.as_tensor(expected.values).flatten()
+    if not expected.budget or not eager.is_floating_point() or expected.unordered_axis is not None:
+        return expected
+    levels = values.unique()
+    if len(levels) < _FEW_LEVELS or not values.isfinite().all():
+        return expected
+    ceiling = max(
+        _MOST_OF_SPREAD * float(values.std()),
+        # An output that hardly varies is no finer than its last rounding, or its quantizer's step.
+        MARGIN * arithmetic.working(eager.dtype).unit * _rms(values),
+        float(levels.diff().min()),
+        2 * _rms(eager.flatten() - values),
+    )
+    return replace(expected, budget=replace(expected.budget, ceiling=ceiling))
 
 
 def _evened(estimate: Estimate) -> Estimate:

@@ -79,6 +79,12 @@ def _judge(output: Output, expected: Expected) -> tuple[OutputStats, tuple[str, 
         if share > 1:
             summary = f"the RMS error of {got.size} elements is {share:.3g} times its budget"
             return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
+    if budget and budget.ceiling is not None:
+        error = float(np.sqrt(np.mean(np.square(got.astype(np.float64) - wanted))))
+        stats.budget_used = max(stats.budget_used, error / budget.ceiling)
+        if not error <= budget.ceiling:
+            summary = f"the signal is lost: the RMS error is {error:.3g}, over {budget.ceiling:.3g}"
+            return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
     return stats, None
 
 

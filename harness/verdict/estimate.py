@@ -16,6 +16,12 @@ SAMPLES = 8
 # An element's budget is this many times the RMS deviation of its samples.
 MARGIN = 16
 
+# A weight of more elements has no samples, which would take 72 bytes for each.
+LARGE = 2**18
+
+# Drawing is slow, so a large tensor's errors repeat. A prime falls in with no tensor's shape.
+_PERIOD = 32749
+
 
 class Jumps(enum.IntEnum):
     """The coarsest kind of error that a value may inherit. Jumps do not average out."""
@@ -90,8 +96,13 @@ class Arithmetic:
 
         Gaussian errors would now and then all be small, and equal ones would cancel exactly.
         """
-        draws = torch.rand((SAMPLES, *noise.shape), generator=self._generator).sub_(0.5)
-        return draws.add_(draws.sign()) * noise
+        count = noise.numel()
+        drawn = count if count <= 2 * _PERIOD else _PERIOD
+        draws = torch.rand((SAMPLES, drawn), generator=self._generator).sub_(0.5)
+        draws.add_(draws.sign())
+        if drawn < count:
+            draws = draws.repeat(1, count // drawn + 1)[:, :count]
+        return draws.view(SAMPLES, *noise.shape) * noise
 
     def rounded(self, value: Estimate, noise: torch.Tensor, working: Precision) -> Estimate:
         """`value` after a rounding that may lose `noise`. Infinite noise allows any answer."""

@@ -25,6 +25,7 @@ class Budget:
         nan, above, below: Where NaN, plus infinity and minus infinity are right.
         noise: The typical size of an honest error.
         rms_limit: The most that the RMS of error over noise may be. None sets no limit.
+        ceiling: The most that the RMS error may be, however wide the rest allows.
     """
 
     low: Array
@@ -34,6 +35,7 @@ class Budget:
     below: Array
     noise: Array
     rms_limit: float | None = None
+    ceiling: float | None = None
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ _SIGMAS = 6
 # The variance of the difference between two independent roundings.
 _FULL_VARIANCE = 1 / 6
 
-QUANTIZE = frozenset({"quantize_per_tensor", "quantize_per_channel"})
-DEQUANTIZE = frozenset({"dequantize_per_tensor", "dequantize_per_channel"})
+QUANTIZE = frozenset({"quantize_per_tensor", "quantize_per_channel", "quantize_affine"})
+DEQUANTIZE = frozenset({"dequantize_per_tensor", "dequantize_per_channel", "dequantize_affine"})
 
 
 def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
@@ -27,6 +27,8 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
     source = call.operands[0]
     scale, zero_point = _parameters(call)
     lowest, highest = call["quant_min"], call["quant_max"]
+    if lowest is None:
+        lowest, highest = torch.iinfo(native.dtype).min, torch.iinfo(native.dtype).max
     position = source.center / scale + zero_point
     center = position.round().clamp(lowest, highest)
     inherited = MARGIN * source.noise / scale
@@ -59,7 +61,20 @@ def dequantize(call: Call) -> tuple[Estimate, Tensor]:
     return Estimate(center, samples, source.jumps), center.abs() + abs(zero_point * scale)
 
 
+def _by_block(values: Tensor | None, blocks: list[int], call: Call) -> Any:
+    """torchao has one scale and one zero point for each block of a tensor."""
+    if values is None:
+        return 0
+    values = values.reshape([n // block for n, block in zip(call.first.shape, blocks, strict=True)])
+    for dim, block in enumerate(blocks):
+        if values.shape[dim] > 1:
+            values = values.repeat_interleave(block, dim)
+    return values
+
+
 def _parameters(call: Call) -> tuple[Any, Any]:
+    if blocks := call["block_size"]:
+        return _by_block(call["scale"], blocks, call), _by_block(call["zero_point"], blocks, call)
     if "axis" not in call.arguments:
         return call["scale"], call["zero_point"]
     shape = [1] * call.first.dim()

@@ -8,6 +8,7 @@ from torch import Tensor
 from etconform.harness.verdict import edges, pointwise, quantization, selections, sums
 from etconform.harness.verdict.call import Call, substitute
 from etconform.harness.verdict.estimate import (
+    LARGE,
     MARGIN,
     Arithmetic,
     Estimate,
@@ -115,6 +116,7 @@ _AS_EAGER = frozenset(
         "nextafter",
         "frexp",
         "choose_qparams",
+        "choose_qparams_affine",
         "choose_qparams_symmetric",
     ]
 )
@@ -128,6 +130,8 @@ def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
     if call.name in quantization.QUANTIZE:
         return [quantization.quantize(call, natives[0], arithmetic)]
     if call.name in quantization.DEQUANTIZE:
+        if not call.inexact and natives[0].numel() > LARGE:
+            return None
         return [_round(call, *quantization.dequantize(call), dtype, arithmetic)]
     if selections.is_selection(call.name, len(natives)):
         return selections.select(call)

@@ -11,12 +11,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
-from etconform.harness.verdict import rules
-from etconform.harness.verdict.call import Call, bind, is_written, leaves, substitute
+from etconform.harness.verdict import rules, sums
+from etconform.harness.verdict.call import Call, bind, is_written, leaves, operator_name, substitute
 from etconform.harness.verdict.estimate import (
+    LARGE,
     SAMPLES,
     Answers,
     Arithmetic,
@@ -59,6 +61,8 @@ class Shadows(TorchDispatchMode):
     def __init__(self, arithmetic: Arithmetic) -> None:
         super().__init__()
         self.arithmetic = arithmetic
+        # How many convolutions and matrix products it has seen.
+        self.layers = 0
         self._shadows: weakref.WeakKeyDictionary[Any, _Shadow] = weakref.WeakKeyDictionary()
 
     def read(self, tensor: Tensor) -> Estimate:
@@ -89,6 +93,7 @@ class Shadows(TorchDispatchMode):
         arguments = bind(op, args, kwargs)
         written = [arguments[f.name] for f in op._schema.arguments if is_written(f)]
         call = self._call(op, arguments, snapshot=bool(written))
+        self.layers += call.name in sums.LAYERS
         returned = op(*args, **kwargs)
         natives = list(leaves(returned, Tensor))
         try:
@@ -106,14 +111,22 @@ class Shadows(TorchDispatchMode):
     def _call(self, op: Any, arguments: dict[str, Any], snapshot: bool) -> Call:
         seen: dict[int, Estimate] = {}
 
+        name = operator_name(op)
+
+        def is_large_weight(tensor: Tensor) -> bool:
+            # A long sum's allowance dwarfs their rounding, and a looked-up row is rounded later.
+            large = tensor.numel() > LARGE and (name in sums.LAYERS or name == "embedding")
+            return large and self._shadow_of(tensor) is None
+
         def read(tensor: Tensor) -> Estimate:
             if id(tensor) not in seen:
-                value = seen[id(tensor)] = self.read(tensor)
+                value = Estimate(widened(tensor)) if is_large_weight(tensor) else self.read(tensor)
+                seen[id(tensor)] = value
                 if snapshot:
                     value.center = value.center.clone()
             return seen[id(tensor)]
 
-        return Call(op, {name: substitute(v, Tensor, read) for name, v in arguments.items()})
+        return Call(op, {key: substitute(v, Tensor, read) for key, v in arguments.items()})
 
     def _held(self, tensor: Tensor) -> Estimate:
         """An exact tensor, once the flow has stored it."""
@@ -152,6 +165,29 @@ class Shadows(TorchDispatchMode):
         rows[0], rows[1:] = value.center, value.all_samples()
         shadow.jumps = max(shadow.jumps, value.jumps)
         shadow.answers = {_layout(tensor): value.answers}
+
+
+class WholeQuantizers(TorchFunctionMode):
+    """Hands torchao's operators to `Shadows` whole. The dispatcher would take them apart."""
+
+    def __init__(self, shadows: Shadows) -> None:
+        super().__init__()
+        self._shadows = shadows
+
+    @staticmethod
+    def is_needed_by(method: Any) -> bool:
+        nodes = method.graph.nodes if isinstance(method, torch.fx.GraphModule) else ()
+        return any(_is_torchaos(node.target) for node in nodes)
+
+    def __torch_function__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not _is_torchaos(op):
+            return op(*args, **(kwargs or {}))
+        with _disable_current_modes():
+            return self._shadows.__torch_dispatch__(op, types, args, kwargs)
+
+
+def _is_torchaos(op: Any) -> bool:
+    return getattr(op, "namespace", None) == "torchao"
 
 
 def _layout(tensor: Tensor) -> tuple[Any, ...]:

@@ -175,6 +175,7 @@ _GROUPS: dict[Rule, str] = {
     "_upsample_bilinear2d_aa _upsample_bicubic2d_aa grid_sampler_2d grid_sampler_3d",
 }
 RULES = {name: rule for rule, names in _GROUPS.items() for name in names.split()}
+LAYERS = frozenset(f"{_GROUPS[_matrix_product]} {_GROUPS[_convolution]}".split())
 
 # Only these may give an infinite loss, which allows any answer.
 RESAMPLERS = frozenset(_GROUPS[_resampling].split())

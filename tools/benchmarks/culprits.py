@@ -5,20 +5,21 @@ import functools
 import random
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from etconform.devtools_compare import locate
 from etconform.devtools_compare.comparison import Request
 from etconform.harness.case import Case, Listing
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
+from etconform.suites.models import vision
 from etconform.tools import catalog, cli, execution
+from etconform.tools.benchmarks.misreading import misread
 
 _LEAST_FOUND = 0.9
-_IMAGE = (1, 3, 64, 64)
+_SIDE = 64
 
 # What the compiler takes a layer's weight for.
 _MISREADINGS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -29,63 +30,8 @@ _MISREADINGS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-class _Block(nn.Module):
-    def __init__(self, before: int, after: int) -> None:
-        super().__init__()
-        stride = after // before
-        self.conv1 = nn.Conv2d(before, after, 3, stride, 1, bias=False)
-        self.conv2 = nn.Conv2d(after, after, 3, 1, 1, bias=False)
-        self.bn1, self.bn2 = nn.BatchNorm2d(after), nn.BatchNorm2d(after)
-        shortcut = [nn.Conv2d(before, after, 1, stride, bias=False), nn.BatchNorm2d(after)]
-        self.downsample = nn.Sequential(*shortcut * (stride > 1))
-
-    def forward(self, x: Tensor) -> Tensor:
-        y = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
-        y += self.downsample(x)
-        return y.relu_()
-
-
-def _resnet18() -> nn.Module:
-    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
-    model = nn.Sequential(
-        nn.Conv2d(3, 64, 7, 2, 3, bias=False),
-        nn.BatchNorm2d(64),
-        nn.ReLU(inplace=True),
-        nn.MaxPool2d(3, 2, 1),
-        *map(_Block, widths, widths[1:]),
-        nn.AdaptiveAvgPool2d(1),
-        nn.Flatten(),
-        nn.Linear(512, 1000),
-    )
-    # Statistics from data keep the activations at a realistic scale.
-    with torch.no_grad():
-        for norm in model.modules():
-            if isinstance(norm, nn.BatchNorm2d):
-                norm.momentum = None
-                norm.weight.uniform_(0.5, 1.5)
-        model(torch.randn(8, *_IMAGE[1:]))
-    return model
-
-
 def _case() -> Case:
-    return Case(_resnet18(), [torch.randn(_IMAGE)])
-
-
-@functools.cache
-def _plant(layer: str, fault: str) -> None:
-    """From here on, this process's compiler misreads the layer's weight."""
-    from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
-
-    compile_partition, name = XnnpackBackend.preprocess, f"{layer}.weight"
-
-    def faulty(partition: Any, specs: Any) -> Any:
-        if name in partition.state_dict:
-            partition.state_dict[name] = nn.Parameter(
-                _MISREADINGS[fault](partition.state_dict[name])
-            )
-        return compile_partition(partition, specs)
-
-    XnnpackBackend.preprocess = faulty
+    return vision.image_case(vision.from_torchvision("resnet18"), _SIDE, dynamic=None)
 
 
 def _culprit(flow: Flow, reference: Flow) -> str | None:
@@ -100,11 +46,13 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     flow, reference = catalog.Flows().named(["xnnpack", "portable"], [])
-    layers = [name for name, layer in _resnet18().named_modules() if hasattr(layer, "weight")]
+    model = vision.from_torchvision("resnet18")
+    layers = [name for name, layer in model.named_modules() if hasattr(layer, "weight")]
     draw, found = random.Random(args.seed), 0
     for layer in draw.sample(layers, args.faults):
         fault = draw.choice(list(_MISREADINGS))
-        named = _culprit(replace(flow, prepare=functools.partial(_plant, layer, fault)), reference)
+        plant = functools.partial(misread, f"{layer}.weight", _MISREADINGS[fault])
+        named = _culprit(replace(flow, prepare=plant), reference)
         found += named == layer
         print(f"{fault} in {layer}: named {named}", flush=True)
     innocent = _culprit(flow, reference)

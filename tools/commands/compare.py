@@ -34,7 +34,7 @@ def main(args: argparse.Namespace) -> int:
             args.keep.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot write in {args.keep}: {error.strerror}") from None
-    settings = flags.settings(args)
+    settings = flags.settings(args, [listing])
     request = Request(
         listing, reference.ready({}), settings, args.method, args.atol, args.rtol, args.keep
     )

@@ -51,7 +51,8 @@ def _as_command(args: argparse.Namespace, suite: str, flow: str, pattern: str) -
 def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "etconform") -> int:
     """`program` is what the user would type for this command's siblings."""
     args.suites += flags.take_positionals(args, catalog.suite_names().__contains__)
-    flows = flags.flows(args)
+    args.suites = args.suites or [DEFAULT_SUITE]
+    flows = flags.flows(args, args.suites)
     updating = args.update_baseline or args.widen_baseline
     execution.check_writable(args)
     if updating:
@@ -81,7 +82,8 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "e
         return execution.Batch(flow, [case for part in own for case in part.listings], assess)
 
     batches = [batch(flow, [part for part in parts if part.flow is flow]) for flow in flows]
-    status = execution.execute([b for b in batches if b.listings], flags.settings(args), args)
+    settings = flags.settings(args, (case for part in parts for case in part.listings))
+    status = execution.execute([b for b in batches if b.listings], settings, args)
     if updating:
         for part in parts:
             print(f"Wrote {part.gate.rewrite(part.tiers, widen=args.widen_baseline)}")
@@ -92,11 +94,16 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "e
 
 def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> list[_Part]:
     limits = flags.limits(args)
-    suites = {name: catalog.listings(name, limits) for name in args.suites or [DEFAULT_SUITE]}
+    suites = {name: catalog.listings(name, limits) for name in args.suites}
+    named = bool(args.flow or args.backend)
+    claimed = {flow.suite for flow in flows}
     parts, anything = [], False
     for flow in flows:
         for suite, listings in suites.items():
+            if not named and flow.suite != (suite if suite in claimed else None):
+                continue
             gate = gates.gate(suite, flow, args)
+            listings = [case for case in listings if flow.tries(case.id)]
             chosen = flags.selected(listings, args, gate.tier)
             anything |= bool(chosen)
             if args.shard:

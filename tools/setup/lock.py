@@ -47,7 +47,7 @@ def write(lock: Path, resolved: Sequence[str]) -> None:
 
 
 def lock_overlay(source: Path, base: Sequence[str], flags: Sequence[str]) -> None:
-    """Locks what a backend needs beyond the base environment, or at another version."""
+    """Locks what a backend or a suite needs beyond the base environment, or at another version."""
     lock = source.with_suffix(".txt")
     own = entries(lock)
     shadowed = {name(entry) for entry in own}
@@ -62,7 +62,7 @@ def main(flags: Sequence[str]) -> None:
         lock = source.with_suffix(".txt")
         write(lock, resolve([source], entries(lock), flags))
     base = entries(REQUIREMENTS / "base.txt")
-    for source in sorted(ROOT.glob("backends/*/requirements.in")):
+    for source in sorted(ROOT.glob("[!.]*/*/requirements.in")):
         lock_overlay(source, base, flags)
 
 

@@ -1,0 +1,1 @@
+"""The recipes that app developers hand to `executorch.export`."""

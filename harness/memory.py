@@ -1,0 +1,38 @@
+"""This process's memory: making it cheap to reuse, and measuring its growth."""
+
+import contextlib
+import ctypes
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def reuse_large_blocks() -> None:
+    """glibc hands each large block back to the kernel, which takes a third of a model's time."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def watch_growth() -> Callable[[], int]:
+    """Gives a function that says how far this process has grown since: at its peak, on Linux."""
+    process, peak_is_known = psutil.Process(), False
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError, AttributeError):
+            # The runtime would otherwise take what lowering has freed, and seem to need nothing.
+            ctypes.CDLL(None).malloc_trim(0)
+            Path("/proc/self/clear_refs").write_text("5")
+            peak_is_known = True
+    before = process.memory_info().rss
+
+    def growth() -> int:
+        status = Path("/proc/self/status").read_text() if peak_is_known else ""
+        found = re.search(r"VmHWM:\s*(\d+)", status)
+        return max(0, (int(found[1]) * 1024 if found else process.memory_info().rss) - before)
+
+    return growth

@@ -1,0 +1,70 @@
+"""What a flow asks of a program beside the verdict."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from etconform.harness import signature
+from etconform.harness.result import Stage
+from etconform.harness.verdict.expected import Expected, Output
+
+
+class Missed(Exception):
+    """`bound` is the same on every processor; `figure` has the numbers."""
+
+    def __init__(self, stage: Stage, bound: str, figure: str) -> None:
+        self.stage, self.bound, self.figure = stage, bound, figure
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a result depends on, beside the outputs. `Flow` describes the bounds.
+
+    Attributes:
+        delegates: Whether the program was meant to delegate anything.
+        prebuilt: Whether the user built it, so that its partitions are unknown.
+        quantization_snrs: Of each output of the quantized graph, against eager.
+    """
+
+    delegates: bool
+    prebuilt: bool = False
+    min_sqnr: float | None = None
+    quantization_snrs: Sequence[float | None] = ()
+    tolerance: Sequence[float] | None = None
+    partitions: Sequence[str] | None = None
+
+    def tolerance_used(self, outputs: Sequence[Output], expected: Sequence[Expected]) -> float:
+        """The largest error as a share of the tolerance. The verdict has seen to NaN and shapes."""
+        if not self.tolerance:
+            return 0.0
+        (atol, rtol), most = self.tolerance, 0.0
+        for output, wanted in zip(outputs, expected, strict=True):
+            if wanted.values.dtype.kind == "f" and wanted.unordered_axis is None:
+                with np.errstate(all="ignore"):
+                    error = np.abs(output.values - wanted.values)
+                    shares = error / (atol + rtol * np.abs(wanted.values))
+                most = max(most, float(np.max(shares, initial=0.0, where=~np.isnan(shares))))
+        return most
+
+    def check(self, partitions: Sequence[str], tolerance_used: float = 0.0) -> None:
+        """Raises one `Missed` for all the bounds that were, at the stage of the first."""
+        if misses := list(self._misses(partitions, tolerance_used)):
+            stages, bounds, figures = zip(*misses, strict=True)
+            raise Missed(stages[0], signature.of_text("; ".join(bounds)), "; ".join(figures))
+
+    def _misses(
+        self, partitions: Sequence[str], tolerance_used: float
+    ) -> Iterator[tuple[Stage, str, str]]:
+        snrs = [snr for snr in self.quantization_snrs if snr is not None]
+        if self.min_sqnr is not None and snrs and min(snrs) < self.min_sqnr:
+            figure = f"an SQNR of {min(snrs):.1f} dB, under {self.min_sqnr:g} dB"
+            yield Stage.QUANTIZE, "quantization loses too much", figure
+        wanted = self.partitions
+        if wanted is not None and not self.prebuilt and list(partitions) != list(wanted):
+            got = ", ".join(partitions) or "none"
+            figure = f"{len(partitions)}, where {len(wanted)} should be: {', '.join(wanted)}"
+            yield Stage.LOWER, f"wrong partitions ({got})", figure
+        if self.tolerance and tolerance_used > 1:
+            figure = "{:.2f} times atol {:g}, rtol {:g}".format(tolerance_used, *self.tolerance)
+            yield Stage.COMPARE, "beyond the flow's tolerance", figure

@@ -1,0 +1,22 @@
+"""The libraries that define the models. They are an extra, so only a worker imports them."""
+
+import importlib.util
+from dataclasses import replace
+from types import ModuleType
+
+from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError
+from etconform.harness.families import collect
+
+_NAMES = ("timm", "torchaudio", "torchvision", "transformers")
+
+
+def require() -> None:
+    if absent := [name for name in _NAMES if importlib.util.find_spec(name) is None]:
+        raise UsageError(
+            f"this suite's models need {', '.join(absent)}. Run `pip install 'etconform[models]'`"
+        )
+
+
+def whole_models(suite: ModuleType) -> list[Listing]:
+    return [replace(listing, whole_model=True) for listing in collect(suite)]

@@ -1,0 +1,11 @@
+"""Trained models from the Hugging Face hub, on photographs and sentences. It needs the network."""
+
+import sys
+
+from etconform.harness.case import Listing
+from etconform.suites.models import libraries
+
+
+def listings() -> list[Listing]:
+    libraries.require()
+    return libraries.whole_models(sys.modules[__name__])

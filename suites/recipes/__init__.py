@@ -1,0 +1,11 @@
+"""The models that ExecuTorch's target recipes are held to."""
+
+import sys
+
+from etconform.harness.case import Listing
+from etconform.suites.models import libraries
+
+
+def listings() -> list[Listing]:
+    libraries.require()
+    return libraries.whole_models(sys.modules[__name__])

@@ -1,0 +1,97 @@
+"""Shows how sharp the verdict is on whole models, in float32 and in float16."""
+
+import argparse
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+from torch import nn
+
+from etconform.harness import host, machine, memory
+from etconform.harness.case import Listing
+from etconform.harness.flow import Flow
+from etconform.harness.isolation import Send, Worker
+from etconform.harness.limits import Limits
+from etconform.harness.pipeline import Pipeline
+from etconform.harness.result import Outcome
+from etconform.harness.settings import Settings
+from etconform.harness.verdict.compare import compare
+from etconform.harness.verdict.expected import Output
+from etconform.harness.verdict.precision import FLOAT16
+from etconform.tools import catalog, cli, execution
+from etconform.tools.benchmarks.misreading import misread
+
+# Each is of another family.
+_MODELS = [
+    "wav2letter",
+    "resnet18",
+    "efficientnet_v2_s",
+    "mobilenet_v3_small",
+    "googlenet",
+    "shufflenet_v2_x1_0",
+    "alexnet",
+    "bert",
+    "llama",
+    "whisper_encoder",
+]
+_LEAST_CAUGHT = 0.9
+
+
+@dataclass(frozen=True)
+class _Found:
+    gain_caught: bool
+    wrecks_caught: bool
+    line: str
+
+
+def _try(listing: Listing, flow: Flow, send: Send) -> None:
+    memory.reuse_large_blocks()
+    half = Pipeline(listing, replace(flow, precision=FLOAT16), Settings())
+    subject = half.build()
+    half.reference(subject)
+    wanted = next(iter(half.expected.values()))[0]
+
+    def passes(values: np.ndarray) -> bool:
+        return not compare([Output(wanted.dtype, values)], [wanted]).mismatches
+
+    right = wanted.values
+    shuffled = np.random.default_rng(0).permutation(right.ravel()).reshape(right.shape)
+    wrecks_caught = passes(right) and not passes(right * 0) and not passes(shuffled)
+    kinds = (nn.Conv1d, nn.Conv2d, nn.Linear)
+    layers = [name for name, layer in subject.module.named_modules() if isinstance(layer, kinds)]
+    middle = layers[len(layers) // 2]
+    misread(f"{middle}.weight", lambda weight: weight * 1.01)
+    result = Pipeline(listing, flow, Settings()).run()
+    caught = result.result == Outcome.OUTPUT_MISMATCH_FAIL
+    line = (
+        f"1% in {middle} {'caught' if caught else 'MISSED'} at "
+        f"{result.outputs[0].budget_used:.3g} of the budget. In float16"
+        f"{', where a pass is weak' * wanted.weak}, zeros and a shuffle "
+        f"{'fail' if wrecks_caught else 'DO NOT BOTH FAIL'}"
+    )
+    send(_Found(caught, wrecks_caught, line))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", default=_MODELS)
+    parser.add_argument("--jobs", type=int, default=min(machine.cores(), 3))
+    args = parser.parse_args()
+    flow = catalog.Flows().by_name["xnnpack"]
+    listings = [catalog.find(f"models/{name}", Limits()) for name in args.models]
+    host.start(flow, Settings(), warm=True)
+    found: list[_Found] = []
+    for at in range(0, len(listings), args.jobs):
+        batch = listings[at : at + args.jobs]
+        workers = [Worker(functools.partial(_try, case, flow), "fork") for case in batch]
+        for listing, worker in zip(batch, workers, strict=True):
+            found += worker.until_done()
+            print(f"{listing.id}: {worker.last_words if worker.death else found[-1].line}")
+    gains, wrecks = sum(f.gain_caught for f in found), sum(f.wrecks_caught for f in found)
+    print(f"Of {len(listings)} models: the gain is caught in {gains}, and both wrecks in {wrecks}.")
+    enough = gains >= _LEAST_CAUGHT * len(listings) and wrecks == len(listings)
+    return execution.AS_EXPECTED if enough else execution.FINDING
+
+
+if __name__ == "__main__":
+    cli.exit_with(main)
