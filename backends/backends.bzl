@@ -6,6 +6,7 @@ BACKENDS = [
     "openvino",
     "portable",
     "qualcomm",
+    "recipes",
     "vulkan",
     "xnnpack",
 ]

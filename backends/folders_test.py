@@ -30,7 +30,7 @@ def test_it_has_owners_and_a_readme_that_names_each_flow(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_bazel_gates_each_flow_on_each_of_its_baselines(name):
-    listed = re.findall(r'"(\w+)": \[(.*)\]', (BACKENDS / name / "flows.bzl").read_text())
+    listed = re.findall(r'"([\w-]+)": \[(.*)\]', (BACKENDS / name / "flows.bzl").read_text())
     assert sorted(flow for flow, _ in listed) == sorted(flow.name for flow in flows(name))
     gated = {f"{suite}.{flow}" for flow, suites in listed for suite in re.findall(r"\w+", suites)}
     files = (BACKENDS / name / "baselines").glob("*.txt")
@@ -60,5 +60,7 @@ def test_each_case_in_its_readme_is_a_failure_in_its_baselines(name):
         if any(is_its_own(file, entry.finding) for entry in entries)
     }
     readme = (BACKENDS / name / "README.md").read_text()
-    named = re.findall(r"`((?:fuzz|generated|operators|opinfo|patterns)/[^`]+)`", readme)
+    named = re.findall(
+        r"`((?:fuzz|generated|models|operators|opinfo|patterns|pretrained|recipes)/[^`]+)`", readme
+    )
     assert set(named) - failing == set()

@@ -2,9 +2,23 @@
 
 import os
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
+__all__ = ["Flow", "Outcome", "Result", "UsageError", "assert_conforms", "check"]
 
 # A wheel holds the packages inside this folder. In a checkout, and in Bazel's runfiles, they
 # stand beside it.
 if not os.path.isdir(os.path.join(__path__[0], "harness")):
     __path__.append(os.path.dirname(__path__[0]))
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from etconform.tools.api import Flow, Outcome, Result, UsageError, assert_conforms, check
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports the API on first use: every pytest run imports this package, for its plugin."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from etconform.tools import api
+
+        return getattr(api, name)

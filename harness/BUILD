@@ -88,6 +88,7 @@ py_module(
         ":case",
         ":flow",
         ":isolation",
+        ":model_pipeline",
         ":packing",
         ":pipeline",
         ":result",
@@ -119,6 +120,7 @@ py_module(
         ":flow",
         ":result",
         ":settings",
+        ":terms",
         ":trial",
         "//harness/stages:build",
         "//harness/stages:export",
@@ -358,7 +360,7 @@ py_module(
     deps = [
         ":executor",
         ":result",
-        ":trial",
+        ":terms",
         "//harness/verdict:expected",
         "//harness/verdict:plain",
     ],
@@ -425,8 +427,54 @@ py_module(
         ":executor",
         ":result",
         ":signature",
+        ":terms",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
         "//harness/verdict:plain",
+    ],
+)
+
+py_unit_test(
+    name = "whole_models_test",
+    deps = [":harness"],
+)
+
+py_module(name = "memory")
+
+py_module(
+    name = "model_pipeline",
+    deps = [
+        ":executor",
+        ":memory",
+        ":pipeline",
+        ":result",
+        "//harness/stages:build",
+        "//harness/stages:lower",
+        "//harness/verdict:compare",
+        "//harness/verdict:estimate",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "service",
+    deps = [
+        ":case",
+        ":errors",
+        ":flow",
+        ":host",
+        ":machine",
+        ":result",
+        ":runner",
+        ":settings",
+    ],
+)
+
+py_module(
+    name = "terms",
+    deps = [
+        ":result",
+        ":signature",
+        "//harness/verdict:expected",
     ],
 )

@@ -105,7 +105,11 @@ class Baseline:
 
 def render(baseline: Baseline) -> str:
     has_figures = any(entry.figure for entries in baseline.entries.values() for entry in entries)
-    header = {"format": FORMAT if has_figures else 1, **asdict(baseline.environment), "tier": baseline.tier}
+    header = {
+        "format": FORMAT if has_figures else 1,
+        **asdict(baseline.environment),
+        "tier": baseline.tier,
+    }
     lines = ["# An etconform baseline. Rewrite it with --update_baseline."]
     lines += [f"{key}: {value}" for key, value in header.items()]
     by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)

@@ -85,7 +85,7 @@ class CaseFile:
             inputs,
             kwargs=self._optional("kwargs") or {},
             dynamic_shapes=self._optional("dynamic_shapes"),
-            more_inputs=more + [_drawn_like(inputs) for _ in range(self.random_inputs)],
+            more_inputs=more + [drawn_like(inputs) for _ in range(self.random_inputs)],
             calibration_inputs=calibration,
             methods={name: self._tuple("each of methods()", a) for name, a in methods.items()},
         )
@@ -109,7 +109,7 @@ def _kind(value: Any) -> str:
     return type(value).__name__
 
 
-def _drawn_like(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+def drawn_like(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
     """Floats are drawn within the range of the given ones. Integers may be indices, and stay."""
     import torch
     from torch.utils import _pytree as pytree

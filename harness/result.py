@@ -159,6 +159,7 @@ class Result:
     shrink: str = ""
     figure: str = ""
     model: ModelStats | None = None
+    subtest: int = 0
 
     @property
     def base_name(self) -> str:
@@ -184,6 +185,10 @@ class Result:
     @property
     def weak(self) -> bool:
         return self.result.passed and any(output.weak for output in self.outputs)
+
+    @property
+    def unexpected(self) -> bool:
+        return self.standing is not None and self.standing.gates
 
     @property
     def broken(self) -> bool:

@@ -17,7 +17,7 @@ from etconform.harness.settings import Settings
 FlowSource = Flow | Callable[[], Flow]
 
 # Seconds, on top of the timeouts of its cases, for a flow's process to import and warm up.
-_START_SECONDS = 300
+START_SECONDS = 300
 
 Messages = Generator[Any, None, None]
 # The work of a flow's process, in the form of `host.serve`, which is the default.
@@ -66,7 +66,7 @@ def run(
 
 def supervise(work: Callable[[Flow, Send], None], flow: FlowSource, settings: Settings) -> Messages:
     """Does `work` in a process for the flow, and yields what it sends. None is a sign of life."""
-    silence = _START_SECONDS + 2 * settings.timeout
+    silence = START_SECONDS + 2 * settings.timeout
     with_flow = functools.partial(_with_flow, work, flow)
     host = Worker(with_flow, settings.start_method, timeout=silence, supervisor=True)
     with contextlib.closing(host.until_done()) as messages:

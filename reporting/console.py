@@ -9,8 +9,9 @@ from typing import TextIO
 from tqdm import tqdm
 
 from etconform.harness.result import PYTHON_RUNTIME, Outcome, Result, Stage, Standing
+from etconform.reporting import model_table
 from etconform.reporting.findings import Findings
-from etconform.reporting.report import Report, cut_short, printable
+from etconform.reporting.report import Report, aligned, cut_short, printable
 
 _ERROR_LINES = 8
 
@@ -66,6 +67,7 @@ class ConsoleReport(Report):
         # On disk, so that memory does not grow with the number of differences.
         self._attention = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
         self._findings = Findings()
+        self._models: list[Result] = []
         self._bar = None
         if stream.isatty():
             self._bar = tqdm(total=planned, file=stream, unit="case", leave=False, smoothing=0.05)
@@ -74,6 +76,8 @@ class ConsoleReport(Report):
         self._outcomes[result.result] += 1
         self._standings[result.standing] += 1
         self._remarks.update(_remarks(result))
+        if result.model:
+            self._models.append(result)
         noteworthy = result.standing not in (None, Standing.AS_EXPECTED)
         if result.is_sample and result.result.failed:
             self._findings.add(result)
@@ -90,6 +94,8 @@ class ConsoleReport(Report):
     def close(self, unfinished: int) -> None:
         if self._bar is not None:
             self._bar.close()
+        if self._models:
+            self._print("\n" + "\n".join(aligned(model_table.rows(self._models))))
         if known := [(n, r) for n, r in self._findings if r.standing == Standing.AS_EXPECTED]:
             self._print("\nFindings that the baseline knows, each with its smallest example:")
             for count, smallest in known:

@@ -2,10 +2,11 @@
 
 import csv
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from etconform.harness.result import Outcome, Result, Stage
-from etconform.reporting.report import Report, create, cut_short, printable
+from etconform.reporting.report import UNFINISHED, Report, create, cut_short, printable
 
 _STATISTICS = {"Error Max": "error_max", "Error MAE": "error_mae", "SNR": "snr"}
 _OUTPUTS = 2
@@ -42,9 +43,12 @@ class CsvReport(Report):
         self._file.flush()
 
     def close(self, unfinished: int) -> None:
+        self.close_with_gaps([cut_short(unfinished)] if unfinished else [])
+
+    def close_with_gaps(self, gaps: Sequence[str]) -> None:
         # Rows of passes alone would look like a run that passed.
-        if unfinished:
-            self.add(Result("(unfinished run)", "", error=cut_short(unfinished)))
+        for gap in gaps:
+            self.add(Result(UNFINISHED, "", error=gap))
         self._file.close()
 
 
@@ -55,12 +59,13 @@ def row(result: Result) -> dict[str, str]:
         if len(result.error) <= 400
         else f"{result.error[:200]}...{result.error[-200:]}"
     )
+    params = {name: value for name, value in result.params.items() if name != "subtest"}
     cells = {
         "Test ID": as_text(f"{result.case}::{result.flow}" if result.flow else result.case),
         "Test Case": as_text(result.base_name),
-        "Subtest": "0",
+        "Subtest": str(result.subtest),
         "Flow": as_text(result.flow),
-        "Params": json.dumps(result.params, sort_keys=True) if result.params else "",
+        "Params": json.dumps(params, sort_keys=True) if params else "",
         "Result": _verdict(outcome),
         "Result Detail": outcome.detail,
         "Delegated": str(bool(result.partitions)),
@@ -75,7 +80,7 @@ def row(result: Result) -> dict[str, str]:
             ("Undelegated", result.undelegated_ops),
         ):
             cells[f"{side} Nodes"] = str(sum(ops.values()))
-            cells[f"{side} Ops"] = str(dict(sorted(ops.items())))
+            cells[f"{side} Ops"] = printable(str(dict(sorted(ops.items()))))
     for index, stats in enumerate(result.outputs[:_OUTPUTS]):
         for name, attribute in _STATISTICS.items():
             cells[f"Output {index} {name}"] = _number(getattr(stats, attribute))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from etconform.harness.result import Result
 
@@ -10,9 +10,11 @@ from etconform.harness.result import Result
 class Findings:
     """Holds one result for each finding, however many cases share it."""
 
-    def __init__(self) -> None:
+    def __init__(self, results: Iterable[Result] = ()) -> None:
         self._counts: Counter[tuple[str, ...]] = Counter()
         self._smallest: dict[tuple[str, ...], Result] = {}
+        for result in results:
+            self.add(result)
 
     def add(self, result: Result) -> None:
         standing = str(result.standing)

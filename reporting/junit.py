@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from etconform.harness.result import Result, Standing
 from etconform.reporting.console import describe
-from etconform.reporting.report import Report, create, cut_short, printable
+from etconform.reporting.report import UNFINISHED, Report, create, cut_short, printable
 
 
 class JunitReport(Report):
@@ -23,7 +23,7 @@ class JunitReport(Report):
 
     def add(self, result: Result) -> None:
         case = self._case(result.flow, result.case, sum(result.times.values()))
-        if result.standing and result.standing.gates:
+        if result.unexpected:
             tag = "error" if result.standing == Standing.BROKEN else "failure"
             self._mark(case, tag, f"{result.standing}: {result.result.name}", describe(result))
         elif not result.result.passed:
@@ -33,7 +33,7 @@ class JunitReport(Report):
 
     def close(self, unfinished: int) -> None:
         if unfinished:
-            case = self._case("etconform", "(unfinished run)", 0.0)
+            case = self._case("etconform", UNFINISHED, 0.0)
             self._mark(case, "error", cut_short(unfinished), "")
             self._write(case)
         counts = self._counts

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from etconform.reporting.csv_report import as_text
-from etconform.reporting.report import create, printable
+from etconform.reporting.report import aligned, create, printable
 
 Records = Sequence[Mapping[str, Any]]
 
@@ -45,9 +45,7 @@ def write_csv(records: Records, path: Path) -> None:
 def lines(records: Records) -> Iterator[str]:
     rows = [["#", *_SHOWN]]
     rows += [[str(n), *(cell(record[c]) for c in _SHOWN)] for n, record in enumerate(records)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip()
+    yield from aligned(rows)
 
 
 def conclusions(records: Records, failed: bool) -> Iterator[str]:

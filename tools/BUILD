@@ -49,11 +49,13 @@ py_module(
         "//reporting",
         "//tools/commands:check",
         "//tools/commands:compare",
+        "//tools/commands:diff",
         "//tools/commands:flows",
         "//tools/commands:fuzz",
         "//tools/commands:list_cases",
         "//tools/commands:reduce",
         "//tools/commands:replay",
+        "//tools/commands:report",
         "//tools/commands:run",
     ],
 )
@@ -62,6 +64,7 @@ py_module(
     name = "execution",
     deps = [
         ":flags",
+        ":stored",
         "//harness",
         "//reporting",
     ],
@@ -163,5 +166,65 @@ py_module(
         ":execution",
         ":flags",
         "//harness",
+    ],
+)
+
+py_unit_test(
+    name = "api_test",
+    size = "large",
+    deps = [
+        ":api",
+        ":cli",
+        ":pytest_plugin",
+        "//backends/coreml",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "results_test",
+    size = "large",
+    deps = [":cli"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "recipes_test",
+    size = "large",
+    deps = [
+        ":cli",
+        "//backends/recipes",
+        "//suites/recipes",
+    ] + _BUILT_IN,
+)
+
+py_module(
+    name = "api",
+    deps = [
+        ":catalog",
+        "//harness",
+        "//reporting",
+    ],
+)
+
+py_module(
+    name = "pytest_plugin",
+    deps = [":pytest_runner"],
+)
+
+py_module(
+    name = "pytest_runner",
+    deps = [
+        ":api",
+        ":catalog",
+        ":execution",
+        "//harness",
+        "//reporting",
+    ],
+)
+
+py_module(
+    name = "stored",
+    deps = [
+        "//harness",
+        "//reporting",
     ],
 )

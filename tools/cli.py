@@ -13,7 +13,18 @@ from etconform.harness import machine
 from etconform.harness.errors import UsageError
 from etconform.reporting.report import printable
 from etconform.tools import execution
-from etconform.tools.commands import check, compare, flows, fuzz, list_cases, reduce, replay, run
+from etconform.tools.commands import (
+    check,
+    compare,
+    diff,
+    flows,
+    fuzz,
+    list_cases,
+    reduce,
+    replay,
+    report,
+    run,
+)
 
 _COMMANDS = {
     "run": run,
@@ -24,6 +35,8 @@ _COMMANDS = {
     "fuzz": fuzz,
     "compare": compare,
     "replay": replay,
+    "report": report,
+    "diff": diff,
 }
 
 

@@ -8,8 +8,8 @@ import platform
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ import etconform
 from etconform.harness import machine, runner
 from etconform.harness.case import Listing
 from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
 from etconform.harness.result import Result, Standing
 from etconform.harness.runner import FlowSource
 from etconform.harness.settings import Settings
@@ -25,6 +26,7 @@ from etconform.reporting.csv_report import CsvReport
 from etconform.reporting.jsonl import JsonLinesReport
 from etconform.reporting.junit import JunitReport
 from etconform.reporting.report import Report
+from etconform.tools import stored
 from etconform.tools.flags import limits
 
 AS_EXPECTED, FINDING, WRONG_USE = 0, 1, 2
@@ -82,17 +84,28 @@ def check_paths(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             path.unlink()
 
 
-def execute(batches: Sequence[Batch], settings: Settings, args: argparse.Namespace) -> int:
-    """The exit status. Reports are whole and closed however it ends."""
+def execute(
+    batches: Sequence[Batch], settings: Settings, args: argparse.Namespace, plan: str | None = None
+) -> int:
+    """The exit status. Reports are whole and closed however it ends.
+
+    `plan` is the same for all the shards of one run, and for no other run.
+    """
     planned = sum(len(batch.listings) for batch in batches)
+    header = _describe_run(args, settings, planned, plan)
+    kept: list[Result] = []
+    if vars(args).get("resume"):
+        batches, kept = _resumed(batches, stored.resumable(args.results, header))
+    resuming = f" {len(kept)} of them are done already." if kept else ""
     print(
-        f"Running {planned} cases with seed {settings.seed}, {settings.jobs} at a time.", flush=True
+        f"Running {planned} cases with seed {settings.seed}, {settings.jobs} at a time.{resuming}",
+        flush=True,
     )
-    status, done = AS_EXPECTED, 0
+    status, done = max(map(status_of, kept), default=AS_EXPECTED), len(kept)
     reports: list[Report] = []
     try:
         with _signals_held():
-            reports += _reports(args, settings, planned)
+            reports += _reports(args, settings, header, kept)
         for batch in batches:
             results = runner.run(batch.listings, batch.flow, settings, batch.serve)
             with contextlib.closing(results):
@@ -108,6 +121,25 @@ def execute(batches: Sequence[Batch], settings: Settings, args: argparse.Namespa
             for report in reports:
                 report.close(planned - done)
     return status
+
+
+def _resumed(
+    batches: Sequence[Batch], earlier: Mapping[tuple[str, str], Result]
+) -> tuple[list[Batch], list[Result]]:
+    """What is left to run, and the results that are kept, held to today's baselines."""
+    left, kept = [], []
+    for batch in batches:
+        assert isinstance(batch.flow, Flow)
+        waiting = []
+        for listing in batch.listings:
+            if result := earlier.get((batch.flow.name, listing.id)):
+                batch.assess(result)
+                kept.append(result)
+            else:
+                waiting.append(listing)
+        if waiting:
+            left.append(replace(batch, listings=waiting))
+    return left, kept
 
 
 def status_of(result: Result) -> int:
@@ -137,26 +169,44 @@ def command(args: argparse.Namespace, *words: str, program: str = "etconform") -
     return f"{program} {shlex.join([*words, *plugins, *rerun_flags(args)])}"
 
 
-def _reports(args: argparse.Namespace, settings: Settings, planned: int) -> Iterator[Report]:
+def _reports(
+    args: argparse.Namespace, settings: Settings, header: dict[str, Any], kept: Sequence[Result]
+) -> Iterator[Report]:
     if settings.artifact_dir:
         from etconform.harness import bundle
 
-        run = {"bundle": bundle.FORMAT, **_describe_run(args, settings, planned)}
+        run = {"bundle": bundle.FORMAT, **header}
         yield JsonLinesReport(bundle.start(settings.artifact_dir), run)
     if args.results:
-        yield JsonLinesReport(args.results, _describe_run(args, settings, planned))
-    if args.report:
-        yield CsvReport(args.report)
-    if args.junit:
-        yield JunitReport(args.junit)
-    yield ConsoleReport(sys.stdout, planned)
+        yield JsonLinesReport(args.results, header, kept)
+    files = ((CsvReport, args.report), (JunitReport, args.junit))
+    console = ConsoleReport(sys.stdout, header["planned"])
+    for report in (*(kind(path) for kind, path in files if path), console):
+        for result in kept:
+            report.add(result)
+        yield report
 
 
-def _describe_run(args: argparse.Namespace, settings: Settings, planned: int) -> dict[str, Any]:
-    packages = {name: machine.version(name) for name in ("executorch", "torch", "torchao")}
+def _describe_run(
+    args: argparse.Namespace, settings: Settings, planned: int, plan: str | None
+) -> dict[str, Any]:
+    shard, executor = getattr(args, "shard", None), vars(args).get("executor")
     return {
         "seed": settings.seed,
         "planned": planned,
+        **describe_machine(),
+        "flow_options": dict(args.flow_option),
+        "limits": limits(args).changed(),
+        "stock": settings.stock,
+        "executor": "command" if args.executor_command else "cpp" if executor == "cpp" else None,
+        "shard": shard and list(shard),
+        "plan": plan,
+    }
+
+
+def describe_machine() -> dict[str, Any]:
+    packages = {name: machine.version(name) for name in ("executorch", "torch", "torchao")}
+    return {
         "versions": {
             "etconform": etconform.__version__,
             "python": platform.python_version(),
@@ -165,10 +215,6 @@ def _describe_run(args: argparse.Namespace, settings: Settings, planned: int) ->
         "platform": machine.platform_name(),
         "processor": machine.processor(),
         "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "flow_options": dict(args.flow_option),
-        "limits": limits(args).changed(),
-        "stock": settings.stock,
-        "shard": getattr(args, "shard", None),
     }
 
 

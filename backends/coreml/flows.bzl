@@ -6,7 +6,7 @@ BACKEND = backend(
     name = "coreml",
     slow = True,
     flows = {
-        "coreml": ["operators"],
+        "coreml": ["models", "operators"],
         "coreml_fp32": ["operators"],
         "coreml_mil": ["generated", "operators"],
         "coreml_static_int8": ["operators"],

@@ -6,7 +6,7 @@ BACKEND = backend(
     name = "openvino",
     slow = True,
     flows = {
-        "openvino": ["operators"],
+        "openvino": ["models", "operators"],
         "openvino_int8": ["operators"],
     },
     overlay = dict(requirements = Label(":requirements.txt")),

@@ -6,7 +6,7 @@ BACKEND = backend(
     name = "qualcomm",
     slow = True,
     flows = {
-        "qnn": ["operators"],
+        "qnn": ["models", "operators"],
         "qnn_16a16w": ["operators"],
         "qnn_16a4w": ["operators"],
         "qnn_16a4w_block": ["operators"],

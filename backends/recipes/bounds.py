@@ -25,7 +25,7 @@ _TABLE: dict[str, tuple[Any, Any, Any]] = {
 
 
 def rows(column: int, backend: str, **numeric: Any) -> dict[str, dict[str, Any] | None]:
-    """A flow's `cases`. Each must be one partition of `backend`; those with bounds get `numeric`."""
+    """A flow's `cases`. Each is one partition of `backend`; those with bounds get `numeric`."""
 
     def fields(cell: Any) -> dict[str, Any] | None:
         if cell == _NOT_TRIED:

@@ -5,9 +5,9 @@ load("//tools/starlark:backend.bzl", "backend")
 BACKEND = backend(
     name = "xnnpack",
     flows = {
-        "xnnpack": ["generated", "operators", "opinfo", "patterns"],
+        "xnnpack": ["generated", "models", "operators", "opinfo", "patterns", "pretrained"],
         "xnnpack_dynamic_int8_per_channel": ["operators", "patterns"],
-        "xnnpack_static_int8_per_channel": ["operators", "patterns"],
+        "xnnpack_static_int8_per_channel": ["models", "operators", "patterns", "pretrained"],
         "xnnpack_static_int8_per_tensor": ["operators", "patterns"],
     },
 )

@@ -91,6 +91,7 @@ py_module(
         ":call",
         ":estimate",
         ":rules",
+        ":sums",
     ],
 )
 

@@ -29,7 +29,9 @@ def _photographs(count: int, mean: Sequence[float], std: Sequence[float]) -> Ten
     photos = [torch.tensor(p).permute(2, 0, 1)[None] / 255 for p in load_sample_images().images]
     crops = []
     for number in range(count):
-        side, top, left = (int(torch.randint(*span, ())) for span in ((280, 380), (0, 48), (0, 260)))
+        side, top, left = (
+            int(torch.randint(*span, ())) for span in ((280, 380), (0, 48), (0, 260))
+        )
         crop = photos[number % 2][..., top : top + side, left : left + side]
         crops.append(F.interpolate(crop, _SIDE, mode="bilinear", antialias=True))
     centred = torch.cat(crops) - torch.tensor(mean)[:, None, None]

@@ -66,9 +66,26 @@ py_benchmark(
 py_benchmark(
     name = "culprits",
     deps = [
+        ":misreading",
         "//backends/portable",
         "//devtools_compare",
         "//harness",
+        "//suites/models",
+        "//tools:catalog",
+        "//tools:cli",
+        "//tools:execution",
+    ],
+)
+
+py_module(name = "misreading")
+
+py_benchmark(
+    name = "deep_faults",
+    sample = ["--models=bert"],
+    deps = [
+        ":misreading",
+        "//harness",
+        "//suites/models",
         "//tools:catalog",
         "//tools:cli",
         "//tools:execution",

@@ -15,6 +15,7 @@ py_module(
     name = "flows",
     deps = [
         "//harness",
+        "//reporting",
         "//tools:catalog",
         "//tools:execution",
         "//tools:flags",
@@ -87,5 +88,23 @@ py_module(
         "//tools:execution",
         "//tools:flags",
         "//tools:gates",
+    ],
+)
+
+py_module(
+    name = "diff",
+    deps = [
+        "//reporting",
+        "//tools:execution",
+        "//tools:stored",
+    ],
+)
+
+py_module(
+    name = "report",
+    deps = [
+        "//reporting",
+        "//tools:execution",
+        "//tools:stored",
     ],
 )

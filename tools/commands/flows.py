@@ -8,6 +8,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.isolation import Send, Worker
 from etconform.harness.result import PYTHON_RUNTIME
 from etconform.harness.settings import Settings
+from etconform.reporting.report import aligned
 from etconform.tools import catalog, execution, flags
 
 
@@ -25,9 +26,7 @@ def main(args: argparse.Namespace) -> int:
         reason = f"asking {worker.death.cause}: {worker.last_words}. Reinstall ExecuTorch."
         states += [("missing", reason)] * (len(flows) - len(states))
     rows = [(flow.name, flow.backend, *state) for flow, state in zip(flows, states, strict=True)]
-    widths = [max(len(row[column]) for row in rows) for column in range(3)]
-    for *cells, remark in rows:
-        print("  ".join([*map(str.ljust, cells, widths), remark]).rstrip())
+    print(*aligned(rows), sep="\n")
     return execution.AS_EXPECTED
 
 

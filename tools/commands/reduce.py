@@ -35,7 +35,7 @@ def main(args: argparse.Namespace) -> int:
     if args.output.suffix != ".py":
         raise UsageError(f"cannot write {args.output}: a case file's name ends in .py")
     listing, flow = one_case.chosen(args, [args.output])
-    settings, seconds = flags.settings(args), 60 * args.minutes
+    settings, seconds = flags.settings(args, [listing]), 60 * args.minutes
     print(f"Running {printable(listing.id)} with seed {settings.seed}.", flush=True)
     work = functools.partial(_work, listing, settings, seconds)
     with contextlib.closing(runner.supervise(work, flow, settings)) as messages:

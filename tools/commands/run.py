@@ -1,12 +1,14 @@
 """Run suites, and gate on the baselines."""
 
 import argparse
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.gate import Gate
 from etconform.harness.result import Result
@@ -36,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_execution(parser, default_report="backend_test_report.csv")
     add = parser.add_argument
     add("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
+    add("--resume", action="store_true", help="keep the results that --results holds already")
     add("--update_baseline", action="store_true", help="rewrite the entries of the cases that ran")
     add("--widen_baseline", action="store_true",
         help="allow this run's outcomes as well as the recorded ones")  # fmt: skip
@@ -54,13 +57,15 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "e
     args.suites = args.suites or [DEFAULT_SUITE]
     flows = flags.flows(args, args.suites)
     updating = args.update_baseline or args.widen_baseline
+    if args.resume and (not args.results or args.artifact_dir):
+        raise UsageError("--resume needs --results FILE, and cannot add to an --artifact_dir")
     execution.check_writable(args)
     if updating:
         for flow in flows:
             gates.check_updatable(flow, args)
     else:
         gates.check_readable(args)
-    parts = _plan(flows, args)
+    parts, digest = _plan(flows, args)
     for part in parts:
         if not updating and (notice := part.gate.notice()):
             print(f"{notice} To record this environment, add --update_baseline.")
@@ -83,7 +88,7 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "e
 
     batches = [batch(flow, [part for part in parts if part.flow is flow]) for flow in flows]
     settings = flags.settings(args, (case for part in parts for case in part.listings))
-    status = execution.execute([b for b in batches if b.listings], settings, args)
+    status = execution.execute([b for b in batches if b.listings], settings, args, digest)
     if updating:
         for part in parts:
             print(f"Wrote {part.gate.rewrite(part.tiers, widen=args.widen_baseline)}")
@@ -92,12 +97,13 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "e
     return max([status, *(_report_strays(part) for part in parts if whole)])
 
 
-def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> list[_Part]:
+def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> tuple[list[_Part], str]:
+    """This shard's parts, and a digest of the cases of all shards."""
     limits = flags.limits(args)
     suites = {name: catalog.listings(name, limits) for name in args.suites}
     named = bool(args.flow or args.backend)
     claimed = {flow.suite for flow in flows}
-    parts, anything = [], False
+    parts, everything = [], list[str]()
     for flow in flows:
         for suite, listings in suites.items():
             if not named and flow.suite != (suite if suite in claimed else None):
@@ -105,7 +111,7 @@ def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> list[_Part]:
             gate = gates.gate(suite, flow, args)
             listings = [case for case in listings if flow.tries(case.id)]
             chosen = flags.selected(listings, args, gate.tier)
-            anything |= bool(chosen)
+            everything += (f"{flow.name} {case.id}" for case in chosen)
             if args.shard:
                 chosen = chosen[args.shard[0] - 1 :: args.shard[1]]
             # A known failure would only spoil its pack.
@@ -114,9 +120,9 @@ def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> list[_Part]:
             ]
             if chosen:
                 parts.append(_Part(suite, flow, gate, {c.id: c.tier for c in listings}, chosen))
-    if not anything:
+    if not everything:
         raise flags.nothing_selected([c for cases in suites.values() for c in cases], args.filter)
-    return parts
+    return parts, hashlib.sha256("\n".join(sorted(everything)).encode()).hexdigest()[:16]
 
 
 def _report_strays(part: _Part) -> int:

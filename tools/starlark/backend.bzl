@@ -1,6 +1,8 @@
 """What a backend's flows.bzl declares. WORKSPACE loads this, so it loads nothing."""
 
-def backend(name, flows, overlay = None, slow = False):
+_REPOSITORY = "etconform_overlay_%s"
+
+def backend(name, flows, overlay = None, slow = False, borrows = []):
     """Describes a backend to Bazel.
 
     Args:
@@ -8,17 +10,18 @@ def backend(name, flows, overlay = None, slow = False):
       flows: each flow's name, with the suites that it has a baseline for.
       overlay: the attributes of a `python_overlay`, if it needs more than the base environment.
       slow: whether `//...` runs a few cases on each flow, in place of the smoke tier.
+      borrows: the backends whose overlays it needs too.
 
     Returns:
       The value to call `BACKEND`.
     """
-    repository = "etconform_overlay_" + name
+    owners = borrows + ([name] if overlay else [])
     return struct(
         name = name,
         flows = flows,
         library = Label("//backends/" + name),
         slow = slow,
         overlay = overlay,
-        overlay_repository = repository,
-        environment = ["@%s//:overlay" % repository] if overlay else [],
+        overlay_repository = _REPOSITORY % name,
+        environment = ["@%s//:overlay" % (_REPOSITORY % owner) for owner in owners],
     )

@@ -30,7 +30,7 @@ def conformance_test(
       args: further flags for the runner.
       data: further files.
       deps: further libraries and overlays.
-      tags: further tags.
+      tags: further tags. Without "requires-network" it has no network.
       timeout: as for any test.
       **kwargs: passed to `py_test`.
     """
@@ -60,6 +60,6 @@ def conformance_test(
             Label("//suites/" + suite),
             Label("//tools:suite_runner"),
         ],
-        tags = ["block-network", "cpu:%d" % jobs] + tags,
+        tags = ["cpu:%d" % jobs] + tags + ([] if "requires-network" in tags else ["block-network"]),
         **kwargs
     )

@@ -16,8 +16,9 @@ py_package = _py_package
 py_unit_test = _py_unit_test
 
 # For a target that can run any flow.
-ALL_OVERLAYS = [overlay for backend in BACKENDS for overlay in backend.environment]
+ALL_OVERLAYS = {overlay: None for backend in BACKENDS for overlay in backend.environment}.keys()
 
+_NEED_THE_NETWORK = ["pretrained"]
 _THROUGH_RUNNER = dict(args = ["--executor=cpp"], data = ["//tools/example_runner"])
 
 def py_command(name, main, deps):
@@ -78,7 +79,7 @@ def py_benchmark(name, deps, sample = None):
         **common
     )
 
-def suite_package(name, sample = None, deps = [], data = []):
+def suite_package(name, sample = None, deps = [], data = [], in_ci = None, tags = [], **kwargs):
     """A suite's library, `:<flow>` and `:<flow>_cpp` for every flow, and smoke tests of gated ones.
 
     Args:
@@ -86,6 +87,9 @@ def suite_package(name, sample = None, deps = [], data = []):
       sample: a few families of the smoke tier, which slow backends run as `:<flow>_sample`.
       deps: what its cases import.
       data: files that its cases read.
+      in_ci: the flows whose smoke tier `//...` runs. By default, all that are gated.
+      tags: for every test.
+      **kwargs: passed to every `conformance_test`.
     """
     py_package(name = name, deps = deps, data = data)
     for backend in BACKENDS:
@@ -95,22 +99,25 @@ def suite_package(name, sample = None, deps = [], data = []):
                 flow = flow,
                 deps = [backend.library] + backend.environment,
                 visibility = ["//visibility:public"],
+                **kwargs
             )
+            manual = tags + ["manual"]
 
             # A whole suite is too long for `//...`.
-            conformance_test(name = flow, tags = ["manual"], **common)
-            conformance_test(name = flow + "_cpp", tags = ["manual"], **(common | _THROUGH_RUNNER))
+            conformance_test(name = flow, tags = manual, **common)
+            conformance_test(name = flow + "_cpp", tags = manual, **(common | _THROUGH_RUNNER))
             if name not in gated_suites:
                 continue
 
             # Much of a short run is start-up, which uses one core.
             common.update(tier = "smoke", timeout = "long", jobs = 1)
             sampled = backend.slow and sample
-            conformance_test(name = flow + "_smoke", tags = ["manual"] if sampled else [], **common)
+            left_out = sampled or (in_ci != None and flow not in in_ci)
+            conformance_test(name = flow + "_smoke", tags = manual if left_out else tags, **common)
             if sampled:
                 # Bazel splits `args` as a shell would, and expands a lone `$`.
                 chosen = "'--filter=^%s/(%s)$$'" % (name, "|".join(sample))
-                conformance_test(name = flow + "_sample", args = [chosen], **common)
+                conformance_test(name = flow + "_sample", args = [chosen], tags = tags, **common)
 
 def runner_sample(name, suite, flow, cases):
     """A few cases through the C++ runner, for `//...`.
@@ -155,5 +162,6 @@ def backend_package(name, deps = [], data = []):
             "//suites/%s:%s" % (suite, flow)
             for flow, suites in listed[0].flows.items()
             for suite in suites
+            if suite not in _NEED_THE_NETWORK
         ],
     )

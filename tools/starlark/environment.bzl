@@ -1,4 +1,4 @@
-"""The Python environment: locked or the user's own, and the overlays that backends add to it.
+"""The Python environment: locked or the user's own, and the overlays that others add to it.
 
 The packages stay where they were installed. A test's inputs are a launcher and fingerprints.
 """
@@ -36,6 +36,10 @@ py_library(
 
 def _quote(text):
     return "'" + str(text).replace("'", "'\\''") + "'"
+
+def _relocatable(ctx, text):
+    """Quoted, with the folder of all repositories as the launcher's `$external`."""
+    return _quote(text).replace(_quote(ctx.path(".").dirname)[1:-1], "'\"$external\"'")
 
 def run_step(ctx, purpose, command):
     """Runs a command in the user's environment, so proxies, indexes and certificates apply.
@@ -157,9 +161,9 @@ def _python_runtime_impl(ctx):
 
     ctx.file("fingerprint.txt", "\n".join([found["version"]] + fingerprint), executable = False)
     ctx.template("python", Label(":python.sh.tpl"), {
-        "%{after}": _quote(after),
+        "%{after}": _relocatable(ctx, after),
         "%{before}": _quote(before),
-        "%{python}": _quote(python),
+        "%{python}": _relocatable(ctx, python),
     })
 
     # The interpreter of Bazel's own stub. A test's PATH need not have one, but a shebang line
@@ -189,9 +193,9 @@ def _interpreter_in(ctx, folder):
 def _python_overlay_impl(ctx):
     site = ctx.path("site")
     conda = ctx.path("conda")
-    script = ["add_overlay %s" % _quote(site)]
+    script = ["add_overlay %s" % _relocatable(ctx, site)]
     if ctx.attr.interpreter:
-        script.append("python=%s" % _quote(_interpreter_in(ctx, site)))
+        script.append("python=%s" % _relocatable(ctx, _interpreter_in(ctx, site)))
     _install(ctx, python_of(ctx), ctx.attr.requirements, "--target=%s" % site)
     fingerprint = [ctx.read(ctx.attr.requirements)]
 
@@ -204,7 +208,7 @@ def _python_overlay_impl(ctx):
 
     for name, value in ctx.attr.env.items():
         value = value.replace("{site}", str(site)).replace("{conda}", str(conda))
-        script.append('[ -n "${%s+set}" ] || export %s=%s' % (name, name, _quote(value)))
+        script.append('[ -n "${%s+set}" ] || export %s=%s' % (name, name, _relocatable(ctx, value)))
 
     ctx.file("etconform_overlay.sh", "\n".join(script) + "\n", executable = False)
     ctx.file("fingerprint.txt", "\n".join(fingerprint), executable = False)

@@ -1,5 +1,7 @@
 #!/bin/sh
 # The interpreter as Bazel sees it: the real one, with the overlays that are in the runfiles.
+# It names no folder of this checkout's, so that another one can share its cached results.
+external=$(dirname "$(dirname "$(readlink -f "$0")")")
 python=%{python}
 before=%{before}
 after=%{after}

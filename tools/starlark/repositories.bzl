@@ -1,7 +1,7 @@
 """What a WORKSPACE calls, ours or one that uses ours."""
 
 load("//backends:backends.bzl", "BACKENDS")
-load(":environment.bzl", "locked_environment", "python_runtime", "support_packages")
+load(":environment.bzl", "locked_environment", "python_overlay", "python_runtime", "support_packages")
 load(":host.bzl", "host")
 load(":runtime.bzl", "executorch_runtime")
 
@@ -45,6 +45,16 @@ def etconform_repositories():
     support_packages(name = "etconform_support")
     python_runtime(name = "etconform_python")
     executorch_runtime(name = "etconform_runtime")
+    python_overlay(
+        name = "etconform_models",
+        requirements = Label("//suites/models:requirements.txt"),
+    )
+    python_overlay(
+        name = "etconform_browser",
+        requirements = Label("//reporting:page/requirements.txt"),
+        conda = ["alsa-lib==1.2.16.1", "firefox==157.0", "geckodriver==0.37.1", "gtk3==3.24.52"],
+        env = {"ETCONFORM_BROWSER": "{conda}"},
+    )
     _backend_index(
         name = "etconform_backends",
         files = {name: str(Label("//backends/%s:flows.bzl" % name)) for name in BACKENDS},

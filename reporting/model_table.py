@@ -1,0 +1,46 @@
+"""The figures of whole models, as rows of text."""
+
+from collections.abc import Callable, Iterable
+
+from etconform.harness.result import Result, Stage
+
+
+def _scaled(value: float | None, factor: float) -> float | None:
+    return None if value is None else value * factor
+
+
+def _quantization_snr(result: Result) -> float | None:
+    return result.outputs[0].quantization_snr if result.outputs else None
+
+
+def _stat(name: str, factor: float = 1) -> Callable[[Result], float | None]:
+    return lambda result: _scaled(getattr(result.model, name), factor)
+
+
+# Each column's title, decimals and figure.
+_FIGURES: list[tuple[str, int, Callable[[Result], float | None]]] = [
+    ("lower s", 1, lambda result: result.times.get(Stage.LOWER)),
+    (".pte MB", 1, lambda result: _scaled(result.pte_bytes, 1e-6)),
+    ("partitions", 0, lambda result: len(result.partitions) if result.pte_bytes else None),
+    ("delegated %", 0, _stat("delegated_share", 100)),
+    ("load ms", 0, lambda result: _scaled(result.times.get(Stage.LOAD), 1000)),
+    ("latency ms", 1, _stat("latency", 1000)),
+    ("peak MB", 0, _stat("peak_memory_bytes", 1e-6)),
+    ("quantizer dB", 1, _quantization_snr),
+    ("SQNR dB", 1, _stat("sqnr")),
+    ("cosine", 4, _stat("cosine")),
+    ("top-1 %", 0, _stat("top1_agreement", 100)),
+]
+
+
+def rows(results: Iterable[Result]) -> list[list[str]]:
+    """The titles, then a row for each whole model. Without one, nothing. No column is empty."""
+    body = [
+        [result.case, result.flow, result.result.name + " (weak)" * result.weak]
+        + ["" if (value := get(result)) is None else f"{value:.{n}f}" for _, n, get in _FIGURES]
+        for result in results
+        if result.model
+    ]
+    titles = ["model", "flow", "result", *(title for title, *_ in _FIGURES)]
+    columns = [column for column in zip(titles, *sorted(body), strict=True) if any(column[1:])]
+    return [list(row) for row in zip(*columns, strict=True)]

@@ -1,0 +1,130 @@
+"""The Python API, and the pytest plugin on top of it."""
+
+import csv
+import ctypes
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import etconform
+from etconform import Flow, Outcome, UsageError
+from etconform.harness.executor import PythonRuntime
+
+X = (torch.linspace(-1, 1, 6).view(2, 3),)
+SQUARES = tuple(torch.arange(9.0).view(3, 3) + n for n in range(3))
+
+
+def test_a_module_of_the_callers_own():
+    class Scaled(torch.nn.Linear):
+        def forward(self, x):
+            return super().forward(x) * 2
+
+    # A fork of this process could hang after that.
+    torch.set_num_threads(2)
+    torch.rand(512, 512).square().sum()
+    model, shapes = Scaled(3, 4), torch.export.ShapesCollection()
+    shapes[X[0]] = {0: torch.export.Dim("batch", max=8)}
+    state = torch.get_rng_state()
+    result = etconform.assert_conforms(
+        model, X, dynamic_shapes=shapes, more_inputs=[(torch.ones(5, 3),)], random_inputs=1
+    )
+    assert (result.case, result.result, len(result.input_sets)) == ("Scaled", Outcome.SUCCESS, 3)
+    assert model.training and model.weight.requires_grad
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_only_a_pass_conforms():
+    with pytest.raises(AssertionError, match="over budget"):
+        etconform.assert_conforms(lambda a, b, c: torch.addmm(a, b, c, alpha=2), SQUARES)
+    with pytest.raises(AssertionError, match="random numbers"):
+        etconform.assert_conforms(lambda x: x + torch.rand(3), X)
+    with pytest.raises(AssertionError, match="lowered, not run"):
+        etconform.assert_conforms(torch.nn.ReLU(), X, Flow("idle", executor=None))
+
+
+def test_a_crash_is_a_result():
+    class Crashes(PythonRuntime):
+        def load(self, program):
+            ctypes.string_at(0)
+
+    result = etconform.check(torch.nn.ReLU(), X, Flow("crashes", executor=Crashes()))
+    assert (result.result, result.signal, result.stage) == (Outcome.CRASH, "SIGSEGV", "load")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [((X[0],), "in a tuple"), ((X, "xnpack"), "Did you mean"), (((sys.stdin.buffer,),), "send")],
+)
+def test_wrong_use(arguments, message):
+    with pytest.raises(UsageError, match=message):
+        etconform.check(torch.nn.ReLU(), *arguments)
+
+
+BACKEND_TESTS = """
+import pytest, torch
+
+class Addmm(torch.nn.Module):
+    def __init__(self, alpha):
+        super().__init__()
+        self.alpha = alpha
+
+    def forward(self, a, b, c):
+        return torch.addmm(a, b, c, alpha=self.alpha)
+
+@pytest.mark.parametrize("alpha", [1, 2])
+def test_addmm(test_runner, alpha):
+    test_runner.lower_and_run_model(torch.nn.ReLU(), (torch.randn(4),))
+    test_runner.lower_and_run_model(Addmm(alpha), tuple(torch.randn(3, 3) for _ in range(3)))
+
+def test_not_checked(test_runner):
+    test_runner.lower_and_run_model(lambda x: x + torch.rand(4), (torch.randn(4),))
+"""
+
+
+@pytest.fixture
+def run_pytest(tmp_path):
+    def run(source, *flags):
+        (tmp_path / "test_it.py").write_text(source)
+        paths = os.pathsep.join(map(os.path.abspath, sys.path))
+        environment = {**os.environ, "PYTHONPATH": paths, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        command = [sys.executable, "-m", "pytest", "-p", "etconform.tools.pytest_plugin", *flags]
+        ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        return ran.stdout + ran.stderr
+
+    return run
+
+
+def test_the_fixture_passes_fails_and_skips(run_pytest, tmp_path):
+    reports = ("--etconform_results=r.jsonl", "--etconform_report=r.csv")
+    flags = ("-m", "flow_xnnpack", "--strict-markers", "--import-mode=importlib")
+    output = run_pytest(BACKEND_TESTS, *flags, *reports, "-p", "xdist.plugin", "-n1")
+    assert "1 failed, 1 passed, 1 skipped" in output
+    assert "FAILED test_it.py::test_addmm[xnnpack-2]" in output
+    header, *records = map(json.loads, (tmp_path / "r.jsonl").read_text().splitlines())
+    assert header["planned"] == len({record["case"] for record in records}) == 5
+    with (tmp_path / "r.csv").open(newline="") as file:
+        rows = [(row["Params"], row["Subtest"], row["Result"]) for row in csv.DictReader(file)]
+    assert rows[2:4] == [('{"alpha": "2"}', "0", "Pass"), ('{"alpha": "2"}', "1", "Fail")]
+
+
+def test_markers_select_a_backends_flows(run_pytest):
+    source = "def test_it(test_runner): pass"
+    output = run_pytest(source, "-m", "backend_coreml and not flow_coreml_mil", "--co", "-q")
+    assert [line for line in output.splitlines() if "::" in line] == [
+        f"test_it.py::test_it[{flow}]" for flow in ("coreml", "coreml_fp32", "coreml_static_int8")
+    ]
+    assert "Did you mean 'xnnpack'" in run_pytest(source, "--etconform_flow=xnpack")
+
+
+def test_other_tests_do_not_pay_for_it(run_pytest):
+    source = """
+import sys
+def test_it():
+    ours = {name for name in sys.modules if name.startswith(("etconform", "torch", "numpy"))}
+    assert ours == {"etconform", "etconform.tools", "etconform.tools.pytest_plugin"}
+"""
+    assert "1 passed" in run_pytest(source)
