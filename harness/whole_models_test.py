@@ -56,6 +56,21 @@ def test_its_pass_says_that_it_is_weak(run):
     assert run(Flow("half", precision=FLOAT16), deep=deep)["deep"].weak
 
 
+def test_a_chaotic_network_is_not_judged(run):
+    def chaotic():
+        weight = torch.randn(64, 64) * 100
+
+        def model(x):
+            for _ in range(9):
+                x = (x @ weight).sin()
+            return x
+
+        return Case(model, [torch.randn(1, 64)])
+
+    result = run(chaotic=chaotic)["chaotic"]
+    assert (result.result, "past recognition" in result.error) == (Outcome.SKIPPED, True)
+
+
 def linear():
     return Case(nn.Linear(8, 4), [torch.rand(2, 8)], gives_scores=True)
 

@@ -143,6 +143,7 @@ py_module(
 
 py_module(
     name = "html_report",
+    data = _PAGE,
     deps = [
         ":merging",
         ":model_table",

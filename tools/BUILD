@@ -177,7 +177,10 @@ py_unit_test(
         ":cli",
         ":pytest_plugin",
         "//backends/coreml",
-    ] + _BUILT_IN,
+        "//harness",
+        "//backends/portable",
+"//backends/xnnpack",
+],
 )
 
 py_unit_test(
@@ -190,6 +193,7 @@ py_unit_test(
     name = "recipes_test",
     size = "large",
     deps = [
+        ":catalog",
         ":cli",
         "//backends/recipes",
         "//suites/recipes",

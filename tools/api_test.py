@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 import torch
@@ -15,7 +16,6 @@ from etconform import Flow, Outcome, UsageError
 from etconform.harness.executor import PythonRuntime
 
 X = (torch.linspace(-1, 1, 6).view(2, 3),)
-SQUARES = tuple(torch.arange(9.0).view(3, 3) + n for n in range(3))
 
 
 def test_a_module_of_the_callers_own():
@@ -39,7 +39,7 @@ def test_a_module_of_the_callers_own():
 
 def test_only_a_pass_conforms():
     with pytest.raises(AssertionError, match="over budget"):
-        etconform.assert_conforms(lambda a, b, c: torch.addmm(a, b, c, alpha=2), SQUARES)
+        etconform.assert_conforms(torch.rsqrt, (torch.zeros(4),))
     with pytest.raises(AssertionError, match="random numbers"):
         etconform.assert_conforms(lambda x: x + torch.rand(3), X)
     with pytest.raises(AssertionError, match="lowered, not run"):
@@ -57,7 +57,7 @@ def test_a_crash_is_a_result():
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [((X[0],), "in a tuple"), ((X, "xnpack"), "Did you mean"), (((sys.stdin.buffer,),), "send")],
+    [((X[0],), "in a tuple"), ((X, "xnpack"), "Did you mean"), (((threading.Lock(),),), "send")],
 )
 def test_wrong_use(arguments, message):
     with pytest.raises(UsageError, match=message):
@@ -67,18 +67,18 @@ def test_wrong_use(arguments, message):
 BACKEND_TESTS = """
 import pytest, torch
 
-class Addmm(torch.nn.Module):
+class Addmm(torch.nn.Linear):
     def __init__(self, alpha):
-        super().__init__()
+        super().__init__(3, 3)
         self.alpha = alpha
 
-    def forward(self, a, b, c):
-        return torch.addmm(a, b, c, alpha=self.alpha)
+    def forward(self, x):
+        return torch.addmm(self.bias, x, self.weight, alpha=self.alpha)
 
 @pytest.mark.parametrize("alpha", [1, 2])
 def test_addmm(test_runner, alpha):
     test_runner.lower_and_run_model(torch.nn.ReLU(), (torch.randn(4),))
-    test_runner.lower_and_run_model(Addmm(alpha), tuple(torch.randn(3, 3) for _ in range(3)))
+    test_runner.lower_and_run_model(Addmm(alpha), (torch.randn(3, 3),))
 
 def test_not_checked(test_runner):
     test_runner.lower_and_run_model(lambda x: x + torch.rand(4), (torch.randn(4),))

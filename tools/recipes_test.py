@@ -14,10 +14,11 @@ class Model(torch.nn.Module):
     def __init__(self):
         super().__init__()
         self.layer = torch.nn.Linear(32, 8)
-    def forward(self, x, y):
-        return torch.addmm(y, self.layer(x).relu(), y, alpha=2).sigmoid()
+        self.weight, self.bias = (torch.nn.Parameter(torch.randn(s)) for s in ((8, 8), (8,)))
+    def forward(self, x):
+        return torch.addmm(self.bias, self.layer(x).relu(), self.weight, alpha=2).sigmoid()
 def model(): return Model()
-def inputs(): return (torch.randn(8, 32), torch.randn(8, 8))
+def inputs(): return (torch.randn(8, 32),)
 """
 INT4 = "xnnpack_torchao_int8da_int4w_per_tensor"
 

@@ -6,8 +6,8 @@ BACKEND = backend(
     name = "xnnpack",
     flows = {
         "xnnpack": ["generated", "models", "operators", "opinfo", "patterns", "pretrained"],
-        "xnnpack_dynamic_int8_per_channel": ["operators", "patterns"],
-        "xnnpack_static_int8_per_channel": ["models", "operators", "patterns", "pretrained"],
+        "xnnpack_dynamic_int8_per_channel": ["operators", "patterns", "pretrained"],
+        "xnnpack_static_int8_per_channel": ["models", "operators", "patterns"],
         "xnnpack_static_int8_per_tensor": ["operators", "patterns"],
     },
 )

@@ -11,6 +11,7 @@ from torch.utils import _pytree as pytree
 
 from etconform.harness.stages.build import FORWARD, InputSet, Origin, Subject
 from etconform.harness.verdict import budget
+from etconform.harness.verdict.budget import NoReference
 from etconform.harness.verdict.estimate import Arithmetic, precision_of
 from etconform.harness.verdict.expected import Expected
 from etconform.harness.verdict.precision import Precision
@@ -20,10 +21,6 @@ Methods = Mapping[str, Callable[..., Any]]
 
 # A call with this many convolutions and matrix products is that of a deep network.
 _DEEP = 8
-
-
-class NoReference(Exception):
-    """Eager ran, but gave nothing that a program could be held to."""
 
 
 def suited(input_sets: Sequence[InputSet], precision: Precision, quantized: bool) -> list[InputSet]:
@@ -129,6 +126,8 @@ def _expect(output: Any, shadows: Shadows | None, deep: bool) -> Expected:
         eager, arithmetic = output.detach(), shadows.arithmetic
         expected = budget.expect(eager, shadows.read(output), arithmetic)
         return budget.keeping_signal(expected, eager, arithmetic) if deep else expected
+    except NoReference:
+        raise
     except Exception as error:
         raise BudgetError(f"no budget for an output: {type(error).__name__}: {error}") from error
 

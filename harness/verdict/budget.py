@@ -25,6 +25,10 @@ _RMS_LIMITS = {Jumps.NONE: (3.0, 0.5), Jumps.QUANTIZATION: (10.0, 5.0)}
 _MOST_OF_SPREAD, _FEW_LEVELS = 0.7, 8
 
 
+class NoReference(Exception):
+    """Eager ran, but gave nothing that a program could be held to."""
+
+
 def as_output(value: Any) -> Output:
     """A tensor, a number or None, as a program or a module returns them."""
     if isinstance(value, torch.Tensor):
@@ -91,8 +95,9 @@ def keeping_signal(expected: Expected, eager: Tensor, arithmetic: Arithmetic) ->
         # An output that hardly varies is no finer than its last rounding, or its quantizer's step.
         MARGIN * arithmetic.working(eager.dtype).unit * _rms(values),
         float(levels.diff().min()),
-        2 * _rms(eager.flatten() - values),
     )
+    if 2 * _rms(eager.flatten() - values) > ceiling:
+        raise NoReference("rounding alone changes the output past recognition, in PyTorch too")
     return replace(expected, budget=replace(expected.budget, ceiling=ceiling))
 
 
