@@ -1,5 +1,6 @@
 """A model as a row of operators, and copies of it that return the values in between."""
 
+import functools
 import operator
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -70,6 +71,16 @@ def tag_like(method: Exported, operators: Sequence[Operator]) -> None:
             _mark(node, twins[0].key)
 
 
+def _allow_any_strides(module: GraphModule) -> None:
+    """The reference computes attention with another kernel than the traced one, whose result
+    lies otherwise in memory."""
+    find, aten = functools.partial(module.graph.find_nodes, op="call_function"), torch.ops.aten
+    if find(target=aten.scaled_dot_product_attention.default):
+        for node in find(target=aten.view.default):
+            node.target = aten.reshape.default
+        module.recompile()
+
+
 def _mark(node: Node, key: str | None) -> None:
     node.meta["custom"] = {**node.meta.get("custom", {}), _TAG: key}
 
@@ -80,6 +91,7 @@ class Graph:
     def __init__(self, method: Exported) -> None:
         self.method = method
         self.module = method.program.run_decompositions({}).module(check_guards=False)
+        _allow_any_strides(self.module)
         members: dict[str, list[Node]] = {}
         for node in self.module.graph.nodes:
             if (key := key_of(node)) and not node.is_impure():

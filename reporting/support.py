@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from etconform.harness.result import Outcome, Result
+from etconform.harness.result import Blame, Outcome, Result
 
 # The value of a parameter that a case's id leaves out.
 DEFAULT = "the default"
@@ -42,7 +42,7 @@ _BY_OUTCOME = {
 
 @dataclass(frozen=True)
 class Rule:
-    """`text` holds for `cases` of the operator's cases on the flow, and for no passing one."""
+    """`text` holds for `cases` of the operator's cases on the flow, and for no `RIGHT` one."""
 
     operator: str
     flow: str
@@ -65,23 +65,29 @@ def rules(results: Sequence[Result]) -> list[Rule]:
 
 
 def _of_operator(results: Sequence[Result]) -> Iterator[tuple[Support, str, int]]:
-    kinds: dict[tuple[Support, bool], list[Result]] = defaultdict(list)
+    groups: dict[tuple[Support, bool, Blame | None], list[Result]] = defaultdict(list)
+    passing = []
     for result in results:
-        kinds[_kind(result), _only_on_later_inputs(result)].append(result)
-    passing = kinds.pop((Support.RIGHT, False), []) + kinds.pop((Support.ONLY_LOWERED, False), [])
-    kinds.pop((Support.SKIPPED, False), None)
+        if (kind := _kind(result)) in (Support.RIGHT, Support.ONLY_LOWERED):
+            passing.append(result)
+        elif kind != Support.SKIPPED:
+            groups[kind, _only_on_later_inputs(result), result.blame].append(result)
     # These are right on ordinary inputs, so they bear witness against the other faults.
-    mostly_right = [result for (_, later), own in kinds.items() if later for result in own]
-    for (support, later), own in kinds.items():
+    mostly_right = list(filter(_only_on_later_inputs, results))
+    for (kind, later, blame), own in groups.items():
         sets = sorted({name for result in own for name in result.failing_sets})
-        what = f"{support} on the inputs {', '.join(sets)}" if later else str(support)
+        what = kind + f" on the inputs {', '.join(sets)}" * later
+        whose = f" (blame: {blame})" if blame not in (None, Blame.BACKEND) else ""
         good = passing if later else passing + mostly_right
-        if len(own) == len(results):
-            yield support, f"{what} in every case", len(own)
-            continue
-        good = good or [result for result in results if _kind(result) != support]
-        for condition, count in _conditions(own, good):
-            yield support, f"{what} {condition}", count
+        cases = {result.case for result in own}
+        rest = [result for result in results if result.case not in cases]
+        if not rest:
+            yield kind, f"{what} in every case{whose}", len(own)
+        elif not good and own[1:] and blame == Blame.BACKEND and later:
+            yield kind, f"{what}, and right in no case that is delegated", len(own)
+        else:
+            for condition, count in _conditions(own, good or rest):
+                yield kind, f"{what} {condition}{whose}", count
 
 
 def _kind(result: Result) -> Support:
@@ -94,24 +100,32 @@ def _only_on_later_inputs(result: Result) -> bool:
     return result.result.failed and first.startswith("SUCCESS") and bool(result.failing_sets)
 
 
-def _conditions(bad: Sequence[Result], good: Sequence[Result]) -> Iterator[tuple[str, int]]:
-    """A greedy cover of `bad`, by conditions on one or two parameters that no `good` case meets."""
-    names = sorted({name for result in (*bad, *good) for name in result.params} - {"sample"})
+def _conditions(bad: Sequence[Result], good: Sequence[Result]) -> list[tuple[str, int]]:
+    """Names what sets the bad cases apart, or else the good ones, if that is shorter."""
+    (found, left), (exceptions, unexplained) = _cover(bad, good), _cover(good, bad)
+    if exceptions and not unexplained and len(exceptions) < len(found) + bool(left):
+        return [(f"unless {', or '.join(text for text, _ in exceptions)}", len(bad))]
+    rest = f"in {'other ' * bool(found)}cases that no one or two parameters set apart"
+    return [(f"when {text}", count) for text, count in found] + [(rest, left)] * bool(left)
+
+
+def _cover(these: Sequence[Result], others: Sequence[Result]) -> tuple[list[tuple[str, int]], int]:
+    """Conditions on one or two parameters that none of the `others` meets, chosen greedily, each
+    with the number of `these` that it adds; and how many are left."""
+    names = sorted({name for result in (*these, *others) for name in result.params} - {"sample"})
     keys = [key for size in (1, 2) for key in itertools.combinations(names, size)]
-    innocent = {key: {_values(result, key) for result in good} for key in keys}
-    left = list(bad)
-    for _ in range(_MOST_CONDITIONS):
+    innocent = {key: {_values(result, key) for result in others} for key in keys}
+    found, left = list[tuple[str, int]](), list(these)
+    while left and len(found) < _MOST_CONDITIONS:
         options = (option for key in keys for option in _options(key, left, innocent[key]))
         # One parameter says more than two, so a pair must explain more to win.
         best = max(options, key=lambda o: (o[2], -len(o[0]), -len(o[1])), default=None)
         if not best:
             break
         key, values, count = best
-        yield f"when {_phrase(key, values, innocent[key])}", count
+        found.append((_phrase(key, values, innocent[key]), count))
         left = [result for result in left if _values(result, key) not in values]
-    if left:
-        other = "other " * (len(left) < len(bad))
-        yield f"in {other}cases that no one or two parameters set apart", len(left)
+    return found, len(left)
 
 
 _Values = tuple[str, ...]
@@ -135,8 +149,6 @@ def _phrase(key: _Values, guilty: list[_Values], innocent: set[_Values]) -> str:
     if len(key) == 2:
         return " and ".join(f"{name} is {value}" for name, value in zip(key, *guilty, strict=True))
     bad, good = [value for (value,) in guilty], sorted(value for (value,) in innocent)
-    given = [value for value in good if value != DEFAULT] or good
-    if len(bad) > len(given) and DEFAULT not in bad:
-        others = f" ({', '.join(bad)} tried)"
-        return f"{key[0]} is not {' or '.join(given)}{others}"
+    if len(bad) > len(good) and DEFAULT not in bad:
+        return f"{key[0]} is not {' or '.join(good)} ({', '.join(bad)} tried)"
     return f"{key[0]} is {' or '.join(bad)}"

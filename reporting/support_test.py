@@ -30,6 +30,11 @@ def test_two_parameters_together(measured):
     assert found == [("crashes when a is 2 and b is y", 1)]
 
 
+def test_the_exception_is_named_where_that_is_shorter(measured):
+    found = measured(lambda a, b: (a, b) != ("2", "y") and WRONG, a="1 2", b="x y")
+    assert found == [("wrong unless a is 2 and b is y", 3)]
+
+
 def test_faults_and_delegation_are_told_apart(measured):
     def fault(dtype, dim):
         return ALONE if dtype == "int8" else dim == "0" and WRONG

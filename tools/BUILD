@@ -177,10 +177,10 @@ py_unit_test(
         ":cli",
         ":pytest_plugin",
         "//backends/coreml",
-        "//harness",
         "//backends/portable",
-"//backends/xnnpack",
-],
+        "//backends/xnnpack",
+        "//harness",
+    ],
 )
 
 py_unit_test(

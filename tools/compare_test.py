@@ -44,6 +44,12 @@ def compare(etconform):
     return run
 
 
+def test_attention_is_compared_too(compare):
+    heads = "F.scaled_dot_product_attention(*[y.transpose(1, 2)] * 3)"
+    ran, rows = compare(f"{heads}.transpose(1, 2).reshape(1, 8, 32).reshape(y.shape)")
+    assert ran.status == 0 and "aten::scaled_dot_product_attention" in {r["operator"] for r in rows}
+
+
 @pytest.mark.parametrize(
     ("middle", "operator", "cause"),
     [

@@ -163,9 +163,9 @@ function resultRow(result) {
     element("p", {}, `${result.outcome} in ${result.stage}${blame}${used}, ${result.seconds} s`),
     ...block("error", result.error),
     ...block("details", result.facts),
-    ...block("log", result.log),
     ...block("rerun it", result.rerun, "command"),
     ...block("shrink it", result.shrink, "command"),
+    ...block("log", result.log),
   ]);
 }
 
@@ -192,7 +192,7 @@ function support(chosen) {
   const rules = data.rules.filter(([operator, flow, kind]) =>
     present.has(`${operator}\n${flow}`) && (!wanted || kind === wanted));
   return [
-    element("p", {}, "Each condition holds for these cases, and for no passing case that was tried."),
+    element("p", {}, "Each condition holds for these cases, and for none that was delegated and right."),
     ...table(["operator", "flow", "measured", "cases"], rules, ([operator, flow, kind, text, n]) =>
       [opening({ flow, operator }, operator), cell(flow), cell(tag(kind, ""), text), cell(number(n))]),
   ];
