@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from etconform.harness import machine
 from etconform.harness.result import PYTHON_RUNTIME
 
 # Takes a method's name and its flat inputs. Gives the inputs that it changed, then its outputs.
 Loaded = Callable[[str, Sequence[Any]], Sequence[Any]]
+
+# The name of the drawn input set whose tensors are not contiguous.
+STRIDED = "strided"
+_VERSION = machine.version("executorch") or ""
 
 
 class Call(Protocol):
@@ -79,6 +84,9 @@ class Executor:
     def load(self, program: Program) -> Loaded:
         raise NotImplementedError
 
+    def inputs(self, program: Program, call: Call) -> Sequence[Any]:
+        return call.leaves()
+
 
 def why_not(executor: Executor | None) -> str | None:
     return executor.why_not() if executor else "nothing here can run its programs"
@@ -114,20 +122,16 @@ class PythonRuntime(Executor):
             raise LookupError(f"the program has no method {', '.join(sorted(absent))}")
         for method in program.methods:
             loaded.load_method(method)
+        return lambda method, inputs: loaded.load_method(method).execute(inputs)
 
-        def call(method: str, inputs: Sequence[Any]) -> Sequence[Any]:
-            try:
-                return loaded.load_method(method).execute(inputs)
-            except RuntimeError as error:
-                if "should be contiguous or channels-last" not in str(error):
-                    raise
-            # Before 1.6, the bindings leave it to the caller to copy a strided input.
-            from etconform.harness.verdict.plain import to_torch
+    def inputs(self, program: Program, call: Call) -> Sequence[Any]:
+        # Before 1.6, the bindings refuse a strided input. That is a finding where a case's author
+        # gave one, but would fail nearly every case on the set that we add.
+        if call.name != STRIDED or not _VERSION.startswith("1.5."):
+            return call.leaves()
+        from etconform.harness.verdict.plain import to_torch
 
-            dense = program.laid_out(method, inputs)
-            return loaded.load_method(method).execute(list(map(to_torch, dense)))
-
-        return call
+        return list(map(to_torch, program.laid_out(call.method, call.leaves())))
 
 
 def _runtime() -> Any:

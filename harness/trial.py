@@ -82,7 +82,7 @@ class Trial:
         for number, call in enumerate(program.calls):
             try:
                 with self._stage(Stage.RUN, call.name):
-                    outputs = loaded(call.method, call.leaves())
+                    outputs = loaded(call.method, executor.inputs(program, call))
             except CannotRun:
                 if not failures:
                     raise

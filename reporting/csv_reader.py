@@ -5,7 +5,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from etconform.harness.result import Outcome, OutputStats, Result, Stage
 from etconform.reporting import csv_report
@@ -38,7 +39,7 @@ def read(source: str, text: str) -> Run:
                 run.gap = "its last row says so"
             else:
                 run.results.append(_result(row, decimal_comma=delimiter == ";"))
-        except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError) as error:
+        except (ValueError, OverflowError) as error:
             raise Unreadable(f"{source}:{number}: cannot read this row: {error}") from None
     return run
 
@@ -87,7 +88,9 @@ def _result(row: Row, decimal_comma: bool) -> Result:
         raise ValueError("it has no Test Case, or no Flow")
     params = _params(row, name, flow)
     listed = ",".join(f"{key}={value}" for key, value in sorted(params.items()))
-    delegated, undelegated = (_counts(row.get(f"{s}delegated ops", "")) for s in ("", "un"))
+    delegated, undelegated = (
+        _mapping(row, f"{side}delegated ops", ast.literal_eval, int) for side in ("", "un")
+    )
     delegates = row.get("delegated", "").lower() in ("true", "1", "yes") or bool(delegated)
     outcome = _outcome(row)
     if outcome.passed and not delegates and flow != "portable" and "delegated" in row:
@@ -115,7 +118,7 @@ def _result(row: Row, decimal_comma: bool) -> Result:
 
 def _params(row: Row, name: str, flow: str) -> dict[str, str]:
     """With whatever else tells this row from the others of its test."""
-    params = {str(k): str(v) for k, v in json.loads(row.get("params") or "{}").items()}
+    params = _mapping(row, "params", json.loads, str)
     if not params:
         test_id = _text(row.get("test id", "")).removeprefix(name)
         before, found, after = test_id.rpartition(flow)
@@ -137,14 +140,17 @@ def _outcome(row: Row) -> Outcome:
     raise ValueError(f"Result is Fail, Skip, or Pass with no detail, not {row['result']!r}")
 
 
-def _counts(cell: str) -> dict[str, int]:
-    return {str(name): int(count) for name, count in ast.literal_eval(cell or "{}").items()}
+def _mapping(row: Row, column: str, parse: Callable[[str], Any], kind: type) -> dict[str, Any]:
+    try:
+        return {str(key): kind(value) for key, value in parse(row.get(column) or "{}").items()}
+    except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
+        raise ValueError(f"{column} is not a dict: {row[column][:80]!r}") from None
 
 
 def _number(column: str, cell: str, decimal_comma: bool) -> float | None:
     digits = re.sub(r"[\s'’]", "", cell).replace("−", "-").replace("∞", "inf")  # noqa: RUF001
     # A spreadsheet takes "-inf" for a formula, and saves its error.
-    if not digits or digits.startswith("#"):
+    if digits.lower() in ("", "-", "n/a") or digits.startswith("#"):
         return None
     if "," in digits and "." in digits:
         decimal_comma = digits.rindex(",") > digits.rindex(".")

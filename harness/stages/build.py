@@ -13,6 +13,7 @@ from torch.utils import _pytree as pytree
 
 from etconform.harness import drawing
 from etconform.harness.case import Case, Listing
+from etconform.harness.executor import STRIDED
 from etconform.harness.tensors import Size, TensorSpec
 
 FORWARD = "forward"
@@ -168,7 +169,7 @@ def _ordinary_sets(operands: tuple[Any, Any], first: InputSet) -> Iterator[Input
     if any(
         isinstance(t, torch.Tensor) and not t.is_contiguous() for t in pytree.tree_leaves(strided)
     ):
-        ordinary["strided"] = strided
+        ordinary[STRIDED] = strided
     ordinary["again"] = copy.deepcopy((first.args, first.kwargs))
     for name, (args, kwargs) in ordinary.items():
         yield InputSet(name, args, kwargs, origin=Origin.ORDINARY)
