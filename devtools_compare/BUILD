@@ -21,28 +21,111 @@ py_unit_test(
     ],
 )
 
-py_module(name = "comparison", deps = ["//harness"])
+py_module(
+    name = "comparison",
+    deps = ["//harness"],
+)
 
 py_module(name = "coreml")
 
-py_module(name = "events", deps = [":coreml", "//harness"])
+py_module(
+    name = "events",
+    deps = [
+        ":coreml",
+        "//harness",
+    ],
+)
 
-py_module(name = "graph", deps = ["//harness"])
+py_module(
+    name = "graph",
+    deps = ["//harness"],
+)
 
-py_module(name = "job", deps = [":comparison", ":graph", ":judging", ":quantization", ":search", ":side", ":table", "//harness"])
+py_module(
+    name = "job",
+    deps = [
+        ":comparison",
+        ":graph",
+        ":judging",
+        ":quantization",
+        ":search",
+        ":side",
+        ":table",
+        "//harness",
+    ],
+)
 
-py_module(name = "judging", deps = [":graph", "//harness"])
+py_module(
+    name = "judging",
+    deps = [
+        ":graph",
+        "//harness",
+    ],
+)
 
-py_module(name = "locate", deps = [":comparison", ":job", "//harness"])
+py_module(
+    name = "locate",
+    deps = [
+        ":comparison",
+        ":job",
+        "//harness",
+    ],
+)
 
-py_module(name = "probe", deps = [":graph", "//harness"])
+py_module(
+    name = "probe",
+    deps = [
+        ":graph",
+        "//harness",
+    ],
+)
 
-py_module(name = "quantization", deps = [":graph", ":judging", "//harness"])
+py_module(
+    name = "quantization",
+    deps = [
+        ":graph",
+        ":judging",
+        "//harness",
+    ],
+)
 
-py_module(name = "search", deps = [":graph", ":judging", ":probe", "//harness"])
+py_module(
+    name = "search",
+    deps = [
+        ":graph",
+        ":judging",
+        ":probe",
+        "//harness",
+    ],
+)
 
-py_module(name = "side", deps = [":graph", ":probe", ":tracing", "//harness"])
+py_module(
+    name = "side",
+    deps = [
+        ":graph",
+        ":probe",
+        ":tracing",
+        "//harness",
+    ],
+)
 
-py_module(name = "table", deps = [":comparison", ":events", ":graph", ":tracing", "//harness"])
+py_module(
+    name = "table",
+    deps = [
+        ":comparison",
+        ":events",
+        ":graph",
+        ":tracing",
+        "//harness",
+    ],
+)
 
-py_module(name = "tracing", deps = [":events", ":graph", ":probe", "//harness"])
+py_module(
+    name = "tracing",
+    deps = [
+        ":events",
+        ":graph",
+        ":probe",
+        "//harness",
+    ],
+)

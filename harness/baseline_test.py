@@ -56,7 +56,7 @@ def test_editors_change_nothing(tmp_path, data):
 @pytest.mark.parametrize(
     ("old", "new", "line"),
     [
-        ("format: 1", "format: 2", 1),
+        ("format: 1", "format: 3", 1),
         ("tier: core", "tier: some", 7),
         ("seed: 0\n", "", 1),
         ("OUTPUT_MISMATCH_FAIL", "MISMATCH", 9),

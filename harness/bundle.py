@@ -11,7 +11,8 @@ from etconform.harness.errors import UsageError
 from etconform.harness.limits import Limits
 from etconform.harness.result import Result
 
-FORMAT = 1
+# Format 2 adds fields, each with a default, to the records of format 1.
+FORMAT = 2
 INDEX = "bundle.jsonl"
 _HEADER = {"planned": int, "seed": int, "flow_options": dict, "limits": dict}
 
@@ -65,8 +66,8 @@ def read(folder: Path) -> Bundle:
 
 
 def _header(run: dict[str, Any]) -> dict[str, Any]:
-    if run.get("bundle") != FORMAT:
-        raise ValueError(f"this etconform reads format {FORMAT}, not {run.get('bundle')}")
+    if run.get("bundle") not in (1, FORMAT):
+        raise ValueError(f"this etconform reads formats up to {FORMAT}, not {run.get('bundle')}")
     for key, kind in _HEADER.items():
         if not isinstance(run.get(key), kind):
             raise ValueError(f"the first line lacks {key}")

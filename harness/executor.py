@@ -84,7 +84,7 @@ class Executor:
     def load(self, program: Program) -> Loaded:
         raise NotImplementedError
 
-    def inputs(self, program: Program, call: Call) -> Sequence[Any]:
+    def inputs_of_call(self, program: Program, call: Call) -> Sequence[Any]:
         return call.leaves()
 
 
@@ -124,7 +124,7 @@ class PythonRuntime(Executor):
             loaded.load_method(method)
         return lambda method, inputs: loaded.load_method(method).execute(inputs)
 
-    def inputs(self, program: Program, call: Call) -> Sequence[Any]:
+    def inputs_of_call(self, program: Program, call: Call) -> Sequence[Any]:
         # Before 1.6, the bindings refuse a strided input. That is a finding where a case's author
         # gave one, but would fail nearly every case on the set that we add.
         if call.name != STRIDED or not _VERSION.startswith("1.5."):

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etconform.harness import signature
 from etconform.harness.result import Stage
+from etconform.harness.signature import of_text
 from etconform.harness.verdict.expected import Expected, Output
 
 
 class Missed(Exception):
-    """`bound` is the same on every processor; `figure` has the numbers."""
+    """`signature` is the same on every processor; `figure` has the numbers."""
 
-    def __init__(self, stage: Stage, bound: str, figure: str) -> None:
-        self.stage, self.bound, self.figure = stage, bound, figure
+    def __init__(self, stage: Stage, signature: str, figure: str) -> None:
+        self.stage, self.signature, self.figure = stage, signature, figure
 
 
 @dataclass(frozen=True)
@@ -51,20 +51,23 @@ class Terms:
         """Raises one `Missed` for all the bounds that were, at the stage of the first."""
         if misses := list(self._misses(partitions, tolerance_used)):
             stages, bounds, figures = zip(*misses, strict=True)
-            raise Missed(stages[0], signature.of_text("; ".join(bounds)), "; ".join(figures))
+            raise Missed(stages[0], of_text("; ".join(bounds)), "; ".join(figures))
 
     def _misses(
         self, partitions: Sequence[str], tolerance_used: float
     ) -> Iterator[tuple[Stage, str, str]]:
-        snrs = [snr for snr in self.quantization_snrs if snr is not None]
-        if self.min_sqnr is not None and snrs and min(snrs) < self.min_sqnr:
-            figure = f"an SQNR of {min(snrs):.1f} dB, under {self.min_sqnr:g} dB"
-            yield Stage.QUANTIZE, "quantization loses too much", figure
-        wanted = self.partitions
+        least, wanted = self.min_sqnr, self.partitions
+        for output, snr in enumerate(self.quantization_snrs):
+            if least is not None and snr is not None and snr < least:
+                figure = f"output {output} has an SQNR of {snr:.1f} dB, under {least} dB"
+                # Users' baselines hold this signature.
+                yield Stage.QUANTIZE, f"ValueError: {figure}", figure
+                break
         if wanted is not None and not self.prebuilt and list(partitions) != list(wanted):
             got = ", ".join(partitions) or "none"
-            figure = f"{len(partitions)}, where {len(wanted)} should be: {', '.join(wanted)}"
+            figure = f"{len(partitions)} partitions ({got}), and not: {', '.join(wanted)}"
             yield Stage.LOWER, f"wrong partitions ({got})", figure
         if self.tolerance and tolerance_used > 1:
-            figure = "{:.2f} times atol {:g}, rtol {:g}".format(tolerance_used, *self.tolerance)
+            tolerance = "atol {:g}, rtol {:g}".format(*self.tolerance)
+            figure = f"{tolerance_used:.2f} times the flow's tolerance of {tolerance}"
             yield Stage.COMPARE, "beyond the flow's tolerance", figure

@@ -59,7 +59,7 @@ class Trial:
             self._end(Outcome.LOWERED_ONLY, str(reason), signature.of_text(str(reason)))
         except Missed as miss:
             self.result.stage, self.result.figure = miss.stage, miss.figure
-            self._end(_OUTCOME_OF_MISS[miss.stage], f"{miss.bound}: {miss.figure}", miss.bound)
+            self._end(_OUTCOME_OF_MISS[miss.stage], miss.figure, miss.signature)
         except NoKernel as error:
             outcome = Outcome.SKIPPED if self.terms.delegates else None
             self._end(outcome or _OUTCOME_OF_ERROR[self.result.stage], str(error), str(error))
@@ -82,7 +82,7 @@ class Trial:
         for number, call in enumerate(program.calls):
             try:
                 with self._stage(Stage.RUN, call.name):
-                    outputs = loaded(call.method, executor.inputs(program, call))
+                    outputs = loaded(call.method, executor.inputs_of_call(program, call))
             except CannotRun:
                 if not failures:
                     raise

@@ -7,17 +7,50 @@ py_package(
     data = _PAGE,
 )
 
-py_module(name = "console", deps = [":findings", ":model_table", ":report", "//harness:result"])
+py_module(
+    name = "console",
+    deps = [
+        ":findings",
+        ":model_table",
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "csv_report", deps = [":report", "//harness:result"])
+py_module(
+    name = "csv_report",
+    deps = [
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "findings", deps = ["//harness:result"])
+py_module(
+    name = "findings",
+    deps = ["//harness:result"],
+)
 
-py_module(name = "jsonl", deps = [":report", "//harness:result"])
+py_module(
+    name = "jsonl",
+    deps = [
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "junit", deps = [":console", ":report", "//harness:result"])
+py_module(
+    name = "junit",
+    deps = [
+        ":console",
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "report", deps = ["//harness:result"])
+py_module(
+    name = "report",
+    deps = ["//harness:result"],
+)
 
 py_unit_test(
     name = "reports_test",
@@ -30,9 +63,21 @@ py_unit_test(
     ],
 )
 
-py_module(name = "operator_page", deps = [":operator_table", ":report"])
+py_module(
+    name = "operator_page",
+    deps = [
+        ":operator_table",
+        ":report",
+    ],
+)
 
-py_module(name = "operator_table", deps = [":csv_report", ":report"])
+py_module(
+    name = "operator_table",
+    deps = [
+        ":csv_report",
+        ":report",
+    ],
+)
 
 py_unit_test(
     name = "stored_test",
@@ -77,9 +122,24 @@ py_unit_test(
     ],
 )
 
-py_module(name = "changes", deps = [":merging", ":report", "//harness:result"])
+py_module(
+    name = "changes",
+    deps = [
+        ":merging",
+        ":report",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "csv_reader", deps = [":csv_report", ":report", ":runs", "//harness:result"])
+py_module(
+    name = "csv_reader",
+    deps = [
+        ":csv_report",
+        ":report",
+        ":runs",
+        "//harness:result",
+    ],
+)
 
 py_module(
     name = "html_report",
@@ -94,16 +154,56 @@ py_module(
     ],
 )
 
-py_module(name = "markdown", deps = [":findings", ":merging", ":model_table", ":report", ":summary", ":support"])
+py_module(
+    name = "markdown",
+    deps = [
+        ":findings",
+        ":merging",
+        ":model_table",
+        ":report",
+        ":summary",
+        ":support",
+    ],
+)
 
-py_module(name = "merging", deps = [":runs", "//harness:result"])
+py_module(
+    name = "merging",
+    deps = [
+        ":runs",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "model_table", deps = ["//harness:result"])
+py_module(
+    name = "model_table",
+    deps = ["//harness:result"],
+)
 
-py_module(name = "reading", deps = [":csv_reader", ":jsonl", ":runs", "//harness:result"])
+py_module(
+    name = "reading",
+    deps = [
+        ":csv_reader",
+        ":jsonl",
+        ":runs",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "runs", deps = ["//harness:result"])
+py_module(
+    name = "runs",
+    deps = ["//harness:result"],
+)
 
-py_module(name = "summary", deps = [":merging", ":support", "//harness:result"])
+py_module(
+    name = "summary",
+    deps = [
+        ":merging",
+        ":support",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "support", deps = ["//harness:result"])
+py_module(
+    name = "support",
+    deps = ["//harness:result"],
+)

@@ -117,12 +117,14 @@ def _outcome(result: Result) -> str:
 
 
 def _delegation(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
-    if not old.partitions and not new.partitions:
+    had, has = (result.result != Outcome.SUCCESS_UNDELEGATED for result in (old, new))
+    # On a flow with no delegate, the operators are only those of the decomposition.
+    if had == has and not (old.delegated_ops or new.delegated_ops or old.partitions):
         return
     was, now = Counter(old.undelegated_ops), Counter(new.undelegated_ops)
-    if now - was or not new.partitions:
+    if had and (now - was or not has):
         yield Kind.LOST_DELEGATION, f"now undelegated: {', '.join(now - was) or 'everything'}"
-    elif was - now or not old.partitions:
+    elif was - now or not had:
         yield Kind.GAINED_DELEGATION, f"was undelegated: {', '.join(was - now) or 'everything'}"
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from etconform.harness.result import Outcome, OutputStats, Result, Stage
 from etconform.reporting import csv_report
 from etconform.reporting.report import UNFINISHED
-from etconform.reporting.runs import Run, Unreadable
+from etconform.reporting.runs import Run, Unreadable, rough_signature
 
 _NEEDED = ("test case", "flow", "result")
 # A title may stand above the header.
@@ -105,7 +105,7 @@ def _result(row: Row, decimal_comma: bool) -> Result:
         outcome,
         _STAGES.get(outcome, Stage.COMPARE),
         error=error,
-        signature=re.sub(r"\d[\d.e+-]*", "N", error.partition("\n")[0])[:160] or outcome.detail,
+        signature=rough_signature(error) or outcome.detail,
         delegated_ops=delegated,
         undelegated_ops=undelegated,
         partitions=["unknown"] * delegates,

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import typing
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 from etconform.harness.result import Result
 from etconform.reporting import csv_reader, jsonl
-from etconform.reporting.runs import Run, Unreadable
+from etconform.reporting.runs import Run, Unreadable, rough_signature
 
 MOST_BYTES = 2**30
 _HEADER = {"versions": dict, "flow_options": dict, "limits": dict, "planned": int, "shard": list}
@@ -79,7 +80,7 @@ def _header(record: dict[str, Any]) -> dict[str, Any]:
 def _result(record: dict[str, Any]) -> Result:
     if "format" in record and "case" not in record:
         raise ValueError("a second run starts here. Give each run's file by itself")
-    result = Result.from_json(record)
+    result = Result.from_json({key: value for key, value in record.items() if value is not None})
     for name, kind in _FIELD_TYPES.items():
         if not isinstance(getattr(result, name), kind):
             raise TypeError(f"{name} has the wrong type")
@@ -88,6 +89,10 @@ def _result(record: dict[str, Any]) -> Result:
     _check([*result.times.values(), *counts], _NUMBER, "times or operator counts")
     for stats in filter(None, [*result.outputs, result.model]):
         _check(vars(stats).values(), (*_NUMBER, type(None)), "a figure")
+    if "params" not in record and (listed := re.search(r"\[(.*)\]$", result.case)):
+        result.params = dict(re.findall(r"([^=,]+)=([^,]*)", listed[1]))
+    if "signature" not in record:
+        result.signature = rough_signature(result.error)
     # This raises for an outcome that it does not know.
     _ = result.failing_sets
     return result

@@ -1,5 +1,6 @@
 """A stored run, whichever format it came in."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,11 @@ from etconform.harness.result import Result
 
 class Unreadable(Exception):
     """The file holds no results, or damaged ones. The message names the place."""
+
+
+def rough_signature(error: str) -> str:
+    """For a result that came with none."""
+    return re.sub(r"\d[\d.e+-]*", "N", error.partition("\n")[0])[:160]
 
 
 @dataclass

@@ -42,6 +42,13 @@ def test_results_of_the_first_release_open_whole():
     ] == records
 
 
+def test_a_record_needs_only_its_main_keys(tmp_path):
+    record = {"case": "a/b[k=1,l=2]", "flow": "f", "result": "CRASH", "stage": "run", "log": None}
+    (tmp_path / "r").write_text('{"format": 1}\n' + json.dumps(record | {"error": "at 12"}))
+    [one] = reading.read(tmp_path / "r").results
+    assert (one.base_name, one.params, one.signature) == ("a/b", {"k": "1", "l": "2"}, "at N")
+
+
 @pytest.mark.parametrize("kept", [0, 30])
 def test_a_file_that_ends_early_is_cut_short(stored, kept):
     path, results = stored

@@ -41,15 +41,61 @@ py_module(
     ],
 )
 
-py_module(name = "cli", deps = [":execution", "//harness", "//reporting", "//tools/commands:check", "//tools/commands:compare", "//tools/commands:diff", "//tools/commands:flows", "//tools/commands:fuzz", "//tools/commands:list_cases", "//tools/commands:reduce", "//tools/commands:replay", "//tools/commands:report", "//tools/commands:run"])
+py_module(
+    name = "cli",
+    deps = [
+        ":execution",
+        "//harness",
+        "//reporting",
+        "//tools/commands:check",
+        "//tools/commands:compare",
+        "//tools/commands:diff",
+        "//tools/commands:flows",
+        "//tools/commands:fuzz",
+        "//tools/commands:list_cases",
+        "//tools/commands:reduce",
+        "//tools/commands:replay",
+        "//tools/commands:report",
+        "//tools/commands:run",
+    ],
+)
 
-py_module(name = "execution", deps = [":flags", ":stored", "//harness", "//reporting"])
+py_module(
+    name = "execution",
+    deps = [
+        ":flags",
+        ":stored",
+        "//harness",
+        "//reporting",
+    ],
+)
 
-py_module(name = "flags", deps = [":catalog", "//harness"])
+py_module(
+    name = "flags",
+    deps = [
+        ":catalog",
+        "//harness",
+    ],
+)
 
-py_module(name = "gates", deps = [":catalog", ":flags", "//harness"])
+py_module(
+    name = "gates",
+    deps = [
+        ":catalog",
+        ":flags",
+        "//harness",
+    ],
+)
 
-py_module(name = "suite_runner", visibility = ["//visibility:public"], deps = [":cli", ":execution", "//tools/commands:run"])
+py_module(
+    name = "suite_runner",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":cli",
+        ":execution",
+        "//tools/commands:run",
+    ],
+)
 
 _BUILT_IN = [
     "//backends/portable",
@@ -106,14 +152,22 @@ py_unit_test(
     data = [
         "//tools/example_runner",
         "//tools/example_runner:adb_run",
-    ],
+    ] + glob(["testdata/**"]),
     deps = [
         ":cli",
         "//backends/coreml",
     ] + _BUILT_IN,
 )
 
-py_module(name = "one_case", deps = [":catalog", ":execution", ":flags", "//harness"])
+py_module(
+    name = "one_case",
+    deps = [
+        ":catalog",
+        ":execution",
+        ":flags",
+        "//harness",
+    ],
+)
 
 py_unit_test(
     name = "api_test",
@@ -146,10 +200,37 @@ py_unit_test(
     ] + _BUILT_IN,
 )
 
-py_module(name = "api", deps = [":catalog", "//harness", "//reporting"])
+py_module(
+    name = "api",
+    deps = [
+        ":catalog",
+        "//harness",
+        "//reporting",
+    ],
+)
 
-py_module(name = "pytest_plugin", deps = [":pytest_runner"])
+py_module(
+    name = "pytest_plugin",
+    deps = [":pytest_runner"],
+)
 
-py_module(name = "pytest_runner", deps = [":api", ":catalog", ":execution", "//harness", "//reporting"])
+py_module(
+    name = "pytest_runner",
+    deps = [
+        ":api",
+        ":catalog",
+        ":execution",
+        ":stored",
+        "//harness",
+        "//reporting",
+    ],
+)
 
-py_module(name = "stored", deps = ["//harness", "//reporting"])
+py_module(
+    name = "stored",
+    deps = [
+        ":flags",
+        "//harness",
+        "//reporting",
+    ],
+)

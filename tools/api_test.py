@@ -117,6 +117,8 @@ def test_markers_select_a_backends_flows(run_pytest):
     assert [line for line in output.splitlines() if "::" in line] == [
         f"test_it.py::test_it[{flow}]" for flow in ("coreml", "coreml_fp32", "coreml_static_int8")
     ]
+    marked = f"import pytest\n@pytest.mark.flow_portable\n{source}"
+    assert "test_it[portable]\n\n1 test" in run_pytest(marked, "--strict-markers", "--co", "-q")
     assert "Did you mean 'xnnpack'" in run_pytest(source, "--etconform_flow=xnpack")
 
 

@@ -91,7 +91,8 @@ class Flows:
             raise UsageError(f"{source} must define FLOWS, a list of Flow")
         file = Path(str(module.__file__))
         for flow in flows:
-            if flow.name in self.by_name:
+            # The recipes' names are ExecuTorch's, and a user's own flow may have had one first.
+            if flow.name in self.by_name and not self.by_name[flow.name].suite:
                 raise UsageError(f"{source} registers the flow {flow.name}, which exists already")
             backend = flow.backend or (file.parent.name if file.stem == "flows" else file.stem)
             # Through Bazel's links, so that a rewritten baseline lands in the source tree.

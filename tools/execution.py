@@ -2,9 +2,7 @@
 
 import argparse
 import contextlib
-import datetime
 import os
-import platform
 import shlex
 import signal
 import sys
@@ -13,8 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import etconform
-from etconform.harness import machine, runner
+from etconform.harness import runner
 from etconform.harness.case import Listing
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
@@ -92,7 +89,7 @@ def execute(
     `plan` is the same for all the shards of one run, and for no other run.
     """
     planned = sum(len(batch.listings) for batch in batches)
-    header = _describe_run(args, settings, planned, plan)
+    header = stored.describe_run(args, settings, planned, plan)
     kept: list[Result] = []
     if vars(args).get("resume"):
         batches, kept = _resumed(batches, stored.resumable(args.results, header))
@@ -185,37 +182,6 @@ def _reports(
         for result in kept:
             report.add(result)
         yield report
-
-
-def _describe_run(
-    args: argparse.Namespace, settings: Settings, planned: int, plan: str | None
-) -> dict[str, Any]:
-    shard, executor = getattr(args, "shard", None), vars(args).get("executor")
-    return {
-        "seed": settings.seed,
-        "planned": planned,
-        **describe_machine(),
-        "flow_options": dict(args.flow_option),
-        "limits": limits(args).changed(),
-        "stock": settings.stock,
-        "executor": "command" if args.executor_command else "cpp" if executor == "cpp" else None,
-        "shard": shard and list(shard),
-        "plan": plan,
-    }
-
-
-def describe_machine() -> dict[str, Any]:
-    packages = {name: machine.version(name) for name in ("executorch", "torch", "torchao")}
-    return {
-        "versions": {
-            "etconform": etconform.__version__,
-            "python": platform.python_version(),
-            **packages,
-        },
-        "platform": machine.platform_name(),
-        "processor": machine.processor(),
-        "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-    }
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The flags that several commands share, and the values that they stand for."""
 
 import argparse
+import itertools
 import math
 import os
 import re
@@ -147,9 +148,11 @@ def limits(args: argparse.Namespace) -> Limits:
 
 def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bool]) -> list[str]:
     """`-l` takes every word that follows it, so `check -l xnnpack model.py` needs mending."""
-    taken = [word for word in (*args.flow, *args.backend) if is_positional(word)]
-    args.flow = [word for word in args.flow if word not in taken]
-    args.backend = [word for word in args.backend if word not in taken]
+    taken: list[str] = []
+    for words in (args.flow, args.backend):
+        # The first is always the flag's own, though `recipes` is a suite too.
+        taken += filter(is_positional, words[1:])
+        words[1:] = itertools.filterfalse(is_positional, words[1:])
     return taken
 
 

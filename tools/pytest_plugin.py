@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,9 +31,18 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(_runner().Recorder(config))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> None:
+    # A marker must be known before the module that names it is imported.
+    if re.search(rb"mark\.(flow|backend)_", source := module_path.read_bytes()) and (
+        b"test_runner" in source
+    ):
+        _runner().flow_parameters(parent.config)
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "etconform_flow" in metafunc.fixturenames:
-        flows = _runner().flow_parameters(metafunc.config)
+        flows = _runner().flows_of(metafunc)
         # The scope keeps one flow's tests together, so that its process starts once.
         metafunc.parametrize("etconform_flow", flows, indirect=True, scope="session")
 
@@ -51,12 +59,11 @@ def test_runner(request: pytest.FixtureRequest, etconform_flow: Any) -> TestRunn
     return _runner().TestRunner(etconform_flow, request.node)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    outcome = yield
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """Comes after the test, unless that has failed."""
     if "etconform_flow" in (fixtures := getattr(item, "funcargs", {})):
         _runner().skip_if_unchecked(fixtures.get("test_runner"))
-    return outcome
 
 
 def _runner() -> Any:

@@ -14,9 +14,10 @@ from etconform.reporting.console import describe
 from etconform.reporting.csv_report import CsvReport
 from etconform.reporting.jsonl import JsonLinesReport
 from etconform.reporting.report import Report
-from etconform.tools import api, catalog, execution
+from etconform.tools import api, catalog, execution, stored
 
 _PARAMETERS = pytest.StashKey[list[Any]]()
+_MARKERS = pytest.StashKey[set[str]]()
 _PROPERTY = "etconform_result"
 
 
@@ -81,6 +82,15 @@ def skip_if_unchecked(runner: object) -> None:
             pytest.skip(f"{result.result.name} on {result.flow}: {result.error}")
 
 
+def flows_of(metafunc: pytest.Metafunc) -> list[Any]:
+    """A test that has markers of flows or backends itself runs on those alone."""
+    parameters = flow_parameters(metafunc.config)
+    marked = {mark.name for mark in metafunc.definition.iter_markers()}
+    if not marked & metafunc.config.stash[_MARKERS]:
+        return parameters
+    return [one for one in parameters if marked.intersection(_markers(*one.values))]
+
+
 def flow_parameters(config: pytest.Config) -> list[Any]:
     """Registers the markers too. A flow that is missing here is skipped, unless it was named."""
     if _PARAMETERS in config.stash:
@@ -90,7 +100,8 @@ def flow_parameters(config: pytest.Config) -> list[Any]:
         named = [flow.ready({}) for flow in registered.named(config.option.etconform_flow, [])]
     except UsageError as error:
         raise pytest.UsageError(f"etconform: {error}") from None
-    for marker in {m for flow in registered.by_name.values() for m in _markers(flow)}:
+    config.stash[_MARKERS] = {m for flow in registered.by_name.values() for m in _markers(flow)}
+    for marker in sorted(config.stash[_MARKERS]):
         config.addinivalue_line("markers", f"{marker}: the tests of `test_runner` on it")
     recipes = [f for f in registered.by_name.values() if f.suite]
     asked_for = [f for f in recipes if any(m in config.option.markexpr for m in _markers(f))]
@@ -133,7 +144,7 @@ class Recorder:
         header = {"seed": 0, "planned": len(self._results) + unfinished}
         reports: list[Report] = [CsvReport(self._csv)] if self._csv else []
         if self._jsonl:
-            reports.append(JsonLinesReport(self._jsonl, header | execution.describe_machine()))
+            reports.append(JsonLinesReport(self._jsonl, header | stored.describe_machine()))
         for report in reports:
             for result in self._results:
                 report.add(result)

@@ -31,6 +31,13 @@ def test_the_suite_and_the_recipes_go_together_by_default():
         assert "recipes" not in backends
 
 
+def test_recipes_is_a_backend_too_and_gives_way_to_a_users_flow(etconform):
+    Path("mine.py").write_text("from etconform import Flow\nFLOWS = [Flow('xnnpack_fp32')]")
+    assert catalog.Flows([Path("mine.py")]).by_name["xnnpack_fp32"].backend == "mine"
+    ran = etconform("run", "operators", "-b", "recipes", "--flow_option=a=b")
+    assert ran.status == 2 and "unknown ios-arm64-coreml-fp32 option" in ran.output
+
+
 @pytest.mark.parametrize("flow", ["xnnpack_fp32", "xnnpack_pt2e_int8_dynamic_per_channel", INT4])
 def test_compare_names_the_culprit(etconform, flow):
     Path("case.py").write_text(ADDMM)

@@ -102,7 +102,7 @@ def test_a_damaged_or_partial_bundle_is_refused_by_name(etconform):
         (
             "bundle.jsonl",
             lambda path: path.write_text(json.dumps({"bundle": 9})),
-            "format 1, not 9",
+            "formats up to 2, not 9",
         ),
         ("bundle.jsonl", Path.unlink, "not a bundle"),
     ]
@@ -171,3 +171,8 @@ def test_the_adb_wrapper_carries_files_and_the_status(etconform, monkeypatch, tm
 def test_wrong_use(etconform, flags, message):
     ran = etconform(*ADD, *flags)
     assert ran.status == 2 and message in ran.output, ran.output
+
+
+def test_a_bundle_of_the_first_release_replays(etconform):
+    ran = etconform("replay", str(Path(__file__).with_name("testdata") / "bundle-0.1.0"))
+    assert ran.status == 0 and "1 passed, 0 failed" in ran.output

@@ -1,13 +1,20 @@
-"""Stored results as commands use them: to render, to compare, and to resume from."""
+"""Results files as commands use them: a run's first line, reading, and resuming."""
 
+import argparse
+import datetime
+import platform
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import etconform
+from etconform.harness import machine
 from etconform.harness.errors import UsageError
 from etconform.harness.result import Result
+from etconform.harness.settings import Settings
 from etconform.reporting import reading
 from etconform.reporting.runs import Run, Unreadable
+from etconform.tools.flags import limits
 
 _MUST_MATCH = (
     "seed",
@@ -19,6 +26,37 @@ _MUST_MATCH = (
     "shard",
     "plan",
 )
+
+
+def describe_run(
+    args: argparse.Namespace, settings: Settings, planned: int, plan: str | None
+) -> dict[str, Any]:
+    shard, executor = getattr(args, "shard", None), vars(args).get("executor")
+    return {
+        "seed": settings.seed,
+        "planned": planned,
+        **describe_machine(),
+        "flow_options": dict(args.flow_option),
+        "limits": limits(args).changed(),
+        "stock": settings.stock,
+        "executor": "command" if args.executor_command else "cpp" if executor == "cpp" else None,
+        "shard": shard and list(shard),
+        "plan": plan,
+    }
+
+
+def describe_machine() -> dict[str, Any]:
+    packages = {name: machine.version(name) for name in ("executorch", "torch", "torchao")}
+    return {
+        "versions": {
+            "etconform": etconform.__version__,
+            "python": platform.python_version(),
+            **packages,
+        },
+        "platform": machine.platform_name(),
+        "processor": machine.processor(),
+        "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+    }
 
 
 def read(path: Path) -> Run:

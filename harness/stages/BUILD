@@ -2,14 +2,57 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package")
 
 py_package(name = "stages")
 
-py_module(name = "build", deps = ["//harness:case", "//harness:drawing", "//harness:executor", "//harness:tensors"])
+py_module(
+    name = "build",
+    deps = [
+        "//harness:case",
+        "//harness:drawing",
+        "//harness:executor",
+        "//harness:tensors",
+    ],
+)
 
-py_module(name = "export", deps = [":build"])
+py_module(
+    name = "export",
+    deps = [":build"],
+)
 
-py_module(name = "lower", deps = [":export", "//harness:flow"])
+py_module(
+    name = "lower",
+    deps = [
+        ":export",
+        "//harness:flow",
+    ],
+)
 
-py_module(name = "quantize", deps = [":build", ":export", ":reference", "//harness/verdict:compare", "//harness/verdict:expected", "//harness:flow"])
+py_module(
+    name = "quantize",
+    deps = [
+        ":build",
+        ":export",
+        ":reference",
+        "//harness:flow",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+    ],
+)
 
-py_module(name = "reference", deps = [":build", "//harness/verdict:budget", "//harness/verdict:estimate", "//harness/verdict:expected", "//harness/verdict:precision", "//harness/verdict:shadow"])
+py_module(
+    name = "reference",
+    deps = [
+        ":build",
+        "//harness/verdict:budget",
+        "//harness/verdict:estimate",
+        "//harness/verdict:expected",
+        "//harness/verdict:precision",
+        "//harness/verdict:shadow",
+    ],
+)
 
-py_module(name = "serialize", deps = ["//harness:executor", "//harness:flow"])
+py_module(
+    name = "serialize",
+    deps = [
+        "//harness:executor",
+        "//harness:flow",
+    ],
+)

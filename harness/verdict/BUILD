@@ -2,31 +2,106 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "verdict")
 
-py_module(name = "budget", deps = [":estimate", ":expected", ":plain"])
+py_module(
+    name = "budget",
+    deps = [
+        ":estimate",
+        ":expected",
+        ":plain",
+    ],
+)
 
-py_module(name = "call", deps = [":estimate"])
+py_module(
+    name = "call",
+    deps = [":estimate"],
+)
 
-py_module(name = "compare", deps = [":expected", "//harness:result"])
+py_module(
+    name = "compare",
+    deps = [
+        ":expected",
+        "//harness:result",
+    ],
+)
 
-py_module(name = "edges", deps = [":call", ":estimate", ":pointwise", ":precision"])
+py_module(
+    name = "edges",
+    deps = [
+        ":call",
+        ":estimate",
+        ":pointwise",
+        ":precision",
+    ],
+)
 
-py_module(name = "estimate", deps = [":expected", ":precision"])
+py_module(
+    name = "estimate",
+    deps = [
+        ":expected",
+        ":precision",
+    ],
+)
 
 py_module(name = "expected")
 
-py_module(name = "pointwise", deps = [":call", ":estimate", ":precision"])
+py_module(
+    name = "pointwise",
+    deps = [
+        ":call",
+        ":estimate",
+        ":precision",
+    ],
+)
 
 py_module(name = "precision")
 
-py_module(name = "quantization", deps = [":call", ":estimate"])
+py_module(
+    name = "quantization",
+    deps = [
+        ":call",
+        ":estimate",
+    ],
+)
 
-py_module(name = "rules", deps = [":call", ":edges", ":estimate", ":pointwise", ":quantization", ":selections", ":sums"])
+py_module(
+    name = "rules",
+    deps = [
+        ":call",
+        ":edges",
+        ":estimate",
+        ":pointwise",
+        ":quantization",
+        ":selections",
+        ":sums",
+    ],
+)
 
-py_module(name = "selections", deps = [":call", ":estimate", ":expected"])
+py_module(
+    name = "selections",
+    deps = [
+        ":call",
+        ":estimate",
+        ":expected",
+    ],
+)
 
-py_module(name = "shadow", deps = [":call", ":estimate", ":rules", ":sums"])
+py_module(
+    name = "shadow",
+    deps = [
+        ":call",
+        ":estimate",
+        ":rules",
+        ":sums",
+    ],
+)
 
-py_module(name = "sums", deps = [":call", ":precision"])
+py_module(
+    name = "sums",
+    deps = [
+        ":call",
+        ":precision",
+    ],
+)
 
 py_unit_test(
     name = "verdict_test",
@@ -40,4 +115,7 @@ py_unit_test(
     ],
 )
 
-py_module(name = "plain", deps = [":expected"])
+py_module(
+    name = "plain",
+    deps = [":expected"],
+)
