@@ -64,7 +64,7 @@ class Flow:
     missing: Callable[[], Missing | None] = lambda: None
     prepare: Callable[[], object] = lambda: None
     shortcuts: Sequence[Shortcut] = ()
-    options: Callable[..., Mapping[str, Any]] = lambda: {}
+    options: Callable[..., Mapping[str, Any]] = dict
     quantize: Callable[[Any, Callable[[Any], None]], Any] | None = None
     lower: Callable[[Mapping[str, Any]], Any] | None = None
     serialize: Callable[[Any], Any] | None = None

@@ -118,7 +118,7 @@ py_unit_test(
     deps = [
         ":reporting",
         "//harness",
-        "@etconform_browser//:overlay",
+        "//tools/benchmarks:browser",
     ],
 )
 

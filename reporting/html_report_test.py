@@ -1,16 +1,15 @@
 """The page, in Firefox. Screenshots go to the test's undeclared outputs."""
 
 import os
-from pathlib import Path
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 from etconform.harness.result import ModelStats, Outcome, OutputStats, Standing
 from etconform.reporting import html_report, merging
 from etconform.reporting.runs import Run
+from etconform.tools.benchmarks.browser import firefox
 
 WRONG = Outcome.OUTPUT_MISMATCH_FAIL
 HOSTILE = "</script><img src=x onerror='document.title=1'><!-- {data} &amp;"
@@ -37,15 +36,8 @@ class Page:
 
 
 @pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    programs = Path(os.environ["ETCONFORM_BROWSER"], "bin")
-    options = webdriver.FirefoxOptions()
-    options.binary_location = str(programs / "FirefoxApp/firefox")
-    options.add_argument("-headless")
-    home = str(tmp_path_factory.mktemp("home"))
-    environment = {**os.environ, "HOME": home, "LD_LIBRARY_PATH": str(programs.parent / "lib")}
-    service = webdriver.FirefoxService(str(programs / "geckodriver"), env=environment)
-    with webdriver.Firefox(options, service) as driver:
+def driver():
+    with firefox() as driver:
         yield driver
 
 

@@ -5,6 +5,8 @@ The figures are those of ExecuTorch's own recipe tests, where they were set for 
 
 from typing import Any
 
+from etconform.harness.executor import Executor
+
 # In the place of an `atol` and an `rtol`.
 _LOWER, _NOT_TRIED = "only lowered", "not tried"
 
@@ -24,13 +26,20 @@ _TABLE: dict[str, tuple[Any, Any, Any]] = {
 }
 
 
+class _NotRun(Executor):
+    name = "none"
+
+    def why_not(self) -> str:
+        return "the recipe has no numeric bound for this model"
+
+
 def rows(column: int, backend: str, **numeric: Any) -> dict[str, dict[str, Any] | None]:
     """A flow's `cases`. Each is one partition of `backend`; those with bounds get `numeric`."""
 
     def fields(cell: Any) -> dict[str, Any] | None:
         if cell == _NOT_TRIED:
             return None
-        checks = {"executor": None} if cell == _LOWER else {"tolerance": cell, **numeric}
+        checks = {"executor": _NotRun()} if cell == _LOWER else {"tolerance": cell, **numeric}
         return {"partitions": [backend], **checks}
 
     return {f"recipes/{model}": fields(cells[column]) for model, cells in _TABLE.items()}

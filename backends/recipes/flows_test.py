@@ -16,7 +16,7 @@ def test_the_kinds_of_cell():
     int8, snapdragon = BY_NAME["ios-arm64-coreml-int8"], BY_NAME["android-arm64-snapdragon-fp16"]
     bounded, lowered = int8.for_case("recipes/mv2"), int8.for_case("recipes/ic3")
     assert (bounded.tolerance, bounded.min_sqnr) == ((0.2, 0.2), 20)
-    assert (lowered.executor, lowered.tolerance, lowered.min_sqnr) == (None, None, None)
+    assert "no numeric bound" in lowered.why_only_lowers() and lowered.min_sqnr is None
     assert bounded.partitions == lowered.partitions == ["CoreMLBackend"]
     assert snapdragon.tries("recipes/mv2") and not snapdragon.tries("recipes/vit")
     assert snapdragon.for_case("my_model").partitions is None

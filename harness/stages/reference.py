@@ -3,6 +3,7 @@
 import contextlib
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -11,7 +12,6 @@ from torch.utils import _pytree as pytree
 
 from etconform.harness.stages.build import FORWARD, InputSet, Origin, Subject
 from etconform.harness.verdict import budget
-from etconform.harness.verdict.budget import NoReference
 from etconform.harness.verdict.estimate import Arithmetic, precision_of
 from etconform.harness.verdict.expected import Expected
 from etconform.harness.verdict.precision import Precision
@@ -21,6 +21,10 @@ Methods = Mapping[str, Callable[..., Any]]
 
 # A call with this many convolutions and matrix products is that of a deep network.
 _DEEP = 8
+
+
+class NoReference(Exception):
+    """Eager ran, but gave nothing that a program could be held to."""
 
 
 def suited(input_sets: Sequence[InputSet], precision: Precision, quantized: bool) -> list[InputSet]:
@@ -86,8 +90,10 @@ def expectations(
             drawn = input_set.origin == Origin.EXTREME
             if arithmetic and drawn and not _in_range(outputs, arithmetic.precision):
                 continue
-            deep = bool(shadows and not drawn and shadows.layers - layers >= _DEEP)
-            expected[input_set.name] = [_expect(output, shadows, deep) for output in outputs]
+            own = [_expect(output, shadows) for output in outputs]
+            if shadows and not drawn and shadows.layers - layers >= _DEEP:
+                own = _keeping_signal(own, outputs, shadows.arithmetic)
+            expected[input_set.name] = own
             if all(output is None for output in outputs):
                 raise NoReference(f"{input_set.method} returns nothing to compare")
     if not torch.equal(random_state, torch.get_rng_state()):
@@ -119,15 +125,23 @@ def _call(method: Callable[..., Any], call: InputSet, shadows: Shadows | None) -
     return changed + pytree.tree_leaves(returned)
 
 
-def _expect(output: Any, shadows: Shadows | None, deep: bool) -> Expected:
+def _keeping_signal(
+    expected: list[Expected], outputs: Sequence[Any], arithmetic: Arithmetic
+) -> list[Expected]:
+    kept = [
+        budget.keeping_signal(one, output.detach(), arithmetic) if one.budget else one
+        for one, output in zip(expected, outputs, strict=True)
+    ]
+    if not any(kept):
+        raise NoReference("rounding alone changes the output past recognition, in PyTorch too")
+    return [new or replace(old, weak=True) for new, old in zip(kept, expected, strict=True)]
+
+
+def _expect(output: Any, shadows: Shadows | None) -> Expected:
     if shadows is None or not isinstance(output, torch.Tensor):
         return budget.exactly(output)
     try:
-        eager, arithmetic = output.detach(), shadows.arithmetic
-        expected = budget.expect(eager, shadows.read(output), arithmetic)
-        return budget.keeping_signal(expected, eager, arithmetic) if deep else expected
-    except NoReference:
-        raise
+        return budget.expect(output.detach(), shadows.read(output), shadows.arithmetic)
     except Exception as error:
         raise BudgetError(f"no budget for an output: {type(error).__name__}: {error}") from error
 

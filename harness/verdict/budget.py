@@ -25,10 +25,6 @@ _RMS_LIMITS = {Jumps.NONE: (3.0, 0.5), Jumps.QUANTIZATION: (10.0, 5.0)}
 _MOST_OF_SPREAD, _FEW_LEVELS = 0.7, 8
 
 
-class NoReference(Exception):
-    """Eager ran, but gave nothing that a program could be held to."""
-
-
 def as_output(value: Any) -> Output:
     """A tensor, a number or None, as a program or a module returns them."""
     if isinstance(value, torch.Tensor):
@@ -81,9 +77,12 @@ def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expecte
     return Expected(exact.dtype, values.numpy().copy(), budget, unordered_axis=axis, weak=weak)
 
 
-def keeping_signal(expected: Expected, eager: Tensor, arithmetic: Arithmetic) -> Expected:
+def keeping_signal(expected: Expected, eager: Tensor, arithmetic: Arithmetic) -> Expected | None:
     """For a deep network, whose budget may be wider than its output. An error near the output's
-    own spread leaves nothing of it: zeros or a constant err by that much, a shuffle by more."""
+    own spread leaves nothing of it: zeros or a constant err by that much, a shuffle by more.
+
+    None if PyTorch's own rounding comes close to that.
+    """
     values = torch.as_tensor(expected.values).flatten()
     if not expected.budget or not eager.is_floating_point() or expected.unordered_axis is not None:
         return expected
@@ -97,7 +96,7 @@ def keeping_signal(expected: Expected, eager: Tensor, arithmetic: Arithmetic) ->
         float(levels.diff().min()),
     )
     if 2 * _rms(eager.flatten() - values) > ceiling:
-        raise NoReference("rounding alone changes the output past recognition, in PyTorch too")
+        return None
     return replace(expected, budget=replace(expected.budget, ceiling=ceiling))
 
 

@@ -91,3 +91,20 @@ py_benchmark(
         "//tools:execution",
     ],
 )
+
+py_module(
+    name = "browser",
+    visibility = ["//reporting:__pkg__"],
+    deps = ["@etconform_browser//:overlay"],
+)
+
+py_benchmark(
+    name = "page",
+    deps = [
+        ":browser",
+        "//reporting",
+        "//tools:cli",
+        "//tools:execution",
+        "//tools:stored",
+    ],
+)
