@@ -23,6 +23,10 @@ class Missing:
     cure: str
 
 
+def _no_options() -> Mapping[str, Any]:
+    return {}
+
+
 @dataclass(frozen=True)
 class Flow:
     """
@@ -64,7 +68,7 @@ class Flow:
     missing: Callable[[], Missing | None] = lambda: None
     prepare: Callable[[], object] = lambda: None
     shortcuts: Sequence[Shortcut] = ()
-    options: Callable[..., Mapping[str, Any]] = dict
+    options: Callable[..., Mapping[str, Any]] = _no_options
     quantize: Callable[[Any, Callable[[Any], None]], Any] | None = None
     lower: Callable[[Mapping[str, Any]], Any] | None = None
     serialize: Callable[[Any], Any] | None = None

@@ -44,6 +44,7 @@ py_module(
 py_module(
     name = "cli",
     deps = [
+        ":api",  # A plugin may write `from etconform import Flow`.
         ":execution",
         "//harness",
         "//reporting",
