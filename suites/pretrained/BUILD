@@ -17,6 +17,7 @@ suite_package(
     in_ci = [],
     tags = [
         "external",
+        "no-sandbox",  # The hub's client writes to its cache, in the user's home.
         "requires-network",
     ],
     deps = [
