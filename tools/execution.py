@@ -94,8 +94,9 @@ def execute(
     if vars(args).get("resume"):
         batches, kept = _resumed(batches, stored.resumable(args.results, header))
     resuming = f" {len(kept)} of them are done already." if kept else ""
+    cases = "1 case" if planned == 1 else f"{planned} cases"
     print(
-        f"Running {planned} cases with seed {settings.seed}, {settings.jobs} at a time.{resuming}",
+        f"Running {cases} with seed {settings.seed}, {settings.jobs} at a time.{resuming}",
         flush=True,
     )
     status, done = max(map(status_of, kept), default=AS_EXPECTED), len(kept)
