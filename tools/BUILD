@@ -1,4 +1,5 @@
 load("//tools/starlark:defs.bzl", "py_command", "py_module", "py_package", "py_unit_test")
+load("//tools/starlark:rules.bzl", "test_suite")
 
 exports_files(["suite_runner.py"])
 
@@ -113,9 +114,27 @@ py_unit_test(
     deps = [":cli"] + _BUILT_IN,
 )
 
+# Too long for `//...`.
+test_suite(
+    name = "long_tests",
+    tags = ["manual"],
+    tests = [
+        ":buried_faults_test",
+        ":fuzz_test",
+    ],
+)
+
+py_unit_test(
+    name = "buried_faults_test",
+    size = "large",
+    tags = ["manual"],
+    deps = [":cli"] + _BUILT_IN,
+)
+
 py_unit_test(
     name = "fuzz_test",
     size = "large",
+    tags = ["manual"],
     deps = [":cli"] + _BUILT_IN,
 )
 

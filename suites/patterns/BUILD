@@ -2,6 +2,12 @@ load("//tools/starlark:defs.bzl", "py_unit_test", "suite_package")
 
 suite_package(
     name = "patterns",
+    in_ci = [
+        "portable",
+        "xnnpack",
+        "xnnpack_dynamic_int8_per_channel",
+        "xnnpack_static_int8_per_channel",
+    ],
     deps = ["//harness"],
 )
 

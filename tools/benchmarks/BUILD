@@ -13,7 +13,7 @@ py_module(name = "peer_cases")
 
 py_benchmark(
     name = "identity",
-    sample = ["--every=97"],
+    sample = ["--every=193"],
     deps = [
         "//harness",
         "//tools:catalog",

@@ -99,4 +99,5 @@ def _kind(result: Result) -> str:
 
 def _totals(tally: Counter[str], findings: Findings) -> str:
     kinds = "".join(f", {count} {kind}" for kind, count in tally.most_common())
-    return f"{tally.total()} cases{kinds}. New findings: {len(findings)}."
+    cases = "1 case" if tally.total() == 1 else f"{tally.total()} cases"
+    return f"{cases}{kinds}. New findings: {len(findings)}."
