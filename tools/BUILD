@@ -121,6 +121,8 @@ test_suite(
     tests = [
         ":buried_faults_test",
         ":fuzz_test",
+        ":listed_faults_test",
+        "//tools/benchmarks:identity_sample",
     ],
 )
 
@@ -156,6 +158,7 @@ py_unit_test(
         "//backends/portable:README.md",
         "//backends/xnnpack:README.md",
     ],
+    tags = ["manual"],
     deps = [":cli"] + _BUILT_IN,
 )
 

@@ -13,7 +13,8 @@ py_module(name = "peer_cases")
 
 py_benchmark(
     name = "identity",
-    sample = ["--every=193"],
+    sample = ["--every=97"],
+    sample_tags = ["manual"],
     deps = [
         "//harness",
         "//tools:catalog",

@@ -39,13 +39,14 @@ def py_command(name, main, deps):
         visibility = ["//visibility:public"],
     )
 
-def py_benchmark(name, deps, sample = None):
+def py_benchmark(name, deps, sample = None, sample_tags = []):
     """A measuring program for `bazel run`. One that can fail is a test too, and has a sample.
 
     Args:
       name: its Python file's name, without `.py`.
       deps: the targets of the modules that it imports.
-      sample: flags that make it short enough for `//...`, as `<name>_sample`.
+      sample: flags that make it short, as `<name>_sample`.
+      sample_tags: further tags of the sample. `manual` keeps it out of `//...`.
     """
     common = dict(
         srcs = [name + ".py"],
@@ -74,8 +75,9 @@ def py_benchmark(name, deps, sample = None):
     py_test(
         name = name + "_sample",
         args = ["--jobs=1"] + sample,
-        tags = ["block-network"],
+        tags = ["block-network"] + sample_tags,
         timeout = "long",
+        visibility = ["//tools:__pkg__"],
         **common
     )
 
