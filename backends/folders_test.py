@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from etconform.harness import baseline, machine
+from etconform.harness import machine
+from etconform.harness.baselines import baseline
 
 BACKENDS = Path(__file__).absolute().parent
 NAMES = sorted(path.parent.name for path in BACKENDS.glob("*/flows.py"))

@@ -15,7 +15,9 @@ py_unit_test(
     name = "locate_test",
     size = "large",
     deps = [
+        ":comparison",
         ":devtools_compare",
+        ":locate",
         "//backends/xnnpack",
         "//harness",
     ],
@@ -45,11 +47,11 @@ py_module(
     name = "job",
     deps = [
         ":comparison",
+        ":flow_run",
         ":graph",
         ":judging",
         ":quantization",
         ":search",
-        ":side",
         ":table",
         "//harness",
     ],
@@ -100,16 +102,6 @@ py_module(
 )
 
 py_module(
-    name = "side",
-    deps = [
-        ":graph",
-        ":probe",
-        ":tracing",
-        "//harness",
-    ],
-)
-
-py_module(
     name = "table",
     deps = [
         ":comparison",
@@ -126,6 +118,16 @@ py_module(
         ":events",
         ":graph",
         ":probe",
+        "//harness",
+    ],
+)
+
+py_module(
+    name = "flow_run",
+    deps = [
+        ":graph",
+        ":probe",
+        ":tracing",
         "//harness",
     ],
 )

@@ -14,17 +14,17 @@ from etconform.devtools_compare.comparison import (
     Request,
     Row,
 )
+from etconform.devtools_compare.flow_run import Side
 from etconform.devtools_compare.graph import Graph
 from etconform.devtools_compare.search import Cuts
-from etconform.devtools_compare.side import Side
-from etconform.harness import host
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send
-from etconform.harness.pipeline import Pipeline
+from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.running import host
 from etconform.harness.stages import export, quantize
 from etconform.harness.stages.build import FORWARD, InputSet, Subject
+from etconform.harness.workers.isolation import Send
 
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
 

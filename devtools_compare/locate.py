@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from etconform.devtools_compare.comparison import Comparison, Request
-from etconform.harness import runner
 from etconform.harness.case import Case, Listing
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import NO_DELEGATE, Flow
-from etconform.harness.isolation import Send
+from etconform.harness.running import runner
 from etconform.harness.settings import Settings
+from etconform.harness.workers.isolation import Send
 
 
 def locate(

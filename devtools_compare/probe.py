@@ -9,16 +9,16 @@ from typing import TypeVar
 from torch.fx import GraphModule
 
 from etconform.devtools_compare.graph import Graph
-from etconform.harness import host
 from etconform.harness.executor import Program
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, for_a_case
 from etconform.harness.result import Stage
+from etconform.harness.running import host
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower, serialize
 from etconform.harness.stages.build import FORWARD, InputSet
 from etconform.harness.verdict.budget import as_output
 from etconform.harness.verdict.expected import Output
+from etconform.harness.workers.isolation import Send, for_a_case
 
 _Answer = TypeVar("_Answer")
 Enter = Callable[[Stage], None]

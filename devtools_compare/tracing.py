@@ -20,9 +20,9 @@ from etconform.devtools_compare import events
 from etconform.devtools_compare.events import DELEGATE_CALL, Event
 from etconform.devtools_compare.graph import key_of
 from etconform.devtools_compare.probe import Enter
-from etconform.harness import command
 from etconform.harness.errors import UsageError
 from etconform.harness.executor import PythonRuntime
+from etconform.harness.executors import command
 from etconform.harness.flow import Flow
 from etconform.harness.result import PYTHON_RUNTIME, Stage
 from etconform.harness.stages import lower

@@ -12,13 +12,20 @@ if not os.path.isdir(os.path.join(__path__[0], "harness")):
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from etconform.tools.api import Flow, Outcome, Result, UsageError, assert_conforms, check
+    from etconform.tools.api.checking import (
+        Flow,
+        Outcome,
+        Result,
+        UsageError,
+        assert_conforms,
+        check,
+    )
 else:
 
     def __getattr__(name: str) -> object:
         """Imports the API on first use: every pytest run imports this package, for its plugin."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from etconform.tools import api
+        from etconform.tools.api import checking
 
-        return getattr(api, name)
+        return getattr(checking, name)

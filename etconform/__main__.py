@@ -1,5 +1,5 @@
 """`python -m etconform`."""
 
-from etconform.tools.cli import main
+from etconform.tools.cli.app import main
 
 main()

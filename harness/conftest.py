@@ -8,9 +8,9 @@ machine.use_one_thread()
 @pytest.fixture(scope="session")
 def run():
     """Runs cases in real workers, and gives the results by name. It imports ExecuTorch once."""
-    from etconform.harness import host, runner
     from etconform.harness.case import Listing
     from etconform.harness.flow import NO_DELEGATE
+    from etconform.harness.running import host, runner
     from etconform.harness.settings import Settings
 
     host.set_up(NO_DELEGATE, Settings())

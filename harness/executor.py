@@ -44,10 +44,10 @@ class Program:
 
     def laid_out(self, method: str, inputs: Sequence[Any]) -> list[Any]:
         """As plain values, in the order in memory that the method was exported with."""
-        from etconform.harness.verdict import plain
+        from etconform.harness.verdict import raw
 
         example = iter(next(call for call in self.calls if call.method == method).leaves())
-        return [plain.laid_out_like(value, next(example, None)) for value in inputs]
+        return [raw.laid_out_like(value, next(example, None)) for value in inputs]
 
 
 class CannotRun(Exception):
@@ -129,7 +129,7 @@ class PythonRuntime(Executor):
         # gave one, but would fail nearly every case on the set that we add.
         if call.name != STRIDED or not _VERSION.startswith("1.5."):
             return call.leaves()
-        from etconform.harness.verdict.plain import to_torch
+        from etconform.harness.verdict.raw import to_torch
 
         return list(map(to_torch, program.laid_out(call.method, call.leaves())))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from etconform.tools.pytest_runner import TestRunner
+    from etconform.tools.api.pytest_runner import TestRunner
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -67,6 +67,6 @@ def pytest_runtest_call(item: pytest.Item) -> None:
 
 
 def _runner() -> Any:
-    from etconform.tools import pytest_runner
+    from etconform.tools.api import pytest_runner
 
     return pytest_runner

@@ -4,12 +4,12 @@ import pytest
 import torch
 
 from etconform.backends.arm import flows, vgf
+from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, Listing
 from etconform.harness.executor import CannotRun, Program
-from etconform.harness.pipeline import Pipeline
+from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
-from etconform.harness.tensors import tensor
 
 FLOWS = {flow.name: flow for flow in flows.FLOWS}
 

@@ -20,7 +20,7 @@ class TosaExecutor(Executor):
         import torch
 
         from etconform.backends.arm.reference_model import run_delegate
-        from etconform.harness.lowered_graph import LoweredGraph
+        from etconform.harness.stages.lowered_graph import LoweredGraph
 
         if program.lowered is None:
             raise CannotRun("the TOSA reference model needs the lowered graph, not only a .pte")

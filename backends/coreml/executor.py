@@ -19,7 +19,7 @@ class MilEvaluator(Executor):
 
     def load(self, program: Program) -> Loaded:
         from etconform.backends.coreml.delegate import Delegate
-        from etconform.harness.lowered_graph import LoweredGraph
+        from etconform.harness.stages.lowered_graph import LoweredGraph
 
         if program.lowered is None:
             raise CannotRun("the MIL evaluator needs the lowered graph, which a .pte does not hold")

@@ -6,12 +6,12 @@ import torch
 from executorch.backends.apple.coreml.compiler import CoreMLBackend
 
 from etconform.backends.coreml import flows, mil_function
+from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, Listing
 from etconform.harness.errors import UsageError
-from etconform.harness.pipeline import Pipeline
+from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
-from etconform.harness.tensors import tensor
 
 # Each conversion ends with a full collection, which would visit all that was imported.
 gc.freeze()

@@ -6,11 +6,11 @@ import sys
 import torch
 
 from etconform.backends.openvino import flows, runtime
+from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, Listing
-from etconform.harness.pipeline import Pipeline
+from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
-from etconform.harness.tensors import tensor
 
 FLOWS = {flow.name: flow for flow in flows.FLOWS}
 

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from etconform.backends.qualcomm import flows
-from etconform.harness import runner
+from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, Listing
 from etconform.harness.result import Blame, Outcome, Stage
+from etconform.harness.running import runner
 from etconform.harness.settings import Settings
-from etconform.harness.tensors import tensor
 
 FLOWS = {flow.name: flow for flow in flows.FLOWS}
 

@@ -4,12 +4,12 @@ from executorch.backends.vulkan.patterns import fusable_patterns
 
 from etconform.backends.vulkan import flows
 from etconform.backends.vulkan.shortcuts import SHORTCUTS
+from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, Listing
 from etconform.harness.errors import UsageError
-from etconform.harness.pipeline import Pipeline
+from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
-from etconform.harness.tensors import tensor
 from etconform.harness.verdict.precision import FLOAT16
 
 FLOAT, INT8 = flows.FLOWS

@@ -5,8 +5,8 @@ py_package(name = "reducer")
 py_module(
     name = "case_source",
     deps = [
+        ":editable_graph",
         ":literals",
-        ":sketch",
     ],
 )
 
@@ -19,10 +19,10 @@ py_module(
         "//harness:case",
         "//harness:errors",
         "//harness:flow",
-        "//harness:host",
-        "//harness:isolation",
         "//harness:result",
         "//harness:settings",
+        "//harness/running:host",
+        "//harness/workers:isolation",
     ],
 )
 
@@ -33,7 +33,7 @@ py_module(
     deps = [
         ":case_source",
         ":copier",
-        ":sketch",
+        ":editable_graph",
         "//harness:executor",
         "//harness:flow",
         "//harness:machine",
@@ -45,15 +45,15 @@ py_module(
     name = "search",
     deps = [
         ":case_source",
+        ":editable_graph",
         ":shrinks",
-        ":sketch",
         "//harness:case",
-        "//harness:case_file",
         "//harness:flow",
-        "//harness:host",
-        "//harness:pipeline",
         "//harness:result",
         "//harness:settings",
+        "//harness/authoring:case_file",
+        "//harness/pipeline:stepwise",
+        "//harness/running:host",
         "//harness/stages:build",
     ],
 )
@@ -61,20 +61,20 @@ py_module(
 py_module(
     name = "shrinks",
     deps = [
+        ":editable_graph",
         ":literals",
-        ":sketch",
     ],
-)
-
-py_module(
-    name = "sketch",
-    deps = ["//harness/stages:build"],
 )
 
 py_module(name = "copier")
 
+py_module(
+    name = "editable_graph",
+    deps = ["//harness/stages:build"],
+)
+
 py_unit_test(
-    name = "sketch_test",
+    name = "editable_graph_test",
     deps = [
         "//backends/xnnpack",
         "//harness",

@@ -12,7 +12,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from etconform.harness.reducer import literals
-from etconform.harness.reducer.sketch import Body, Ref, Sketch, Step
+from etconform.harness.reducer.editable_graph import Body, Ref, Sketch, Step
 
 _LOAD = 'DATA = torch.load(Path(__file__).with_suffix(".pt"))'
 

@@ -2,16 +2,16 @@
 
 import itertools
 
-from etconform.harness import host
 from etconform.harness.case import Listing
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send
 from etconform.harness.reducer import script
 from etconform.harness.reducer.case_source import Progress
 from etconform.harness.reducer.search import Found, Irreducible, Search
 from etconform.harness.result import Result, Stage
+from etconform.harness.running import host
 from etconform.harness.settings import Settings
+from etconform.harness.workers.isolation import Send
 
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT)
 

@@ -12,7 +12,7 @@ from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.reducer.case_source import CaseSource
 from etconform.harness.reducer.copier import CannotCopy, Copier
-from etconform.harness.reducer.sketch import Sketch
+from etconform.harness.reducer.editable_graph import Sketch
 from etconform.harness.result import Result
 
 _ERROR_LINES = 12

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import torch
 
-from etconform.harness import host
+from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.case import Listing
-from etconform.harness.case_file import CaseFile
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import Pipeline
+from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.reducer import shrinks
 from etconform.harness.reducer.case_source import CaseSource, render
-from etconform.harness.reducer.sketch import Sketch, capture
+from etconform.harness.reducer.editable_graph import Sketch, capture
 from etconform.harness.result import Blame, Result
+from etconform.harness.running import host
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import FORWARD
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from etconform.harness.reducer import literals
-from etconform.harness.reducer.sketch import Ref, Sketch, Step
+from etconform.harness.reducer.editable_graph import Ref, Sketch, Step
 
 # What `Sketch.evaluate` gives.
 Records = Sequence[dict[str, Any]]

@@ -6,9 +6,9 @@ py_module(
     name = "build",
     deps = [
         "//harness:case",
-        "//harness:drawing",
         "//harness:executor",
-        "//harness:tensors",
+        "//harness/authoring:drawing",
+        "//harness/authoring:tensors",
     ],
 )
 
@@ -55,4 +55,9 @@ py_module(
         "//harness:executor",
         "//harness:flow",
     ],
+)
+
+py_module(
+    name = "lowered_graph",
+    deps = [":lower"],
 )

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-from etconform.harness import drawing
+from etconform.harness.authoring import drawing
+from etconform.harness.authoring.tensors import Size, TensorSpec
 from etconform.harness.case import Case, Listing
 from etconform.harness.executor import STRIDED
-from etconform.harness.tensors import Size, TensorSpec
 
 FORWARD = "forward"
 

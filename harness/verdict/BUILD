@@ -7,7 +7,7 @@ py_module(
     deps = [
         ":estimate",
         ":expected",
-        ":plain",
+        ":raw",
     ],
 )
 
@@ -105,17 +105,10 @@ py_module(
 
 py_unit_test(
     name = "verdict_test",
-    deps = [
-        ":budget",
-        ":compare",
-        ":estimate",
-        ":precision",
-        "//harness/stages:build",
-        "//harness/stages:reference",
-    ],
+    deps = ["//harness"],
 )
 
 py_module(
-    name = "plain",
+    name = "raw",
     deps = [":expected"],
 )

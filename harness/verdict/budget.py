@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from etconform.harness.verdict import plain
+from etconform.harness.verdict import raw
 from etconform.harness.verdict.estimate import (
     MARGIN,
     Arithmetic,
@@ -35,7 +35,7 @@ def as_output(value: Any) -> Output:
         if value.is_floating_point() and value.dtype != torch.float64:
             value = value.float()
         return Output(dtype, value.numpy().copy())
-    return plain.as_output(value)
+    return raw.as_output(value)
 
 
 def exactly(value: Any) -> Expected:

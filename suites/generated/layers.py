@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from etconform.harness.tensors import TensorSpec, Values, between, indices
+from etconform.harness.authoring.tensors import TensorSpec, Values, between, indices
 from etconform.suites.generated.draw import Draw
 from etconform.suites.generated.spec import (
     ALL,

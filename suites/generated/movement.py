@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from etconform.harness.tensors import TensorSpec, indices
+from etconform.harness.authoring.tensors import TensorSpec, indices
 from etconform.suites.generated.draw import Draw
 from etconform.suites.generated.spec import ALL, NUMBERS, Spec, exact_scalar, tensor
 

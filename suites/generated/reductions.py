@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from etconform.harness.tensors import POSITIVE, between
+from etconform.harness.authoring.tensors import POSITIVE, between
 from etconform.suites.generated.draw import Draw
 from etconform.suites.generated.spec import (
     ALL,

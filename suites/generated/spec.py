@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from etconform.harness.tensors import ANY, TensorSpec, Values
+from etconform.harness.authoring.tensors import ANY, TensorSpec, Values
 from etconform.suites.generated.draw import Draw
 
 Rule = Callable[[Draw], Any]

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
+from etconform.harness.authoring.families import cases
 from etconform.harness.case import Case
-from etconform.harness.families import cases
 from etconform.harness.tier import Tier
 from etconform.suites.models.weights import enlivened
 

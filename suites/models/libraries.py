@@ -4,9 +4,9 @@ import importlib.util
 from dataclasses import replace
 from types import ModuleType
 
+from etconform.harness.authoring.families import collect
 from etconform.harness.case import Listing
 from etconform.harness.errors import UsageError
-from etconform.harness.families import collect
 
 _NAMES = ("timm", "torchaudio", "torchvision", "transformers")
 

@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.export import Dim
 
+from etconform.harness.authoring.families import Family, cases
 from etconform.harness.case import Case
-from etconform.harness.families import Family, cases
 from etconform.harness.tier import Tier
 from etconform.suites.models.weights import enlivened
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import torch
 
-from etconform.harness.case import Case
-from etconform.harness.families import Family, cases, varied
-from etconform.harness.tensors import (
+from etconform.harness.authoring.families import Family, cases, varied
+from etconform.harness.authoring.tensors import (
     ANY,
     NONZERO,
     POSITIVE,
@@ -17,6 +16,7 @@ from etconform.harness.tensors import (
     tensor,
     tensors,
 )
+from etconform.harness.case import Case
 from etconform.harness.tier import Tier
 from etconform.suites.axes import BROADCASTS, IMAGE, RANKS, WIDE_INTEGERS
 from etconform.suites.operators.common import Operator

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from etconform.harness.tensors import Size, TensorSpec, weight
+from etconform.harness.authoring.tensors import Size, TensorSpec, weight
 
 Operator = Callable[..., Any]
 

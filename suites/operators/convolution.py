@@ -3,9 +3,9 @@
 import torch
 from torch.nn import functional as F
 
+from etconform.harness.authoring.families import Decorator, Family, cases, pairs, varied
+from etconform.harness.authoring.tensors import Shape, Size, tensor
 from etconform.harness.case import Case
-from etconform.harness.families import Decorator, Family, cases, pairs, varied
-from etconform.harness.tensors import Shape, Size, tensor
 from etconform.harness.tier import Tier
 from etconform.suites.operators.common import DYNAMIC_IMAGE, Ints, Operator, Source, supplied
 

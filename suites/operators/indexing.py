@@ -3,9 +3,9 @@
 import torch
 from torch.nn import functional as F
 
+from etconform.harness.authoring.families import cases, pairs, varied
+from etconform.harness.authoring.tensors import Shape, Size, between, indices, tensor, weight
 from etconform.harness.case import Case
-from etconform.harness.families import cases, pairs, varied
-from etconform.harness.tensors import Shape, Size, between, indices, tensor, weight
 from etconform.harness.tier import Tier
 from etconform.suites.axes import IMAGE
 from etconform.suites.operators.common import Source, supplied

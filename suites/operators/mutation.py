@@ -2,9 +2,9 @@
 
 import torch
 
+from etconform.harness.authoring.families import cases
+from etconform.harness.authoring.tensors import NONZERO, Shape, indices, tensor, tensors
 from etconform.harness.case import Case
-from etconform.harness.families import cases
-from etconform.harness.tensors import NONZERO, Shape, indices, tensor, tensors
 from etconform.harness.tier import Tier
 from etconform.suites.axes import IMAGE
 from etconform.suites.operators.common import Operator

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import torch
 
+from etconform.harness.authoring.families import Family, cases, pairs, varied
+from etconform.harness.authoring.tensors import Shape, between, indices, tensor
 from etconform.harness.case import Case
-from etconform.harness.families import Family, cases, pairs, varied
-from etconform.harness.tensors import Shape, between, indices, tensor
 from etconform.harness.tier import Tier
 from etconform.suites.axes import IMAGE, RANKS, WIDE_INTEGERS
 from etconform.suites.operators.common import (

@@ -3,9 +3,9 @@
 import torch
 from torch.nn import functional as F
 
+from etconform.harness.authoring.families import Family, cases, varied
+from etconform.harness.authoring.tensors import Shape, between, tensor
 from etconform.harness.case import Case
-from etconform.harness.families import Family, cases, varied
-from etconform.harness.tensors import Shape, between, tensor
 from etconform.harness.tier import Tier
 from etconform.suites.axes import IMAGE
 from etconform.suites.operators.common import DYNAMIC_IMAGE, Ints

@@ -2,9 +2,9 @@
 
 import torch
 
+from etconform.harness.authoring.families import Family, cases, varied
+from etconform.harness.authoring.tensors import Shape, Size, tensor, tensors
 from etconform.harness.case import Case
-from etconform.harness.families import Family, cases, varied
-from etconform.harness.tensors import Shape, Size, tensor, tensors
 from etconform.harness.tier import Tier
 from etconform.suites.axes import IMAGE, RANKS
 from etconform.suites.operators.common import DYNAMIC_IMAGE, Ints, Operator

@@ -4,9 +4,17 @@ from collections.abc import Sequence
 
 import torch
 
+from etconform.harness.authoring.families import Family, cases, varied
+from etconform.harness.authoring.tensors import (
+    ANY,
+    NONZERO,
+    POSITIVE,
+    Shape,
+    Values,
+    between,
+    tensor,
+)
 from etconform.harness.case import Case
-from etconform.harness.families import Family, cases, varied
-from etconform.harness.tensors import ANY, NONZERO, POSITIVE, Shape, Values, between, tensor
 from etconform.harness.tier import Tier
 from etconform.suites.axes import IMAGE, INTEGERS, RANKS, VECTOR_EDGES, WIDE_INTEGERS
 from etconform.suites.operators.common import Operator

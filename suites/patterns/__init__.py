@@ -2,8 +2,8 @@
 
 import sys
 
+from etconform.harness.authoring.families import collect
 from etconform.harness.case import Listing
-from etconform.harness.families import collect
 
 
 def listings() -> list[Listing]:

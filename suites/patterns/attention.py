@@ -6,9 +6,17 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from etconform.harness.authoring.families import cases
+from etconform.harness.authoring.tensors import (
+    Size,
+    TensorSpec,
+    between,
+    indices,
+    tensor,
+    tensors,
+    weight,
+)
 from etconform.harness.case import Case
-from etconform.harness.families import cases
-from etconform.harness.tensors import Size, TensorSpec, between, indices, tensor, tensors, weight
 from etconform.harness.tier import Tier
 from etconform.suites.patterns.steps import TOKENS, Wired, pick, trained
 

@@ -14,9 +14,9 @@ from torch._higher_order_ops.map import map as map_rows
 from torch._higher_order_ops.scan import scan as scan_rows
 from torch._higher_order_ops.while_loop import while_loop as loop_while
 
+from etconform.harness.authoring.families import cases
+from etconform.harness.authoring.tensors import Size, between, indices, tensor, tensors
 from etconform.harness.case import Case
-from etconform.harness.families import cases
-from etconform.harness.tensors import Size, between, indices, tensor, tensors
 from etconform.harness.tier import Tier
 from etconform.suites.patterns.steps import PICTURE, TOKENS, Wired, pick
 

@@ -3,9 +3,9 @@
 import torch
 from torch import nn
 
+from etconform.harness.authoring.families import cases
+from etconform.harness.authoring.tensors import Shape, Size, tensor
 from etconform.harness.case import Case
-from etconform.harness.families import cases
-from etconform.harness.tensors import Shape, Size, tensor
 from etconform.harness.tier import Tier
 from etconform.suites.patterns.steps import Step, Wired, conv, in_sequence, linear, op, pick
 from etconform.suites.patterns.tables import CONSUMERS

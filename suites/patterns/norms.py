@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import nn
 
+from etconform.harness.authoring.families import cases
+from etconform.harness.authoring.tensors import tensors
 from etconform.harness.case import Case
-from etconform.harness.families import cases
-from etconform.harness.tensors import tensors
 from etconform.harness.tier import Tier
 from etconform.suites.patterns.steps import (
     PICTURE,

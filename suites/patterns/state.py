@@ -5,9 +5,9 @@ import itertools
 import torch
 from torch import Tensor, nn
 
+from etconform.harness.authoring.families import cases
+from etconform.harness.authoring.tensors import tensors
 from etconform.harness.case import Case
-from etconform.harness.families import cases
-from etconform.harness.tensors import tensors
 from etconform.harness.tier import Tier
 from etconform.suites.patterns.steps import SIGNAL, TOKENS, Wired
 

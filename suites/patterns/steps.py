@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
+from etconform.harness.authoring.tensors import Shape, Size, tensor
 from etconform.harness.case import Case
-from etconform.harness.tensors import Shape, Size, tensor
 
 Dims = tuple[int, ...]
 Step = Callable[[Dims], nn.Module]

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from etconform.harness.authoring.families import cases
 from etconform.harness.case import Case
-from etconform.harness.families import cases
 from etconform.suites.models.text import Decoder
 
 _SENTENCES = [

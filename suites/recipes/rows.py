@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from etconform.harness.authoring.families import Family, cases
 from etconform.harness.case import Case
-from etconform.harness.families import Family, cases
 from etconform.harness.tier import Tier
 from etconform.suites.models import audio, vision
 

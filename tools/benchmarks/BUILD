@@ -17,9 +17,9 @@ py_benchmark(
     sample_tags = ["manual"],
     deps = [
         "//harness",
-        "//tools:catalog",
-        "//tools:cli",
-        "//tools:execution",
+        "//tools/cli:app",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
     ],
 )
 
@@ -33,9 +33,9 @@ py_benchmark(
     sample = ["--every=131"],
     deps = [
         "//harness",
-        "//tools:catalog",
-        "//tools:cli",
-        "//tools:execution",
+        "//tools/cli:app",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
     ],
 )
 
@@ -48,9 +48,9 @@ py_benchmark(
     deps = [
         ":faults",
         "//harness",
-        "//tools:catalog",
-        "//tools:cli",
-        "//tools:execution",
+        "//tools/cli:app",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
     ],
 )
 
@@ -60,7 +60,7 @@ py_benchmark(
         ":measure",
         ":peer_cases",
         "//harness",
-        "//tools:catalog",
+        "//tools/driver:catalog",
     ],
 )
 
@@ -72,9 +72,9 @@ py_benchmark(
         "//devtools_compare",
         "//harness",
         "//suites/models",
-        "//tools:catalog",
-        "//tools:cli",
-        "//tools:execution",
+        "//tools/cli:app",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
     ],
 )
 
@@ -87,15 +87,15 @@ py_benchmark(
         ":misreading",
         "//harness",
         "//suites/models",
-        "//tools:catalog",
-        "//tools:cli",
-        "//tools:execution",
+        "//tools/cli:app",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
     ],
 )
 
 py_module(
     name = "browser",
-    visibility = ["//reporting:__pkg__"],
+    visibility = ["//reporting:__subpackages__"],
     deps = ["@etconform_browser//:overlay"],
 )
 
@@ -104,8 +104,8 @@ py_benchmark(
     deps = [
         ":browser",
         "//reporting",
-        "//tools:cli",
-        "//tools:execution",
-        "//tools:stored",
+        "//tools/cli:app",
+        "//tools/driver:execution",
+        "//tools/driver:stored",
     ],
 )

@@ -15,8 +15,9 @@ from etconform.harness.case import Case, Listing
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
 from etconform.suites.models import vision
-from etconform.tools import catalog, cli, execution
 from etconform.tools.benchmarks.misreading import misread
+from etconform.tools.cli import app
+from etconform.tools.driver import catalog, execution
 
 _LEAST_FOUND = 0.9
 _SIDE = 64
@@ -62,4 +63,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    cli.exit_with(main)
+    app.exit_with(main)

@@ -7,19 +7,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from torch import nn
 
-from etconform.harness import host, machine, memory
+from etconform.harness import machine
+from etconform.harness.authoring.limits import Limits
 from etconform.harness.case import Listing
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, Worker
-from etconform.harness.limits import Limits
-from etconform.harness.pipeline import Pipeline
+from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
+from etconform.harness.running import host
 from etconform.harness.settings import Settings
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.expected import Output
 from etconform.harness.verdict.precision import FLOAT16
-from etconform.tools import catalog, cli, execution
+from etconform.harness.workers import memory
+from etconform.harness.workers.isolation import Send, Worker
 from etconform.tools.benchmarks.misreading import misread
+from etconform.tools.cli import app
+from etconform.tools.driver import catalog, execution
 
 # Each is of another family.
 _MODELS = [
@@ -94,4 +97,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    cli.exit_with(main)
+    app.exit_with(main)

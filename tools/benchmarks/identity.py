@@ -4,12 +4,14 @@ import argparse
 import dataclasses
 from collections.abc import Sequence
 
-from etconform.harness import machine, runner
+from etconform.harness import machine
 from etconform.harness.case import Listing
 from etconform.harness.flow import Flow
+from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
-from etconform.tools import catalog, cli, execution
+from etconform.tools.cli import app
+from etconform.tools.driver import catalog, execution
 
 _CHECKED = {"xnnpack": Tier.FULL, "xnnpack_static_int8_per_channel": Tier.CORE}
 
@@ -48,4 +50,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    cli.exit_with(main)
+    app.exit_with(main)

@@ -2,10 +2,12 @@
 
 import argparse
 
-from etconform.harness import machine, runner
+from etconform.harness import machine
 from etconform.harness.result import Result
+from etconform.harness.running import runner
 from etconform.harness.settings import Settings
-from etconform.tools import catalog, cli, execution
+from etconform.tools.cli import app
+from etconform.tools.driver import catalog, execution
 
 
 def _essence(result: Result) -> tuple[object, ...]:
@@ -35,4 +37,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    cli.exit_with(main)
+    app.exit_with(main)

@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from etconform.reporting import html_report, merging
-from etconform.reporting.runs import Run
-from etconform.tools import cli, execution, stored
+from etconform.reporting.formats import html_report
+from etconform.reporting.results import merging
+from etconform.reporting.results.runs import Run
 from etconform.tools.benchmarks.browser import firefox
+from etconform.tools.cli import app
+from etconform.tools.driver import execution, stored
 
 # Each view is drawn and laid out, and then searched. It gives the slowest, in milliseconds.
 _SLOWEST_STEP = """
@@ -63,4 +65,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    cli.exit_with(main)
+    app.exit_with(main)

@@ -10,17 +10,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from etconform.harness import baseline, host, machine, runner
+from etconform.harness import machine
+from etconform.harness.baselines import baseline
 from etconform.harness.case import Case, Listing
 from etconform.harness.executor import Loaded, Program, PythonRuntime
 from etconform.harness.flow import Flow
-from etconform.harness.isolation import Send, Worker
-from etconform.harness.pipeline import Pipeline
+from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome, Result
+from etconform.harness.running import host, runner
 from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
-from etconform.tools import catalog, cli, execution
+from etconform.harness.workers.isolation import Send, Worker
 from etconform.tools.benchmarks.faults import FAULTS, Fault
+from etconform.tools.cli import app
+from etconform.tools.driver import catalog, execution
 
 _LEAST_CAUGHT = 0.95
 
@@ -201,4 +204,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    cli.exit_with(main)
+    app.exit_with(main)

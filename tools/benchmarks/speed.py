@@ -8,10 +8,11 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from etconform.harness import baseline, machine
-from etconform.tools import catalog
+from etconform.harness import machine
+from etconform.harness.baselines import baseline
 from etconform.tools.benchmarks import peer_cases
 from etconform.tools.benchmarks.measure import ETCONFORM, Measurement, measure
+from etconform.tools.driver import catalog
 
 _IMPORTS = "import os, torch, executorch.exir, executorch.runtime; os._exit(0)"
 _STARTS = 5

@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 REQUIREMENTS = ROOT / "requirements"
+OVERLAID = ("backends", "reporting", "suites")
 HEADER = "# Written by tools/lock.\n"
 
 
@@ -62,7 +63,7 @@ def main(flags: Sequence[str]) -> None:
         lock = source.with_suffix(".txt")
         write(lock, resolve([source], entries(lock), flags))
     base = entries(REQUIREMENTS / "base.txt")
-    for source in sorted(ROOT.glob("[!.]*/*/requirements.in")):
+    for source in sorted(s for top in OVERLAID for s in (ROOT / top).rglob("requirements.in")):
         lock_overlay(source, base, flags)
 
 

@@ -34,7 +34,7 @@ def conformance_test(
       timeout: as for any test.
       **kwargs: passed to `py_test`.
     """
-    main = Label("//tools:suite_runner.py")
+    main = Label("//tools/cli:suite_runner.py")
     flags = ["--suite=" + suite, "--flow=" + flow, "--jobs=%d" % jobs]
     if tier:
         flags.append("--tier=" + tier)
@@ -58,7 +58,7 @@ def conformance_test(
             Label("//harness"),
             Label("//reporting"),
             Label("//suites/" + suite),
-            Label("//tools:suite_runner"),
+            Label("//tools/cli:suite_runner"),
         ],
         tags = ["cpu:%d" % jobs] + tags + ([] if "requires-network" in tags else ["block-network"]),
         **kwargs

@@ -58,7 +58,7 @@ def py_benchmark(name, deps, sample = None, sample_tags = []):
             "//suites/generated",
             "//suites/operators",
             "//suites/patterns",
-            "//tools:cli",
+            "//tools/cli:app",
         ],
     )
     common["deps"] = {dep: None for dep in common["deps"]}.keys()

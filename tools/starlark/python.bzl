@@ -9,6 +9,10 @@ def _subpackages():
     folders = native.subpackages(include = ["**"], allow_empty = True)
     return ["//%s/%s" % (native.package_name(), folder) for folder in folders]
 
+def _conftests_above():
+    parent = native.package_name().rpartition("/")[0]
+    return ["//%s:conftests" % parent] if parent else []
+
 def sources(name = "sources"):
     """The files that tests of the layout read, of this package and those below it.
 
@@ -45,6 +49,13 @@ def py_package(name, deps = [], data = [], subpackages = True):
         deps = [":init"] + deps + (_subpackages() if subpackages else []),
         visibility = _PUBLIC,
     )
+
+    # pytest also reads the conftest.py of each folder above a test.
+    filegroup(
+        name = "conftests",
+        srcs = native.glob(["conftest.py"], allow_empty = True) + _conftests_above(),
+        visibility = _PUBLIC,
+    )
     sources()
 
 def py_module(name, deps = [], data = [], visibility = None):
@@ -65,7 +76,7 @@ def py_module(name, deps = [], data = [], visibility = None):
         visibility = visibility or ["//%s:__subpackages__" % top],
     )
 
-def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], **kwargs):
+def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], data = [], **kwargs):
     """Runs `<name>.py` with pytest. `--test_filter` is pytest's `-k`.
 
     Args:
@@ -75,6 +86,7 @@ def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = []
       cpu: the cores that it keeps busy.
       tags: further tags.
       args: further flags for pytest.
+      data: files that it reads.
       **kwargs: passed to `py_test`.
     """
     main = Label(":pytest_main.py")
@@ -82,6 +94,7 @@ def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = []
         name = name,
         size = size,
         srcs = [main, name + ".py"] + native.glob(["conftest.py"], allow_empty = True),
+        data = data + _conftests_above(),
         main = main,
         args = ["$(rootpath %s.py)" % name] + args,
         deps = deps + ([":init"] if native.existing_rule("init") else []),

@@ -51,7 +51,7 @@ def etconform_repositories():
     )
     python_overlay(
         name = "etconform_browser",
-        requirements = Label("//reporting:page/requirements.txt"),
+        requirements = Label("//reporting/formats:page/requirements.txt"),
         conda = ["alsa-lib==1.2.16.1", "firefox==157.0", "geckodriver==0.37.1", "gtk3==3.24.52"],
         env = {"ETCONFORM_BROWSER": "{conda}"},
     )

@@ -1,0 +1,45 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
+
+py_package(name = "authoring")
+
+py_module(
+    name = "families",
+    deps = [
+        ":variations",
+        "//harness:case",
+        "//harness:tier",
+    ],
+)
+
+py_unit_test(
+    name = "families_test",
+    deps = ["//harness"],
+)
+
+py_module(name = "tensors")
+
+py_module(
+    name = "drawing",
+    deps = [":tensors"],
+)
+
+py_module(
+    name = "variations",
+    deps = [
+        ":tensors",
+        "//harness:case",
+    ],
+)
+
+py_module(
+    name = "limits",
+    deps = ["//harness:errors"],
+)
+
+py_module(
+    name = "case_file",
+    deps = [
+        "//harness:case",
+        "//harness:flow",
+    ],
+)

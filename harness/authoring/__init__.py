@@ -1,0 +1,1 @@
+"""What a suite, or a user's case file, is written with."""

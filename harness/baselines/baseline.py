@@ -1,0 +1,207 @@
+"""Baselines: what a flow is known to get wrong or leave undelegated, as text for review.
+
+docs/baselines.md describes the format.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+
+from etconform.harness.baselines.braces import fold, unfold
+from etconform.harness.errors import UsageError
+from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.tier import TIERS, Tier
+
+# Format 2 adds figures. A baseline that has none is written as format 1.
+FORMAT = 2
+_MOST_BYTES = 64 * 2**20
+_MOST_CASES = 1_000_000
+_SEPARATOR = " | "
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What a baseline's entries depend on, beside the suite and the flow."""
+
+    executorch: str
+    platform: str
+    executor: str
+    seed: str
+    options: str = "none"
+
+    def differences(self, other: "Environment") -> list[str]:
+        ours, theirs = asdict(self), asdict(other)
+        return [name for name in ours if ours[name] != theirs[name]]
+
+
+@dataclass(frozen=True, order=True)
+class Finding:
+    """What the cases under one heading share. Blame is there for the reader, and is not gated."""
+
+    outcome: Outcome
+    stage: str = ""
+    signature: str = ""
+    blame: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        if self.outcome.passed:
+            return self.outcome.name
+        return _SEPARATOR.join((self.outcome.name, self.stage, self.blame, self.signature)).strip()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One allowed outcome of a case. `optional_sets` may fail or not.
+
+    The `figure` of a missed bound is there for the reader, and is not gated.
+    """
+
+    finding: Finding
+    sets: frozenset[str] = frozenset()
+    optional_sets: frozenset[str] = frozenset()
+    undelegated: tuple[tuple[str, int], ...] = ()
+    figure: str = field(default="", compare=False)
+
+    @classmethod
+    def of(cls, result: Result, delegates: bool) -> "Entry":
+        finding = Finding(result.result)
+        if not result.result.passed:
+            finding = Finding(result.result, result.stage, result.signature, result.blame or "-")
+        sets = frozenset(
+            name if outcome == result.result else f"{name}:{outcome.name}"
+            for name, outcome in result.failing_sets.items()
+        )
+        undelegated = tuple(sorted(result.undelegated_ops.items())) if delegates else ()
+        return cls(finding, sets, undelegated=undelegated, figure=result.figure)
+
+    def same_finding(self, seen: "Entry") -> bool:
+        return self.finding == seen.finding and seen.sets - self.optional_sets == self.sets
+
+    def allows(self, seen: "Entry") -> bool:
+        return self.same_finding(seen) and self.undelegated == seen.undelegated
+
+    def details(self) -> list[str]:
+        sets = sorted([*self.sets, *(f"{name}?" for name in self.optional_sets)])
+        counts = [name if count == 1 else f"{name}*{count}" for name, count in self.undelegated]
+        parts = {"sets": sets, "undelegated": counts, "figure": self.figure.split()}
+        return [f"{key}: {' '.join(values)}" for key, values in parts.items() if values]
+
+    def __str__(self) -> str:
+        return _SEPARATOR.join([str(self.finding), *self.details()])
+
+
+# What is expected of a case that a baseline does not list.
+CLEAN = (Entry(Finding(Outcome.SUCCESS)),)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    environment: Environment
+    tier: Tier
+    entries: Mapping[str, tuple[Entry, ...]]
+
+
+def render(baseline: Baseline) -> str:
+    has_figures = any(entry.figure for entries in baseline.entries.values() for entry in entries)
+    header = {
+        "format": FORMAT if has_figures else 1,
+        **asdict(baseline.environment),
+        "tier": baseline.tier,
+    }
+    lines = ["# An etconform baseline. Rewrite it with --update_baseline."]
+    lines += [f"{key}: {value}" for key, value in header.items()]
+    by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)
+    for case, entries in baseline.entries.items():
+        for entry in entries:
+            heading = -entry.finding.outcome, str(entry.finding)
+            by_heading[heading].setdefault(tuple(entry.details()), []).append(case)
+    for (_, title), by_details in sorted(by_heading.items()):
+        rows = ([ids, *details] for details, cases in by_details.items() for ids in fold(cases))
+        lines += ["", title, *sorted("  " + _SEPARATOR.join(row) for row in rows)]
+    return "\n".join(lines) + "\n"
+
+
+def read(path: Path) -> Baseline:
+    header: dict[str, str] = {}
+    entries: dict[str, tuple[Entry, ...]] = {}
+    finding = None
+    for number, line in _lines(path):
+        try:
+            if line.partition("|")[0].strip() in Outcome.__members__:
+                finding = _finding(line)
+            elif finding:
+                ids, entry = _entry(line, finding)
+                for case in unfold(ids):
+                    entries[case] = (*entries.get(case, ()), entry)
+                if len(entries) > _MOST_CASES:
+                    raise ValueError(f"it lists more than {_MOST_CASES} cases")
+            else:
+                header.update([_header_field(line)])
+        except ValueError as error:
+            raise UsageError(f"{path}:{number}: damaged baseline: {error}: {line[:80]!r}") from None
+    if absent := [key for key in _HEADER_KEYS if key not in header]:
+        raise UsageError(f"{path}:1: damaged baseline: the header lacks {', '.join(absent)}")
+    environment = Environment(**{f.name: header[f.name] for f in fields(Environment)})
+    return Baseline(environment, TIERS[header["tier"]], entries)
+
+
+_HEADER_KEYS = ("format", *(f.name for f in fields(Environment)), "tier")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise UsageError(f"{path}: a baseline may hold at most {_MOST_BYTES >> 20} MiB")
+        data = path.read_bytes()
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"cannot read the baseline {path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        number = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{number}: damaged baseline: it is not UTF-8") from None
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
+        if (line := line.strip()) and not line.startswith("#"):
+            yield number, line
+
+
+def _header_field(line: str) -> tuple[str, str]:
+    key, _, value = (part.strip() for part in line.partition(":"))
+    if key not in _HEADER_KEYS or not value:
+        raise ValueError("expected a header field or a result's name")
+    if key == "format" and value not in ("1", str(FORMAT)):
+        raise ValueError(f"this etconform reads formats up to {FORMAT}, so upgrade it")
+    if key == "tier" and value not in TIERS:
+        raise ValueError(f"the tier is one of {', '.join(TIERS)}")
+    return key, value
+
+
+def _finding(line: str) -> Finding:
+    name, *rest = (part.strip() for part in line.split("|", 3))
+    outcome = Outcome[name]
+    if outcome.passed and not rest:
+        return Finding(outcome)
+    if outcome.passed or len(rest) != 3 or rest[0] not in set(Stage):
+        raise ValueError("expected a success alone, or RESULT | stage | blame | signature")
+    stage, blame, signature = rest
+    return Finding(outcome, stage, signature, blame)
+
+
+def _entry(line: str, finding: Finding) -> tuple[str, Entry]:
+    case, *details = (part.strip() for part in line.split("|"))
+    if not re.fullmatch(r"\w+/[\w.-]+(\[.+\])?", case):
+        raise ValueError("expected a case id or a result's name")
+    found: dict[str, list[str]] = {"sets": [], "undelegated": [], "figure": []}
+    for key, _, values in (detail.partition(":") for detail in details):
+        if key not in found or not values.split():
+            raise ValueError('expected "sets: ...", "undelegated: ..." or "figure: ..."')
+        found[key] = values.split()
+    counts = (item.partition("*") for item in found["undelegated"])
+    return case, Entry(
+        finding,
+        frozenset(name for name in found["sets"] if not name.endswith("?")),
+        frozenset(name[:-1] for name in found["sets"] if name.endswith("?")),
+        tuple(sorted((name, int(count or 1)) for name, _, count in counts)),
+        " ".join(found["figure"]),
+    )

@@ -1,0 +1,1 @@
+"""Prepared programs on disk, for `replay`."""

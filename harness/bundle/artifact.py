@@ -1,0 +1,142 @@
+"""One program of a replay bundle, with its calls and their expected outputs. Nothing is pickled.
+
+`calls.json` holds the digests of the other two files, and a result holds the digest of that.
+"""
+
+import dataclasses
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from etconform.harness.executor import Program
+from etconform.harness.pipeline.requirements import Terms
+from etconform.harness.result import Result
+from etconform.harness.verdict import raw
+from etconform.harness.verdict.expected import Budget, Choice, Expected
+from etconform.harness.verdict.raw import PlainTensor
+
+PROGRAMS = "programs"
+_PROGRAM, _DATA, _CALLS = "program.pte", "data.bin", "calls.json"
+
+
+@dataclass(frozen=True)
+class StoredCall:
+    name: str
+    method: str
+    inputs: Sequence[Any]
+    expected: list[Expected]
+
+    def leaves(self) -> list[Any]:
+        return list(self.inputs)
+
+
+@dataclass(frozen=True)
+class Artifact:
+    methods: Sequence[str]
+    kernels: Sequence[str]
+    terms: Terms
+    calls: Sequence[StoredCall]
+    digests: Mapping[str, str]
+
+
+_RECORDS = {
+    kind.__name__: kind
+    for kind in (Artifact, Budget, Choice, Expected, PlainTensor, StoredCall, Terms)
+}
+
+
+def folder_of(bundle: Path, result: Result) -> Path:
+    name = f"{result.flow}.{result.case}"
+    unique = hashlib.sha256(json.dumps([result.flow, result.case]).encode()).hexdigest()[:12]
+    return bundle / PROGRAMS / f"{re.sub(r'[^A-Za-z0-9_.=-]+', '_', name)[:80]}-{unique}"
+
+
+def store(
+    folder: Path,
+    program: Program,
+    kernels: set[str],
+    terms: Terms,
+    expected: Mapping[str, list[Expected]],
+) -> str:
+    """Gives the digest that vouches for it all."""
+    folder.mkdir(parents=True, exist_ok=True)
+    calls = [
+        StoredCall(c.name, c.method, list(map(raw.of_input, c.leaves())), expected[c.name])
+        for c in program.calls
+    ]
+    blob = _Blob()
+    record = blob.encoded(Artifact(program.methods, sorted(kernels), terms, calls, {}))
+    shutil.copyfile(program.path, folder / _PROGRAM)
+    (folder / _DATA).write_bytes(blob.data)
+    record["digests"] = {name: _digest(folder / name) for name in (_PROGRAM, _DATA)}
+    (folder / _CALLS).write_text(json.dumps(record, allow_nan=False))
+    return _digest(folder / _CALLS)
+
+
+def verify(folder: Path, digest: str) -> None:
+    """Raises ValueError with the name of a file that is missing or has changed."""
+
+    def check(name: str, wanted: str) -> None:
+        try:
+            if _digest(folder / name) != wanted:
+                raise ValueError(f"{folder / name} is not as it was stored")
+        except OSError as error:
+            raise ValueError(f"{folder / name}: {error.strerror}") from None
+
+    check(_CALLS, digest)
+    digests = json.loads((folder / _CALLS).read_bytes())["digests"]
+    for name in (_PROGRAM, _DATA):
+        check(name, digests[name])
+
+
+def read(folder: Path) -> tuple[Program, Artifact]:
+    data = (folder / _DATA).read_bytes()
+
+    def decoded(record: dict[str, Any]) -> Any:
+        kind = record.pop("kind", None)
+        if kind == "bytes":
+            return data[record["offset"] : record["offset"] + record["size"]]
+        if kind == "array":
+            return np.frombuffer(record["data"], record["dtype"]).reshape(record["shape"])
+        if kind == "float":
+            return float(record["value"])
+        return _RECORDS[kind](**record) if kind else record
+
+    stored = json.loads((folder / _CALLS).read_bytes(), object_hook=decoded)
+    return Program(folder / _PROGRAM, stored.methods, calls=stored.calls), stored
+
+
+class _Blob:
+    """Gathers the bytes that a record refers to. Equal runs are stored once."""
+
+    def __init__(self) -> None:
+        self.data = bytearray()
+        self._offsets: dict[bytes, int] = {}
+
+    def encoded(self, value: Any) -> Any:
+        if dataclasses.is_dataclass(value):
+            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
+            return {"kind": type(value).__name__, **{k: self.encoded(v) for k, v in fields.items()}}
+        if isinstance(value, np.ndarray | np.generic):
+            data = self.encoded(value.tobytes())
+            return {"kind": "array", "dtype": value.dtype.str, "shape": value.shape, "data": data}
+        if isinstance(value, bytes):
+            if (key := hashlib.sha256(value).digest()) not in self._offsets:
+                self._offsets[key] = len(self.data)
+                self.data += value
+            return {"kind": "bytes", "offset": self._offsets[key], "size": len(value)}
+        if isinstance(value, float) and not np.isfinite(value):
+            return {"kind": "float", "value": str(value)}
+        return list(map(self.encoded, value)) if isinstance(value, list | tuple) else value
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

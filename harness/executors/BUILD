@@ -1,0 +1,30 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package")
+
+py_package(name = "executors")
+
+py_module(
+    name = "command",
+    deps = [
+        ":manifest",
+        "//harness:errors",
+        "//harness:executor",
+        "//harness:flow",
+    ],
+)
+
+py_module(
+    name = "manifest",
+    deps = [
+        "//harness:executor",
+        "//harness/verdict:raw",
+    ],
+)
+
+py_module(
+    name = "numpy_runtime",
+    deps = [
+        "//harness:executor",
+        "//harness/verdict:expected",
+        "//harness/verdict:raw",
+    ],
+)

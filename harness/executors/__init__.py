@@ -1,0 +1,1 @@
+"""The ways to run a program, beside ExecuTorch's Python runtime."""

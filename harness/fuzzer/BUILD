@@ -1,0 +1,17 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package")
+
+py_package(name = "fuzzer")
+
+py_module(
+    name = "fuzzing",
+    deps = [
+        "//harness:case",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/baselines:baseline",
+        "//harness/reducer:search",
+        "//harness/running:host",
+        "//harness/workers:isolation",
+    ],
+)

@@ -1,0 +1,1 @@
+"""Runs fresh cases for a time."""

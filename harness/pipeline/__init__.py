@@ -1,0 +1,1 @@
+"""The one path from a case to a result: `prepare`, then `execute`."""

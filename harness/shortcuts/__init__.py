@@ -1,0 +1,1 @@
+"""Patches inside torch and ExecuTorch that save time and change no program."""

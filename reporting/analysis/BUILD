@@ -1,0 +1,58 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
+
+py_package(name = "analysis")
+
+py_module(
+    name = "findings",
+    deps = ["//harness:result"],
+)
+
+py_module(
+    name = "support",
+    deps = ["//harness:result"],
+)
+
+py_unit_test(
+    name = "support_test",
+    deps = [
+        ":support",
+        "//harness",
+        "//harness:result",
+        "//reporting",
+    ],
+)
+
+py_module(
+    name = "changes",
+    deps = [
+        "//harness:result",
+        "//reporting:report",
+        "//reporting/results:merging",
+    ],
+)
+
+py_unit_test(
+    name = "changes_test",
+    deps = [
+        ":changes",
+        "//harness",
+        "//harness:result",
+        "//reporting",
+        "//reporting/results:merging",
+        "//reporting/results:runs",
+    ],
+)
+
+py_module(
+    name = "summary",
+    deps = [
+        ":support",
+        "//harness:result",
+        "//reporting/results:merging",
+    ],
+)
+
+py_module(
+    name = "model_table",
+    deps = ["//harness:result"],
+)

@@ -1,0 +1,1 @@
+"""What results say: findings, support, changes and totals."""

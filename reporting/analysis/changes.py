@@ -1,0 +1,151 @@
+"""What changed between two runs."""
+
+import enum
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from etconform.harness.result import Outcome, Result
+from etconform.reporting.report import printable
+from etconform.reporting.results.merging import Merged
+
+# Less than these is the noise between processors and kernels. So is all above the best SNR.
+_CLEAR_DECIBELS = {"snr": 10.0, "quantization_snr": 3.0}
+_BEST_SNR = 120.0
+_CLEAR_SIZE_RATIO, _CLEAR_BYTES = 1.1, 1000
+
+
+class Kind(enum.StrEnum):
+    """The regressions come first."""
+
+    NEW_FAILURE = "new failures"
+    FAILS_MORE = "fail on more input sets"
+    NO_LONGER_RUN = "no longer run"
+    GONE = "gone"
+    LOST_DELEGATION = "lost delegation"
+    LESS_ACCURATE = "less accurate"
+    LARGER = "larger"
+    CHANGED_FAILURE = "changed failures"
+    FAILURE_OUT_OF_SIGHT = "failures no longer run"
+    FIXED = "fixed"
+    NOW_RUN = "now run"
+    GAINED_DELEGATION = "gained delegation"
+    MORE_ACCURATE = "more accurate"
+    SMALLER = "smaller"
+    ADDED = "added"
+
+    @property
+    def is_regression(self) -> bool:
+        return list(Kind).index(self) < list(Kind).index(Kind.CHANGED_FAILURE)
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Kind
+    result: Result
+    detail: str
+
+
+def between(old: Merged, new: Merged) -> list[Change]:
+    before, after = ({(r.case, r.flow): r for r in side.results} for side in (old, new))
+    # Another seed draws other numbers, whose errors and constants say nothing of a change.
+    same_inputs = len({run.header.get("seed") for run in (*old.runs, *new.runs)} - {None}) < 2
+    return [
+        Change(kind, after.get(key) or before[key], detail)
+        for key in sorted(before.keys() | after.keys())
+        for kind, detail in _of_case(before.get(key), after.get(key), same_inputs)
+    ]
+
+
+def lines(changes: list[Change]) -> Iterator[str]:
+    by_kind: dict[Kind, list[Change]] = defaultdict(list)
+    for change in changes:
+        by_kind[change.kind].append(change)
+    for kind in filter(by_kind.__contains__, Kind):
+        yield f"\n{kind.upper()}: {len(by_kind[kind])}"
+        for change in by_kind[kind] if kind != Kind.ADDED else ():
+            result = change.result
+            yield printable(f"  {result.case}  {result.flow}  {change.detail}")
+            if kind.is_regression and kind != Kind.GONE and result.rerun:
+                yield printable(f"    rerun it: {result.rerun}")
+
+
+def _of_case(old: Result | None, new: Result | None, same: bool) -> Iterator[tuple[Kind, str]]:
+    if old is None or new is None:
+        if old:
+            # What was lowered or right is no longer known to be.
+            lost = old.result.passed or old.result == Outcome.LOWERED_ONLY
+            yield Kind.GONE if lost else Kind.FAILURE_OUT_OF_SIGHT, f"was {_outcome(old)}"
+        elif new:
+            yield Kind.NEW_FAILURE if new.result.failed else Kind.ADDED, f"new: {_outcome(new)}"
+        return
+    if kind := _change_of_outcome(old, new):
+        yield kind, f"{_outcome(old)} -> {_outcome(new)}"
+    if all(r.result.passed or r.result == Outcome.LOWERED_ONLY for r in (old, new)):
+        yield from _delegation(old, new)
+        yield from _size(old, new)
+        if same:
+            yield from _accuracy(old, new)
+
+
+def _change_of_outcome(old: Result, new: Result) -> Kind | None:
+    was, now = old.result, new.result
+    if was.failed and now.failed:
+        if any(old.input_sets.get(name, "").startswith("SUCCESS") for name in new.failing_sets):
+            return Kind.FAILS_MORE
+        same = (was, old.signature, old.failing_sets) == (now, new.signature, new.failing_sets)
+        return None if same else Kind.CHANGED_FAILURE
+    if now.failed:
+        return Kind.NEW_FAILURE
+    if was.failed:
+        lowers_at_last = now == Outcome.LOWERED_ONLY and old.pte_bytes is None
+        return Kind.FIXED if now.passed or lowers_at_last else Kind.FAILURE_OUT_OF_SIGHT
+    if _reach(was) == _reach(now):
+        return None
+    return Kind.NO_LONGER_RUN if _reach(now) < _reach(was) else Kind.NOW_RUN
+
+
+def _reach(outcome: Outcome) -> int:
+    return 2 if outcome.passed else int(outcome == Outcome.LOWERED_ONLY)
+
+
+def _outcome(result: Result) -> str:
+    sets = f", on {' '.join(result.failing_sets)}" if result.failing_sets else ""
+    why = f" ({result.signature}{sets})" if result.signature and not result.result.passed else ""
+    return result.result.name + why
+
+
+def _delegation(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
+    had, has = (result.result != Outcome.SUCCESS_UNDELEGATED for result in (old, new))
+    # On a flow with no delegate, the operators are only those of the decomposition.
+    if had == has and not (old.delegated_ops or new.delegated_ops or old.partitions):
+        return
+    was, now = Counter(old.undelegated_ops), Counter(new.undelegated_ops)
+    if had and (now - was or not has):
+        yield Kind.LOST_DELEGATION, f"now undelegated: {', '.join(now - was) or 'everything'}"
+    elif was - now or not had:
+        yield Kind.GAINED_DELEGATION, f"was undelegated: {', '.join(was - now) or 'everything'}"
+
+
+def _size(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
+    if old.pte_bytes and new.pte_bytes:
+        low, high = sorted((old.pte_bytes, new.pte_bytes))
+        if high > low * _CLEAR_SIZE_RATIO and high - low >= _CLEAR_BYTES:
+            kind = Kind.LARGER if new.pte_bytes == high else Kind.SMALLER
+            yield kind, f"{old.pte_bytes:,} -> {new.pte_bytes:,} bytes"
+
+
+def _accuracy(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
+    """The output that changed most for the worse, or else most for the better."""
+    found = []
+    for number, sides in enumerate(zip(old.outputs, new.outputs, strict=False)):
+        for name, clear in _CLEAR_DECIBELS.items():
+            was, now = (getattr(stats, name) for stats in sides)
+            if was is None or now is None or math.isnan(was - min(now, _BEST_SNR)):
+                continue
+            if abs(gain := min(now, _BEST_SNR) - min(was, _BEST_SNR)) >= clear:
+                found.append((gain, f"output {number}, {name} {was:.1f} -> {now:.1f} dB"))
+    if found:
+        gain, detail = min(found) if min(found)[0] < 0 else max(found)
+        yield Kind.LESS_ACCURATE if gain < 0 else Kind.MORE_ACCURATE, detail

@@ -1,0 +1,106 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
+
+_PAGE = glob(["page/page.*"])
+
+py_package(
+    name = "formats",
+    data = _PAGE,
+)
+
+py_module(
+    name = "console",
+    deps = [
+        "//harness:result",
+        "//reporting:report",
+        "//reporting/analysis:findings",
+        "//reporting/analysis:model_table",
+    ],
+)
+
+py_module(
+    name = "html_report",
+    data = _PAGE,
+    deps = [
+        "//harness:result",
+        "//reporting:report",
+        "//reporting/analysis:model_table",
+        "//reporting/analysis:summary",
+        "//reporting/analysis:support",
+        "//reporting/results:merging",
+    ],
+)
+
+py_unit_test(
+    name = "html_report_test",
+    deps = [
+        ":html_report",
+        "//harness",
+        "//harness:result",
+        "//reporting",
+        "//reporting/results:merging",
+        "//reporting/results:runs",
+        "//tools/benchmarks:browser",
+    ],
+)
+
+py_module(
+    name = "junit",
+    deps = [
+        ":console",
+        "//harness:result",
+        "//reporting:report",
+    ],
+)
+
+py_module(
+    name = "markdown",
+    deps = [
+        "//reporting:report",
+        "//reporting/analysis:findings",
+        "//reporting/analysis:model_table",
+        "//reporting/analysis:summary",
+        "//reporting/analysis:support",
+        "//reporting/results:merging",
+    ],
+)
+
+py_unit_test(
+    name = "markdown_test",
+    deps = [
+        ":markdown",
+        "//harness",
+        "//harness:result",
+        "//reporting",
+        "//reporting/results:merging",
+        "//reporting/results:runs",
+        "@etconform_browser//:overlay",
+    ],
+)
+
+py_module(
+    name = "operator_page",
+    deps = [
+        ":operator_table",
+        "//reporting:report",
+    ],
+)
+
+py_module(
+    name = "operator_table",
+    deps = [
+        "//reporting:report",
+        "//reporting/results:csv_report",
+    ],
+)
+
+py_unit_test(
+    name = "reports_test",
+    deps = [
+        ":console",
+        ":junit",
+        "//harness",
+        "//harness:result",
+        "//reporting/results:csv_report",
+        "//reporting/results:jsonl",
+    ],
+)

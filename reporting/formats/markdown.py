@@ -1,0 +1,72 @@
+"""A summary that fits a pull request, or a CI job's page."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from etconform.reporting.analysis import model_table, support
+from etconform.reporting.analysis.findings import Findings
+from etconform.reporting.analysis.summary import headline, scoreboard
+from etconform.reporting.report import printable
+from etconform.reporting.results.merging import Merged
+
+# Six sections of these sizes stay under the 65,536 characters of a comment on GitHub.
+_SECTION_CHARACTERS, _CELL_CHARACTERS = 10_000, 240
+
+
+def render(merged: Merged) -> str:
+    results = merged.results
+    unexpected = [r for r in results if r.unexpected]
+    findings = Findings(result for result in results if result.result.failed)
+    remarks = [f"**{_text(gap)}**" for gap in merged.gaps]
+    remarks += map(_text, [*merged.notes, *merged.origins()])
+    sections = [
+        [f"## etconform: {_text(headline(merged))}"],
+        list(_fitted((f"- {remark}" for remark in remarks), len(remarks))),
+        _table(scoreboard(merged)),
+    ]
+    if unexpected:
+        rows = [[str(r.standing), r.case, r.flow, r.signature, r.rerun] for r in unexpected]
+        titles = ["standing", "case", "flow", "signature", "rerun it"]
+        sections += [["### Not as expected"], _table([titles, *rows])]
+    folded = {
+        "Findings": [
+            ["cases", "flow", "result", "signature", "smallest case"],
+            *([str(n), r.flow, r.result.name, r.signature, r.case] for n, r in findings),
+        ],
+        "Measured support": [
+            ["operator", "flow", "measured", "cases"],
+            *([r.operator, r.flow, r.text, str(r.cases)] for r in support.rules(results)),
+        ],
+        "Models": model_table.rows(results),
+    }
+    for title, table in folded.items():
+        if table[1:]:
+            opening = f"<details><summary>{title} ({len(table) - 1})</summary>"
+            sections += [[opening], _table(table), ["</details>"]]
+    return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    lines = (f"| {' | '.join(map(_text, row))} |" for row in rows)
+    return [next(lines), "|---" * len(rows[0]) + "|", *_fitted(lines, len(rows) - 1)]
+
+
+def _fitted(lines: Iterable[str], count: int) -> Iterator[str]:
+    room = _SECTION_CHARACTERS
+    for number, line in enumerate(lines):
+        room -= len(line.encode()) + 1
+        if room < 0:
+            yield f"\n... and {count - number} more, which `report --html` shows."
+            return
+        yield line
+
+
+def _text(text: str) -> str:
+    """No markup, link or mention is left in it."""
+    line = " ".join(printable(text).split())
+    if len(line) > _CELL_CHARACTERS:
+        line = line[:_CELL_CHARACTERS] + "..."
+    line = re.sub(r"[\\`*\[\]|~$]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])", r"\\\g<0>", line)
+    line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # GitHub links these after it has unescaped them, so only an invisible element parts them.
+    return re.sub(r"[@#](?=\w)|:(?=//)|\bwww(?=\.)", r"\g<0><!---->", line)

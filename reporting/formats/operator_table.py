@@ -1,0 +1,66 @@
+"""The table of a comparison, for a terminal and as CSV. A record is a row's columns by name."""
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from etconform.reporting.report import aligned, create, printable
+from etconform.reporting.results.csv_report import as_text
+
+Records = Sequence[Mapping[str, Any]]
+
+_SHOWN = (
+    "operator",
+    "module",
+    "ran_on",
+    "time_ms",
+    "max_diff",
+    "sqnr",
+    "diverges",
+    "cause",
+    "note",
+)
+_WORST_LAYERS = 5
+
+
+def columns(records: Records) -> list[str]:
+    return list(dict.fromkeys(column for record in records for column in record))
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return "" if value is None else printable(str(value)).replace("\n", " ")
+
+
+def write_csv(records: Records, path: Path) -> None:
+    with create(path) as file:
+        writer = csv.DictWriter(file, columns(records))
+        writer.writeheader()
+        for record in records:
+            writer.writerow({k: as_text(v) if isinstance(v, str) else v for k, v in record.items()})
+
+
+def lines(records: Records) -> Iterator[str]:
+    rows = [["#", *_SHOWN]]
+    rows += [[str(n), *(cell(record[c]) for c in _SHOWN)] for n, record in enumerate(records)]
+    yield from aligned(rows)
+
+
+def conclusions(records: Records, failed: bool) -> Iterator[str]:
+    ranked = [(r["quantization_rank"], n) for n, r in enumerate(records) if r["quantization_rank"]]
+    for rank, number in sorted(ranked)[:_WORST_LAYERS]:
+        sqnr = cell(records[number]["quantization_sqnr"])
+        yield f"Quantization error, rank {rank}: {_named(number, records[number])}, {sqnr} dB."
+    culprits = [(number, record) for number, record in enumerate(records) if record["culprit"]]
+    for number, record in culprits:
+        source = f" ({cell(record['source'])})" if record["source"] else ""
+        yield f"First culprit: {_named(number, record)}{source}: {record['cause']}."
+    if not culprits:
+        yield "The model fails, and no operator was found." if failed else "The model is right."
+
+
+def _named(number: int, record: Mapping[str, Any]) -> str:
+    module = f" in {cell(record['module'])}" if record["module"] else ""
+    return f"#{number} {cell(record['operator'])}{module}"

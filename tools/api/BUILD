@@ -1,0 +1,38 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
+
+py_package(name = "api")
+
+py_module(
+    name = "checking",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/driver:catalog",
+    ],
+)
+
+py_unit_test(
+    name = "api_test",
+    size = "large",
+    deps = [
+        ":checking",
+        "//backends/coreml",
+        "//backends/portable",
+        "//backends/xnnpack",
+        "//harness",
+        "//tools:pytest_plugin",
+        "//tools/cli:app",
+    ],
+)
+
+py_module(
+    name = "pytest_runner",
+    deps = [
+        ":checking",
+        "//harness",
+        "//reporting",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:stored",
+    ],
+)

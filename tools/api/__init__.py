@@ -1,0 +1,1 @@
+"""The Python API, and what stands behind the pytest plugin."""

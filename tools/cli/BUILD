@@ -1,0 +1,75 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
+
+_BUILT_IN = [
+    "//backends/portable",
+    "//backends/xnnpack",
+    "//harness",
+    "//suites/generated",
+    "//suites/operators",
+    "//suites/patterns",
+]
+
+py_package(name = "cli")
+
+py_module(
+    name = "app",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/api:checking",
+        "//tools/cli/commands:check",
+        "//tools/cli/commands:compare",
+        "//tools/cli/commands:diff",
+        "//tools/cli/commands:flows",
+        "//tools/cli/commands:fuzz",
+        "//tools/cli/commands:list_cases",
+        "//tools/cli/commands:reduce",
+        "//tools/cli/commands:replay",
+        "//tools/cli/commands:report",
+        "//tools/cli/commands:run",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "flags",
+    deps = [
+        "//harness",
+        "//tools/driver:catalog",
+    ],
+)
+
+py_module(
+    name = "one_case",
+    deps = [
+        ":flags",
+        "//harness",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "suite_runner",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":app",
+        "//tools/cli/commands:run",
+        "//tools/driver:execution",
+    ],
+)
+
+py_unit_test(
+    name = "suite_runner_test",
+    deps = [":suite_runner"] + _BUILT_IN,
+)
+
+exports_files([
+    "app.py",
+    "suite_runner.py",
+])
+
+py_module(
+    name = "__main__",
+    deps = [":app"],
+)

@@ -1,0 +1,5 @@
+"""`python -m etconform.tools.cli`."""
+
+from etconform.tools.cli.app import main
+
+main()

@@ -1,0 +1,110 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package")
+
+py_package(name = "commands")
+
+py_module(
+    name = "check",
+    deps = [
+        "//harness",
+        "//tools/cli:flags",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "compare",
+    deps = [
+        "//devtools_compare",
+        "//harness",
+        "//reporting",
+        "//tools/cli:flags",
+        "//tools/cli:one_case",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "diff",
+    deps = [
+        "//reporting",
+        "//tools/driver:execution",
+        "//tools/driver:stored",
+    ],
+)
+
+py_module(
+    name = "flows",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/cli:flags",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "fuzz",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/cli:flags",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:gates",
+    ],
+)
+
+py_module(
+    name = "list_cases",
+    deps = [
+        ":run",
+        "//harness",
+        "//tools/cli:flags",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "reduce",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/cli:flags",
+        "//tools/cli:one_case",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "replay",
+    deps = [
+        "//harness",
+        "//tools/cli:flags",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:gates",
+    ],
+)
+
+py_module(
+    name = "report",
+    deps = [
+        "//reporting",
+        "//tools/driver:execution",
+        "//tools/driver:stored",
+    ],
+)
+
+py_module(
+    name = "run",
+    deps = [
+        "//harness",
+        "//tools/cli:flags",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:gates",
+    ],
+)

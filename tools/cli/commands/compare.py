@@ -1,0 +1,52 @@
+"""Compare a case operator by operator, and name the first that is wrong."""
+
+import argparse
+import math
+from pathlib import Path
+
+from etconform.devtools_compare import locate
+from etconform.devtools_compare.comparison import Request
+from etconform.harness.errors import UsageError
+from etconform.reporting.formats import operator_page, operator_table
+from etconform.reporting.formats.console import describe
+from etconform.reporting.report import printable
+from etconform.tools.cli import flags, one_case
+from etconform.tools.driver import catalog, execution
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    one_case.add_arguments(parser)
+    add = parser.add_argument
+    add("--reference", default="portable", metavar="FLOW", help="default: %(default)s")
+    add("--method", metavar="NAME", help="default: the one that fails, or else forward")
+    add("--csv", type=Path, metavar="OUT.csv", help="the table")
+    add("--html", type=Path, metavar="OUT.html", help="the table, and a plot")
+    add("--keep", type=Path, metavar="DIR", help="keep the ETRecords, programs and ETDumps here")
+    for name in ("--atol", "--rtol"):
+        add(name, type=flags.bounded(float, 0, math.inf), default=1e-3,
+            help="for max_diff (default: %(default)g)")  # fmt: skip
+
+
+def main(args: argparse.Namespace) -> int:
+    listing, flow = one_case.chosen(args, list(filter(None, (args.csv, args.html))))
+    [reference] = catalog.Flows(args.plugin).named([args.reference], [])
+    if args.keep:
+        try:
+            args.keep.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot write in {args.keep}: {error.strerror}") from None
+    settings = flags.settings(args, [listing])
+    request = Request(
+        listing, reference.ready({}), settings, args.method, args.atol, args.rtol, args.keep
+    )
+    print(f"Running {printable(listing.id)} with seed {settings.seed}.", flush=True)
+    found = locate.answer(request, flow, settings, lambda line: print(printable(line), flush=True))
+    records, failed = found.records(), found.result.result.failed
+    remarks = [*map(printable, found.notes), *operator_table.conclusions(records, failed)]
+    if args.csv:
+        operator_table.write_csv(records, args.csv)
+    if args.html:
+        title = f"{listing.id}: {' against '.join(found.tags)}"
+        operator_page.write(title, remarks[::-1], records, args.html)
+    print("", *operator_table.lines(records), "", describe(found.result), *remarks, sep="\n")
+    return execution.FINDING if failed else execution.AS_EXPECTED

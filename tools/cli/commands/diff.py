@@ -1,0 +1,31 @@
+"""Say what changed between two results files. Exits 1 on a regression."""
+
+import argparse
+from pathlib import Path
+
+from etconform.reporting.analysis import changes
+from etconform.reporting.report import printable
+from etconform.reporting.results import merging
+from etconform.tools.driver import execution, stored
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", type=Path, metavar="OLD", help="a results file, or a CSV")
+    parser.add_argument("new", type=Path, metavar="NEW")
+
+
+def main(args: argparse.Namespace) -> int:
+    old, new = (merging.merge([stored.read(path)]) for path in (args.old, args.new))
+    for name, side in (("old", old), ("new", new)):
+        print(printable(f"{name}: {len(side.results)} results; {side.origins()[0]}"))
+    found = changes.between(old, new)
+    for line in changes.lines(found):
+        print(line)
+    print()
+    # One shard may be held against the same shard, so only a run that was cut short is a gap.
+    for run in (*old.runs, *new.runs):
+        if run.gap:
+            print(printable(f"{run.source} was cut short: {run.gap}."))
+    regressions = sum(change.kind.is_regression for change in found)
+    print(f"Regressions: {regressions}. Other changes: {len(found) - regressions}.")
+    return execution.FINDING if regressions or new.runs[0].gap else execution.AS_EXPECTED

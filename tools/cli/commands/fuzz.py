@@ -1,0 +1,104 @@
+"""Run fresh samples and random graphs for a time, and report what the baselines do not know."""
+
+import argparse
+import contextlib
+import functools
+import time
+from collections import Counter
+from pathlib import Path
+
+from etconform.harness.authoring.limits import Limits
+from etconform.harness.baselines.baseline import Finding
+from etconform.harness.baselines.gate import Gate
+from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
+from etconform.harness.result import Outcome, Result, Standing
+from etconform.harness.running import runner
+from etconform.harness.settings import Settings
+from etconform.harness.tier import Tier
+from etconform.harness.workers.isolation import Send
+from etconform.reporting.analysis.findings import Findings
+from etconform.reporting.formats.console import describe_finding
+from etconform.tools.cli import flags
+from etconform.tools.driver import catalog, execution, gates
+
+_PROGRESS_SECONDS = 30
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--minutes", type=flags.minutes, default=10.0, help="default: %(default)g")
+    parser.add_argument("--baseline_dir", type=Path, metavar="DIR",
+                        help="baselines that are read before the backend's own")  # fmt: skip
+    parser.add_argument("--update_baseline", action="store_true",
+                        help="record the new findings as known")  # fmt: skip
+    flags.add_flow_selection(parser)
+    flags.add_workers(parser)
+    flags.add_limits(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    flow, settings = flags.one_flow(args), flags.settings(args)
+    if args.update_baseline:
+        gates.check_updatable(flow, args)
+    else:
+        gates.check_readable(args)
+    suites = [*catalog.suite_names(), catalog.FUZZ]
+    known = {finding for suite in suites for finding in gates.gate(suite, flow, args).findings()}
+    print(f"Fuzzing {flow.name} with seed {settings.seed}, {settings.jobs} at a time.", flush=True)
+    work = functools.partial(_work, known, flags.limits(args), settings, 60 * args.minutes)
+    tally, findings, status = Counter[str](), Findings(), execution.AS_EXPECTED
+    spoken = time.monotonic()
+    try:
+        with contextlib.closing(runner.supervise(work, flow, settings)) as results:
+            for result in results:
+                tally[_kind(result)] += 1
+                if result.standing != Standing.AS_EXPECTED:
+                    result.shrink = execution.command(args, "reduce", result.case, "-l", flow.name)
+                    findings.add(result)
+                    status = max(status, execution.status_of(result))
+                if time.monotonic() - spoken > _PROGRESS_SECONDS:
+                    spoken = time.monotonic()
+                    print(_totals(tally, findings), flush=True)
+    finally:
+        for count, example in findings:
+            print(f"\n{describe_finding(count, example)}")
+        print(f"\n{_totals(tally, findings)}", flush=True)
+    if not status and not tally.keys() - {"skipped"}:
+        raise UsageError("every case was skipped, so nothing was learnt")
+    if args.update_baseline and status == execution.FINDING:
+        print(f"Wrote {_record(findings, gates.gate(catalog.FUZZ, flow, args))}")
+        return execution.AS_EXPECTED
+    return status
+
+
+def _record(findings: Findings, gate: Gate) -> Path:
+    """Adds each finding's smallest example to those that are there."""
+    for _, example in findings:
+        gate.record(example)
+    cases = [*gate.strays(()), *(example.case for _, example in findings)]
+    return gate.rewrite(dict.fromkeys(cases, Tier.FULL), widen=False)
+
+
+def _work(
+    known: set[Finding], limits: Limits, settings: Settings, seconds: float, flow: Flow, send: Send
+) -> None:
+    from etconform.harness.fuzzer import fuzzing
+
+    fresh = catalog.fresh_cases()
+    listing = functools.partial(fresh.listing, limits=limits)
+    campaign = fuzzing.Campaign(listing, fresh.GRAPH, fresh.family, known, seconds)
+    fuzzing.fuzz(campaign, flow, settings, send)
+
+
+def _kind(result: Result) -> str:
+    if result.result.failed:
+        return "known failures" if result.standing == Standing.AS_EXPECTED else "new failures"
+    if result.result == Outcome.LOWERED_ONLY:
+        return "only lowered"
+    return "passed" if result.result.passed else "skipped"
+
+
+def _totals(tally: Counter[str], findings: Findings) -> str:
+    kinds = "".join(f", {count} {kind}" for kind, count in tally.most_common())
+    cases = "1 case" if tally.total() == 1 else f"{tally.total()} cases"
+    return f"{cases}{kinds}. New findings: {len(findings)}."

@@ -1,0 +1,141 @@
+"""Run suites, and gate on the baselines."""
+
+import argparse
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from etconform.harness.baselines.gate import Gate
+from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
+from etconform.harness.result import Result
+from etconform.harness.tier import Tier
+from etconform.tools.cli import flags
+from etconform.tools.driver import catalog, execution, gates
+
+DEFAULT_SUITE = "operators"
+
+# Gives the command that reruns one case on one flow, from a filter that selects it alone.
+Rerun = Callable[[argparse.Namespace, str, str, str], str]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One suite on one flow."""
+
+    suite: str
+    flow: Flow
+    gate: Gate
+    tiers: dict[str, Tier]
+    listings: list[Listing]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_case_selection(parser)
+    flags.add_flow_selection(parser)
+    flags.add_execution(parser, default_report="backend_test_report.csv")
+    add = parser.add_argument
+    add("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
+    add("--resume", action="store_true", help="keep the results that --results holds already")
+    add("--update_baseline", action="store_true", help="rewrite the entries of the cases that ran")
+    add("--widen_baseline", action="store_true",
+        help="allow this run's outcomes as well as the recorded ones")  # fmt: skip
+    add("--baseline_dir", type=Path, metavar="DIR",
+        help="baselines that are read before the backend's own, and written instead")  # fmt: skip
+
+
+def _as_command(args: argparse.Namespace, suite: str, flow: str, pattern: str) -> str:
+    folder = [f"--baseline_dir={args.baseline_dir}"] if args.baseline_dir else []
+    return execution.command(args, "run", suite, "-l", flow, "--tier=full", "-f", pattern, *folder)
+
+
+def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "etconform") -> int:
+    """`program` is what the user would type for this command's siblings."""
+    args.suites += flags.take_positionals(args, catalog.suite_names().__contains__)
+    args.suites = args.suites or [DEFAULT_SUITE]
+    flows = flags.flows(args, args.suites)
+    updating = args.update_baseline or args.widen_baseline
+    if args.resume and (not args.results or args.artifact_dir):
+        raise UsageError("--resume needs --results FILE, and cannot add to an --artifact_dir")
+    execution.check_writable(args)
+    if updating:
+        for flow in flows:
+            gates.check_updatable(flow, args)
+    else:
+        gates.check_readable(args)
+    parts, digest = _plan(flows, args)
+    for part in parts:
+        if not updating and (notice := part.gate.notice()):
+            print(f"{notice} To record this environment, add --update_baseline.")
+
+    def batch(flow: Flow, own: list[_Part]) -> execution.Batch:
+        by_suite = {part.suite: part for part in own}
+
+        def assess(result: Result) -> None:
+            part = by_suite[result.case.partition("/")[0]]
+            result.standing, result.baseline = part.gate.judge(result, part.tiers[result.case])
+            result.tier = str(part.tiers[result.case])
+            result.rerun = rerun(args, part.suite, flow.name, flags.exactly(result.case))
+            if result.result.failed and not result.broken:
+                words = ("reduce", result.case, "-l", flow.name)
+                result.shrink = execution.command(args, *words, program=program)
+            if updating:
+                part.gate.record(result)
+
+        return execution.Batch(flow, [case for part in own for case in part.listings], assess)
+
+    batches = [batch(flow, [part for part in parts if part.flow is flow]) for flow in flows]
+    settings = flags.settings(args, (case for part in parts for case in part.listings))
+    status = execution.execute([b for b in batches if b.listings], settings, args, digest)
+    if updating:
+        for part in parts:
+            print(f"Wrote {part.gate.rewrite(part.tiers, widen=args.widen_baseline)}")
+        return status if status == execution.WRONG_USE else execution.AS_EXPECTED
+    whole = not args.filter and not flags.limits(args).changed()
+    return max([status, *(_report_strays(part) for part in parts if whole)])
+
+
+def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> tuple[list[_Part], str]:
+    """This shard's parts, and a digest of the cases of all shards."""
+    limits = flags.limits(args)
+    suites = {name: catalog.listings(name, limits) for name in args.suites}
+    named = bool(args.flow or args.backend)
+    claimed = {flow.suite for flow in flows}
+    parts, everything = [], list[str]()
+    for flow in flows:
+        for suite, listings in suites.items():
+            if not named and flow.suite != (suite if suite in claimed else None):
+                continue
+            gate = gates.gate(suite, flow, args)
+            listings = [case for case in listings if flow.tries(case.id)]
+            chosen = flags.selected(listings, args, gate.tier)
+            everything += (f"{flow.name} {case.id}" for case in chosen)
+            if args.shard:
+                chosen = chosen[args.shard[0] - 1 :: args.shard[1]]
+            # A known failure would only spoil its pack.
+            chosen = [
+                c if gate.expects_a_pass(c.id) else replace(c, packable=False) for c in chosen
+            ]
+            if chosen:
+                parts.append(_Part(suite, flow, gate, {c.id: c.tier for c in listings}, chosen))
+    if not everything:
+        raise flags.nothing_selected([c for cases in suites.values() for c in cases], args.filter)
+    return parts, hashlib.sha256("\n".join(sorted(everything)).encode()).hexdigest()[:16]
+
+
+def _report_strays(part: _Part) -> int:
+    """A case that was deleted or renamed takes its known failure out of sight."""
+    strays = part.gate.strays(part.tiers)
+    for case in strays:
+        print(f"GONE  {case}  {part.flow.name}  is in the baseline, and not in the suite")
+    return execution.FINDING if strays else execution.AS_EXPECTED
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise argparse.ArgumentTypeError(f"expected I/N with I from 1 to N, not {text!r}")
+    return int(found[1]), int(found[2])

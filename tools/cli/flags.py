@@ -1,0 +1,266 @@
+"""The flags that several commands share, and the values that they stand for."""
+
+import argparse
+import itertools
+import math
+import os
+import re
+import secrets
+import shlex
+import shutil
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from etconform.harness import machine
+from etconform.harness.authoring.case_file import CaseFile
+from etconform.harness.authoring.limits import Limits
+from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
+from etconform.harness.settings import Settings
+from etconform.harness.tier import TIERS, Tier
+from etconform.tools.driver import catalog
+
+_LARGEST_SEED = 2**63 - 100_000_001
+_MOST_JOBS = 1024
+_MODEL_SECONDS, _MODEL_GIB = 1800, 16
+_LIMIT_RANGES = {
+    "min_rank": (0, 8),
+    "max_rank": (0, 8),
+    "min_size": (0, 4096),
+    "max_size": (1, 2**20),
+    "max_elements": (1, 2**24),
+    "max_scalar": (1, 10**9),
+    "samples": (1, 1000),
+}
+_Number = TypeVar("_Number", int, float)
+
+
+def add_case_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: operators")
+    add_filter(parser)
+    parser.add_argument("--tier", choices=TIERS, help="default: what the flow's baseline records")
+    add_limits(parser)
+
+
+def add_limits(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("limits of generated samples")
+    for name, (low, high) in _LIMIT_RANGES.items():
+        group.add_argument(
+            f"--{name}", type=bounded(int, low, high), default=getattr(Limits, name), metavar="N",
+            help="default: %(default)s",
+        )  # fmt: skip
+
+
+def add_filter(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-f", "--filter", type=regex, metavar="REGEX", help="only the cases whose id it finds"
+    )
+
+
+def add_flow_selection(parser: argparse.ArgumentParser) -> None:
+    for short, name, text in (
+        ("-b", "--backend", "every flow of these backends"),
+        ("-l", "--flow", "these flows (default: every flow that is available)"),
+    ):
+        parser.add_argument(
+            short, name, nargs="+", action="extend", default=[], metavar="NAME", help=text
+        )
+    add_plugins(parser)
+
+
+def add_plugins(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin", type=Path, action="append", default=[], metavar="FILE.py",
+        help="a file that defines FLOWS",
+    )  # fmt: skip
+
+
+def add_execution(parser: argparse.ArgumentParser, default_report: str | None) -> None:
+    add_reports(parser, default_report)
+    add_workers(parser)
+    parser.add_argument("--artifact_dir", type=Path, metavar="DIR",
+                        help="store the programs, for `replay`")  # fmt: skip
+
+
+def add_reports(parser: argparse.ArgumentParser, default_report: str | None) -> None:
+    add = parser.add_argument
+    add("-r", "--report", type=Path, default=default_report, metavar="FILE", help="the CSV")
+    add("--results", type=Path, metavar="FILE", help="the results, as JSON Lines")
+    add("--junit", type=Path, metavar="FILE", help="the results, as JUnit XML")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--flow_option", type=_option, action="append", default=[], metavar="K=V",
+        help="a setting of the flow's")  # fmt: skip
+    add("--pack", type=bounded(int, 1, 256), default=Settings.pack, metavar="N",
+        help="the most samples in one program (default: %(default)s)")  # fmt: skip
+    add("--seed", type=_seed, default=0, metavar="N", help="a number, or 'random' (default: 0)")
+    add("--stock", action="store_true", help="take no shortcuts inside torch and ExecuTorch")
+    add_isolation(parser)
+    add_executor(parser)
+
+
+def add_executor(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--executor", choices=("python", "cpp"), help="cpp runs programs through example_runner")
+    add("--executor_command", type=_command, metavar="CMD",
+        help="run each program with this command, which is given a folder")  # fmt: skip
+
+
+def add_isolation(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-j", "--jobs", type=bounded(int, 1, _MOST_JOBS), metavar="N",
+        help="worker processes (default: what the cores and the memory allow)")  # fmt: skip
+    add("--timeout", type=bounded(float, 1e-3, math.inf), metavar="SECONDS",
+        help=f"for one case (default: {Settings.timeout:g}, or {_MODEL_SECONDS} with whole models)",
+    )  # fmt: skip
+    add("--memory_budget", type=bounded(float, 1e-3, 1e6), metavar="GIB",
+        help=f"for all whole models at work (default: what is free, up to {_MODEL_GIB})",
+    )  # fmt: skip
+    add("--memory_limit", type=bounded(float, 1e-3, 1e6), metavar="GIB",
+        help="for one case's process (default: half of the machine's)")  # fmt: skip
+    add("--start_method", choices=("fork", "spawn"), default=Settings.start_method,
+        help="how workers start (default: %(default)s)")  # fmt: skip
+
+
+def settings(args: argparse.Namespace, listings: Iterable[Listing] = ()) -> Settings:
+    has_models = any(listing.whole_model for listing in listings)
+    budget = args.memory_budget or min(_MODEL_GIB, machine.free_memory() / 2**30)
+    return Settings(
+        seed=args.seed,
+        jobs=args.jobs or machine.default_jobs(machine.cores(), machine.free_memory()),
+        timeout=args.timeout or (_MODEL_SECONDS if has_models else Settings.timeout),
+        memory_limit=int(args.memory_limit * 2**30) if args.memory_limit else machine.memory() // 2,
+        stock=args.stock,
+        start_method=args.start_method,
+        pack=args.pack,
+        artifact_dir=vars(args).get("artifact_dir"),
+        model_jobs=machine.model_jobs(int(budget * 2**30)),
+    )
+
+
+def limits(args: argparse.Namespace) -> Limits:
+    return Limits(**{name: getattr(args, name) for name in _LIMIT_RANGES if name in args})
+
+
+def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bool]) -> list[str]:
+    """`-l` takes every word that follows it, so `check -l xnnpack model.py` needs mending."""
+    taken: list[str] = []
+    for words in (args.flow, args.backend):
+        # The first is always the flag's own, though `recipes` is a suite too.
+        taken += filter(is_positional, words[1:])
+        words[1:] = itertools.filterfalse(is_positional, words[1:])
+    return taken
+
+
+def flows(args: argparse.Namespace, suites: Collection[str | None] = (None,)) -> list[Flow]:
+    """With neither `-l` nor `-b`, every available flow that suits; the missing ones are named."""
+    registered = catalog.Flows(args.plugin)
+    chosen = registered.named(args.flow, args.backend)
+    if not chosen:
+        usual = {flow.name: flow for suite in suites for flow in registered.meant_for(suite)}
+        chosen = [flow for flow in usual.values() if not flow.missing()]
+        if missing := usual.keys() - {flow.name for flow in chosen}:
+            print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
+    return [executing(flow.ready(dict(args.flow_option)), args) for flow in chosen]
+
+
+def own_flow(file: CaseFile, args: argparse.Namespace) -> Flow:
+    """That of a case file. Only a child may call this."""
+    return executing(file.ready_flow(dict(args.flow_option)), args)
+
+
+def executing(flow: Flow, args: argparse.Namespace) -> Flow:
+    """The flow with the executor that the flags ask for."""
+    if not args.executor_command and args.executor != "cpp":
+        return flow
+    from etconform.harness.executors import command
+
+    if args.executor_command:
+        return command.through_command(flow, args.executor_command)
+    return command.through_runner(flow)
+
+
+def one_flow(args: argparse.Namespace) -> Flow:
+    chosen = flows(args) if args.flow or args.backend else []
+    if len(chosen) != 1:
+        raise UsageError("name one flow, with -l")
+    return chosen[0]
+
+
+def selected(listings: Sequence[Listing], args: argparse.Namespace, tier: Tier) -> list[Listing]:
+    tier = TIERS[args.tier] if args.tier else tier
+    return [case for case in listings if case.tier <= tier and matches(case, args.filter)]
+
+
+def matches(listing: Listing, pattern: re.Pattern[str] | None) -> bool:
+    return pattern is None or bool(pattern.search(listing.id))
+
+
+def nothing_selected(listings: Sequence[Listing], pattern: re.Pattern[str] | None) -> UsageError:
+    if pattern is None:
+        return UsageError("there is no case to run")
+    message = f"the filter {pattern.pattern!r} selects no case"
+    if any(matches(listing, pattern) for listing in listings):
+        message += " in this tier. Add --tier full"
+    elif any(pattern.pattern in listing.id for listing in listings):
+        message += f". It is a regex: did you mean {re.escape(pattern.pattern)!r}?"
+    return UsageError(message)
+
+
+def exactly(case_id: str) -> str:
+    """The filter that selects one case."""
+    return "^" + re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", case_id) + "$"
+
+
+def regex(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise argparse.ArgumentTypeError(f"bad regex {text!r}: {error}") from None
+
+
+def bounded(kind: type[_Number], low: float, high: float) -> Callable[[str], _Number]:
+    def number(text: str) -> _Number:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
+        return value
+
+    return number
+
+
+minutes = bounded(float, 1e-3, 1e6)
+
+
+def _seed(text: str) -> int:
+    if text == "random":
+        return secrets.randbelow(100_000_000)
+    if not text.isdecimal() or int(text) > _LARGEST_SEED:
+        raise argparse.ArgumentTypeError(
+            f"a seed is 'random' or 0 to {_LARGEST_SEED}, not {text!r}"
+        )
+    return int(text)
+
+
+def _command(text: str) -> list[str]:
+    """Split as a shell would, and run with none."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"cannot read {text!r}: {error}") from None
+    start = os.environ.get("BUILD_WORKING_DIRECTORY", ".")
+    if not words or not shutil.which(
+        os.path.join(start, words[0]) if "/" in words[0] else words[0]
+    ):
+        raise argparse.ArgumentTypeError(f"{text!r} does not start with a program that can be run")
+    return words
+
+
+def _option(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    return key, value

@@ -1,0 +1,67 @@
+"""The main of every `//suites/<suite>:<flow>`: `etconform run`, under Bazel's test protocol."""
+
+import argparse
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from absl import flags as absl_flags
+
+from etconform.tools.cli import app
+from etconform.tools.cli.commands import run
+from etconform.tools.driver import execution
+
+_SUITE = absl_flags.DEFINE_string("suite", None, "The suite to run.", required=True)
+_FLOW = absl_flags.DEFINE_string("flow", None, "The flow to run it on.", required=True)
+_PLUGIN = absl_flags.DEFINE_multi_string("plugin", [], "A file that defines FLOWS.")
+_BASELINES = absl_flags.DEFINE_string("baseline_dir", None, "Relative to the workspace.")
+
+
+def protocol_arguments(environment: dict[str, str]) -> list[str]:
+    """What Bazel asks for through the environment, as flags of `run`."""
+    arguments = []
+    if pattern := environment.get("TESTBRIDGE_TEST_ONLY"):
+        arguments.append(f"--filter={pattern}")
+    if total := environment.get("TEST_TOTAL_SHARDS"):
+        arguments.append(f"--shard={int(environment['TEST_SHARD_INDEX']) + 1}/{total}")
+    if xml := environment.get("XML_OUTPUT_FILE"):
+        arguments.append(f"--junit={os.path.abspath(xml)}")
+    if outputs := environment.get("TEST_UNDECLARED_OUTPUTS_DIR"):
+        arguments.append(f"--report={os.path.abspath(outputs)}/backend_test_report.csv")
+        arguments.append(f"--results={os.path.abspath(outputs)}/results.jsonl")
+    return arguments
+
+
+def _in_our_workspace() -> bool:
+    return os.environ.get("TEST_TARGET", "//suites/").startswith("//suites/")
+
+
+def _as_bazel_test(args: argparse.Namespace, suite: str, flow: str, pattern: str) -> str:
+    target = os.environ.get("TEST_TARGET", f"//suites/{suite}:{flow}")
+    passed = [f"--test_arg={flag}" for flag in ("--tier=full", *execution.rerun_flags(args))]
+    bazel = "tools/bazel" if _in_our_workspace() else "bazel"
+    return shlex.join([bazel, "test", target, f"--test_filter={pattern}", *passed])
+
+
+def main() -> None:
+    try:
+        _, *rest = absl_flags.FLAGS(sys.argv, known_only=True)
+    except absl_flags.Error as error:
+        app.parser().error(str(error))
+    if status_file := os.environ.get("TEST_SHARD_STATUS_FILE"):
+        Path(status_file).touch()
+    own = [f"--flow={_FLOW.value}", *(f"--plugin={os.path.abspath(p)}" for p in _PLUGIN.value)]
+    if _BASELINES.value:
+        # Under `bazel test` the runfiles stand in for the workspace.
+        workspace = os.environ.get("BUILD_WORKSPACE_DIRECTORY", os.getcwd())
+        own.append(f"--baseline_dir={os.path.join(workspace, _BASELINES.value)}")
+    args = app.parser().parse_args(
+        ["run", _SUITE.value, *own, *protocol_arguments(dict(os.environ)), *rest]
+    )
+    program = "tools/bazel run //tools:etconform --" if _in_our_workspace() else "etconform"
+    app.exit_with(lambda: run.main(args, _as_bazel_test, program))
+
+
+if __name__ == "__main__":
+    main()

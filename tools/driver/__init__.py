@@ -1,0 +1,1 @@
+"""What the command and the API share: finding cases and flows, and carrying out a plan."""

@@ -1,0 +1,118 @@
+"""Finds the suites and the flows: ours, installed packages', and those in `--plugin` files."""
+
+import difflib
+import importlib
+import importlib.metadata
+import pkgutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+from etconform import backends, suites
+from etconform.harness.authoring.case_file import import_file
+from etconform.harness.authoring.limits import Limits
+from etconform.harness.case import Listing
+from etconform.harness.errors import UsageError, unknown
+from etconform.harness.flow import Flow
+
+ENTRY_POINT_GROUP = "etconform.flows"
+# The suite that `Limits` apply to.
+DRAWN_SUITE = "generated"
+# What the fuzzer's ids and baselines have in the place of a suite.
+FUZZ = "fuzz"
+
+
+def suite_names() -> list[str]:
+    return _subpackages(suites)
+
+
+def listings(suite: str, limits: Limits | None = None) -> list[Listing]:
+    if suite not in suite_names():
+        raise unknown("suite", suite, suite_names())
+    module = importlib.import_module(f"{suites.__name__}.{suite}")
+    return list(module.listings(limits or Limits()) if suite == DRAWN_SUITE else module.listings())
+
+
+def fresh_cases() -> ModuleType:
+    """The fuzzer's. Imported by name, so that other suites' targets do not depend on it."""
+    return importlib.import_module(f"{suites.__name__}.{DRAWN_SUITE}.fresh")
+
+
+def find(case_id: str, limits: Limits) -> Listing:
+    """The case of a suite, or of the fuzzer, that has this id."""
+    suite = case_id.partition("/")[0]
+    if suite == FUZZ:
+        known = {case.id: case for case in filter(None, [fresh_cases().find(case_id, limits)])}
+    else:
+        known = {case.id: case for case in listings(suite, limits)}
+    if case_id not in known:
+        nearest = difflib.get_close_matches(case_id, known, n=1)
+        hint = f"Did you mean {nearest[0]!r}?" if nearest else "See `etconform list`."
+        raise UsageError(f"unknown case {case_id!r}. {hint}")
+    return known[case_id]
+
+
+class Flows:
+    """Every registered flow, by name. A module registers the flows in its `FLOWS`."""
+
+    def __init__(self, plugins: Sequence[Path] = ()) -> None:
+        self.by_name: dict[str, Flow] = {}
+        self._backend_of_alias: dict[str, str] = {}
+        for source, load in _sources(plugins):
+            try:
+                module = load()
+            except Exception as error:
+                raise UsageError(f"cannot load {source}: {type(error).__name__}: {error}") from None
+            self._register(source, module)
+
+    def named(self, flow_names: Sequence[str], backend_names: Sequence[str]) -> list[Flow]:
+        chosen = {}
+        for name in backend_names:
+            if name not in self._backend_of_alias:
+                raise unknown("backend", name, self._backend_of_alias)
+            backend = self._backend_of_alias[name]
+            chosen.update({n: flow for n, flow in self.by_name.items() if flow.backend == backend})
+        for name in flow_names:
+            if name not in self.by_name:
+                raise unknown("flow", name, self.by_name)
+            chosen[name] = self.by_name[name]
+        return list(chosen.values())
+
+    def meant_for(self, suite: str | None) -> list[Flow]:
+        """The suite's own flows, or else those that belong to no suite."""
+        flows = self.by_name.values()
+        return [f for f in flows if f.suite == suite] or [f for f in flows if not f.suite]
+
+    def _register(self, source: str, module: ModuleType) -> None:
+        flows = getattr(module, "FLOWS", None)
+        if not isinstance(flows, list | tuple) or not all(isinstance(f, Flow) for f in flows):
+            raise UsageError(f"{source} must define FLOWS, a list of Flow")
+        file = Path(str(module.__file__))
+        for flow in flows:
+            # The recipes' names are ExecuTorch's, and a user's own flow may have had one first.
+            if flow.name in self.by_name and not self.by_name[flow.name].suite:
+                raise UsageError(f"{source} registers the flow {flow.name}, which exists already")
+            backend = flow.backend or (file.parent.name if file.stem == "flows" else file.stem)
+            # Through Bazel's links, so that a rewritten baseline lands in the source tree.
+            baselines = flow.baselines or file.resolve().parent / "baselines"
+            self.by_name[flow.name] = replace(flow, backend=backend, baselines=baselines)
+            for alias in (backend, *getattr(module, "ALIASES", ())):
+                self._backend_of_alias[alias] = backend
+
+
+def _sources(plugins: Sequence[Path]) -> Iterator[tuple[str, Callable[[], ModuleType]]]:
+    for name in _subpackages(backends):
+        yield (
+            f"backend {name}",
+            partial(importlib.import_module, f"{backends.__name__}.{name}.flows"),
+        )
+    for entry in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP):
+        yield f"entry point {entry.value}", entry.load
+    for path in plugins:
+        yield f"plugin {path}", partial(import_file, path)
+
+
+def _subpackages(package: ModuleType) -> list[str]:
+    return sorted(info.name for info in pkgutil.iter_modules(package.__path__) if info.ispkg)

@@ -1,0 +1,112 @@
+load("//tools/starlark:defs.bzl", "py_package", "py_unit_test")
+
+_BUILT_IN = [
+    "//backends/portable",
+    "//backends/xnnpack",
+    "//harness",
+    "//suites/generated",
+    "//suites/operators",
+    "//suites/patterns",
+]
+
+py_package(name = "e2e")
+
+py_unit_test(
+    name = "cli_test",
+    size = "large",
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "compare_test",
+    size = "large",
+    data = ["//tools/example_runner"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "replay_test",
+    size = "large",
+    data = [
+        "//tools/example_runner",
+        "//tools/example_runner:adb_run",
+    ] + glob(["testdata/**"]),
+    deps = [
+        "//backends/coreml",
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "results_test",
+    size = "large",
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "reduce_test",
+    size = "large",
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "fuzz_test",
+    size = "large",
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "buried_faults_test",
+    size = "large",
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "listed_faults_test",
+    size = "large",
+    data = [
+        "//backends/portable:README.md",
+        "//backends/xnnpack:README.md",
+    ],
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "recipes_test",
+    size = "large",
+    deps = [
+        "//backends/recipes",
+        "//suites/recipes",
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+        "//tools/driver:catalog",
+    ] + _BUILT_IN,
+)

@@ -1,0 +1,1 @@
+"""Tests of whole commands, on the real runtime."""
