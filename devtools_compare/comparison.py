@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.result import Result
 from etconform.harness.settings import Settings
@@ -17,7 +17,7 @@ BREAKS = "makes the program fail"
 class Request:
     """`keep` is a folder for the ETRecords, bundled programs and ETDumps."""
 
-    listing: Listing
+    named_case: NamedCase
     reference: Flow
     settings: Settings
     method: str | None = None

@@ -13,7 +13,7 @@ from etconform.harness.stages.build import InputSet
 from etconform.harness.verdict.expected import Output
 
 
-class Side:
+class FlowRun:
     """`calls` lead up to the one that is looked at. What could not be done goes in `notes`."""
 
     def __init__(
@@ -59,5 +59,5 @@ class Side:
         """The ETDump's value. That is of one call, so it knows nothing of earlier ones' state."""
         values, value = self.graph.values.get(key, ()), self.seen(key).value
         stateful = self.calls[1:] and self.graph.has_state
-        plain = len(values) == 1 and not values[0].quantize and not stateful
-        return [value] if value and plain else []
+        comparable = len(values) == 1 and not values[0].quantize and not stateful
+        return [value] if value and comparable else []

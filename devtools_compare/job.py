@@ -14,7 +14,7 @@ from etconform.devtools_compare.comparison import (
     Request,
     Row,
 )
-from etconform.devtools_compare.flow_run import Side
+from etconform.devtools_compare.flow_run import FlowRun
 from etconform.devtools_compare.graph import Graph
 from etconform.devtools_compare.search import Cuts
 from etconform.harness.errors import UsageError, unknown
@@ -23,7 +23,7 @@ from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.running import host
 from etconform.harness.stages import export, quantize
-from etconform.harness.stages.build import FORWARD, InputSet, Subject
+from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.workers.isolation import Send
 
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
@@ -32,7 +32,7 @@ _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
 def compare(request: Request, flow: Flow, send: Send) -> None:
     """Sends lines of progress, then a `Comparison` or a `UsageError`."""
     host.start(flow, request.settings, warm=True)
-    [(_, result)] = host.results([request.listing], flow, request.settings)
+    [(_, result)] = host.results([request.named_case], flow, request.settings)
     try:
         if result.broken or result.result.skipped or result.stage in _BEFORE_A_GRAPH:
             raise UsageError(f"nothing to compare: {result.result.name}: {result.error}")
@@ -50,15 +50,15 @@ class _Job:
     ) -> None:
         self.request, self.result, self.say = request, result, say
         self.notes: list[str] = []
-        self.subject = Pipeline(request.listing, flow, request.settings).build()
-        self.calls = _calls(self.subject, result, request.method)
+        self.built = Pipeline(request.named_case, flow, request.settings).build()
+        self.calls = _calls(self.built, result, request.method)
         name = self.calls[0].method
         self.failed = result.result.failed and (
             not result.failing_sets or self.calls[-1].name in result.failing_sets
         )
         if result.result.failed and not self.failed:
             self.notes.append(f"The failure is not in {name}.")
-        self.method = export.export(self.subject)[name]
+        self.method = export.export(self.built)[name]
         self.operators = graph.tag(self.method)
         self.floats = Graph(self.method)
         self.ours, self.theirs = self._side(flow), self._side(request.reference)
@@ -117,15 +117,15 @@ class _Job:
         ]
         return Comparison(self.result, tags, [*rows.values(), *strays], culprit, self.notes)
 
-    def _side(self, flow: Flow) -> Side:
+    def _side(self, flow: Flow) -> FlowRun:
         own, name = self.floats, self.calls[0].method
         if flow.quantizes:
             flow.prepare()
-            quantized = quantize.quantize(self.subject, {name: self.method}, flow)[name]
+            quantized = quantize.quantize(self.built, {name: self.method}, flow)[name]
             graph.tag_like(quantized, self.operators)
             own = Graph(quantized)
         calls = list(map(own.method.in_layout, self.calls))
-        return Side(own, calls, flow, self.request.settings, self.notes.append)
+        return FlowRun(own, calls, flow, self.request.settings, self.notes.append)
 
     def _first_exposed_fault(self) -> str | None:
         exposed = self.ours.exposed.items()
@@ -170,11 +170,11 @@ class _Job:
             rows[key].quantization_sqnr, rows[key].quantization_rank = snrs[key], rank
 
 
-def _calls(subject: Subject, result: Result, method: str | None) -> list[InputSet]:
+def _calls(built: BuiltCase, result: Result, method: str | None) -> list[InputSet]:
     """One method's calls, up to the first that failed. If none did, its first."""
-    ran = [call for call in subject.input_sets if call.name in result.input_sets]
-    if method and method not in subject.examples:
-        raise unknown("method", method, subject.examples)
+    ran = [call for call in built.input_sets if call.name in result.input_sets]
+    if method and method not in built.examples:
+        raise unknown("method", method, built.examples)
     failing = [c for c in ran if c.name in result.failing_sets and method in (None, c.method)]
     own = [
         call for call in ran if call.method == (failing[0].method if failing else method or FORWARD)

@@ -21,7 +21,7 @@ from etconform.harness.verdict.shadow import Shadows
 def expected(module: GraphModule, calls: Sequence[InputSet], flow: Flow | None) -> list[Expected]:
     """What the last of the calls should return. With no flow there are no budgets."""
     arithmetic = Arithmetic(flow.precision, flow.wider_bounds) if flow else None
-    with reference.keeping(module.buffers()):
+    with reference.restoring(module.buffers()):
         *_, last = reference.expectations({FORWARD: module}, calls, arithmetic).values()
     return last[-len(module.graph.output_node().args[0]) :]
 
@@ -36,7 +36,7 @@ def wrong_on_their_inputs(
     graph: Graph, seen: Mapping[str, Sequence[Output]], calls: Sequence[InputSet], flow: Flow
 ) -> set[str]:
     """Those operators that are wrong even given the inputs that the backend gave them."""
-    with reference.keeping(graph.module.buffers()), reference.plain_kernels():
+    with reference.restoring(graph.module.buffers()), reference.unfused_kernels():
         for earlier in calls[:-1]:
             torch.fx.Interpreter(graph.module).run(*earlier.copy().args, enable_io_processing=False)
         steps = _Forced(graph, seen, Shadows(Arithmetic(flow.precision, flow.wider_bounds)))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from etconform.devtools_compare.comparison import Comparison, Request
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import NO_DELEGATE, Flow
 from etconform.harness.running import runner
@@ -26,10 +26,10 @@ def locate(
     keep: Path | None = None,
 ) -> Comparison:
     """Compares a module operator by operator. `keep` is a folder for the ETRecords and ETDumps."""
-    listing = Listing(type(model).__name__, functools.partial(Case, model, inputs))
+    named_case = NamedCase(type(model).__name__, functools.partial(Case, model, inputs))
     # A fork would hang if the caller has run torch on several threads.
     settings = Settings(start_method="spawn")
-    request = Request(listing, reference.ready({}), Settings(), None, atol, rtol, keep)
+    request = Request(named_case, reference.ready({}), Settings(), None, atol, rtol, keep)
     return answer(request, flow.ready({}), settings, lambda line: None)
 
 

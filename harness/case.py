@@ -37,7 +37,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Listing:
+class NamedCase:
     """A case by name, not yet built: building runs its author's code, so a worker does it.
 
     A `packable` case may share a program with others. A `whole_model` is given more time and

@@ -71,7 +71,7 @@ class Blame(enum.StrEnum):
     BACKEND = "backend"
 
 
-class Standing(enum.StrEnum):
+class GateStatus(enum.StrEnum):
     """How a result stands against its baseline."""
 
     AS_EXPECTED = "as expected"
@@ -88,7 +88,7 @@ class Standing(enum.StrEnum):
 
     @property
     def gates(self) -> bool:
-        return self not in (Standing.AS_EXPECTED, Standing.UNGATED)
+        return self not in (GateStatus.AS_EXPECTED, GateStatus.UNGATED)
 
 
 # What an input set shows when its case ended before the set was compared.
@@ -153,7 +153,7 @@ class Result:
     outputs: list[OutputStats] = field(default_factory=list)
     wider_bounds: dict[str, str] = field(default_factory=dict)
     times: dict[str, float] = field(default_factory=dict)
-    standing: Standing | None = None
+    standing: GateStatus | None = None
     baseline: str = ""
     rerun: str = ""
     shrink: str = ""
@@ -201,7 +201,7 @@ class Result:
         result: Result = _known(cls, record)
         result.result, result.stage = Outcome[record["result"]], Stage(record["stage"])
         result.blame = result.blame and Blame(result.blame)
-        result.standing = result.standing and Standing(result.standing)
+        result.standing = result.standing and GateStatus(result.standing)
         result.outputs = [_known(OutputStats, _as_numbers(o)) for o in record.get("outputs", ())]
         result.model = result.model and _known(ModelStats, _as_numbers(record["model"]))
         return result

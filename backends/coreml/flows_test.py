@@ -7,7 +7,7 @@ from executorch.backends.apple.coreml.compiler import CoreMLBackend
 
 from etconform.backends.coreml import flows, mil_function
 from etconform.harness.authoring.tensors import tensor
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
@@ -20,7 +20,7 @@ FLOWS = {flow.name: flow for flow in flows.FLOWS}
 
 
 def run(case, flow="coreml_mil", **options):
-    return Pipeline(Listing("case", lambda: case), FLOWS[flow].ready(options), Settings()).run()
+    return Pipeline(NamedCase("case", lambda: case), FLOWS[flow].ready(options), Settings()).run()
 
 
 def convolution():

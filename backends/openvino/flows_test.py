@@ -7,7 +7,7 @@ import torch
 
 from etconform.backends.openvino import flows, runtime
 from etconform.harness.authoring.tensors import tensor
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
@@ -18,7 +18,7 @@ FLOWS = {flow.name: flow for flow in flows.FLOWS}
 def pipeline(model, *inputs, flow="openvino"):
     torch.set_num_threads(1)
     FLOWS[flow].prepare()
-    return Pipeline(Listing("case", lambda: Case(model, inputs)), FLOWS[flow], Settings())
+    return Pipeline(NamedCase("case", lambda: Case(model, inputs)), FLOWS[flow], Settings())
 
 
 def test_average_pooling_is_wrong_only_with_ceil_mode():

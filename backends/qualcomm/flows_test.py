@@ -5,7 +5,7 @@ import torch
 
 from etconform.backends.qualcomm import flows
 from etconform.harness.authoring.tensors import tensor
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.result import Blame, Outcome, Stage
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
@@ -14,8 +14,8 @@ FLOWS = {flow.name: flow for flow in flows.FLOWS}
 
 
 def run(flow, **builders):
-    listings = [Listing(name, build) for name, build in builders.items()]
-    return {result.case: result for result in runner.run(listings, FLOWS[flow], Settings())}
+    named_cases = [NamedCase(name, build) for name, build in builders.items()]
+    return {result.case: result for result in runner.run(named_cases, FLOWS[flow], Settings())}
 
 
 def pooling(ceil_mode):

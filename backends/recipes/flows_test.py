@@ -8,7 +8,7 @@ BY_NAME = {flow.name: flow for flow in FLOWS}
 
 @pytest.mark.parametrize("name", [name for name in BY_NAME if "arm64" in name])
 def test_a_target_recipe_has_a_row_for_each_model(name):
-    models = {listing.id for listing in recipes.listings()} - {"recipes/fallback"}
+    models = {named_case.id for named_case in recipes.named_cases()} - {"recipes/fallback"}
     assert BY_NAME[name].cases.keys() - {"recipes/fallback"} == models
 
 

@@ -5,7 +5,7 @@ from executorch.backends.vulkan.patterns import fusable_patterns
 from etconform.backends.vulkan import flows
 from etconform.backends.vulkan.shortcuts import SHORTCUTS
 from etconform.harness.authoring.tensors import tensor
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
@@ -16,8 +16,8 @@ FLOAT, INT8 = flows.FLOWS
 
 
 def run(flow):
-    listing = Listing("case", lambda: Case(torch.nn.Linear(16, 8), [tensor((2, 16))]))
-    return Pipeline(listing, flow, Settings()).run()
+    named_case = NamedCase("case", lambda: Case(torch.nn.Linear(16, 8), [tensor((2, 16))]))
+    return Pipeline(named_case, flow, Settings()).run()
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.flow import Flow
 
 
@@ -41,8 +41,8 @@ class CaseFile:
     path: Path
     random_inputs: int = 0
 
-    def listing(self) -> Listing:
-        return Listing(self.path.stem, self.case)
+    def named_case(self) -> NamedCase:
+        return NamedCase(self.path.stem, self.case)
 
     def has_flow(self) -> bool:
         """Read from the source: only a worker may run a user's code."""

@@ -22,7 +22,7 @@ from typing import Any
 import torch
 
 from etconform.harness.authoring import variations
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.tier import Tier
 
 # The values of one parameter. A mapping gives each value the label that stands in the case id.
@@ -53,13 +53,15 @@ class Family:
             case = variations.VARIATIONS[name](case, params[name])
         return case
 
-    def listings(self, base_name: str) -> list[Listing]:
-        by_id: dict[str, Listing] = {}
+    def named_cases(self, base_name: str) -> list[NamedCase]:
+        by_id: dict[str, NamedCase] = {}
         for row, tier in (*self.rows, *self._free_rows()):
             build = functools.partial(self.build, **{choice.name: choice.value for choice in row})
-            listing = Listing(base_name, build, {choice.name: choice.label for choice in row}, tier)
-            if listing.id not in by_id or tier < by_id[listing.id].tier:
-                by_id[listing.id] = listing
+            named_case = NamedCase(
+                base_name, build, {choice.name: choice.label for choice in row}, tier
+            )
+            if named_case.id not in by_id or tier < by_id[named_case.id].tier:
+                by_id[named_case.id] = named_case
         return list(by_id.values())
 
     def _free_rows(self) -> Iterator[tuple[tuple[_Choice, ...], Tier]]:
@@ -103,7 +105,7 @@ def label(value: Any) -> str:
     return str(value)
 
 
-def collect(suite: ModuleType) -> list[Listing]:
+def collect(suite: ModuleType) -> list[NamedCase]:
     """Every case of the families in a suite's modules, sorted by id."""
     suite_name = suite.__name__.rpartition(".")[2]
     families: dict[str, Family] = {}
@@ -116,8 +118,8 @@ def collect(suite: ModuleType) -> list[Listing]:
             name = variable.removesuffix("_")
             if isinstance(family, Family) and families.setdefault(name, family) is not family:
                 raise ValueError(f"suite {suite_name} has two families called {name}")
-    found = (family.listings(f"{suite_name}/{name}") for name, family in families.items())
-    return sorted(itertools.chain.from_iterable(found), key=lambda listing: listing.id)
+    found = (family.named_cases(f"{suite_name}/{name}") for name, family in families.items())
+    return sorted(itertools.chain.from_iterable(found), key=lambda named_case: named_case.id)
 
 
 def _choices(axes: Mapping[str, Axis]) -> list[list[_Choice]]:

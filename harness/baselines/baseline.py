@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from etconform.harness.baselines.braces import fold, unfold
+from etconform.harness.baselines.braces import contract, expand
 from etconform.harness.errors import UsageError
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
@@ -118,7 +118,7 @@ def render(baseline: Baseline) -> str:
             heading = -entry.finding.outcome, str(entry.finding)
             by_heading[heading].setdefault(tuple(entry.details()), []).append(case)
     for (_, title), by_details in sorted(by_heading.items()):
-        rows = ([ids, *details] for details, cases in by_details.items() for ids in fold(cases))
+        rows = ([ids, *details] for details, cases in by_details.items() for ids in contract(cases))
         lines += ["", title, *sorted("  " + _SEPARATOR.join(row) for row in rows)]
     return "\n".join(lines) + "\n"
 
@@ -133,7 +133,7 @@ def read(path: Path) -> Baseline:
                 finding = _finding(line)
             elif finding:
                 ids, entry = _entry(line, finding)
-                for case in unfold(ids):
+                for case in expand(ids):
                     entries[case] = (*entries.get(case, ()), entry)
                 if len(entries) > _MOST_CASES:
                     raise ValueError(f"it lists more than {_MOST_CASES} cases")

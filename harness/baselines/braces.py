@@ -11,12 +11,12 @@ _SAMPLE = re.compile(r"(.*[\[,]sample=)(0|[1-9]\d*)(\])")
 _DTYPE = re.compile(r"(.*\[dtype=)(\w+)(,sample=.*)")
 
 
-def fold(case_ids: Iterable[str]) -> list[str]:
+def contract(case_ids: Iterable[str]) -> list[str]:
     """Only samples are folded. A written case keeps a line of its own."""
-    return sorted(_folded(_DTYPE, _folded(_SAMPLE, case_ids)))
+    return sorted(_contracted(_DTYPE, _contracted(_SAMPLE, case_ids)))
 
 
-def unfold(text: str) -> list[str]:
+def expand(text: str) -> list[str]:
     parts = re.split(r"\{([^{}]*)\}", text)
     choices = [_values(part) if index % 2 else [part] for index, part in enumerate(parts)]
     if re.search("[{}]", "".join(parts)):
@@ -26,7 +26,7 @@ def unfold(text: str) -> list[str]:
     return ["".join(chosen) for chosen in itertools.product(*choices)]
 
 
-def _folded(pattern: re.Pattern[str], case_ids: Iterable[str]) -> Iterator[str]:
+def _contracted(pattern: re.Pattern[str], case_ids: Iterable[str]) -> Iterator[str]:
     values = defaultdict(list)
     for case in case_ids:
         if found := pattern.fullmatch(case):

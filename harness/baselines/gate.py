@@ -9,19 +9,19 @@ from pathlib import Path
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment, Finding
 from etconform.harness.errors import UsageError
-from etconform.harness.result import Outcome, Result, Standing
+from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.tier import Tier
 
 
-def without_baseline(result: Result, *, strict: bool) -> Standing:
+def without_baseline(result: Result, *, strict: bool) -> GateStatus:
     """With `strict`, a case that could not be checked is a finding too."""
     if result.broken:
-        return Standing.BROKEN
+        return GateStatus.BROKEN
     if result.result.failed:
-        return Standing.FAILED
+        return GateStatus.FAILED
     if strict and result.result == Outcome.SKIPPED:
-        return Standing.NOT_CHECKED
-    return Standing.AS_EXPECTED
+        return GateStatus.NOT_CHECKED
+    return GateStatus.AS_EXPECTED
 
 
 class Gate:
@@ -83,15 +83,15 @@ class Gate:
                 listed += file.entries.values()
         return {entry.finding for allowed in listed for entry in allowed}
 
-    def judge(self, result: Result, tier: Tier) -> tuple[Standing, str]:
+    def judge(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         """The result's standing, and what the baseline has for its case."""
         if result.broken or not self._nearest:
             return without_baseline(result, strict=False), ""
         if tier > self.tier:
-            return Standing.UNGATED if result.result.failed else Standing.AS_EXPECTED, ""
+            return GateStatus.UNGATED if result.result.failed else GateStatus.AS_EXPECTED, ""
         allowed = self._entries.get(result.case, CLEAN)
         listed = "" if allowed is CLEAN else " or ".join(map(str, allowed))
-        return _standing(Entry.of(result, self._delegates), allowed), listed
+        return _status(Entry.of(result, self._delegates), allowed), listed
 
     def record(self, result: Result) -> None:
         if not result.broken:
@@ -150,24 +150,24 @@ class Gate:
         return path
 
 
-def _standing(seen: Entry, allowed: Sequence[Entry]) -> Standing:
+def _status(seen: Entry, allowed: Sequence[Entry]) -> GateStatus:
     if any(entry.allows(seen) for entry in allowed):
-        return Standing.AS_EXPECTED
+        return GateStatus.AS_EXPECTED
     now = seen.finding.outcome
     for entry in allowed:
         before = entry.finding.outcome
         if entry.same_finding(seen) or (now.passed and before.passed):
             lost = Counter(dict(seen.undelegated)) - Counter(dict(entry.undelegated))
             unused = now == Outcome.SUCCESS_UNDELEGATED and before == Outcome.SUCCESS
-            return Standing.LOST_DELEGATION if lost or unused else Standing.GAINED_DELEGATION
+            return GateStatus.LOST_DELEGATION if lost or unused else GateStatus.GAINED_DELEGATION
     if now.passed:
-        return Standing.FIXED
+        return GateStatus.FIXED
     if any(entry.finding.outcome.failed for entry in allowed):
-        return Standing.CHANGED_FAILURE
+        return GateStatus.CHANGED_FAILURE
     if now.failed:
-        return Standing.NEW_FAILURE
+        return GateStatus.NEW_FAILURE
     passed = any(entry.finding.outcome.passed for entry in allowed)
-    return Standing.NO_LONGER_RUN if passed else Standing.CHANGED_FAILURE
+    return GateStatus.NO_LONGER_RUN if passed else GateStatus.CHANGED_FAILURE
 
 
 def _widened(allowed: Sequence[Entry], seen: Entry) -> tuple[Entry, ...]:

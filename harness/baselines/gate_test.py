@@ -5,7 +5,7 @@ import pytest
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.baseline import Environment
 from etconform.harness.baselines.gate import Gate
-from etconform.harness.result import Blame, Outcome, Result, Stage, Standing
+from etconform.harness.result import Blame, GateStatus, Outcome, Result, Stage
 from etconform.harness.tier import Tier
 
 HERE = Environment("1.6.0", "linux-x86_64", "python", "0")
@@ -41,19 +41,19 @@ def standing(folder, result, environment=HERE):
 @pytest.mark.parametrize(
     ("before", "now", "expected"),
     [
-        (PASS, PASS, Standing.AS_EXPECTED),
-        (WRONG, WRONG, Standing.AS_EXPECTED),
-        (PASS, WRONG, Standing.NEW_FAILURE),
-        (WRONG, WRONGER, Standing.CHANGED_FAILURE),
-        (WRONG, replace(WRONG, signature="wrong shape"), Standing.CHANGED_FAILURE),
-        (WRONG, replace(WRONG, result=Outcome.CRASH), Standing.CHANGED_FAILURE),
-        (WRONG, PASS, Standing.FIXED),
-        (PASS, PARTLY, Standing.LOST_DELEGATION),
-        (PASS, replace(PASS, result=Outcome.SUCCESS_UNDELEGATED), Standing.LOST_DELEGATION),
-        (WRONG, replace(WRONG, undelegated_ops={"aten::sin": 1}), Standing.LOST_DELEGATION),
-        (PARTLY, PASS, Standing.GAINED_DELEGATION),
-        (PASS, replace(PASS, result=Outcome.SKIPPED), Standing.NO_LONGER_RUN),
-        (PASS, replace(PASS, result=Outcome.LOWERED_ONLY), Standing.NO_LONGER_RUN),
+        (PASS, PASS, GateStatus.AS_EXPECTED),
+        (WRONG, WRONG, GateStatus.AS_EXPECTED),
+        (PASS, WRONG, GateStatus.NEW_FAILURE),
+        (WRONG, WRONGER, GateStatus.CHANGED_FAILURE),
+        (WRONG, replace(WRONG, signature="wrong shape"), GateStatus.CHANGED_FAILURE),
+        (WRONG, replace(WRONG, result=Outcome.CRASH), GateStatus.CHANGED_FAILURE),
+        (WRONG, PASS, GateStatus.FIXED),
+        (PASS, PARTLY, GateStatus.LOST_DELEGATION),
+        (PASS, replace(PASS, result=Outcome.SUCCESS_UNDELEGATED), GateStatus.LOST_DELEGATION),
+        (WRONG, replace(WRONG, undelegated_ops={"aten::sin": 1}), GateStatus.LOST_DELEGATION),
+        (PARTLY, PASS, GateStatus.GAINED_DELEGATION),
+        (PASS, replace(PASS, result=Outcome.SKIPPED), GateStatus.NO_LONGER_RUN),
+        (PASS, replace(PASS, result=Outcome.LOWERED_ONLY), GateStatus.NO_LONGER_RUN),
     ],
 )
 def test_any_difference_gates(tmp_path, before, now, expected):
@@ -71,28 +71,28 @@ def test_a_fault_of_the_case_or_the_harness_enters_no_baseline(tmp_path):
     unbuilt = replace(WRONG, result=Outcome.CRASH, stage=Stage.BUILD, blame=Blame.CASE)
     ours = replace(WRONG, case="s/b", result=Outcome.UNKNOWN_FAIL, blame=None)
     assert not baseline.read(record(tmp_path, unbuilt, ours)).entries
-    assert {standing(tmp_path, unbuilt), standing(tmp_path, ours)} == {Standing.BROKEN}
+    assert {standing(tmp_path, unbuilt), standing(tmp_path, ours)} == {GateStatus.BROKEN}
 
 
 def test_failures_beyond_the_tier_are_not_gated_until_all_of_it_is_recorded(tmp_path):
     beyond = replace(WRONG, case="s/c")
     record(tmp_path, PASS)
     record(tmp_path, beyond)
-    assert standing(tmp_path, beyond) == Standing.UNGATED
+    assert standing(tmp_path, beyond) == GateStatus.UNGATED
     record(tmp_path, PASS, replace(PASS, case="s/b"), beyond)
-    assert (gate(tmp_path).tier, standing(tmp_path, beyond)) == (Tier.FULL, Standing.AS_EXPECTED)
+    assert (gate(tmp_path).tier, standing(tmp_path, beyond)) == (Tier.FULL, GateStatus.AS_EXPECTED)
 
 
 def test_another_environment_keeps_only_its_differences(tmp_path):
     other = replace(WRONG, case="s/b")
     record(tmp_path, WRONG, other)
     assert "executorch 1.6.0, not 1.7.0" in gate(tmp_path, NEWER).notice()
-    assert standing(tmp_path, PASS, NEWER) == Standing.FIXED
+    assert standing(tmp_path, PASS, NEWER) == GateStatus.FIXED
     overlay = record(tmp_path, PASS, other, environment=NEWER)
     assert overlay.name == "s.f@executorch-1.7.0.txt"
     assert list(baseline.read(overlay).entries) == ["s/a"]
     assert gate(tmp_path, NEWER).notice() is None
-    assert standing(tmp_path, PASS, NEWER) == standing(tmp_path, WRONG) == Standing.AS_EXPECTED
+    assert standing(tmp_path, PASS, NEWER) == standing(tmp_path, WRONG) == GateStatus.AS_EXPECTED
 
 
 def test_widening_allows_each_outcome_and_no_other(tmp_path):
@@ -101,12 +101,12 @@ def test_widening_allows_each_outcome_and_no_other(tmp_path):
     record(tmp_path, WRONGER, widen=True)
     record(tmp_path, crash, widen=True)
     record(tmp_path, WRONG)
-    assert {standing(tmp_path, r) for r in (WRONG, WRONGER, crash)} == {Standing.AS_EXPECTED}
-    assert standing(tmp_path, PASS) == Standing.FIXED
+    assert {standing(tmp_path, r) for r in (WRONG, WRONGER, crash)} == {GateStatus.AS_EXPECTED}
+    assert standing(tmp_path, PASS) == GateStatus.FIXED
 
 
 def test_with_no_baseline_every_failure_gates(tmp_path):
     assert (standing(tmp_path, WRONG), standing(tmp_path, PARTLY)) == (
-        Standing.FAILED,
-        Standing.AS_EXPECTED,
+        GateStatus.FAILED,
+        GateStatus.AS_EXPECTED,
     )

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from etconform.harness.executor import Program
-from etconform.harness.pipeline.requirements import Terms
+from etconform.harness.pipeline.requirements import Requirements
 from etconform.harness.result import Result
 from etconform.harness.verdict import raw
 from etconform.harness.verdict.expected import Budget, Choice, Expected
-from etconform.harness.verdict.raw import PlainTensor
+from etconform.harness.verdict.raw import RawTensor
 
 PROGRAMS = "programs"
 _PROGRAM, _DATA, _CALLS = "program.pte", "data.bin", "calls.json"
@@ -41,15 +41,22 @@ class StoredCall:
 class Artifact:
     methods: Sequence[str]
     kernels: Sequence[str]
-    terms: Terms
+    terms: Requirements
     calls: Sequence[StoredCall]
     digests: Mapping[str, str]
 
 
-_RECORDS = {
-    kind.__name__: kind
-    for kind in (Artifact, Budget, Choice, Expected, PlainTensor, StoredCall, Terms)
+# Bundles hold these names, whatever the classes are called.
+_RECORDS: dict[str, Any] = {
+    "Artifact": Artifact,
+    "Budget": Budget,
+    "Choice": Choice,
+    "Expected": Expected,
+    "PlainTensor": RawTensor,
+    "StoredCall": StoredCall,
+    "Terms": Requirements,
 }
+_NAMES = {kind: name for name, kind in _RECORDS.items()}
 
 
 def folder_of(bundle: Path, result: Result) -> Path:
@@ -62,7 +69,7 @@ def store(
     folder: Path,
     program: Program,
     kernels: set[str],
-    terms: Terms,
+    terms: Requirements,
     expected: Mapping[str, list[Expected]],
 ) -> str:
     """Gives the digest that vouches for it all."""
@@ -123,7 +130,7 @@ class _Blob:
     def encoded(self, value: Any) -> Any:
         if dataclasses.is_dataclass(value):
             fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
-            return {"kind": type(value).__name__, **{k: self.encoded(v) for k, v in fields.items()}}
+            return {"kind": _NAMES[type(value)], **{k: self.encoded(v) for k, v in fields.items()}}
         if isinstance(value, np.ndarray | np.generic):
             data = self.encoded(value.tobytes())
             return {"kind": "array", "dtype": value.dtype.str, "shape": value.shape, "data": data}

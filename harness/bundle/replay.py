@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from etconform.harness.bundle import artifact
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.executors.command import Command
-from etconform.harness.executors.numpy_runtime import PlainRuntime
+from etconform.harness.executors.numpy_runtime import NumpyRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.trial import Trial
 from etconform.harness.result import NOT_RUN, Result, Stage
@@ -29,29 +29,29 @@ class _Task:
     input_set: str | None = None
 
 
-def with_plain_runtime(flow: Flow) -> Flow:
+def with_numpy_runtime(flow: Flow) -> Flow:
     """A simulator reads the lowered graphs, which a bundle does not hold."""
     executor = flow.executor
     if type(executor) is PythonRuntime:
-        executor = PlainRuntime(executor.needs, libraries=executor.libraries)
+        executor = NumpyRuntime(executor.needs, libraries=executor.libraries)
     return replace(flow, executor=None if executor and executor.reads_graphs else executor)
 
 
 def serve(
     bundle: Path,
     stored: Mapping[str, Result],
-    listings: Sequence[Listing],
+    named_cases: Sequence[NamedCase],
     flow: Flow,
     settings: Settings,
     warm: bool,
     send: Send,
 ) -> None:
-    """Sends each listing's position and its result. One with no program ends as it did then."""
+    """Sends each case's position and its result. One with no program ends as it did then."""
     if settings.start_method == "fork":
         _start(flow)
     gc.freeze()
     gc.enable()
-    waiting = deque(enumerate(stored[listing.id] for listing in listings))
+    waiting = deque(enumerate(stored[named_case.id] for named_case in named_cases))
     tasks: list[_Task] = []
     try:
         while waiting or tasks:
@@ -74,7 +74,7 @@ def serve(
 
 
 def _start(flow: Flow) -> None:
-    if isinstance(flow.executor, PlainRuntime):
+    if isinstance(flow.executor, NumpyRuntime):
         flow.executor.start()
         flow.executor.lacking(())
     elif _needs_torch(flow):
@@ -83,7 +83,7 @@ def _start(flow: Flow) -> None:
 
 def _needs_torch(flow: Flow) -> bool:
     """A backend's own executor is written for torch's tensors."""
-    return not isinstance(flow.executor, PlainRuntime | Command | None)
+    return not isinstance(flow.executor, NumpyRuntime | Command | None)
 
 
 def _begin(index: int, before: Result, bundle: Path, flow: Flow, settings: Settings) -> _Task:

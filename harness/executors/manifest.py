@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from etconform.harness.executor import CannotRun, Program
-from etconform.harness.verdict.raw import PlainTensor
+from etconform.harness.verdict.raw import RawTensor
 
 FORMAT = 1
 _READERS: dict[str, Any] = {"int": int, "float": float, "bool": lambda word: bool(int(word))}
@@ -38,7 +38,7 @@ def read_outputs(folder: Path, call: int) -> list[Any] | None:
 
 
 def _line(value: Any, data: Path) -> str:
-    if isinstance(value, PlainTensor):
+    if isinstance(value, RawTensor):
         data.write_bytes(value.data)
         shape, order = (str(list(x)).replace(" ", "") for x in (value.shape, value.dim_order))
         return f"tensor {value.dtype} {shape} {order} {data.name}"
@@ -56,5 +56,5 @@ def _value(line: str, folder: Path) -> Any:
     if kind == "tensor":
         dtype, shape, order, file = words
         data = (folder / Path(file).name).read_bytes()
-        return PlainTensor(dtype, tuple(json.loads(shape)), tuple(json.loads(order)), data)
+        return RawTensor(dtype, tuple(json.loads(shape)), tuple(json.loads(order)), data)
     return None if kind == "none" else _READERS[kind](*words)

@@ -12,7 +12,7 @@ import numpy as np
 
 from etconform.harness.executor import Loaded, Program, PythonRuntime
 from etconform.harness.verdict.expected import Array
-from etconform.harness.verdict.raw import PlainTensor, to_torch
+from etconform.harness.verdict.raw import RawTensor, to_torch
 
 # In DLPack's `DLTensor`: where the code of the dtype lies, and the codes that numpy lacks.
 _CODE_OFFSET = 20
@@ -20,7 +20,7 @@ _CODES = {"bfloat16": 4, "complex32": 5}
 
 
 @dataclass(frozen=True)
-class PlainRuntime(PythonRuntime):
+class NumpyRuntime(PythonRuntime):
     def start(self) -> None:
         """Call before anything else imports the runtime."""
         if "torch" not in sys.modules:
@@ -43,7 +43,7 @@ class PlainRuntime(PythonRuntime):
 
 
 def _given(value: Any) -> Any:
-    if not isinstance(value, PlainTensor):
+    if not isinstance(value, RawTensor):
         return value
     # Before 1.6, the runtime imports torch, and takes nothing else.
     if "torch" in sys.modules:
@@ -53,7 +53,7 @@ def _given(value: Any) -> Any:
 
 def _taken(value: Any) -> Any:
     if type(value).__name__ == "ExecuTorchResult":
-        return PlainTensor.of_array(value.dtype, np.asarray(value))
+        return RawTensor.of_array(value.dtype, np.asarray(value))
     return value
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from etconform.harness.baselines.baseline import Entry, Finding
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.reducer.search import Irreducible, Search
-from etconform.harness.result import Outcome, Result, Standing
+from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import host
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
@@ -22,13 +22,13 @@ _SHRINK_SECONDS = 60
 class Campaign:
     """
     Attributes:
-        listing: Gives the case of each number.
+        named_case: Gives the case of each number.
         graph: The base name of the cases that have several operators.
         family: Gives the family whose signatures an ATen overload shares.
         known: What the baselines list.
     """
 
-    listing: Callable[[int], Listing]
+    named_case: Callable[[int], NamedCase]
     graph: str
     family: Callable[[str], str]
     known: Collection[Finding]
@@ -40,40 +40,40 @@ def fuzz(campaign: Campaign, flow: Flow, settings: Settings, send: Send) -> None
     deadline = time.monotonic() + campaign.seconds
     host.start(flow, settings, warm=True, thoroughly=True)
     for start in itertools.count(0, _BATCH):
-        listings = [campaign.listing(number) for number in range(start, start + _BATCH)]
+        named_cases = [campaign.named_case(number) for number in range(start, start + _BATCH)]
         # Most failures are known, and blame would double their cost.
         quick = replace(settings, blame=False)
-        for index, result in sorted(host.results(listings, flow, quick, lambda: send(None))):
-            send(_judged(result, listings[index], campaign, flow, settings))
+        for index, result in sorted(host.results(named_cases, flow, quick, lambda: send(None))):
+            send(_judged(result, named_cases[index], campaign, flow, settings))
         if time.monotonic() > deadline:
             return
 
 
 def _judged(
-    result: Result, listing: Listing, campaign: Campaign, flow: Flow, settings: Settings
+    result: Result, named_case: NamedCase, campaign: Campaign, flow: Flow, settings: Settings
 ) -> Result:
     def is_new() -> bool:
         return result.result.failed and Entry.of(result, False).finding not in campaign.known
 
     if result.result == Outcome.OUTPUT_MISMATCH_FAIL and result.base_name == campaign.graph:
-        operators = _culprits(result, listing, flow, settings)
+        operators = _culprits(result, named_case, flow, settings)
         families = " then ".join(map(campaign.family, operators)) or "graph"
         result.signature = f"{result.kind_of_failure[2]} from {families}"
-    result.standing = Standing.NEW_FAILURE if is_new() else Standing.AS_EXPECTED
+    result.standing = GateStatus.NEW_FAILURE if is_new() else GateStatus.AS_EXPECTED
     if result.broken:
-        result.standing = Standing.BROKEN
+        result.standing = GateStatus.BROKEN
     elif is_new():
-        [(_, again)] = host.results([listing], flow, settings)
+        [(_, again)] = host.results([named_case], flow, settings)
         result.blame = again.blame or result.blame
     return result
 
 
-def _culprits(result: Result, listing: Listing, flow: Flow, settings: Settings) -> list[str]:
+def _culprits(result: Result, named_case: NamedCase, flow: Flow, settings: Settings) -> list[str]:
     """A wrong output does not say where it came from, so the graph is cut down first."""
     search = Search(result, flow, settings, _SHRINK_SECONDS, on_try=lambda: None)
     try:
-        best = search.start(listing)
+        best = search.start(named_case)
     except Irreducible:
         return []
     *_, best = best, *search.shrink(best, tensors=False)
-    return [step.target.__name__ for step in best.sketch.steps]
+    return [step.target.__name__ for step in best.editable.steps]

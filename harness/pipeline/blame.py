@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.flow import NO_DELEGATE, Flow
 from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Blame, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower, reference
-from etconform.harness.stages.build import InputSet, Subject
+from etconform.harness.stages.build import BuiltCase, InputSet
 from etconform.harness.stages.export import Exported
 from etconform.harness.stages.lowered_graph import LoweredGraph
 from etconform.harness.verdict.compare import compare
@@ -31,11 +31,15 @@ def worth_asking(result: Result, settings: Settings) -> bool:
 
 
 def ask(
-    listing: Listing, flow: Flow, settings: Settings, result: Result, say: Callable[[Blame], None]
+    named_case: NamedCase,
+    flow: Flow,
+    settings: Settings,
+    result: Result,
+    say: Callable[[Blame], None],
 ) -> None:
     """Calls `say` with a better answer than the first guess, if it finds one."""
     assert result.blame
-    guess, flow = result.blame, flow.for_case(listing.id)
+    guess, flow = result.blame, flow.for_case(named_case.id)
 
     def repeats(attempt: Pipeline, suspect: Blame, stages: tuple[Stage, ...]) -> Result | None:
         # A layer that kills this process cannot be named afterwards, so it is named before.
@@ -47,25 +51,25 @@ def ask(
 
     if result.stage in LOWERING:
         bare = dataclasses.replace(flow.without_delegates(), serialize=None, executor=None)
-        again = repeats(Pipeline(listing, bare, settings), Blame.EXPORT, LOWERING)
+        again = repeats(Pipeline(named_case, bare, settings), Blame.EXPORT, LOWERING)
         if again and again.signature == result.signature:
             say(Blame.EXPORT)
         return
-    pipeline = Pipeline(listing, flow, settings)
-    subject = pipeline.build()
-    pipeline.reference(subject)
-    exported = pipeline.quantize(subject, pipeline.export(subject))
-    if result.result not in _DEATHS and _graph_is_wrong(pipeline, subject, exported, result):
+    pipeline = Pipeline(named_case, flow, settings)
+    built = pipeline.build()
+    pipeline.reference(built)
+    exported = pipeline.quantize(built, pipeline.export(built))
+    if result.result not in _DEATHS and _graph_is_wrong(pipeline, built, exported, result):
         say(Blame.QUANTIZER if flow.quantizes else Blame.EXPORT)
     elif flow.lower and not result.partitions:
         # A flow's own lowering can spoil a graph of which it delegates nothing.
-        if Pipeline(listing, flow.without_delegates(), settings).run().result.passed:
+        if Pipeline(named_case, flow.without_delegates(), settings).run().result.passed:
             say(Blame.BACKEND)
-    elif result.partitions and (result.undelegated_ops or list(subject.module.buffers())):
+    elif result.partitions and (result.undelegated_ops or list(built.module.buffers())):
         # State is the runtime's to keep, though no operator of the graph shows it.
-        calls = _like_the_first_failure(subject, result)
+        calls = _like_the_first_failure(built, result)
         case = _leftovers(lower.graphs(pipeline.lower(exported))[calls[0].method], calls)
-        attempt = Pipeline(Listing(listing.base_name, lambda: case), NO_DELEGATE, settings)
+        attempt = Pipeline(NamedCase(named_case.base_name, lambda: case), NO_DELEGATE, settings)
         if again := repeats(attempt, Blame.PORTABLE, (Stage.LOAD, Stage.RUN)):
             # A set that fails only with the delegates in place is their fault after all.
             outcomes = zip(calls, again.input_sets.values(), strict=True)
@@ -74,14 +78,14 @@ def ask(
 
 
 def _graph_is_wrong(
-    pipeline: Pipeline, subject: Subject, exported: dict[str, Exported], result: Result
+    pipeline: Pipeline, built: BuiltCase, exported: dict[str, Exported], result: Result
 ) -> bool:
     """Whether the exported graph, run in eager, fails every input set that the program failed."""
     if not result.failing_sets:
         return False
     modules = {name: method.program.module() for name, method in exported.items()}
-    with reference.keeping(b for module in modules.values() for b in module.buffers()):
-        for input_set in subject.input_sets:
+    with reference.restoring(b for module in modules.values() for b in module.buffers()):
+        for input_set in built.input_sets:
             try:
                 call = exported[input_set.method].in_layout(input_set)
                 [got] = reference.expectations(modules, [call], None).values()
@@ -94,13 +98,13 @@ def _graph_is_wrong(
     return True
 
 
-def _like_the_first_failure(subject: Subject, result: Result) -> list[InputSet]:
+def _like_the_first_failure(built: BuiltCase, result: Result) -> list[InputSet]:
     """The input sets that one program with static shapes can take."""
 
     def form(input_set: InputSet) -> object:
         return input_set.method, [getattr(leaf, "shape", leaf) for leaf in input_set.leaves()]
 
-    ran = [input_set for input_set in subject.input_sets if input_set.name in result.input_sets]
+    ran = [input_set for input_set in built.input_sets if input_set.name in result.input_sets]
     first = next((s for s in ran if s.name in result.failing_sets), ran[0])
     return [input_set for input_set in ran if form(input_set) == form(first)]
 

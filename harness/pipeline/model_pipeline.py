@@ -10,7 +10,7 @@ import numpy as np
 from etconform.harness.executor import Call, Executor, Loaded, Program, PythonRuntime
 from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import ModelStats, Result, Stage
-from etconform.harness.stages.build import Subject
+from etconform.harness.stages.build import BuiltCase
 from etconform.harness.stages.lower import Delegation
 from etconform.harness.verdict.compare import Verdict, error_stats
 from etconform.harness.verdict.estimate import Arithmetic
@@ -23,17 +23,17 @@ _TIMED_CALLS, _TIMED_SECONDS = 9, 1.0
 class ModelPipeline(Pipeline):
     """Time and memory are measured on ExecuTorch's own runtime alone."""
 
-    def build(self) -> Subject:
+    def build(self) -> BuiltCase:
         memory.reuse_large_blocks()
-        subject = super().build()
+        built = super().build()
         self.result.model = self._stats = ModelStats()
-        self._gives_scores = subject.gives_scores
+        self._gives_scores = built.gives_scores
         self._pairs: list[tuple[Array, Array]] = []
         self._peak: Callable[[], int] | None = None
-        return subject
+        return built
 
-    def reference(self, subject: Subject) -> None:
-        super().reference(subject)
+    def reference(self, built: BuiltCase) -> None:
+        super().reference(built)
         self._float_outputs = {name: first.values for name, (first, *_) in self.expected.items()}
 
     def note_delegation(self, delegation: Delegation) -> None:

@@ -14,26 +14,28 @@ import torch
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.executor import NoKernel
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline import attribution
 from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower, reference
-from etconform.harness.stages.build import FORWARD, InputSet, Subject
+from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.workers.isolation import Send
 
 # Halving so few costs more than running each alone.
 _FEW = 4
 
 
-def groups(listings: Sequence[Listing], flow: Flow, settings: Settings) -> list[list[int]]:
+def groups(named_cases: Sequence[NamedCase], flow: Flow, settings: Settings) -> list[list[int]]:
     """Positions of the cases that share a program. Neighbours tend to fail together."""
     most = 1 if flow.quantizes or not flow.executor or settings.artifact_dir else settings.pack
-    packable = [index for index, listing in enumerate(listings) if listing.packable]
+    packable = [index for index, named_case in enumerate(named_cases) if named_case.packable]
     packs = [packable[at : at + most] for at in range(0, len(packable), most)]
-    return sorted([*packs, *([i] for i, listing in enumerate(listings) if not listing.packable)])
+    return sorted(
+        [*packs, *([i] for i, named_case in enumerate(named_cases) if not named_case.packable)]
+    )
 
 
 def halves(group: list[int]) -> list[list[int]]:
@@ -64,36 +66,38 @@ class _Together(torch.nn.Module):
         return [part(*own) for part, own in zip(self.parts, inputs, strict=True)]
 
 
-def run(listings: Sequence[Listing], flow: Flow, settings: Settings, send: Send) -> None:
+def run(named_cases: Sequence[NamedCase], flow: Flow, settings: Settings, send: Send) -> None:
     """Sends a case's place with its passing result, or with None if it must run alone.
 
     What has not been sent when this returns, raises or dies is the caller's to split up.
     """
     members = []
-    for place, listing in enumerate(listings):
-        if member := _member(place, Pipeline(listing, flow, settings)):
+    for place, named_case in enumerate(named_cases):
+        if member := _member(place, Pipeline(named_case, flow, settings)):
             members.append(member)
         else:
             send((place, None))
     while len(members) > 1:
         with tempfile.TemporaryDirectory() as folder:
-            members = _attempt(members, Pipeline(listings[0], flow, settings), Path(folder), send)
+            members = _attempt(
+                members, Pipeline(named_cases[0], flow, settings), Path(folder), send
+            )
 
 
 def _member(place: int, pipeline: Pipeline) -> _Member | None:
     try:
-        subject = pipeline.build()
-        pipeline.reference(subject)
+        built = pipeline.build()
+        pipeline.reference(built)
     except Exception:
         return None
-    calls = [call for call in subject.input_sets if call.name in pipeline.expected]
+    calls = [call for call in built.input_sets if call.name in pipeline.expected]
     plain = all(call.method == FORWARD and not call.kwargs for call in calls)
-    if not plain or subject.dynamic_shapes(calls[0]) or not _only_tensors(calls[0].args):
+    if not plain or built.dynamic_shapes(calls[0]) or not _only_tensors(calls[0].args):
         return None
     # Some faults of lowering depend on how constants are numbered, which a pack would change.
     with _Constants() as constants, torch.no_grad():
-        reference.eager_methods(subject)[FORWARD](*calls[0].copy().args)
-    return None if constants.made else _Member(place, pipeline, subject.module, calls)
+        reference.eager_methods(built)[FORWARD](*calls[0].copy().args)
+    return None if constants.made else _Member(place, pipeline, built.module, calls)
 
 
 class _Constants(TorchDispatchMode):
@@ -114,7 +118,7 @@ def _attempt(members: list[_Member], whole: Pipeline, folder: Path, send: Send) 
     """Gives the members that are worth packing again."""
     executor = whole.flow.executor
     assert executor
-    exported = whole.export(Subject(_Together(members), [_round(members, 0)]))
+    exported = whole.export(BuiltCase(_Together(members), [_round(members, 0)]))
     edge = whole.lower(exported)
     program = lower.graphs(edge)[FORWARD]
     shares = attribution.by_outputs(program, [member.output_count for member in members])

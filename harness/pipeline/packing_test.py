@@ -7,7 +7,7 @@ import torch
 
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.authoring.tensors import tensor
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.result import Outcome
 from etconform.harness.running import runner
@@ -47,8 +47,8 @@ class Troubled(PythonRuntime):
 @pytest.fixture
 def pack(run):
     def results(builders, flow=XNNPACK, **settings):
-        listings = [Listing(name, build, packable=True) for name, build in builders.items()]
-        return {r.case: r for r in runner.run(listings, flow, Settings(**settings))}
+        named_cases = [NamedCase(name, build, packable=True) for name, build in builders.items()]
+        return {r.case: r for r in runner.run(named_cases, flow, Settings(**settings))}
 
     return results
 

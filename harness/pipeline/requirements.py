@@ -18,7 +18,7 @@ class Missed(Exception):
 
 
 @dataclass(frozen=True)
-class Terms:
+class Requirements:
     """What a result depends on, beside the outputs. `Flow` describes the bounds.
 
     Attributes:

@@ -9,15 +9,15 @@ from typing import Any
 
 from etconform.harness.authoring.case_file import BadCaseFile
 from etconform.harness.bundle import artifact
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.executor import Program, Unreliable
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline.requirements import Terms
+from etconform.harness.pipeline.requirements import Requirements
 from etconform.harness.pipeline.trial import Progress, Trial
 from etconform.harness.result import NOT_RUN, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.stages import build, export, lower, quantize, reference, serialize
-from etconform.harness.stages.build import Subject
+from etconform.harness.stages.build import BuiltCase
 from etconform.harness.stages.export import Exported
 from etconform.harness.stages.lower import Delegation
 from etconform.harness.verdict.budget import as_output
@@ -31,17 +31,17 @@ class Pipeline(Trial):
 
     def __init__(
         self,
-        listing: Listing,
+        named_case: NamedCase,
         flow: Flow,
         settings: Settings,
         progress: Progress = lambda result, input_set: None,
     ) -> None:
-        flow = flow.for_case(listing.id)
-        terms = Terms(
+        flow = flow.for_case(named_case.id)
+        terms = Requirements(
             flow.delegates, bool(settings.pte), flow.min_sqnr, (), flow.tolerance, flow.partitions
         )
-        super().__init__(Result(listing.id, flow.name, dict(listing.params)), terms, progress)
-        self.listing, self.flow, self.settings = listing, flow, settings
+        super().__init__(Result(named_case.id, flow.name, dict(named_case.params)), terms, progress)
+        self.named_case, self.flow, self.settings = named_case, flow, settings
         self._arithmetic = Arithmetic(flow.precision, flow.wider_bounds)
         self.result.wider_bounds = self._arithmetic.wider_bounds_used
 
@@ -55,34 +55,36 @@ class Pipeline(Trial):
                 raise Unreliable(self._describe(error)) from None
         return self.result
 
-    def build(self) -> Subject:
+    def build(self) -> BuiltCase:
         with self._stage(Stage.BUILD):
-            subject = build.build(self.listing, self.settings.seed)
-            suited = reference.suited(subject.input_sets, self.flow.precision, self.flow.quantizes)
-            self.result.elements = subject.elements
-            return dataclasses.replace(subject, input_sets=suited)
+            built = build.build(self.named_case, self.settings.seed)
+            within_range = reference.within_range(
+                built.input_sets, self.flow.precision, self.flow.quantizes
+            )
+            self.result.elements = built.elements
+            return dataclasses.replace(built, input_sets=within_range)
 
-    def reference(self, subject: Subject) -> None:
+    def reference(self, built: BuiltCase) -> None:
         with self._stage(Stage.REFERENCE):
             # A quantized flow is judged against its quantized graph, which brings the budgets.
             arithmetic = None if self.flow.quantizes else self._budgeting()
-            methods = reference.eager_methods(subject)
-            self.expected = reference.expectations(methods, subject.input_sets, arithmetic)
+            methods = reference.eager_methods(built)
+            self.expected = reference.expectations(methods, built.input_sets, arithmetic)
             self.result.input_sets = dict.fromkeys(self.expected, NOT_RUN)
 
-    def export(self, subject: Subject) -> dict[str, Exported]:
+    def export(self, built: BuiltCase) -> dict[str, Exported]:
         with self._stage(Stage.EXPORT):
-            return export.export(subject)
+            return export.export(built)
 
-    def quantize(self, subject: Subject, exported: dict[str, Exported]) -> dict[str, Exported]:
+    def quantize(self, built: BuiltCase, exported: dict[str, Exported]) -> dict[str, Exported]:
         if not self.flow.quantizes:
             return exported
         with self._stage(Stage.QUANTIZE):
-            quantized = quantize.quantize(subject, exported, self.flow)
+            quantized = quantize.quantize(built, exported, self.flow)
             modules = {name: method.traced() for name, method in quantized.items()}
             eager = next(iter(self.expected.values()))
-            calls = [quantized[call.method].in_layout(call) for call in subject.input_sets]
-            with reference.keeping(b for module in modules.values() for b in module.buffers()):
+            calls = [quantized[call.method].in_layout(call) for call in built.input_sets]
+            with reference.restoring(b for module in modules.values() for b in module.buffers()):
                 self.expected = reference.expectations(modules, calls, self._budgeting())
             snrs = quantize.snrs(eager, next(iter(self.expected.values())))
             self.terms = dataclasses.replace(self.terms, quantization_snrs=snrs)
@@ -109,19 +111,19 @@ class Pipeline(Trial):
             return Program(path, methods, lowered), kernels
 
     def _run(self, path: Path, bundle: Path | None) -> None:
-        subject = self.build()
-        self.reference(subject)
-        methods = list(subject.examples)
+        built = self.build()
+        self.reference(built)
+        methods = list(built.examples)
         kernels: set[str] = set()
         if self.settings.pte:
             if self.flow.quantizes:
-                self.quantize(subject, self.export(subject))
+                self.quantize(built, self.export(built))
             program = Program(self.settings.pte, methods)
             self._note_program(program.path)
         else:
-            edge = self.lower(self.quantize(subject, self.export(subject)))
+            edge = self.lower(self.quantize(built, self.export(built)))
             program, kernels = self.serialize(edge, path, methods)
-        calls = [call for call in subject.input_sets if call.name in self.expected]
+        calls = [call for call in built.input_sets if call.name in self.expected]
         program = dataclasses.replace(program, calls=calls)
         if bundle:
             self._store(artifact.folder_of(bundle, self.result), program, kernels)

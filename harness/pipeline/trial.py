@@ -19,7 +19,7 @@ from etconform.harness.executor import (
     Unreliable,
     why_not,
 )
-from etconform.harness.pipeline.requirements import Missed, Terms
+from etconform.harness.pipeline.requirements import Missed, Requirements
 from etconform.harness.result import Outcome, OutputStats, Result, Stage
 from etconform.harness.verdict import raw
 from etconform.harness.verdict.compare import Verdict, compare
@@ -45,7 +45,7 @@ Progress = Callable[[Result, str | None], None]
 class Trial:
     """`result` holds what is known so far."""
 
-    def __init__(self, result: Result, terms: Terms, progress: Progress) -> None:
+    def __init__(self, result: Result, terms: Requirements, progress: Progress) -> None:
         self.result, self.terms, self.progress = result, terms, progress
         self.expected: dict[str, list[Expected]] = {}
         self._tolerance_used = 0.0

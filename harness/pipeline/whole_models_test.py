@@ -10,10 +10,10 @@ from torch import nn
 
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.gate import Gate
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
-from etconform.harness.result import Outcome, Standing
+from etconform.harness.result import GateStatus, Outcome
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
@@ -96,7 +96,7 @@ def test_a_missed_bound_goes_into_the_baseline_with_its_figure(run, tmp_path):
     text = writing.rewrite({tight.case: Tier.FULL}, widen=False).read_text()
     assert "format: 2" in text and f"rows/tight | figure: {tight.figure}" in text
     elsewhere = dataclasses.replace(tight, figure="11 times")
-    assert gate().judge(elsewhere, Tier.FULL)[0] == Standing.AS_EXPECTED
+    assert gate().judge(elsewhere, Tier.FULL)[0] == GateStatus.AS_EXPECTED
 
 
 @pytest.mark.usefixtures("run")
@@ -108,11 +108,11 @@ def test_whole_models_are_measured_and_take_turns(tmp_path):
         busy.unlink()
         return linear()
 
-    listings = [Listing(name, alone, whole_model=True) for name in "ab"]
+    named_cases = [NamedCase(name, alone, whole_model=True) for name in "ab"]
     flow = Flow("negating", executor=Changing(change=torch.neg))
     settings = Settings(jobs=2, model_jobs=1, blame=False)
-    right, also_right = (r.model for r in runner.run(listings, Flow("plain"), settings))
-    [wrong] = (result.model for result in runner.run(listings[:1], flow, settings))
+    right, also_right = (r.model for r in runner.run(named_cases, Flow("plain"), settings))
+    [wrong] = (result.model for result in runner.run(named_cases[:1], flow, settings))
     assert right.latency > 0 and also_right.peak_memory_bytes is not None
     assert (right.delegated_share, right.top1_agreement, wrong.top1_agreement) == (0, 1, 0)
     assert (right.cosine, wrong.cosine) == pytest.approx((1, -1))

@@ -1,4 +1,4 @@
-"""Writes a sketch as a case file."""
+"""Writes an editable graph as a case file."""
 
 import hashlib
 import io
@@ -12,7 +12,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from etconform.harness.reducer import literals
-from etconform.harness.reducer.editable_graph import Body, Ref, Sketch, Step
+from etconform.harness.reducer.editable_graph import Body, EditableGraph, Ref, Step
 
 _LOAD = 'DATA = torch.load(Path(__file__).with_suffix(".pt"))'
 
@@ -45,7 +45,7 @@ class Progress:
     out_of_time: bool = False
 
 
-def render(sketch: Sketch) -> CaseSource:
+def render(editable: EditableGraph) -> CaseSource:
     stored: list[torch.Tensor] = []
 
     def written(tensor: torch.Tensor) -> str:
@@ -58,17 +58,17 @@ def render(sketch: Sketch) -> CaseSource:
         lines = [line for t in tensors.values() for line in _wrapped(f"{written(t)},", depth + 1)]
         return "\n".join(["(", *lines, "    " * depth + ")"])
 
-    first, *more = sketch.calls
+    first, *more = editable.calls
     blocks = [
-        "\n".join(_module(sketch, {name: written(t) for name, t in sketch.weights.items()})),
+        "\n".join(_module(editable, {name: written(t) for name, t in editable.weights.items()})),
         "def model():\n    return Model()",
         f"def inputs():\n    return {call(first, 1)}",
     ]
     if more:
         calls = "".join(f"        {call(tensors, 2)},\n" for tensors in more)
         blocks.append(f"def more_inputs():\n    return [\n{calls}    ]")
-    if sketch.dynamic:
-        blocks.append(f"def dynamic_shapes():\n    return {_dynamic_shapes(sketch)}")
+    if editable.dynamic:
+        blocks.append(f"def dynamic_shapes():\n    return {_dynamic_shapes(editable)}")
     code = "\n\n\n".join(blocks)
     imports = ["import operator"] if "operator." in code else []
     imports += ["import math"] if "math." in code else []
@@ -89,19 +89,19 @@ def name_of(target: Any) -> str:
     return f"{target.__module__.removeprefix('_')}.{target.__name__}"
 
 
-def _module(sketch: Sketch, weights: Mapping[str, str]) -> Iterator[str]:
+def _module(editable: EditableGraph, weights: Mapping[str, str]) -> Iterator[str]:
     yield "class Model(torch.nn.Module):"
     if weights:
         yield from ("    def __init__(self):", "        super().__init__()")
         for name, text in weights.items():
-            if name in sketch.buffers or not sketch.weights[name].is_floating_point():
+            if name in editable.buffers or not editable.weights[name].is_floating_point():
                 yield from _wrapped(f'self.register_buffer("{name}", {text})', 2)
             else:
                 yield from _wrapped(f"self.{name} = torch.nn.Parameter({text}, False)", 2)
         yield ""
-    returned = tuple(map(Ref, sketch.outputs))
-    parameters = ("self", *sketch.calls[0])
-    forward = Body("forward", parameters, sketch.steps, returned if returned[1:] else returned[0])
+    returned = tuple(map(Ref, editable.outputs))
+    parameters = ("self", *editable.calls[0])
+    forward = Body("forward", parameters, editable.steps, returned if returned[1:] else returned[0])
     yield from _function(forward, list(weights), 1)
 
 
@@ -128,13 +128,13 @@ def _function(body: Body, attributes: Sequence[str], depth: int) -> Iterator[str
     yield "    " * (depth + 1) + f"return {spelt(body.returned)}"
 
 
-def _dynamic_shapes(sketch: Sketch) -> str:
+def _dynamic_shapes(editable: EditableGraph) -> str:
     def axes(name: str) -> str:
-        items = sketch.dynamic.get(name, {}).items()
+        items = editable.dynamic.get(name, {}).items()
         dims = (f"{axis}: torch.export.Dim.AUTO(min={lo}, max={hi})" for axis, (lo, hi) in items)
         return "{" + ", ".join(dims) + "}"
 
-    return "(\n" + "".join(f"        {axes(name)},\n" for name in sketch.calls[0]) + "    )"
+    return "(\n" + "".join(f"        {axes(name)},\n" for name in editable.calls[0]) + "    )"
 
 
 def _wrapped(line: str, depth: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""A sketch: a case as a flat list of operator calls, which is easy to cut and to print."""
+"""A case as a flat list of operator calls, which is easy to cut and to print."""
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -64,7 +64,7 @@ class Body:
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
+class EditableGraph:
     """The program is exported with the first of `calls`, and run with each in turn."""
 
     calls: tuple[dict[str, Tensor], ...]
@@ -78,14 +78,14 @@ class Sketch:
         for named in (*self.calls, self.weights):
             yield from named.items()
 
-    def with_tensors(self, change: Callable[[str, Tensor], Tensor]) -> "Sketch":
+    def with_tensors(self, change: Callable[[str, Tensor], Tensor]) -> "EditableGraph":
         *calls, weights = (
             {name: change(name, tensor) for name, tensor in named.items()}
             for named in (*self.calls, self.weights)
         )
         return replace(self, calls=tuple(calls), weights=weights)
 
-    def pruned(self) -> "Sketch":
+    def pruned(self) -> "EditableGraph":
         """Without the inputs and weights that nothing reads."""
         used = {name for step in self.steps for name in step.reads} | set(self.outputs)
         *calls, weights, dynamic = (
@@ -109,8 +109,8 @@ class Sketch:
         return records
 
 
-def capture(program: torch.export.ExportedProgram, calls: Sequence[InputSet]) -> Sketch:
-    """The sketch of one exported method."""
+def capture(program: torch.export.ExportedProgram, calls: Sequence[InputSet]) -> EditableGraph:
+    """That of one exported method."""
     stored = {**program.state_dict, **program.constants}
     placeholders = program.graph.find_nodes(op="placeholder")
     meanings: dict[fx.Node, Any] = {}
@@ -134,7 +134,7 @@ def capture(program: torch.export.ExportedProgram, calls: Sequence[InputSet]) ->
             if axes := _dynamic_axes(node.meta["val"]):
                 dynamic[name] = axes
     steps, returned = _steps(program.graph_module, meanings)
-    return Sketch(
+    return EditableGraph(
         tuple({name: c.leaves()[at].detach() for name, at in positions.items()} for c in calls),
         weights,
         steps,

@@ -62,15 +62,15 @@ def sketch_of_varied():
 
 
 def test_the_written_file_computes_what_the_model_does(tmp_path):
-    module, calls, sketch = sketch_of_varied()
-    render(sketch).save(tmp_path / "written.py")
+    module, calls, editable = sketch_of_varied()
+    render(editable).save(tmp_path / "written.py")
     case = CaseFile(tmp_path / "written.py").case()
     program = torch.export.export(case.model, case.inputs, dynamic_shapes=case.dynamic_shapes)
-    written, records = program.module(), sketch.evaluate()
+    written, records = program.module(), editable.evaluate()
     for call, inputs, record in zip(calls, [case.inputs, *case.more_inputs], records, strict=True):
         expected = tuple(module(*call.args, **call.kwargs).values())
         torch.testing.assert_close(written(*inputs), expected, rtol=0, atol=0)
-        torch.testing.assert_close([record[n] for n in sketch.outputs], expected, rtol=0, atol=0)
+        torch.testing.assert_close([record[n] for n in editable.outputs], expected, rtol=0, atol=0)
 
 
 WITH_LAMBDA = Flow("lambda", partitioners=lambda: [math.pi])
@@ -79,9 +79,9 @@ WITH_OBJECT = Flow("object", partitioners=functools.partial(list, FLOWS))
 
 @pytest.mark.parametrize("flow", [*FLOWS, WITH_LAMBDA, WITH_OBJECT])
 def test_an_error_stays_a_comment_and_the_script_needs_nothing_of_ours(flow):
-    _, _, sketch = sketch_of_varied()
+    _, _, editable = sketch_of_varied()
     result = Result("case", flow.name, error='"""\nraise SystemExit\rraise SystemExit\0')
-    code = script.report(render(sketch), sketch, result, flow).code
+    code = script.report(render(editable), editable, result, flow).code
     compile(code, "report", "exec")
     statements = "\n".join(line for line in code.splitlines() if not line.startswith("#"))
     assert "SystemExit" not in statements and "etconform" not in statements

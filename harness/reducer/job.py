@@ -2,7 +2,7 @@
 
 import itertools
 
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.reducer import script
@@ -16,17 +16,19 @@ from etconform.harness.workers.isolation import Send
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT)
 
 
-def reduce(listing: Listing, flow: Flow, settings: Settings, seconds: float, send: Send) -> None:
+def reduce(
+    named_case: NamedCase, flow: Flow, settings: Settings, seconds: float, send: Send
+) -> None:
     """Sends the case's `Result`, then each `Progress`, or else a `UsageError`."""
     host.start(flow, settings, warm=True)
-    [(_, failure)] = host.results([listing], flow, settings)
+    [(_, failure)] = host.results([named_case], flow, settings)
     send(failure)
     if reason := _why_not(failure):
         send(UsageError(f"nothing to shrink: {reason}"))
         return
     search = Search(failure, flow, settings, seconds, lambda: send(None))
     try:
-        best = search.start(listing)
+        best = search.start(named_case)
     except Irreducible as error:
         send(UsageError(f"cannot shrink this case: {error}"))
         return
@@ -48,9 +50,9 @@ def _why_not(result: Result) -> str | None:
 
 def _progress(found: Found, flow: Flow, search: Search) -> Progress:
     return Progress(
-        script.report(found.source, found.sketch, found.result, flow),
-        len(found.sketch.steps),
-        sum(tensor.numel() for _, tensor in found.sketch.tensors()),
+        script.report(found.source, found.editable, found.result, flow),
+        len(found.editable.steps),
+        sum(tensor.numel() for _, tensor in found.editable.tensors()),
         search.tried,
         search.out_of_time,
     )

@@ -12,13 +12,13 @@ from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.reducer.case_source import CaseSource
 from etconform.harness.reducer.copier import CannotCopy, Copier
-from etconform.harness.reducer.editable_graph import Sketch
+from etconform.harness.reducer.editable_graph import EditableGraph
 from etconform.harness.result import Result
 
 _ERROR_LINES = 12
 
 
-def report(source: CaseSource, sketch: Sketch, result: Result, flow: Flow) -> CaseSource:
+def report(source: CaseSource, editable: EditableGraph, result: Result, flow: Flow) -> CaseSource:
     versions = ", ".join(f"{name} {machine.version(name)}" for name in ("executorch", "torch"))
     # Where the packages are installed is no business of a bug report's.
     error = re.sub(r"/[^\s\"]*/site-packages/", "", result.error)
@@ -28,11 +28,11 @@ def report(source: CaseSource, sketch: Sketch, result: Result, flow: Flow) -> Ca
         "",
         *(line[:200] for line in error.splitlines()[:_ERROR_LINES]),
     ]
-    namespaces = {getattr(step.target, "namespace", "aten") for step in sketch.steps}
+    namespaces = {getattr(step.target, "namespace", "aten") for step in editable.steps}
     if custom := sorted(namespaces - {"aten", "higher_order", "prims"}):
         lines += ["", f"Register the operators of {', '.join(custom)} before this runs."]
     try:
-        main = f"\n\n{_main(sketch, result, flow)}"
+        main = f"\n\n{_main(editable, result, flow)}"
     except CannotCopy as reason:
         main = ""
         lines += ["", f"Run it with `etconform check`: {reason}."]
@@ -44,18 +44,18 @@ def _printable(line: str) -> str:
     return "".join(char if char.isprintable() else " " for char in line)
 
 
-def _main(sketch: Sketch, result: Result, flow: Flow) -> str:
+def _main(editable: EditableGraph, result: Result, flow: Flow) -> str:
     copier = Copier()
     imports: list[str] = []
-    shapes = ", dynamic_shapes=dynamic_shapes()" if sketch.dynamic else ""
+    shapes = ", dynamic_shapes=dynamic_shapes()" if editable.dynamic else ""
     body = [
-        f"calls = [inputs(){', *more_inputs()' if sketch.calls[1:] else ''}]",
+        f"calls = [inputs(){', *more_inputs()' if editable.calls[1:] else ''}]",
         "reference = model()",
         f"program = torch.export.export(model(), inputs(){shapes})",
     ]
     if flow.lower or flow.quantize_eager:
         imports.append("from types import SimpleNamespace")
-        given = "dynamic_shapes()" if sketch.dynamic else "None"
+        given = "dynamic_shapes()" if editable.dynamic else "None"
         body += [
             "example = SimpleNamespace(args=inputs(), kwargs={})",
             f"exported = SimpleNamespace(module=model(), example=example, dynamic_shapes={given})",

@@ -1,4 +1,4 @@
-"""The search: keeps each smaller sketch that still fails in the same way.
+"""The search: keeps each smaller graph that still fails in the same way.
 
 What is tried is the very file that would be handed over, through the ordinary pipeline.
 """
@@ -13,12 +13,12 @@ from pathlib import Path
 import torch
 
 from etconform.harness.authoring.case_file import CaseFile
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.reducer import shrinks
 from etconform.harness.reducer.case_source import CaseSource, render
-from etconform.harness.reducer.editable_graph import Sketch, capture
+from etconform.harness.reducer.editable_graph import EditableGraph, capture
 from etconform.harness.result import Blame, Result
 from etconform.harness.running import host
 from etconform.harness.settings import Settings
@@ -31,9 +31,9 @@ class Irreducible(Exception):
 
 @dataclass(frozen=True)
 class Found:
-    """A sketch that fails, its source, and how it fails."""
+    """A graph that fails, its source, and how it fails."""
 
-    sketch: Sketch
+    editable: EditableGraph
     source: CaseSource
     result: Result
 
@@ -59,19 +59,19 @@ class Search:
     def out_of_time(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def start(self, listing: Listing) -> Found:
+    def start(self, named_case: NamedCase) -> Found:
         """The case as it is. It must have got past `export`."""
-        pipeline = Pipeline(listing, self._flow, self._settings)
-        subject = pipeline.build()
-        reached = [s for s in subject.input_sets if s.name in self._failure.input_sets]
+        pipeline = Pipeline(named_case, self._flow, self._settings)
+        built = pipeline.build()
+        reached = [s for s in built.input_sets if s.name in self._failure.input_sets]
         failing = next((s for s in reached if s.name in self._failure.failing_sets), None)
         calls = [s for s in reached if s.method == (failing.method if failing else FORWARD)]
         if failing:
             calls = calls[: [call.name for call in calls].index(failing.name) + 1]
-        program = pipeline.export(subject)[calls[0].method].program
+        program = pipeline.export(built)[calls[0].method].program
         try:
-            sketch = capture(program, calls)
-            source = render(sketch)
+            editable = capture(program, calls)
+            source = render(editable)
         except Exception as error:
             raise Irreducible(f"{type(error).__name__}: {error}") from error
         [result] = self._run([source])
@@ -81,17 +81,17 @@ class Search:
         if not self._fails_alike(result):
             detail = result.error.partition("\n")[0]
             raise Irreducible(f"its exported graph gives {result.result.name} instead. {detail}")
-        return Found(sketch, source, result)
+        return Found(editable, source, result)
 
     def shrink(self, best: Found, *, tensors: bool = True) -> Iterator[Found]:
         """Each improvement, until there is none or the time is up."""
-        kinds: list[Callable[[Sketch], list[shrinks.Shrink]]] = [shrinks.of_graph]
+        kinds: list[Callable[[EditableGraph], list[shrinks.Shrink]]] = [shrinks.of_graph]
         kinds += [shrinks.of_tensors] if tensors else []
         before = None
         while best is not before:
             before = best
             for kind in kinds:
-                for shrink in kind(best.sketch):
+                for shrink in kind(best.editable):
                     position = 0
                     while hit := self._first_failing(best, shrink, position):
                         position, best = hit
@@ -104,31 +104,31 @@ class Search:
         candidates = self._candidates(best, shrink, start)
         while batch := list(itertools.islice(candidates, self._settings.jobs)):
             results = self._run([source for _, _, source in batch])
-            for (position, sketch, source), result in zip(batch, results, strict=True):
+            for (position, editable, source), result in zip(batch, results, strict=True):
                 self._seen.add(source.digest)
                 if self._fails_alike(result):
-                    return position, Found(sketch, source, result)
+                    return position, Found(editable, source, result)
         return None
 
     def _candidates(
         self, best: Found, shrink: shrinks.Shrink, start: int
-    ) -> Iterator[tuple[int, Sketch, CaseSource]]:
-        records = best.sketch.evaluate()
+    ) -> Iterator[tuple[int, EditableGraph, CaseSource]]:
+        records = best.editable.evaluate()
         finite = _all_finite(records)
-        for position, sketch in enumerate(shrink(best.sketch, records)):
+        for position, editable in enumerate(shrink(best.editable, records)):
             if self.out_of_time:
                 return
-            if position < start or not sketch.outputs:
+            if position < start or not editable.outputs:
                 continue
             try:
                 # A new NaN would soon find some other fault.
-                if not _all_finite(sketch.evaluate()) and finite:
+                if not _all_finite(editable.evaluate()) and finite:
                     continue
             except Exception:
                 continue
-            source = render(sketch)
+            source = render(editable)
             if source != best.source and source.digest not in self._seen:
-                yield position, sketch, source
+                yield position, editable, source
 
     def _run(self, sources: Sequence[CaseSource]) -> list[Result]:
         self.tried += len(sources)
@@ -137,8 +137,8 @@ class Search:
             paths = [Path(folder, f"candidate{index}.py") for index in range(len(sources))]
             for source, path in zip(sources, paths, strict=True):
                 source.save(path)
-            listings = [CaseFile(path).listing() for path in paths]
-            results = dict(host.results(listings, self._flow, self._settings))
+            named_cases = [CaseFile(path).named_case() for path in paths]
+            results = dict(host.results(named_cases, self._flow, self._settings))
         return [results[index] for index in range(len(sources))]
 
     def _fails_alike(self, result: Result) -> bool:

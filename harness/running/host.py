@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 
 from etconform.harness.authoring.tensors import tensor
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline import blame, packing
 from etconform.harness.pipeline.model_pipeline import ModelPipeline
@@ -52,11 +52,11 @@ class _Pack:
 
 
 def serve(
-    listings: Sequence[Listing], flow: Flow, settings: Settings, warm: bool, send: Send
+    named_cases: Sequence[NamedCase], flow: Flow, settings: Settings, warm: bool, send: Send
 ) -> None:
-    """Sends each listing's position and its result, and None to show that work goes on."""
-    start(flow, settings, warm, thoroughly=len(listings) > _MANY_CASES)
-    for finished in results(listings, flow, settings, lambda: send(None)):
+    """Sends each case's position and its result, and None to show that work goes on."""
+    start(flow, settings, warm, thoroughly=len(named_cases) > _MANY_CASES)
+    for finished in results(named_cases, flow, settings, lambda: send(None)):
         send(finished)
 
 
@@ -76,18 +76,18 @@ def start(flow: Flow, settings: Settings, warm: bool, thoroughly: bool = False) 
 
 
 def results(
-    listings: Sequence[Listing],
+    named_cases: Sequence[NamedCase],
     flow: Flow,
     settings: Settings,
     on_retry: Callable[[], None] = lambda: None,
 ) -> Generator[tuple[int, Result], None, None]:
-    """Each listing's position and its result, in the order in which they finish."""
-    waiting = deque(packing.groups(listings, flow, settings))
+    """Each case's position and its result, in the order in which they finish."""
+    waiting = deque(packing.groups(named_cases, flow, settings))
     tasks: list[_Task | _Pack] = []
     try:
         while waiting or tasks:
-            while waiting and _has_room(listings[waiting[0][0]], tasks, listings, settings):
-                tasks.append(_begin(waiting.popleft(), listings, flow, settings))
+            while waiting and _has_room(named_cases[waiting[0][0]], tasks, named_cases, settings):
+                tasks.append(_begin(waiting.popleft(), named_cases, flow, settings))
             wait_for_any(task.worker for task in tasks)
             for task in list(tasks):
                 if isinstance(task, _Pack):
@@ -95,7 +95,7 @@ def results(
                     if task.worker.done:
                         tasks.remove(task)
                         on_retry()
-                elif _advance(task, listings[task.index], flow, settings):
+                elif _advance(task, named_cases[task.index], flow, settings):
                     tasks.remove(task)
                     yield task.index, task.result
     finally:
@@ -104,16 +104,21 @@ def results(
 
 
 def _has_room(
-    listing: Listing, tasks: list[_Task | _Pack], listings: Sequence[Listing], settings: Settings
+    named_case: NamedCase,
+    tasks: list[_Task | _Pack],
+    named_cases: Sequence[NamedCase],
+    settings: Settings,
 ) -> bool:
-    models = sum(isinstance(task, _Task) and listings[task.index].whole_model for task in tasks)
-    return len(tasks) < settings.jobs and (not listing.whole_model or models < settings.model_jobs)
+    models = sum(isinstance(task, _Task) and named_cases[task.index].whole_model for task in tasks)
+    return len(tasks) < settings.jobs and (
+        not named_case.whole_model or models < settings.model_jobs
+    )
 
 
 def _begin(
-    group: list[int], listings: Sequence[Listing], flow: Flow, settings: Settings
+    group: list[int], named_cases: Sequence[NamedCase], flow: Flow, settings: Settings
 ) -> _Task | _Pack:
-    first, *more = members = [listings[index] for index in group]
+    first, *more = members = [named_cases[index] for index in group]
     if more:
         work = functools.partial(packing.run, members, flow, settings)
         return _Pack(dict(enumerate(group)), _start(work, flow, settings))
@@ -133,7 +138,7 @@ def _advance_pack(pack: _Pack, waiting: deque[list[int]]) -> Iterator[tuple[int,
         waiting.extendleft(packing.halves(list(pack.left.values())))
 
 
-def _advance(task: _Task, listing: Listing, flow: Flow, settings: Settings) -> bool:
+def _advance(task: _Task, named_case: NamedCase, flow: Flow, settings: Settings) -> bool:
     """Takes in the worker's news, and says whether the result is final."""
     for message in task.worker.messages():
         if isinstance(message, Blame):
@@ -150,7 +155,7 @@ def _advance(task: _Task, listing: Listing, flow: Flow, settings: Settings) -> b
         return True
     task.blaming = True
     task.worker = _start(
-        functools.partial(blame.ask, listing, flow, settings, result), flow, settings
+        functools.partial(blame.ask, named_case, flow, settings, result), flow, settings
     )
     return False
 
@@ -169,9 +174,9 @@ def _in_worker(work: Callable[[Send], None], flow: Flow, settings: Settings, sen
     work(send)
 
 
-def _run_case(listing: Listing, flow: Flow, settings: Settings, send: Send) -> None:
-    kind = ModelPipeline if listing.whole_model else Pipeline
-    pipeline = kind(listing, flow, settings, lambda *progress: send(progress))
+def _run_case(named_case: NamedCase, flow: Flow, settings: Settings, send: Send) -> None:
+    kind = ModelPipeline if named_case.whole_model else Pipeline
+    pipeline = kind(named_case, flow, settings, lambda *progress: send(progress))
     send((pipeline.run(settings.artifact_dir), None))
 
 
@@ -196,6 +201,6 @@ def warm_up(flow: Flow, settings: Settings, thoroughly: bool = False) -> None:
         models += [nn.Sequential(resize), nn.Sequential(nn.MaxPool2d(2), nn.Flatten())]
     lowering = dataclasses.replace(flow, executor=None)
     for model in models:
-        listing = Listing("warm-up", functools.partial(Case, model, [tensor((1, 2, 3, 3))]))
-        Pipeline(listing, lowering, dataclasses.replace(settings, pte=None)).run()
+        named_case = NamedCase("warm-up", functools.partial(Case, model, [tensor((1, 2, 3, 3))]))
+        Pipeline(named_case, lowering, dataclasses.replace(settings, pte=None)).run()
     flow.why_only_lowers()

@@ -6,7 +6,7 @@ import gc
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import Outcome, Result
@@ -21,7 +21,7 @@ START_SECONDS = 300
 
 Messages = Generator[Any, None, None]
 # The work of a flow's process, in the form of `host.serve`, which is the default.
-Serve = Callable[[Sequence[Listing], Flow, Settings, bool, Send], None]
+Serve = Callable[[Sequence[NamedCase], Flow, Settings, bool, Send], None]
 
 
 class Lost(UsageError):
@@ -33,15 +33,18 @@ class Lost(UsageError):
 
 
 def run(
-    listings: Sequence[Listing], flow: FlowSource, settings: Settings, serve: Serve | None = None
+    named_cases: Sequence[NamedCase],
+    flow: FlowSource,
+    settings: Settings,
+    serve: Serve | None = None,
 ) -> Generator[Result, None, None]:
     """Yields results as they finish. Closing the iterator ends every process that it started.
 
     Each flow has a process of its own, since backends change torch's global state on import.
     """
-    left, lost = dict(enumerate(listings)), Lost("stopped", "")
+    left, lost = dict(enumerate(named_cases)), Lost("stopped", "")
     # Warming up runs the backend's code outside any case. If that is fatal, do without.
-    for warm in (len(listings) > settings.jobs, False):
+    for warm in (len(named_cases) > settings.jobs, False):
         indices = list(left)
         work = functools.partial(_serve, serve, list(left.values()), settings, warm)
         try:
@@ -53,11 +56,11 @@ def run(
             lost = error
         if not left:
             return
-    for listing in left.values():
+    for named_case in left.values():
         yield Result(
-            listing.id,
+            named_case.id,
             flow.name if isinstance(flow, Flow) else "flow()",
-            dict(listing.params),
+            dict(named_case.params),
             Outcome.UNKNOWN_FAIL,
             error=f"the flow could not be set up: {lost.cause}",
             log=lost.log,
@@ -83,7 +86,7 @@ def _with_flow(work: Callable[[Flow, Send], None], flow: FlowSource, send: Send)
 
 def _serve(
     serve: Serve | None,
-    listings: Sequence[Listing],
+    named_cases: Sequence[NamedCase],
     settings: Settings,
     warm: bool,
     flow: Flow,
@@ -92,4 +95,4 @@ def _serve(
     if serve is None:
         from etconform.harness.running.host import serve
     assert serve
-    serve(listings, flow, settings, warm, send)
+    serve(named_cases, flow, settings, warm, send)

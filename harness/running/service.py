@@ -23,7 +23,7 @@ import cloudpickle
 
 import etconform
 from etconform.harness import machine
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import Result
@@ -106,7 +106,7 @@ def serve(descriptor: int) -> None:
         sys.path += [path for path in paths if path not in sys.path]
         os.chdir(folder)
         build: Callable[[], Case] = functools.partial(pickle.loads, case)
-        [(_, result)] = host.results([Listing(name, build)], flow, settings)
+        [(_, result)] = host.results([NamedCase(name, build)], flow, settings)
         connection.send(result)
 
 

@@ -97,7 +97,7 @@ def _skip_idle_decompositions() -> None:
     programs = exported_program.ExportedProgram
     prepare = _program._gen_edge_manager_for_partitioners
 
-    def is_plain(program: Any) -> bool:
+    def is_static_and_pure(program: Any) -> bool:
         signature = program.graph_signature
         if (
             program.range_constraints
@@ -105,13 +105,13 @@ def _skip_idle_decompositions() -> None:
             or signature.user_inputs_to_mutate
         ):
             return False
-        return all(_is_plain_node(node) for node in program.graph.nodes)
+        return all(_is_dense_operator(node) for node in program.graph.nodes)
 
     def prepare_with_fewer_traces(*args: Any, **kwargs: Any) -> Any:
         decompose, traced = programs.run_decompositions, [None]
 
         def if_needed(program: Any, table: Any = None, *more: Any, **named: Any) -> Any:
-            again = program is traced[0] and table is not None and is_plain(program)
+            again = program is traced[0] and table is not None and is_static_and_pure(program)
             if not again or any(node.target in table for node in program.graph.nodes):
                 traced[0] = decompose(program, table, *more, **named)
             return traced[0]
@@ -125,7 +125,7 @@ def _skip_idle_decompositions() -> None:
     _program._gen_edge_manager_for_partitioners = prepare_with_fewer_traces
 
 
-def _is_plain_node(node: Any) -> bool:
+def _is_dense_operator(node: Any) -> bool:
     """No control flow, and no layout for a second trace to have another opinion on."""
     is_operator = isinstance(node.target, torch._ops.OpOverload) or node.target is operator.getitem
     if node.op != "placeholder" and not is_operator:

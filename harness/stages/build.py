@@ -13,7 +13,7 @@ from torch.utils import _pytree as pytree
 
 from etconform.harness.authoring import drawing
 from etconform.harness.authoring.tensors import Size, TensorSpec
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.executor import STRIDED
 
 FORWARD = "forward"
@@ -48,7 +48,7 @@ class InputSet:
 
 
 @dataclass(frozen=True)
-class Subject:
+class BuiltCase:
     """A built case. Each method is exported with its first input set."""
 
     module: torch.nn.Module
@@ -78,9 +78,9 @@ def seed_generators(seed: int) -> None:
     torch.default_generator.manual_seed(seed)
 
 
-def build(listing: Listing, run_seed: int) -> Subject:
-    seed_generators(listing.seed(run_seed))
-    case = listing.build()
+def build(named_case: NamedCase, run_seed: int) -> BuiltCase:
+    seed_generators(named_case.seed(run_seed))
+    case = named_case.build()
     # ExecuTorch cannot serialize a write to a buffer of a value that needs a gradient.
     module = _module(case).eval().requires_grad_(False)
     operands = (tuple(item for item in case.inputs if not _is_weight(item)), dict(case.kwargs))
@@ -95,7 +95,7 @@ def build(listing: Listing, run_seed: int) -> Subject:
             return None
         return case.dynamic_shapes or _declared_shapes(operands, example)
 
-    return Subject(module, input_sets, dynamic_shapes, calibration, case.gives_scores)
+    return BuiltCase(module, input_sets, dynamic_shapes, calibration, case.gives_scores)
 
 
 class _Function(torch.nn.Module):

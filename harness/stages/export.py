@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from etconform.harness.stages.build import FORWARD, InputSet, Subject
+from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ class _Method(torch.nn.Module):
         return getattr(self.module, self.name)(*args)
 
 
-def export(subject: Subject) -> dict[str, Exported]:
+def export(built: BuiltCase) -> dict[str, Exported]:
     """Exports every method of the case."""
     exported = {}
-    for name, given in subject.examples.items():
-        module = subject.module if name == FORWARD else _Method(subject.module, name)
+    for name, given in built.examples.items():
+        module = built.module if name == FORWARD else _Method(built.module, name)
         example = given.copy()
-        exported[name] = export_module(module, example, subject.dynamic_shapes(example))
+        exported[name] = export_module(module, example, built.dynamic_shapes(example))
     return exported
 
 

@@ -8,23 +8,23 @@ import torch
 from torch.utils import _pytree as pytree
 
 from etconform.harness.flow import Flow
-from etconform.harness.stages.build import FORWARD, InputSet, Subject
+from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.stages.export import Exported, export_module
-from etconform.harness.stages.reference import keeping
+from etconform.harness.stages.reference import restoring
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Expected
 
 
-def quantize(subject: Subject, exported: Mapping[str, Exported], flow: Flow) -> dict[str, Exported]:
+def quantize(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> dict[str, Exported]:
     """Each method's quantized graph, exported anew."""
     # Gives the quantized operators that no delegate takes their out variants.
     import executorch.kernels.quantized  # noqa: F401
 
     quantized = {}
     for name, method in exported.items():
-        calls = [input_set for input_set in subject.input_sets if input_set.method == name]
-        if name == FORWARD and subject.calibration is not None:
-            calls = subject.calibration
+        calls = [input_set for input_set in built.input_sets if input_set.method == name]
+        if name == FORWARD and built.calibration is not None:
+            calls = built.calibration
         calls = list(map(method.in_layout, calls))
         if flow.quantize_eager:
             module = flow.quantize_eager(method, calls)
@@ -58,7 +58,7 @@ def _through_pt2e(flow: Flow, module: Any, calibrate: Callable[[Any], None]) -> 
 def _calibrate(calls: Sequence[InputSet], prepared: torch.nn.Module) -> None:
     # The observers are submodules too, and must keep what they learn.
     own = [m for m in prepared.modules() if type(m) is torch.nn.Module or m is prepared]
-    with torch.no_grad(), keeping(b for module in own for b in module.buffers(recurse=False)):
+    with torch.no_grad(), restoring(b for module in own for b in module.buffers(recurse=False)):
         for call in calls:
             prepared(*call.args, **call.kwargs)
 

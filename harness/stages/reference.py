@@ -10,7 +10,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils import _pytree as pytree
 
-from etconform.harness.stages.build import FORWARD, InputSet, Origin, Subject
+from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet, Origin
 from etconform.harness.verdict import budget
 from etconform.harness.verdict.estimate import Arithmetic, precision_of
 from etconform.harness.verdict.expected import Expected
@@ -27,7 +27,9 @@ class NoReference(Exception):
     """Eager ran, but gave nothing that a program could be held to."""
 
 
-def suited(input_sets: Sequence[InputSet], precision: Precision, quantized: bool) -> list[InputSet]:
+def within_range(
+    input_sets: Sequence[InputSet], precision: Precision, quantized: bool
+) -> list[InputSet]:
     """Leaves out the drawn sets that lie outside the range that a flow claims to handle."""
     return [
         input_set
@@ -52,17 +54,17 @@ def _in_range(values: Sequence[Any], precision: Precision) -> bool:
     return True
 
 
-def eager_methods(subject: Subject) -> Methods:
+def eager_methods(built: BuiltCase) -> Methods:
     """The methods of a copy of the module, so that its state is still fresh for export."""
     # deepcopy refuses computed tensors, such as the weight that weight_norm leaves behind.
     memo = {
         id(value): value.detach()
-        for module in subject.module.modules()
+        for module in built.module.modules()
         for value in vars(module).values()
         if isinstance(value, torch.Tensor) and not value.is_leaf
     }
-    module = copy.deepcopy(subject.module, memo)
-    return {name: module if name == FORWARD else getattr(module, name) for name in subject.examples}
+    module = copy.deepcopy(built.module, memo)
+    return {name: module if name == FORWARD else getattr(module, name) for name in built.examples}
 
 
 def expectations(
@@ -76,7 +78,7 @@ def expectations(
     shadows = Shadows(arithmetic) if arithmetic else None
     random_state = torch.get_rng_state()
     expected = {}
-    with plain_kernels():
+    with unfused_kernels():
         for input_set in input_sets:
             layers = shadows.layers if shadows else 0
             try:
@@ -92,7 +94,7 @@ def expectations(
                 continue
             own = [_expect(output, shadows) for output in outputs]
             if shadows and not drawn and shadows.layers - layers >= _DEEP:
-                own = _keeping_signal(own, outputs, shadows.arithmetic)
+                own = _with_signal_limits(own, outputs, shadows.arithmetic)
             expected[input_set.name] = own
             if all(output is None for output in outputs):
                 raise NoReference(f"{input_set.method} returns nothing to compare")
@@ -102,7 +104,7 @@ def expectations(
 
 
 @contextlib.contextmanager
-def keeping(buffers: Iterable[torch.Tensor]) -> Iterator[None]:
+def restoring(buffers: Iterable[torch.Tensor]) -> Iterator[None]:
     """Puts buffers back afterwards: a module shares them with the program that it came from."""
     saved = [(buffer, buffer.clone()) for buffer in buffers]
     try:
@@ -125,11 +127,11 @@ def _call(method: Callable[..., Any], call: InputSet, shadows: Shadows | None) -
     return changed + pytree.tree_leaves(returned)
 
 
-def _keeping_signal(
+def _with_signal_limits(
     expected: list[Expected], outputs: Sequence[Any], arithmetic: Arithmetic
 ) -> list[Expected]:
     kept = [
-        budget.keeping_signal(one, output.detach(), arithmetic) if one.budget else one
+        budget.with_signal_limit(one, output.detach(), arithmetic) if one.budget else one
         for one, output in zip(expected, outputs, strict=True)
     ]
     if not any(kept):
@@ -147,7 +149,7 @@ def _expect(output: Any, shadows: Shadows | None) -> Expected:
 
 
 @contextlib.contextmanager
-def plain_kernels() -> Iterator[None]:
+def unfused_kernels() -> Iterator[None]:
     """Fused kernels hide their sums from the verdict, and vary more between processors."""
     fast_attention = torch.backends.mha.get_fastpath_enabled()
     onednn = torch._C._get_mkldnn_enabled()

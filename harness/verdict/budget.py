@@ -77,7 +77,7 @@ def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expecte
     return Expected(exact.dtype, values.numpy().copy(), budget, unordered_axis=axis, weak=weak)
 
 
-def keeping_signal(expected: Expected, eager: Tensor, arithmetic: Arithmetic) -> Expected | None:
+def with_signal_limit(expected: Expected, eager: Tensor, arithmetic: Arithmetic) -> Expected | None:
     """For a deep network, whose budget may be wider than its output. An error near the output's
     own spread leaves nothing of it: zeros or a constant err by that much, a shuffle by more.
 

@@ -13,7 +13,7 @@ _STORED_AS = {"bfloat16": "uint16", "complex32": "uint32"}
 
 
 @dataclass(frozen=True)
-class PlainTensor:
+class RawTensor:
     """`data` is dense. `dim_order` has the dimensions from the outermost in memory inwards."""
 
     dtype: str
@@ -27,7 +27,7 @@ class PlainTensor:
             raise ValueError(f"{len(self.data)} bytes are no {self.dtype}{list(self.shape)}")
 
     @classmethod
-    def of_array(cls, dtype: str, array: Array, dim_order: tuple[int, ...] = ()) -> "PlainTensor":
+    def of_array(cls, dtype: str, array: Array, dim_order: tuple[int, ...] = ()) -> "RawTensor":
         order = dim_order or tuple(range(array.ndim))
         return cls(dtype, array.shape, order, array.transpose(order).tobytes())
 
@@ -43,8 +43,8 @@ class PlainTensor:
 
 
 def of_input(value: Any) -> Any:
-    """A torch tensor as a `PlainTensor`, and anything else as it is."""
-    if isinstance(value, PlainTensor) or not hasattr(value, "dim_order"):
+    """A torch tensor as a `RawTensor`, and anything else as it is."""
+    if isinstance(value, RawTensor) or not hasattr(value, "dim_order"):
         return value
     import torch
 
@@ -52,11 +52,11 @@ def of_input(value: Any) -> Any:
     dense = value.detach().resolve_conj().resolve_neg().permute(order).reshape(-1)
     data = torch.empty(dense.shape, dtype=dense.dtype).copy_(dense).view(torch.uint8).numpy()
     dtype = str(value.dtype).removeprefix("torch.")
-    return PlainTensor(dtype, tuple(value.shape), order, data.tobytes())
+    return RawTensor(dtype, tuple(value.shape), order, data.tobytes())
 
 
 def to_torch(value: Any) -> Any:
-    if not isinstance(value, PlainTensor):
+    if not isinstance(value, RawTensor):
         return value
     import torch
 
@@ -65,14 +65,14 @@ def to_torch(value: Any) -> Any:
 
 def laid_out_like(value: Any, example: Any) -> Any:
     value, order = of_input(value), getattr(of_input(example), "dim_order", ())
-    if isinstance(value, PlainTensor) and len(order) == len(value.shape):
-        return PlainTensor.of_array(value.dtype, value.array(), order)
+    if isinstance(value, RawTensor) and len(order) == len(value.shape):
+        return RawTensor.of_array(value.dtype, value.array(), order)
     return value
 
 
 def as_output(value: Any) -> Output:
-    """A `PlainTensor`, a number or None."""
-    if isinstance(value, PlainTensor):
+    """A `RawTensor`, a number or None."""
+    if isinstance(value, RawTensor):
         values = value.array()
         if value.dtype.startswith("complex"):
             values = values.copy()[..., None].view(f"float{values.itemsize * 4}")

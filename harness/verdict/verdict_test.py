@@ -252,7 +252,9 @@ def test_extreme_sets_outside_a_flows_range_are_left_out():
     ]
 
     def names(precision):
-        return [input_set.name for input_set in reference.suited(sets, precision, quantized=False)]
+        return [
+            input_set.name for input_set in reference.within_range(sets, precision, quantized=False)
+        ]
 
     assert names(NATIVE) == ["fits", "huge", "nan"]
     assert names(FLOAT16) == ["fits", "nan"]

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from etconform.harness.result import PYTHON_RUNTIME, Outcome, Result, Stage, Standing
+from etconform.harness.result import PYTHON_RUNTIME, GateStatus, Outcome, Result, Stage
 from etconform.reporting.analysis import model_table
 from etconform.reporting.analysis.findings import Findings
 from etconform.reporting.report import Report, aligned, cut_short, printable
@@ -27,7 +27,7 @@ def describe(result: Result) -> str:
         lines[_ERROR_LINES:] = [f"... and {len(lines) - _ERROR_LINES} more lines in the results"]
     if len(result.failing_sets) > 1:
         lines.append(f"failing input sets: {' '.join(result.failing_sets)}")
-    if result.standing in (Standing.LOST_DELEGATION, Standing.GAINED_DELEGATION):
+    if result.standing in (GateStatus.LOST_DELEGATION, GateStatus.GAINED_DELEGATION):
         lines.append(f"undelegated now: {result.undelegated_ops or 'nothing'}")
     if result.baseline:
         lines.append(f"baseline: {result.baseline}")
@@ -51,7 +51,7 @@ def _headline(result: Result) -> str:
         notes.append(f"on {result.executor}")
     if result.weak:
         notes.append("weak: the budget is as wide as the output")
-    if outcome.failed and result.standing == Standing.AS_EXPECTED:
+    if outcome.failed and result.standing == GateStatus.AS_EXPECTED:
         notes.append("known")
     return f"{result.case}  {result.flow}  {what}" + (f" ({', '.join(notes)})" if notes else "")
 
@@ -62,7 +62,7 @@ class ConsoleReport(Report):
     def __init__(self, stream: TextIO, planned: int) -> None:
         self._stream, self._planned = stream, planned
         self._outcomes: Counter[Outcome] = Counter()
-        self._standings: Counter[Standing | None] = Counter()
+        self._standings: Counter[GateStatus | None] = Counter()
         self._remarks: Counter[str] = Counter()
         # On disk, so that memory does not grow with the number of differences.
         self._attention = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
@@ -78,7 +78,7 @@ class ConsoleReport(Report):
         self._remarks.update(_remarks(result))
         if result.model:
             self._models.append(result)
-        noteworthy = result.standing not in (None, Standing.AS_EXPECTED)
+        noteworthy = result.standing not in (None, GateStatus.AS_EXPECTED)
         if result.is_sample and result.result.failed:
             self._findings.add(result)
         elif noteworthy:
@@ -96,18 +96,20 @@ class ConsoleReport(Report):
             self._bar.close()
         if self._models:
             self._print("\n" + "\n".join(aligned(model_table.rows(self._models))))
-        if known := [(n, r) for n, r in self._findings if r.standing == Standing.AS_EXPECTED]:
+        if known := [(n, r) for n, r in self._findings if r.standing == GateStatus.AS_EXPECTED]:
             self._print("\nFindings that the baseline knows, each with its smallest example:")
             for count, smallest in known:
                 self._print(printable(f"{count:6}  {_headline(smallest)}: {smallest.signature}"))
         self._print("\n" + "\n".join(self._totals()))
         for count, smallest in self._findings:
-            if smallest.standing != Standing.AS_EXPECTED:
+            if smallest.standing != GateStatus.AS_EXPECTED:
                 self._print(f"\n{describe_finding(count, smallest)}")
         with self._attention as attention:
             attention.seek(0)
             shutil.copyfileobj(attention, self._stream)
-        tally = [f"{n} {s}" for s, n in self._standings.items() if s and s != Standing.AS_EXPECTED]
+        tally = [
+            f"{n} {s}" for s, n in self._standings.items() if s and s != GateStatus.AS_EXPECTED
+        ]
         if unfinished:
             self._print(f"\n{cut_short(unfinished)}")
         elif tally:
@@ -140,7 +142,7 @@ def _remarks(result: Result) -> list[str]:
     remarks = [f"wider bound on {op} ({why})" for op, why in result.wider_bounds.items()]
     if result.result == Outcome.SUCCESS and result.undelegated_ops and not result.partitions:
         remarks.append(_NO_DELEGATE)
-    if result.result.failed and result.standing == Standing.AS_EXPECTED:
+    if result.result.failed and result.standing == GateStatus.AS_EXPECTED:
         remarks.append("failures that the baseline knows")
     if result.result == Outcome.SKIPPED and result.stage in _REJECTERS:
         remarks.append(f"rejected by {_REJECTERS[result.stage]}")

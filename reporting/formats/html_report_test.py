@@ -6,7 +6,7 @@ import pytest
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from etconform.harness.result import ModelStats, Outcome, OutputStats, Standing
+from etconform.harness.result import GateStatus, ModelStats, Outcome, OutputStats
 from etconform.reporting.formats import html_report
 from etconform.reporting.results import merging
 from etconform.reporting.results.runs import Run
@@ -64,7 +64,7 @@ def page(show, result):
             result(
                 "add", WRONG, {"dtype": "float16"}, **judged(float("inf")),
                 error="got 3, expected 4", signature="wrong values", rerun="etconform run -f add",
-                standing=Standing.NEW_FAILURE,
+                standing=GateStatus.NEW_FAILURE,
             ),
             result("add", Outcome.LOWERED_ONLY, flow="coreml", rerun="etconform run -l coreml"),
             result("exp", Outcome.SUCCESS_UNDELEGATED, executor="cpp"),

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-from etconform.harness.result import Result, Standing
+from etconform.harness.result import GateStatus, Result
 from etconform.reporting.formats.console import describe
 from etconform.reporting.report import UNFINISHED, Report, create, cut_short, printable
 
@@ -24,7 +24,7 @@ class JunitReport(Report):
     def add(self, result: Result) -> None:
         case = self._case(result.flow, result.case, sum(result.times.values()))
         if result.unexpected:
-            tag = "error" if result.standing == Standing.BROKEN else "failure"
+            tag = "error" if result.standing == GateStatus.BROKEN else "failure"
             self._mark(case, tag, f"{result.standing}: {result.result.name}", describe(result))
         elif not result.result.passed:
             known = "known failure: " if result.result.failed and result.baseline else ""

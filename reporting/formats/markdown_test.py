@@ -3,7 +3,7 @@ import re
 
 import cmarkgfm
 
-from etconform.harness.result import Outcome, Standing
+from etconform.harness.result import GateStatus, Outcome
 from etconform.reporting.formats import markdown
 from etconform.reporting.results import merging
 from etconform.reporting.results.runs import Run
@@ -16,7 +16,7 @@ def rendered(results, **run):
 
 
 def test_users_text_stays_text_as_github_renders_it(result):
-    failure = result(HOSTILE, Outcome.CRASH, signature=f"{HOSTILE}\n\0", standing=Standing.FAILED)
+    failure = result(HOSTILE, Outcome.CRASH, signature=f"{HOSTILE}\n\0", standing=GateStatus.FAILED)
     unsafe = cmarkgfm.cmark.Options.CMARK_OPT_UNSAFE
     page = cmarkgfm.github_flavored_markdown_to_html(rendered([failure]), unsafe)
     table = {"table", "thead", "tbody", "tr", "th", "td"}
@@ -34,7 +34,7 @@ def test_users_text_stays_text_as_github_renders_it(result):
 
 def test_it_fits_a_comment_and_says_what_it_left_out(result):
     many = [
-        result(f"op{n}", Outcome.LOWER_FAIL, signature="é" * n, standing=Standing.NEW_FAILURE)
+        result(f"op{n}", Outcome.LOWER_FAIL, signature="é" * n, standing=GateStatus.NEW_FAILURE)
         for n in range(3000)
     ]
     text = rendered(many, gap="it has 3000 of its 4000 results")

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from etconform.harness.result import Blame, Outcome, OutputStats, Result, Stage, Standing
+from etconform.harness.result import Blame, GateStatus, Outcome, OutputStats, Result, Stage
 from etconform.reporting.formats.console import ConsoleReport
 from etconform.reporting.formats.junit import JunitReport
 from etconform.reporting.results.csv_report import CsvReport
@@ -24,7 +24,7 @@ PASS = Result(
     pte_bytes=1234,
     outputs=[OutputStats(0.0, 0.0, math.inf)],
     times={Stage.LOWER: 0.25, Stage.SERIALIZE: 0.1},
-    standing=Standing.AS_EXPECTED,
+    standing=GateStatus.AS_EXPECTED,
 )
 HOSTILE = Result(
     "=cmd|<b>",
@@ -33,10 +33,10 @@ HOSTILE = Result(
     stage=Stage.RUN,
     blame=Blame.BACKEND,
     error='=SUM(A1)\x00\x1b[31m]]>"\udcff\n' + "x" * 500,
-    standing=Standing.NEW_FAILURE,
+    standing=GateStatus.NEW_FAILURE,
     rerun="etconform run -f it",
 )
-KNOWN = replace(HOSTILE, standing=Standing.AS_EXPECTED, baseline="CRASH")
+KNOWN = replace(HOSTILE, standing=GateStatus.AS_EXPECTED, baseline="CRASH")
 LOWERED = replace(PASS, result=Outcome.LOWERED_ONLY, outputs=[])
 
 

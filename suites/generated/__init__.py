@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.tier import Tier
 from etconform.suites.generated import samples
 
 _SMOKE_EVERY = 5
 
 
-def listings(limits: Limits) -> list[Listing]:
+def named_cases(limits: Limits) -> list[NamedCase]:
     """Boundary values come first. The core tier has one sample of each operator."""
     found = []
     for position, spec in enumerate(samples.SPECS):
@@ -21,7 +21,9 @@ def listings(limits: Limits) -> list[Listing]:
         for dtype, count in (counts | dict.fromkeys(others, share)).items():
             for sample in range(count):
                 boundary = sample < max(1, count // 3)
-                case = samples.listing("generated", spec, dtype, sample, limits, boundary=boundary)
+                case = samples.named_case(
+                    "generated", spec, dtype, sample, limits, boundary=boundary
+                )
                 if (dtype, sample) == (usual, count - 1):
                     case = replace(case, tier=Tier.CORE if position % _SMOKE_EVERY else Tier.SMOKE)
                 found.append(case)

@@ -4,7 +4,7 @@ import functools
 import re
 
 from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.suites.generated import graphs, samples
 
 SUITE = "fuzz"
@@ -16,19 +16,19 @@ _SAMPLES, _GRAPHS = 16, 8
 _STRIDE = 7919
 
 
-def listing(number: int, limits: Limits) -> Listing:
+def named_case(number: int, limits: Limits) -> NamedCase:
     round_, place = divmod(number, _SAMPLES + _GRAPHS)
     if place >= _SAMPLES:
         build = functools.partial(graphs.case, number, limits)
-        return Listing(GRAPH, build, {"sample": str(number)})
+        return NamedCase(GRAPH, build, {"sample": str(number)})
     spec = samples.SPECS[round_ * _STRIDE % len(samples.SPECS)]
     dtype = spec.dtypes[(number // 2) % len(spec.dtypes) if place % 2 else 0]
-    return samples.listing(SUITE, spec, dtype, number, limits, boundary=place < _SAMPLES // 2)
+    return samples.named_case(SUITE, spec, dtype, number, limits, boundary=place < _SAMPLES // 2)
 
 
-def find(case_id: str, limits: Limits) -> Listing | None:
+def find(case_id: str, limits: Limits) -> NamedCase | None:
     number = re.search(r"sample=(\d{1,12})\]$", case_id)
-    found = listing(int(number[1]), limits) if number else None
+    found = named_case(int(number[1]), limits) if number else None
     return found if found and found.id == case_id else None
 
 

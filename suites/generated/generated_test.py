@@ -14,19 +14,19 @@ from etconform.suites.generated import fresh, samples
 from etconform.suites.generated.draw import Draw
 from etconform.suites.generated.spec import ALL
 
-LISTINGS = generated.listings(Limits())
+CASES = generated.named_cases(Limits())
 SPECS = {spec.name: spec for spec in samples.SPECS}
 
 # Core overloads with no spec: for training, random, or gone from every exported graph.
 UNUSABLE = r".*_backward\..*|rand.*|atan2\.out|sym_(is_contiguous|numel|storage_offset|stride)\..*"
 
 
-def eager_error(listing):
-    subject = build(listing, 0)
+def eager_error(named_case):
+    built = build(named_case, 0)
     try:
-        subject.module(*subject.input_sets[0].args)
+        built.module(*built.input_sets[0].args)
     except Exception as error:
-        return f"{listing.id}: {error}"
+        return f"{named_case.id}: {error}"
     return None
 
 
@@ -37,8 +37,8 @@ def calls(name, limits=None, count=40, boundary=False):
 
 def test_sizes():
     assert len(SPECS) == len(samples.SPECS) >= 190
-    assert len({listing.id for listing in LISTINGS}) == len(LISTINGS) >= 5000
-    assert sum(listing.tier <= Tier.CORE for listing in LISTINGS) == len(SPECS) <= 250
+    assert len({named_case.id for named_case in CASES}) == len(CASES) >= 5000
+    assert sum(named_case.tier <= Tier.CORE for named_case in CASES) == len(SPECS) <= 250
 
 
 def test_every_core_overload_has_a_spec():
@@ -54,15 +54,17 @@ def test_every_core_overload_has_a_spec():
 
 def test_nine_samples_in_ten_of_each_operator_are_valid():
     errors = collections.defaultdict(list)
-    for listing in LISTINGS:
-        errors[listing.base_name].append(eager_error(listing))
+    for named_case in CASES:
+        errors[named_case.base_name].append(eager_error(named_case))
     invalid = {name: list(filter(None, own)) for name, own in errors.items()}
     assert [own for name, own in invalid.items() if len(own) > len(errors[name]) / 10] == []
 
 
 def test_specs_list_every_dtype_that_eager_takes():
     def taken(spec, dtype):
-        drawn = (samples.listing("t", spec, dtype, n, Limits(), boundary=False) for n in range(8))
+        drawn = (
+            samples.named_case("t", spec, dtype, n, Limits(), boundary=False) for n in range(8)
+        )
         return not any(map(eager_error, drawn))
 
     left_out = [(s, dtype) for s in samples.SPECS for dtype in ALL if dtype not in s.dtypes]
@@ -109,20 +111,20 @@ def test_convolution_is_called_in_its_usual_forms():
 
 
 def test_a_sample_depends_on_the_seed_and_not_on_its_neighbours():
-    def inputs(listing, seed):
-        return [t.tolist() for t in build(listing, seed).input_sets[0].leaves()]
+    def inputs(named_case, seed):
+        return [t.tolist() for t in build(named_case, seed).input_sets[0].leaves()]
 
     case_id = "generated/add.Tensor[dtype=int8,sample=1]"
-    [usual] = [listing for listing in LISTINGS if listing.id == case_id]
-    more = generated.listings(dataclasses.replace(Limits(), samples=90))
-    [among_more] = [listing for listing in more if listing.id == case_id]
+    [usual] = [named_case for named_case in CASES if named_case.id == case_id]
+    more = generated.named_cases(dataclasses.replace(Limits(), samples=90))
+    [among_more] = [named_case for named_case in more if named_case.id == case_id]
     assert inputs(usual, 3) == inputs(among_more, 3) != inputs(usual, 4)
 
 
 def test_random_graphs_fan_out_and_share_weights():
-    row = [fresh.listing(number, Limits()) for number in range(300)]
-    assert all(fresh.find(listing.id, Limits()).id == listing.id for listing in row)
-    cases = [listing.build() for listing in row if listing.base_name == fresh.GRAPH]
+    row = [fresh.named_case(number, Limits()) for number in range(300)]
+    assert all(fresh.find(named_case.id, Limits()).id == named_case.id for named_case in row)
+    cases = [named_case.build() for named_case in row if named_case.base_name == fresh.GRAPH]
     assert {len(case.model.steps) for case in cases} == set(range(2, 11))
     reused = set()
     for case in cases:

@@ -9,7 +9,7 @@ import torch
 
 from etconform.harness.authoring.families import label
 from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.tier import Tier
 from etconform.suites.generated import layers, movement, pointwise, reductions
 from etconform.suites.generated.draw import Draw
@@ -33,11 +33,11 @@ _DEFINED: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def listing(
+def named_case(
     suite: str, spec: Spec, dtype: torch.dtype, sample: int, limits: Limits, *, boundary: bool
-) -> Listing:
+) -> NamedCase:
     schema = overload(spec.name)._schema
-    return Listing(
+    return NamedCase(
         f"{suite}/{spec.name}",
         functools.partial(_case, spec, dtype, sample, limits, boundary),
         {"dtype": label(dtype), "sample": str(sample)},

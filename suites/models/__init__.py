@@ -2,10 +2,10 @@
 
 import sys
 
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.suites.models import libraries
 
 
-def listings() -> list[Listing]:
+def named_cases() -> list[NamedCase]:
     libraries.require()
     return libraries.whole_models(sys.modules[__name__])

@@ -7,7 +7,7 @@ from torch.export import Dim
 from etconform.harness.authoring.families import cases
 from etconform.harness.case import Case
 from etconform.harness.tier import Tier
-from etconform.suites.models.weights import enlivened
+from etconform.suites.models.weights import with_calibrated_weights
 
 _MELS = 80
 
@@ -35,7 +35,7 @@ def conformer(dynamic: str | None = None) -> Case:
     def utterances(frames: int) -> list[Tensor]:
         return [torch.randn(2, frames, _MELS), torch.tensor([frames, frames * 2 // 3])]
 
-    model = enlivened(_Conformer(), utterances(100))
+    model = with_calibrated_weights(_Conformer(), utterances(100))
     if not dynamic:
         return Case(model, utterances(100))
     shapes = [{1: Dim("frames", min=8, max=200)}, None]
@@ -51,7 +51,7 @@ def wav2letter(dynamic: str | None = None) -> Case:
     def waveforms(batch: int) -> list[Tensor]:
         return [torch.randn(batch, 1, 8000)]
 
-    model = enlivened(torchaudio.models.Wav2Letter(), waveforms(2))
+    model = with_calibrated_weights(torchaudio.models.Wav2Letter(), waveforms(2))
     if not dynamic:
         return Case(model, waveforms(1))
     shapes = [{0: Dim("batch", min=1, max=3)}]
@@ -66,7 +66,7 @@ def wavernn() -> Case:
     hop, kernel, frames = 4, 5, 7
     inputs = [torch.randn(1, 1, hop * (frames - kernel + 1)), torch.randn(1, 1, 128, frames)]
     model = torchaudio.models.WaveRNN([2, 2], 256, hop, kernel_size=kernel)
-    return Case(enlivened(model, inputs), inputs, gives_scores=True)
+    return Case(with_calibrated_weights(model, inputs), inputs, gives_scores=True)
 
 
 class _WhisperEncoder(nn.Module):
@@ -89,7 +89,7 @@ def whisper_encoder(dynamic: str | None = None) -> Case:
     def spectrograms(batch: int) -> list[Tensor]:
         return [torch.randn(batch, _MELS, 600)]
 
-    model = enlivened(_WhisperEncoder(), spectrograms(1))
+    model = with_calibrated_weights(_WhisperEncoder(), spectrograms(1))
     if not dynamic:
         return Case(model, spectrograms(1))
     shapes = [{0: Dim("batch", min=1, max=3)}]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from types import ModuleType
 
 from etconform.harness.authoring.families import collect
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 
 _NAMES = ("timm", "torchaudio", "torchvision", "transformers")
@@ -18,5 +18,5 @@ def require() -> None:
         )
 
 
-def whole_models(suite: ModuleType) -> list[Listing]:
-    return [replace(listing, whole_model=True) for listing in collect(suite)]
+def whole_models(suite: ModuleType) -> list[NamedCase]:
+    return [replace(named_case, whole_model=True) for named_case in collect(suite)]

@@ -9,7 +9,7 @@ from torch.export import Dim
 from etconform.harness.authoring.families import cases
 from etconform.harness.case import Case
 from etconform.harness.tier import Tier
-from etconform.suites.models.weights import enlivened
+from etconform.suites.models.weights import with_calibrated_weights
 
 _WORDS, _LONGEST = 2000, 64
 
@@ -76,7 +76,7 @@ def bert(dynamic: str | None = None) -> Case:
 
     shape = {"hidden_size": 256, "num_hidden_layers": 4, "num_attention_heads": 4}
     config = BertConfig(vocab_size=_WORDS, intermediate_size=1024, **shape)
-    model = enlivened(Encoder(BertModel(config)), texts(32))
+    model = with_calibrated_weights(Encoder(BertModel(config)), texts(32))
     if not dynamic:
         return Case(model, texts(32))
     shapes = [{1: Dim("length", min=2, max=_LONGEST)}] * 2
@@ -90,7 +90,7 @@ def gpt2(dynamic: str | None = None) -> Case:
     from transformers import GPT2Config, GPT2LMHeadModel
 
     config = GPT2Config(vocab_size=_WORDS, bos_token_id=0, eos_token_id=0)
-    model = enlivened(Decoder(GPT2LMHeadModel(config)), [_tokens(1, 32)])
+    model = with_calibrated_weights(Decoder(GPT2LMHeadModel(config)), [_tokens(1, 32)])
     if not dynamic:
         return Case(model, [_tokens(1, 32)], gives_scores=True)
     shapes = [{1: Dim("length", min=2, max=_LONGEST)}]
@@ -106,7 +106,7 @@ def llama(dynamic: str | None = None) -> Case:
 
     shape = {"hidden_size": 256, "num_hidden_layers": 4, "intermediate_size": 704}
     config = LlamaConfig(vocab_size=_WORDS, num_attention_heads=8, num_key_value_heads=2, **shape)
-    decoder = enlivened(Decoder(LlamaForCausalLM(config)), [_tokens(1, 32)])
+    decoder = with_calibrated_weights(Decoder(LlamaForCausalLM(config)), [_tokens(1, 32)])
     lengths = [7, 1, 1, 4, 1, 1] if dynamic else [1] * 6
     places = torch.arange(sum(lengths)).split(lengths)
     first, *more = ([_tokens(1, len(positions)), positions.clone()] for positions in places)

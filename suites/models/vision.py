@@ -12,7 +12,7 @@ from torch.export import Dim
 from etconform.harness.authoring.families import Family, cases
 from etconform.harness.case import Case
 from etconform.harness.tier import Tier
-from etconform.suites.models.weights import enlivened
+from etconform.suites.models.weights import with_calibrated_weights
 
 BATCH, BATCH_AND_SIZE = "batch", "batch+size"
 # Most networks halve an image five times.
@@ -30,7 +30,7 @@ def images(batch: int, size: int) -> Tensor:
 
 
 def image_case(model: nn.Module, size: int, dynamic: str | None, **fields: Any) -> Case:
-    enlivened(model, [images(2, size)])
+    with_calibrated_weights(model, [images(2, size)])
     if not dynamic:
         return Case(model, [images(1, size)], **fields)
     shape = {0: Dim("batch", min=1, max=3)}

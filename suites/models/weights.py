@@ -15,7 +15,7 @@ _LAYERS = (nn.Conv1d, nn.Conv2d, nn.Linear)
 
 
 @torch.no_grad()
-def enlivened(model: _Model, sample: Sequence[Any]) -> _Model:
+def with_calibrated_weights(model: _Model, sample: Sequence[Any]) -> _Model:
     """Draws every weight anew, then fits each layer's scale and statistics to `sample`."""
     model.eval()
     hooks = []

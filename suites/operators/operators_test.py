@@ -9,7 +9,7 @@ from etconform.harness.stages.build import build
 from etconform.harness.tier import Tier
 from etconform.suites import operators
 
-LISTINGS = operators.listings()
+CASES = operators.named_cases()
 
 ESSENTIAL = """
     abs add sub mul div floor_divide neg pow square sqrt rsqrt exp log log2 log10 log1p
@@ -65,28 +65,28 @@ def core_overloads():
                 yield overload
 
 
-def reached_by(listing):
-    subject = build(listing, 0)
-    example = subject.input_sets[0].copy()
-    if listing.id in EXPORTED:
-        shapes = subject.dynamic_shapes(example)
-        program = torch.export.export(subject.module, example.args, dynamic_shapes=shapes)
+def reached_by(named_case):
+    built = build(named_case, 0)
+    example = built.input_sets[0].copy()
+    if named_case.id in EXPORTED:
+        shapes = built.dynamic_shapes(example)
+        program = torch.export.export(built.module, example.args, dynamic_shapes=shapes)
         return {node.target for node in program.run_decompositions().graph.nodes}
     # Outside inference mode, autograd takes composite operators apart before a mode sees them.
     with torch.inference_mode(), Recorder() as recorder:
-        subject.module(*example.args, **example.kwargs)
+        built.module(*example.args, **example.kwargs)
     return recorder.seen
 
 
 def test_ids_are_unique():
-    counts = collections.Counter(listing.id for listing in LISTINGS)
+    counts = collections.Counter(named_case.id for named_case in CASES)
     assert [case_id for case_id, count in counts.items() if count > 1] == []
 
 
 def test_ids_are_well_formed():
     param = r"[a-z_]+=[\w.+()-]+"
     pattern = re.compile(rf"operators/[a-z][a-z0-9_]*(\[{param}(,{param})*\])?")
-    assert [listing.id for listing in LISTINGS if not pattern.fullmatch(listing.id)] == []
+    assert [named_case.id for named_case in CASES if not pattern.fullmatch(named_case.id)] == []
 
 
 @pytest.mark.parametrize(
@@ -94,11 +94,11 @@ def test_ids_are_well_formed():
     [(Tier.SMOKE, 40, 40), (Tier.CORE, 200, 220), (Tier.FULL, 1500, 1900)],
 )
 def test_tier_sizes(tier, fewest, most):
-    assert fewest <= sum(listing.tier <= tier for listing in LISTINGS) <= most
+    assert fewest <= sum(named_case.tier <= tier for named_case in CASES) <= most
 
 
 def test_essential_operators_are_in_the_core_tier():
-    core = {listing.base_name for listing in LISTINGS if listing.tier <= Tier.CORE}
+    core = {named_case.base_name for named_case in CASES if named_case.tier <= Tier.CORE}
     assert [name for name in ESSENTIAL.split() if f"operators/{name}" not in core] == []
 
 
@@ -108,7 +108,7 @@ def test_exclusions_name_real_overloads():
 
 
 def test_every_core_aten_overload_is_reached():
-    reached = set().union(*map(reached_by, LISTINGS))
+    reached = set().union(*map(reached_by, CASES))
     unreached = sorted(overload.__name__ for overload in set(core_overloads()) - reached)
     missing = [name for name in unreached if not any(re.fullmatch(p, name) for p in EXCLUDED)]
     assert not missing, f"no case reaches {', '.join(missing)}"

@@ -1,8 +1,8 @@
 """The samples that PyTorch tests its own operators with, in float32."""
 
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.suites.opinfo import table
 
 
-def listings() -> list[Listing]:
-    return table.listings()
+def named_cases() -> list[NamedCase]:
+    return table.named_cases()

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.stages.build import seed_generators
 from etconform.harness.tier import Tier
 
@@ -49,7 +49,7 @@ def operators() -> dict[str, Any]:
     }
 
 
-def listings() -> list[Listing]:
+def named_cases() -> list[NamedCase]:
     """The broad tier is spread evenly over each operator's samples."""
     found = []
     for position, name in enumerate(operators()):
@@ -63,7 +63,7 @@ def listings() -> list[Listing]:
                 tier = Tier.CORE if position % _SMOKE_EVERY else Tier.SMOKE
             build = functools.partial(_case, name, sample)
             params = {"sample": str(sample)}
-            found.append(Listing(f"opinfo/{name}", build, params, tier, packable=True))
+            found.append(NamedCase(f"opinfo/{name}", build, params, tier, packable=True))
     return found
 
 

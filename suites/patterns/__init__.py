@@ -3,8 +3,8 @@
 import sys
 
 from etconform.harness.authoring.families import collect
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 
 
-def listings() -> list[Listing]:
+def named_cases() -> list[NamedCase]:
     return collect(sys.modules[__name__])

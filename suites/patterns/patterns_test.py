@@ -7,32 +7,34 @@ from etconform.harness.stages.build import build
 from etconform.harness.tier import Tier
 from etconform.suites import patterns
 
-LISTINGS = patterns.listings()
-CORE = [listing for listing in LISTINGS if listing.tier <= Tier.CORE]
+CASES = patterns.named_cases()
+CORE = [named_case for named_case in CASES if named_case.tier <= Tier.CORE]
 
 
 def test_ids_are_unique():
-    counts = collections.Counter(listing.id for listing in LISTINGS)
+    counts = collections.Counter(named_case.id for named_case in CASES)
     assert [case_id for case_id, count in counts.items() if count > 1] == []
 
 
 def test_sizes():
-    assert 520 <= len(LISTINGS) <= 600
+    assert 520 <= len(CASES) <= 600
     assert 120 <= len(CORE) <= 150
-    assert 30 <= sum(listing.tier == Tier.SMOKE for listing in LISTINGS) <= 50
+    assert 30 <= sum(named_case.tier == Tier.SMOKE for named_case in CASES) <= 50
 
 
 def test_core_has_every_family():
-    assert {listing.base_name for listing in CORE} == {listing.base_name for listing in LISTINGS}
+    assert {named_case.base_name for named_case in CORE} == {
+        named_case.base_name for named_case in CASES
+    }
 
 
 def test_core_is_float32():
-    assert [listing.id for listing in CORE if "dtype" in listing.params] == []
+    assert [named_case.id for named_case in CORE if "dtype" in named_case.params] == []
 
 
-@pytest.mark.parametrize("listing", LISTINGS, ids=lambda listing: listing.id)
-def test_runs_in_eager(listing):
-    subject = build(listing, 0)
+@pytest.mark.parametrize("named_case", CASES, ids=lambda named_case: named_case.id)
+def test_runs_in_eager(named_case):
+    built = build(named_case, 0)
     with torch.no_grad():
-        for method, example in subject.examples.items():
-            getattr(subject.module, method)(*example.args, **example.kwargs)
+        for method, example in built.examples.items():
+            getattr(built.module, method)(*example.args, **example.kwargs)

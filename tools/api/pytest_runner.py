@@ -71,8 +71,8 @@ def _params(item: pytest.Function, subtest: int) -> dict[str, str]:
     params = {"subtest": str(subtest)} if subtest else {}
     for name, value in item.callspec.params.items():
         text = label(value)
-        plain = len(text) < 40 and not any(char in text for char in "<=,[] \n")
-        params[name] = text if plain else f"#{item.callspec.indices[name]}"
+        short = len(text) < 40 and not any(char in text for char in "<=,[] \n")
+        params[name] = text if short else f"#{item.callspec.indices[name]}"
     del params["etconform_flow"]
     return params
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from etconform.devtools_compare import locate
 from etconform.devtools_compare.comparison import Request
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
 from etconform.suites.models import vision
@@ -36,7 +36,7 @@ def _case() -> Case:
 
 
 def _culprit(flow: Flow, reference: Flow) -> str | None:
-    request = Request(Listing("resnet18", _case), reference, Settings(blame=False))
+    request = Request(NamedCase("resnet18", _case), reference, Settings(blame=False))
     found = locate.answer(request, flow, Settings(), lambda line: None)
     return found.culprit.module if found.culprit else None
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from etconform.harness import machine
 from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.stepwise import Pipeline
 from etconform.harness.result import Outcome
@@ -47,11 +47,11 @@ class _Found:
     line: str
 
 
-def _try(listing: Listing, flow: Flow, send: Send) -> None:
+def _try(named_case: NamedCase, flow: Flow, send: Send) -> None:
     memory.reuse_large_blocks()
-    half = Pipeline(listing, replace(flow, precision=FLOAT16), Settings())
-    subject = half.build()
-    half.reference(subject)
+    half = Pipeline(named_case, replace(flow, precision=FLOAT16), Settings())
+    built = half.build()
+    half.reference(built)
     wanted = next(iter(half.expected.values()))[0]
 
     def passes(values: np.ndarray) -> bool:
@@ -61,10 +61,10 @@ def _try(listing: Listing, flow: Flow, send: Send) -> None:
     shuffled = np.random.default_rng(0).permutation(right.ravel()).reshape(right.shape)
     wrecks_caught = passes(right) and not passes(right * 0) and not passes(shuffled)
     kinds = (nn.Conv1d, nn.Conv2d, nn.Linear)
-    layers = [name for name, layer in subject.module.named_modules() if isinstance(layer, kinds)]
+    layers = [name for name, layer in built.module.named_modules() if isinstance(layer, kinds)]
     middle = layers[len(layers) // 2]
     misread(f"{middle}.weight", lambda weight: weight * 1.01)
-    result = Pipeline(listing, flow, Settings()).run()
+    result = Pipeline(named_case, flow, Settings()).run()
     caught = result.result == Outcome.OUTPUT_MISMATCH_FAIL
     line = (
         f"1% in {middle} {'caught' if caught else 'MISSED'} at "
@@ -81,18 +81,20 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=min(machine.cores(), 3))
     args = parser.parse_args()
     flow = catalog.Flows().by_name["xnnpack"]
-    listings = [catalog.find(f"models/{name}", Limits()) for name in args.models]
+    named_cases = [catalog.find(f"models/{name}", Limits()) for name in args.models]
     host.start(flow, Settings(), warm=True)
     found: list[_Found] = []
-    for at in range(0, len(listings), args.jobs):
-        batch = listings[at : at + args.jobs]
+    for at in range(0, len(named_cases), args.jobs):
+        batch = named_cases[at : at + args.jobs]
         workers = [Worker(functools.partial(_try, case, flow), "fork") for case in batch]
-        for listing, worker in zip(batch, workers, strict=True):
+        for named_case, worker in zip(batch, workers, strict=True):
             found += worker.until_done()
-            print(f"{listing.id}: {worker.last_words if worker.death else found[-1].line}")
+            print(f"{named_case.id}: {worker.last_words if worker.death else found[-1].line}")
     gains, wrecks = sum(f.gain_caught for f in found), sum(f.wrecks_caught for f in found)
-    print(f"Of {len(listings)} models: the gain is caught in {gains}, and both wrecks in {wrecks}.")
-    enough = gains >= _LEAST_CAUGHT * len(listings) and wrecks == len(listings)
+    print(
+        f"Of {len(named_cases)} models: the gain is caught in {gains}, and both wrecks in {wrecks}."
+    )
+    enough = gains >= _LEAST_CAUGHT * len(named_cases) and wrecks == len(named_cases)
     return execution.AS_EXPECTED if enough else execution.FINDING
 
 

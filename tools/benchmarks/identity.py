@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from etconform.harness import machine
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
@@ -16,13 +16,13 @@ from etconform.tools.driver import catalog, execution
 _CHECKED = {"xnnpack": Tier.FULL, "xnnpack_static_int8_per_channel": Tier.CORE}
 
 
-def differences(listings: Sequence[Listing], flow: Flow, jobs: int) -> int:
+def differences(named_cases: Sequence[NamedCase], flow: Flow, jobs: int) -> int:
     """A case that does not lower must fail in the same way."""
     lowering = dataclasses.replace(flow, executor=None)
     fast, stock = (
         {
             result.case: (result.pte_sha256, result.result.name, result.signature)
-            for result in runner.run(listings, lowering, Settings(jobs=jobs, stock=stock))
+            for result in runner.run(named_cases, lowering, Settings(jobs=jobs, stock=stock))
         }
         for stock in (False, True)
     )
@@ -41,9 +41,11 @@ def main() -> int:
     parser.add_argument("--every", type=int, default=1, help="take one case in this many")
     parser.add_argument("--jobs", type=int, default=min(machine.cores(), 8))
     args = parser.parse_args()
-    flows, listings = catalog.Flows().by_name, catalog.listings("operators")
+    flows, named_cases = catalog.Flows().by_name, catalog.named_cases("operators")
     counts = [
-        differences([c for c in listings if c.tier <= tier][:: args.every], flows[name], args.jobs)
+        differences(
+            [c for c in named_cases if c.tier <= tier][:: args.every], flows[name], args.jobs
+        )
         for name, tier in _CHECKED.items()
     ]
     return execution.FINDING if any(counts) else execution.AS_EXPECTED

@@ -22,17 +22,17 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=min(machine.cores(), 8))
     args = parser.parse_args()
     [flow] = catalog.Flows().named([args.flow], [])
-    listings = catalog.listings(args.suite)[:: args.every]
+    named_cases = catalog.named_cases(args.suite)[:: args.every]
     settings = Settings(jobs=args.jobs, blame=False)
-    packed = {r.case: r for r in runner.run(listings, flow.ready({}), settings) if r.packed}
-    again = [listing for listing in listings if listing.id in packed]
+    packed = {r.case: r for r in runner.run(named_cases, flow.ready({}), settings) if r.packed}
+    again = [named_case for named_case in named_cases if named_case.id in packed]
     differing = 0
     for alone in runner.run(again, flow, Settings(jobs=args.jobs, blame=False, pack=1)):
         if _essence(alone) != _essence(packed[alone.case]):
             differing += 1
             print(f"DIFFERS  {alone.case}\n  alone:  {_essence(alone)}")
             print(f"  packed: {_essence(packed[alone.case])}")
-    print(f"{flow.name}: {len(listings)} samples, {len(packed)} packed, {differing} differ")
+    print(f"{flow.name}: {len(named_cases)} samples, {len(packed)} packed, {differing} differ")
     return execution.FINDING if differing or not packed else execution.AS_EXPECTED
 
 

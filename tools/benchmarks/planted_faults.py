@@ -12,7 +12,7 @@ import torch
 
 from etconform.harness import machine
 from etconform.harness.baselines import baseline
-from etconform.harness.case import Case, Listing
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.executor import Loaded, Program, PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.stepwise import Pipeline
@@ -73,7 +73,7 @@ def _plant(fault: Fault, case: Case, flow: Flow) -> None:
 
         XnnpackBackend.preprocess = faulty
         return
-    twin = Pipeline(Listing("twin", functools.partial(_twin, fault, case)), flow, Settings())
+    twin = Pipeline(NamedCase("twin", functools.partial(_twin, fault, case)), flow, Settings())
     edge = twin.lower(twin.export(twin.build()))
     assert not twin.result.undelegated_ops, twin.result.undelegated_ops
     [lowered] = get_lowered_backend_modules(edge.exported_program().graph_module)
@@ -113,7 +113,7 @@ def _try(fault: Fault, flow: Flow, send: Send) -> None:
     flow = dataclasses.replace(flow, partitioners=_partitioners)
     _plant(fault, case, flow)
     recording = dataclasses.replace(flow, executor=_Recorder())
-    pipeline = Pipeline(Listing(fault.model.name, lambda: case), recording, Settings())
+    pipeline = Pipeline(NamedCase(fault.model.name, lambda: case), recording, Settings())
     result = pipeline.run()
     # A fault that keeps the program from running would be caught by anything.
     assert result.outputs and not result.undelegated_ops, result
@@ -161,13 +161,13 @@ def without_faults(flows: dict[str, Flow], seeds: int, jobs: int) -> list[Result
     models = dict.fromkeys(fault.model for fault in FAULTS)
     for name in dict.fromkeys(model.flow for model in models):
         # A case's seed follows from its name.
-        listings = [
-            Listing(f"{model.name}-{number}", model.case)
+        named_cases = [
+            NamedCase(f"{model.name}-{number}", model.case)
             for model in models
             if model.flow == name
             for number in range(seeds)
         ]
-        results += runner.run(listings, flows[name], Settings(jobs=jobs))
+        results += runner.run(named_cases, flows[name], Settings(jobs=jobs))
     return results
 
 
@@ -175,13 +175,13 @@ def core_tier(flow: Flow, seeds: int, jobs: int) -> list[Result]:
     """The core cases in which the baseline knows no fault, on seeds other than the baseline's."""
     assert flow.baselines
     known = baseline.read(flow.baselines / f"operators.{flow.name}.txt").entries
-    listings = [
-        listing
-        for listing in catalog.listings("operators")
-        if listing.tier <= Tier.CORE
-        and all(entry.finding.outcome.passed for entry in known.get(listing.id, ()))
+    named_cases = [
+        named_case
+        for named_case in catalog.named_cases("operators")
+        if named_case.tier <= Tier.CORE
+        and all(entry.finding.outcome.passed for entry in known.get(named_case.id, ()))
     ]
-    runs = (runner.run(listings, flow, Settings(seed, jobs)) for seed in range(1, seeds + 1))
+    runs = (runner.run(named_cases, flow, Settings(seed, jobs)) for seed in range(1, seeds + 1))
     return [result for run in runs for result in run]
 
 

@@ -54,7 +54,7 @@ def packed(flow: str, every: int, jobs: int, peer_rate: float, folder: Path) -> 
     if not baselines or not (path := baselines / f"generated.{flow}.txt").exists():
         return
     listed = baseline.read(path).entries
-    names = sorted({case.base_name for case in catalog.listings("generated")})[::every]
+    names = sorted({case.base_name for case in catalog.named_cases("generated")})[::every]
     failing = [
         case
         for case, entries in listed.items()

@@ -15,7 +15,7 @@ from typing import TypeVar
 from etconform.harness import machine
 from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
@@ -126,8 +126,8 @@ def add_isolation(parser: argparse.ArgumentParser) -> None:
         help="how workers start (default: %(default)s)")  # fmt: skip
 
 
-def settings(args: argparse.Namespace, listings: Iterable[Listing] = ()) -> Settings:
-    has_models = any(listing.whole_model for listing in listings)
+def settings(args: argparse.Namespace, named_cases: Iterable[NamedCase] = ()) -> Settings:
+    has_models = any(named_case.whole_model for named_case in named_cases)
     budget = args.memory_budget or min(_MODEL_GIB, machine.free_memory() / 2**30)
     return Settings(
         seed=args.seed,
@@ -191,22 +191,26 @@ def one_flow(args: argparse.Namespace) -> Flow:
     return chosen[0]
 
 
-def selected(listings: Sequence[Listing], args: argparse.Namespace, tier: Tier) -> list[Listing]:
+def selected(
+    named_cases: Sequence[NamedCase], args: argparse.Namespace, tier: Tier
+) -> list[NamedCase]:
     tier = TIERS[args.tier] if args.tier else tier
-    return [case for case in listings if case.tier <= tier and matches(case, args.filter)]
+    return [case for case in named_cases if case.tier <= tier and matches(case, args.filter)]
 
 
-def matches(listing: Listing, pattern: re.Pattern[str] | None) -> bool:
-    return pattern is None or bool(pattern.search(listing.id))
+def matches(named_case: NamedCase, pattern: re.Pattern[str] | None) -> bool:
+    return pattern is None or bool(pattern.search(named_case.id))
 
 
-def nothing_selected(listings: Sequence[Listing], pattern: re.Pattern[str] | None) -> UsageError:
+def nothing_selected(
+    named_cases: Sequence[NamedCase], pattern: re.Pattern[str] | None
+) -> UsageError:
     if pattern is None:
         return UsageError("there is no case to run")
     message = f"the filter {pattern.pattern!r} selects no case"
-    if any(matches(listing, pattern) for listing in listings):
+    if any(matches(named_case, pattern) for named_case in named_cases):
         message += " in this tier. Add --tier full"
-    elif any(pattern.pattern in listing.id for listing in listings):
+    elif any(pattern.pattern in named_case.id for named_case in named_cases):
         message += f". It is a regex: did you mean {re.escape(pattern.pattern)!r}?"
     return UsageError(message)
 

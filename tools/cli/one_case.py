@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from etconform.harness.authoring.case_file import CaseFile
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.running.runner import FlowSource
 from etconform.tools.cli import flags
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_limits(parser)
 
 
-def chosen(args: argparse.Namespace, outputs: Sequence[Path]) -> tuple[Listing, FlowSource]:
+def chosen(args: argparse.Namespace, outputs: Sequence[Path]) -> tuple[NamedCase, FlowSource]:
     """Also checks that the command can write its `outputs`."""
     named = flags.take_positionals(args, lambda word: word.endswith(".py") or "/" in word)
     named += filter(None, [args.case])
@@ -29,7 +29,7 @@ def chosen(args: argparse.Namespace, outputs: Sequence[Path]) -> tuple[Listing, 
     file = CaseFile(Path(named[0])) if named[0].endswith(".py") else None
     execution.check_paths(outputs, inputs=[file.path] if file else [])
     if file and file.has_flow() and not (args.flow or args.backend):
-        return file.listing(), functools.partial(flags.own_flow, file, args)
+        return file.named_case(), functools.partial(flags.own_flow, file, args)
     flow = flags.one_flow(args)
-    listing = file.listing() if file else catalog.find(named[0], flags.limits(args))
-    return listing, flow.for_case(listing.id)
+    named_case = file.named_case() if file else catalog.find(named[0], flags.limits(args))
+    return named_case, flow.for_case(named_case.id)

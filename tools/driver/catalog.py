@@ -13,7 +13,7 @@ from types import ModuleType
 from etconform import backends, suites
 from etconform.harness.authoring.case_file import import_file
 from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
 
@@ -28,11 +28,13 @@ def suite_names() -> list[str]:
     return _subpackages(suites)
 
 
-def listings(suite: str, limits: Limits | None = None) -> list[Listing]:
+def named_cases(suite: str, limits: Limits | None = None) -> list[NamedCase]:
     if suite not in suite_names():
         raise unknown("suite", suite, suite_names())
     module = importlib.import_module(f"{suites.__name__}.{suite}")
-    return list(module.listings(limits or Limits()) if suite == DRAWN_SUITE else module.listings())
+    return list(
+        module.named_cases(limits or Limits()) if suite == DRAWN_SUITE else module.named_cases()
+    )
 
 
 def fresh_cases() -> ModuleType:
@@ -40,13 +42,13 @@ def fresh_cases() -> ModuleType:
     return importlib.import_module(f"{suites.__name__}.{DRAWN_SUITE}.fresh")
 
 
-def find(case_id: str, limits: Limits) -> Listing:
+def find(case_id: str, limits: Limits) -> NamedCase:
     """The case of a suite, or of the fuzzer, that has this id."""
     suite = case_id.partition("/")[0]
     if suite == FUZZ:
         known = {case.id: case for case in filter(None, [fresh_cases().find(case_id, limits)])}
     else:
-        known = {case.id: case for case in listings(suite, limits)}
+        known = {case.id: case for case in named_cases(suite, limits)}
     if case_id not in known:
         nearest = difflib.get_close_matches(case_id, known, n=1)
         hint = f"Did you mean {nearest[0]!r}?" if nearest else "See `etconform list`."

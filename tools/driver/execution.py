@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.result import Result, Standing
+from etconform.harness.result import GateStatus, Result
 from etconform.harness.running import runner
 from etconform.harness.running.runner import FlowSource
 from etconform.harness.settings import Settings
@@ -35,7 +35,7 @@ class Batch:
     """`assess` fills in a result's standing and the command that reruns it."""
 
     flow: FlowSource
-    listings: Sequence[Listing]
+    named_cases: Sequence[NamedCase]
     assess: Callable[[Result], None]
     serve: runner.Serve | None = None
 
@@ -88,7 +88,7 @@ def execute(
 
     `plan` is the same for all the shards of one run, and for no other run.
     """
-    planned = sum(len(batch.listings) for batch in batches)
+    planned = sum(len(batch.named_cases) for batch in batches)
     header = stored.describe_run(args, settings, planned, plan)
     kept: list[Result] = []
     if vars(args).get("resume"):
@@ -105,7 +105,7 @@ def execute(
         with _signals_held():
             reports += _reports(args, settings, header, kept)
         for batch in batches:
-            results = runner.run(batch.listings, batch.flow, settings, batch.serve)
+            results = runner.run(batch.named_cases, batch.flow, settings, batch.serve)
             with contextlib.closing(results):
                 for result in results:
                     batch.assess(result)
@@ -129,19 +129,19 @@ def _resumed(
     for batch in batches:
         assert isinstance(batch.flow, Flow)
         waiting = []
-        for listing in batch.listings:
-            if result := earlier.get((batch.flow.name, listing.id)):
+        for named_case in batch.named_cases:
+            if result := earlier.get((batch.flow.name, named_case.id)):
                 batch.assess(result)
                 kept.append(result)
             else:
-                waiting.append(listing)
+                waiting.append(named_case)
         if waiting:
-            left.append(replace(batch, listings=waiting))
+            left.append(replace(batch, named_cases=waiting))
     return left, kept
 
 
 def status_of(result: Result) -> int:
-    if result.standing == Standing.BROKEN:
+    if result.standing == GateStatus.BROKEN:
         return WRONG_USE
     return FINDING if result.standing is None or result.standing.gates else AS_EXPECTED
 

@@ -33,12 +33,12 @@ def main(args: argparse.Namespace) -> int:
     files = _case_files(args)
     named = bool(args.flow or args.backend)
     own = [] if named else [file for file in files.values() if file.has_flow()]
-    plain = [file for file in files.values() if file not in own]
+    without_flow = [file for file in files.values() if file not in own]
     flows: list[Flow] = []
-    if plain:
+    if without_flow:
         flows = [flags.executing(_PREBUILT, args)] if args.pte and not named else flags.flows(args)
     if args.pte:
-        _check_program(args.pte, len(own) + len(plain) * len(flows))
+        _check_program(args.pte, len(own) + len(without_flow) * len(flows))
     execution.check_writable(args, [*map(Path, args.files), *filter(None, [args.pte])])
 
     def assess(words: list[str], result: Result) -> None:
@@ -54,14 +54,14 @@ def main(args: argparse.Namespace) -> int:
     batches = [
         execution.Batch(
             flow,
-            [file.listing() for file in plain],
+            [file.named_case() for file in without_flow],
             functools.partial(assess, [] if flow.name == _PREBUILT.name else ["-l", flow.name]),
         )
         for flow in flows
     ] + [
         execution.Batch(
             functools.partial(flags.own_flow, file, args),
-            [file.listing()],
+            [file.named_case()],
             functools.partial(assess, []),
         )
         for file in own
@@ -77,9 +77,9 @@ def _case_files(args: argparse.Namespace) -> dict[str, CaseFile]:
         first = files.setdefault(path.stem, CaseFile(path, args.random_inputs))
         if first.path.resolve() != path.resolve():
             raise UsageError(f"{first.path} and {path} would share the case id {path.stem!r}")
-    chosen = {stem: f for stem, f in files.items() if flags.matches(f.listing(), args.filter)}
+    chosen = {stem: f for stem, f in files.items() if flags.matches(f.named_case(), args.filter)}
     if not chosen:
-        raise flags.nothing_selected([file.listing() for file in files.values()], args.filter)
+        raise flags.nothing_selected([file.named_case() for file in files.values()], args.filter)
     return chosen
 
 

@@ -28,25 +28,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    listing, flow = one_case.chosen(args, list(filter(None, (args.csv, args.html))))
+    named_case, flow = one_case.chosen(args, list(filter(None, (args.csv, args.html))))
     [reference] = catalog.Flows(args.plugin).named([args.reference], [])
     if args.keep:
         try:
             args.keep.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot write in {args.keep}: {error.strerror}") from None
-    settings = flags.settings(args, [listing])
+    settings = flags.settings(args, [named_case])
     request = Request(
-        listing, reference.ready({}), settings, args.method, args.atol, args.rtol, args.keep
+        named_case, reference.ready({}), settings, args.method, args.atol, args.rtol, args.keep
     )
-    print(f"Running {printable(listing.id)} with seed {settings.seed}.", flush=True)
+    print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
     found = locate.answer(request, flow, settings, lambda line: print(printable(line), flush=True))
     records, failed = found.records(), found.result.result.failed
     remarks = [*map(printable, found.notes), *operator_table.conclusions(records, failed)]
     if args.csv:
         operator_table.write_csv(records, args.csv)
     if args.html:
-        title = f"{listing.id}: {' against '.join(found.tags)}"
+        title = f"{named_case.id}: {' against '.join(found.tags)}"
         operator_page.write(title, remarks[::-1], records, args.html)
     print("", *operator_table.lines(records), "", describe(found.result), *remarks, sep="\n")
     return execution.FINDING if failed else execution.AS_EXPECTED

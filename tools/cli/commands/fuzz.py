@@ -12,7 +12,7 @@ from etconform.harness.baselines.baseline import Finding
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.result import Outcome, Result, Standing
+from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
@@ -52,7 +52,7 @@ def main(args: argparse.Namespace) -> int:
         with contextlib.closing(runner.supervise(work, flow, settings)) as results:
             for result in results:
                 tally[_kind(result)] += 1
-                if result.standing != Standing.AS_EXPECTED:
+                if result.standing != GateStatus.AS_EXPECTED:
                     result.shrink = execution.command(args, "reduce", result.case, "-l", flow.name)
                     findings.add(result)
                     status = max(status, execution.status_of(result))
@@ -85,14 +85,14 @@ def _work(
     from etconform.harness.fuzzer import fuzzing
 
     fresh = catalog.fresh_cases()
-    listing = functools.partial(fresh.listing, limits=limits)
-    campaign = fuzzing.Campaign(listing, fresh.GRAPH, fresh.family, known, seconds)
+    named_case = functools.partial(fresh.named_case, limits=limits)
+    campaign = fuzzing.Campaign(named_case, fresh.GRAPH, fresh.family, known, seconds)
     fuzzing.fuzz(campaign, flow, settings, send)
 
 
 def _kind(result: Result) -> str:
     if result.result.failed:
-        return "known failures" if result.standing == Standing.AS_EXPECTED else "new failures"
+        return "known failures" if result.standing == GateStatus.AS_EXPECTED else "new failures"
     if result.result == Outcome.LOWERED_ONLY:
         return "only lowered"
     return "passed" if result.result.passed else "skipped"

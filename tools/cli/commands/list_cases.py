@@ -15,9 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     suites = dict.fromkeys(args.suites or [DEFAULT_SUITE])
     limits = flags.limits(args)
-    listings = [listing for suite in suites for listing in catalog.listings(suite, limits)]
-    chosen = flags.selected(listings, args, Tier.FULL)
+    named_cases = [
+        named_case for suite in suites for named_case in catalog.named_cases(suite, limits)
+    ]
+    chosen = flags.selected(named_cases, args, Tier.FULL)
     if not chosen:
-        raise flags.nothing_selected(listings, args.filter)
-    print("\n".join(listing.id for listing in chosen))
+        raise flags.nothing_selected(named_cases, args.filter)
+    print("\n".join(named_case.id for named_case in chosen))
     return execution.AS_EXPECTED

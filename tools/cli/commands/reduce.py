@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import Result
@@ -35,18 +35,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.output.suffix != ".py":
         raise UsageError(f"cannot write {args.output}: a case file's name ends in .py")
-    listing, flow = one_case.chosen(args, [args.output])
-    settings, seconds = flags.settings(args, [listing]), 60 * args.minutes
-    print(f"Running {printable(listing.id)} with seed {settings.seed}.", flush=True)
-    work = functools.partial(_work, listing, settings, seconds)
+    named_case, flow = one_case.chosen(args, [args.output])
+    settings, seconds = flags.settings(args, [named_case]), 60 * args.minutes
+    print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
+    work = functools.partial(_work, named_case, settings, seconds)
     with contextlib.closing(runner.supervise(work, flow, settings)) as messages:
         return _follow(messages, args.output)
 
 
-def _work(listing: Listing, settings: Settings, seconds: float, flow: Flow, send: Send) -> None:
+def _work(
+    named_case: NamedCase, settings: Settings, seconds: float, flow: Flow, send: Send
+) -> None:
     from etconform.harness.reducer import job
 
-    job.reduce(listing, flow, settings, seconds, send)
+    job.reduce(named_case, flow, settings, seconds, send)
 
 
 def _follow(messages: runner.Messages, output: Path) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from etconform.harness.baselines import gate
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import unknown
 from etconform.harness.flow import Flow
 from etconform.harness.result import Result
@@ -47,11 +47,13 @@ def main(args: argparse.Namespace) -> int:
         raise unknown("flow in this bundle", name, by_flow)
     registered, batches = catalog.Flows(args.plugin).by_name, []
     for name in dict.fromkeys(args.flow or by_flow):
-        flow = replay.with_plain_runtime(flags.executing(registered.get(name, Flow(name)), args))
-        listings = [
-            Listing(r.base_name, _lowered_already, r.params) for r in by_flow[name].values()
+        flow = replay.with_numpy_runtime(flags.executing(registered.get(name, Flow(name)), args))
+        named_cases = [
+            NamedCase(r.base_name, _lowered_already, r.params) for r in by_flow[name].values()
         ]
-        if chosen := [listing for listing in listings if flags.matches(listing, args.filter)]:
+        if chosen := [
+            named_case for named_case in named_cases if flags.matches(named_case, args.filter)
+        ]:
             serve = functools.partial(replay.serve, stored.folder, by_flow[name])
             batches.append(execution.Batch(flow, chosen, _assessor(flow, args, made), serve))
     if not batches:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from etconform.harness.baselines.gate import Gate
-from etconform.harness.case import Listing
+from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import Result
@@ -30,7 +30,7 @@ class _Part:
     flow: Flow
     gate: Gate
     tiers: dict[str, Tier]
-    listings: list[Listing]
+    named_cases: list[NamedCase]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,11 +85,11 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "e
             if updating:
                 part.gate.record(result)
 
-        return execution.Batch(flow, [case for part in own for case in part.listings], assess)
+        return execution.Batch(flow, [case for part in own for case in part.named_cases], assess)
 
     batches = [batch(flow, [part for part in parts if part.flow is flow]) for flow in flows]
-    settings = flags.settings(args, (case for part in parts for case in part.listings))
-    status = execution.execute([b for b in batches if b.listings], settings, args, digest)
+    settings = flags.settings(args, (case for part in parts for case in part.named_cases))
+    status = execution.execute([b for b in batches if b.named_cases], settings, args, digest)
     if updating:
         for part in parts:
             print(f"Wrote {part.gate.rewrite(part.tiers, widen=args.widen_baseline)}")
@@ -101,17 +101,17 @@ def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "e
 def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> tuple[list[_Part], str]:
     """This shard's parts, and a digest of the cases of all shards."""
     limits = flags.limits(args)
-    suites = {name: catalog.listings(name, limits) for name in args.suites}
+    suites = {name: catalog.named_cases(name, limits) for name in args.suites}
     named = bool(args.flow or args.backend)
     claimed = {flow.suite for flow in flows}
     parts, everything = [], list[str]()
     for flow in flows:
-        for suite, listings in suites.items():
+        for suite, named_cases in suites.items():
             if not named and flow.suite != (suite if suite in claimed else None):
                 continue
             gate = gates.gate(suite, flow, args)
-            listings = [case for case in listings if flow.tries(case.id)]
-            chosen = flags.selected(listings, args, gate.tier)
+            named_cases = [case for case in named_cases if flow.tries(case.id)]
+            chosen = flags.selected(named_cases, args, gate.tier)
             everything += (f"{flow.name} {case.id}" for case in chosen)
             if args.shard:
                 chosen = chosen[args.shard[0] - 1 :: args.shard[1]]
@@ -120,7 +120,7 @@ def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> tuple[list[_Part],
                 c if gate.expects_a_pass(c.id) else replace(c, packable=False) for c in chosen
             ]
             if chosen:
-                parts.append(_Part(suite, flow, gate, {c.id: c.tier for c in listings}, chosen))
+                parts.append(_Part(suite, flow, gate, {c.id: c.tier for c in named_cases}, chosen))
     if not everything:
         raise flags.nothing_selected([c for cases in suites.values() for c in cases], args.filter)
     return parts, hashlib.sha256("\n".join(sorted(everything)).encode()).hexdigest()[:16]
