@@ -126,7 +126,8 @@ class ModelStats:
 class Result:
     """Starts as a failure, so that only a finished comparison can make it a pass.
 
-    `figure` says by how much one of the flow's own bounds was missed.
+    `figure` says by how much one of the flow's own bounds was missed. `internal_error` is the
+    traceback of an exception inside etconform.
     """
 
     case: str
@@ -160,6 +161,8 @@ class Result:
     figure: str = ""
     model: ModelStats | None = None
     subtest: int = 0
+    shortcuts: list[str] = field(default_factory=list)
+    internal_error: str = ""
 
     @property
     def base_name(self) -> str:
@@ -193,7 +196,8 @@ class Result:
     @property
     def broken(self) -> bool:
         """Whether the case or the harness is at fault, so that nothing was learnt of the flow."""
-        return self.result.failed and (self.stage == Stage.BUILD or self.blame is None)
+        nobodys = self.result.failed and (self.stage == Stage.BUILD or self.blame is None)
+        return nobodys or bool(self.internal_error)
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Result":
