@@ -115,9 +115,9 @@ py_module(
 py_module(
     name = "tracing",
     deps = [
+        ":etdump",
         ":events",
         ":graph",
-        ":probe",
         "//harness",
     ],
 )
@@ -130,4 +130,9 @@ py_module(
         ":tracing",
         "//harness",
     ],
+)
+
+py_module(
+    name = "etdump",
+    deps = ["//harness"],
 )

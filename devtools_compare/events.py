@@ -12,8 +12,8 @@ import pandas as pd
 from executorch.devtools import Inspector
 
 from etconform.devtools_compare import coreml
-from etconform.harness.verdict.budget import as_output
 from etconform.harness.verdict.expected import Output
+from etconform.harness.verdict.raw import as_output
 
 DELEGATE_CALL = "DELEGATE_CALL"
 # The first only wraps a kernel's own event, and the second is the whole call.

@@ -19,9 +19,10 @@ from etconform.devtools_compare.graph import Graph
 from etconform.devtools_compare.search import Cuts
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline import prepare
+from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Outcome, Result, Stage
-from etconform.harness.running import host
+from etconform.harness.running import host, jobs
 from etconform.harness.stages import export, quantize
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.workers.isolation import Send
@@ -31,8 +32,8 @@ _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
 
 def compare(request: Request, flow: Flow, send: Send) -> None:
     """Sends lines of progress, then a `Comparison` or a `UsageError`."""
-    host.start(flow, request.settings, warm=True)
-    [(_, result)] = host.results([request.named_case], flow, request.settings)
+    host.start(flow, request.settings)
+    result = jobs.result(request.named_case, flow, request.settings)
     try:
         if result.broken or result.result.skipped or result.stage in _BEFORE_A_GRAPH:
             raise UsageError(f"nothing to compare: {result.result.name}: {result.error}")
@@ -50,7 +51,7 @@ class _Job:
     ) -> None:
         self.request, self.result, self.say = request, result, say
         self.notes: list[str] = []
-        self.built = Pipeline(request.named_case, flow, request.settings).build()
+        self.built = prepare.built(request.named_case, flow, request.settings, Tracker.aside())
         self.calls = _calls(self.built, result, request.method)
         name = self.calls[0].method
         self.failed = result.result.failed and (

@@ -2,26 +2,28 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from torch.fx import GraphModule
 
 from etconform.devtools_compare.graph import Graph
-from etconform.harness.executor import Program
+from etconform.harness.errors import InternalError
+from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
+from etconform.harness.pipeline import execute, prepare
+from etconform.harness.pipeline.prepare import Model
+from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Stage
 from etconform.harness.running import host
 from etconform.harness.settings import Settings
-from etconform.harness.stages import lower, serialize
-from etconform.harness.stages.build import FORWARD, InputSet
-from etconform.harness.verdict.budget import as_output
+from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.verdict.expected import Output
-from etconform.harness.workers.isolation import Send, for_a_case
+from etconform.harness.workers import pool
+from etconform.harness.workers.pool import Finished, Job
 
 _Answer = TypeVar("_Answer")
-Enter = Callable[[Stage], None]
 
 
 @dataclass(frozen=True)
@@ -33,27 +35,29 @@ class Failed:
         return f"failed in {self.stage}: {self.error}"
 
 
-def isolated(work: Callable[[Enter], _Answer], flow: Flow, settings: Settings) -> _Answer | Failed:
-    """`work` says which stage it enters. A graph cannot be sent to a spawned worker, so where
-    there is no fork, this process does the work."""
+def isolated(
+    work: Callable[[Tracker], _Answer], flow: Flow, settings: Settings
+) -> _Answer | Failed:
+    """A graph cannot be sent to a spawned worker, so with no fork this process does the work."""
 
-    def attempt(send: Send) -> None:
+    def attempt(send: Callable[[object], None]) -> None:
+        tracker = Tracker.aside()
+        tracker.progress = lambda result, _: send(result.stage)
         try:
-            host.set_up(flow, settings)
-            send([work(send)])
-        except Exception as error:
-            send(f"{type(error).__name__}: {error}".strip().partition("\n")[0])
+            with tracker.stage(Stage.EXPORT):
+                host.set_up(flow, settings)
+            send(work(tracker))
+        except Failure as failure:
+            send(Failed(failure.stage, failure.message.partition("\n")[0]))
 
-    messages: list[object] = [Stage.EXPORT]
     if settings.start_method == "fork":
-        worker = for_a_case(attempt, settings)
-        messages += worker.until_done()
-        messages += [worker.death.cause] if worker.death else []
+        [finished] = pool.run([Job[Finished](attempt, lambda finished: [finished])], settings)
     else:
-        attempt(messages.append)
-    if isinstance(messages[-1], list):
-        return messages[-1][0]
-    return Failed([m for m in messages if isinstance(m, Stage)][-1], str(messages[-1]))
+        attempt((finished := Finished()).messages.append)
+    *_, last = Stage.EXPORT, *finished.messages
+    if (death := finished.death) and death.internal_error:
+        raise InternalError(death.internal_error)
+    return Failed(last, death.cause) if death else last
 
 
 def run(
@@ -61,21 +65,13 @@ def run(
 ) -> list[Output] | Failed:
     """What the last of the calls returns."""
 
-    def work(enter: Enter) -> list[Output]:
-        assert flow.executor
-        exported = graph.exported(module)
-        enter(Stage.LOWER)
-        edge = lower.lower({FORWARD: exported}, flow)
-        lowered = lower.copied_graphs(edge) if flow.executor.reads_graphs else None
+    def work(tracker: Tracker) -> list[Output]:
+        with tracker.stage(Stage.EXPORT):
+            exported = {FORWARD: graph.exported(module)}
+        model = Model(BuiltCase(module, list(calls)), exported=exported)
         with tempfile.TemporaryDirectory() as folder:
-            enter(Stage.SERIALIZE)
-            program = Program(Path(folder, "program.pte"), [FORWARD], lowered)
-            serialize.serialize(edge, flow, program.path)
-            enter(Stage.LOAD)
-            loaded = flow.executor.load(replace(program, calls=calls))
-            enter(Stage.RUN)
-            *_, outputs = (loaded(FORWARD, call.copy().leaves()) for call in calls)
-        count = len(module.graph.output_node().args[0])
-        return list(map(as_output, outputs[-count:]))
+            prepared = prepare.lowered(model, flow, Path(folder), tracker)
+            outputs = execute.outputs_of(prepared, flow.executor, tracker)[-1]
+        return list(outputs[-len(module.graph.output_node().args[0]) :])
 
     return isolated(work, flow, settings)

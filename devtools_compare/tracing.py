@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,21 +17,21 @@ from executorch.devtools.bundled_program.serialize import (
 from torch.fx import Node
 from torch.utils import _pytree as pytree
 
-from etconform.devtools_compare import events
+from etconform.devtools_compare import etdump, events
 from etconform.devtools_compare.events import DELEGATE_CALL, Event
 from etconform.devtools_compare.graph import key_of
-from etconform.devtools_compare.probe import Enter
-from etconform.harness.errors import UsageError
-from etconform.harness.executor import PythonRuntime
-from etconform.harness.executors import command
 from etconform.harness.flow import Flow
-from etconform.harness.result import PYTHON_RUNTIME, Stage
-from etconform.harness.stages import lower
-from etconform.harness.stages.build import FORWARD, InputSet
+from etconform.harness.pipeline import execute, prepare
+from etconform.harness.pipeline.prepare import Model
+from etconform.harness.pipeline.tracker import Tracker
+from etconform.harness.result import Stage
+from etconform.harness.stages import lower, serialize
+from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.stages.export import Exported
 from etconform.harness.stages.quantize import shapes_by_tensor
 from etconform.harness.verdict.expected import Output
 
+_RECORD = "model.etrecord"
 PORTABLE = "portable"
 # For each value in the debug buffer: its alignment, and room for one whose size depends on data.
 _PADDING, _UNKNOWN_BYTES = 128, 2**20
@@ -64,41 +65,44 @@ class _Part:
     output: int | None
 
 
-def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, enter: Enter) -> Trace:
+def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, tracker: Tracker) -> Trace:
     """Leaves the ETRecord, the bundled program and the ETDump in `folder`."""
-    enter(Stage.LOWER)
     # A flow may trace the module anew, and only the graph has the operators' tags.
     tagged = replace(method, module=method.graph_module(), dynamic_shapes=shapes_by_tensor(method))
-    edge = lower.lower({FORWARD: tagged}, flow)
-    module = lower.graphs(edge)[FORWARD].graph_module
-    parts, found = list(_parts(module)), Trace()
+    call = replace(method.in_layout(call), method=FORWARD)
+    model = Model(BuiltCase(tagged.module, [call]), exported={FORWARD: tagged})
+    parts, sizes, dumping = list[_Part](), list[int](), etdump.executor_for(flow, folder)
+
+    def note_parts(edge: Any) -> None:
+        module = lower.graphs(edge)[FORWARD].graph_module
+        parts.extend(_parts(module))
+        sizes.append(_debug_buffer_size(module))
+
+    def recording(edge: Any) -> Any:
+        recorded, program = copy.deepcopy(edge), serialize.to_executorch(edge, flow)
+        folder.mkdir(parents=True, exist_ok=True)
+        generate_etrecord(folder / _RECORD, recorded, program)
+        suite = MethodTestSuite(FORWARD, [MethodTestCase(call.leaves())])
+        bundled = serialize_from_bundled_program_to_flatbuffer(BundledProgram(program, [suite]))
+        (folder / etdump.BUNDLED).write_bytes(bundled)
+        return program
+
+    with tempfile.TemporaryDirectory() as scratch:
+        lowering = replace(flow, serialize=recording) if dumping else flow
+        prepared = prepare.lowered(model, lowering, Path(scratch), tracker, note_parts)
+        if dumping:
+            execute.outputs_of(prepared, replace(dumping, size=sizes[0]), tracker)
+    found = Trace(runner=dumping.name if dumping else None)
     for part in parts:
         if part.key:
             found.operators.setdefault(part.key, Seen()).places.append(part.place)
-    if not isinstance(flow.executor, PythonRuntime | command.Command):
-        return found
-    enter(Stage.SERIALIZE)
-    size, recorded = _debug_buffer_size(module), copy.deepcopy(edge)
-    program = flow.serialize(edge) if flow.serialize else edge.to_executorch()
-    folder.mkdir(parents=True, exist_ok=True)
-    generate_etrecord(folder / "model.etrecord", recorded, program)
-    inputs = method.in_layout(call).leaves()
-    bundled = BundledProgram(program, [MethodTestSuite(FORWARD, [MethodTestCase(inputs)])])
-    (folder / "model.bpte").write_bytes(serialize_from_bundled_program_to_flatbuffer(bundled))
-    enter(Stage.RUN)
-    dump, data = folder / "model.etdp", folder / "debug_output.bin"
-    if runner := _runner(flow):
-        _run_bundled(runner, folder / "model.bpte", dump, data, size)
-    elif isinstance(flow.executor, PythonRuntime):
-        _run_in_python(program.buffer, inputs, dump, data, size)
-    else:
-        return found
-    found.runner = runner.name if runner else PYTHON_RUNTIME
-    enter(Stage.COMPARE)
-    inspector = events.open_inspector(
-        dump, folder / "model.etrecord", data if data.exists() else None
-    )
-    _match(events.read(inspector), parts, found)
+    if dumping:
+        data = folder / etdump.DATA if (folder / etdump.DATA).exists() else None
+        with tracker.stage(Stage.COMPARE):
+            happened = events.read(
+                events.open_inspector(folder / etdump.DUMP, folder / _RECORD, data)
+            )
+        _match(happened, parts, found)
     return found
 
 
@@ -158,32 +162,3 @@ def _bytes(tensor: torch.Tensor) -> int:
 
     most = eval_upper_bound(tensor.numel())
     return int(most * tensor.itemsize) if most < 2**32 else _UNKNOWN_BYTES
-
-
-def _runner(flow: Flow) -> command.Command | None:
-    try:
-        executor = command.through_runner(flow).executor
-    except UsageError:
-        executor = flow.executor
-    return executor if isinstance(executor, command.Command) and executor.name == "cpp" else None
-
-
-def _run_bundled(runner: command.Command, bundled: Path, dump: Path, data: Path, size: int) -> None:
-    ended = runner.call(
-        f"-bundled_program_path={bundled}",
-        f"-etdump_path={dump}",
-        f"-debug_output_path={data}",
-        f"-debug_buffer_size={size}",
-        "-dump_intermediate_outputs",
-    )
-    if ended.returncode:
-        last_line = ended.stdout.strip().rpartition("\n")[2]
-        raise RuntimeError(f"the runner exited with {ended.returncode}: {last_line}")
-
-
-def _run_in_python(buffer: bytes, inputs: list[Any], dump: Path, data: Path, size: int) -> None:
-    from executorch.runtime import Runtime
-
-    program = Runtime.get().load_program(buffer, enable_etdump=True, debug_buffer_size=size)
-    program.load_method(FORWARD).execute(inputs)
-    program.write_etdump_result_to_file(str(dump), str(data))

@@ -55,3 +55,24 @@ py_unit_test(
     name = "signature_test",
     deps = ["//harness"],
 )
+
+py_module(
+    name = "failure",
+    deps = [":result"],
+)
+
+py_module(
+    name = "prepared",
+    deps = [
+        ":requirements",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "requirements",
+    deps = [
+        ":result",
+        "//harness/verdict:expected",
+    ],
+)

@@ -1,4 +1,4 @@
-"""Errors that are the user's to mend."""
+"""Errors that end a command: the user's to mend, or ours."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,14 @@ from collections.abc import Iterable
 
 class UsageError(Exception):
     """Wrong use. The command prints the message, with no traceback, and exits 2."""
+
+
+class BadCase(Exception):
+    """A case does not have the form of one. Its result shows the message alone."""
+
+
+class InternalError(Exception):
+    """A fault of etconform's own. The command asks for a report, and exits 3."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:

@@ -43,7 +43,7 @@ class Program:
     first_call: int = 0
 
     def laid_out(self, method: str, inputs: Sequence[Any]) -> list[Any]:
-        """As plain values, in the order in memory that the method was exported with."""
+        """As raw values, in the order in memory that the method was exported with."""
         from etconform.harness.verdict import raw
 
         example = iter(next(call for call in self.calls if call.method == method).leaves())
@@ -72,6 +72,12 @@ class Executor:
     name: str
     # Whether it needs `Program.lowered`, which costs a copy.
     reads_graphs = False
+    # Whether its inputs must be torch's tensors. Else they may be `RawTensor`s.
+    needs_torch = True
+
+    def keeps_strides(self) -> bool:
+        """Whether a strided input reaches the program as it is. A simulator lays it out anew."""
+        return not self.reads_graphs
 
     def why_not(self) -> str | None:
         """The reason that it runs nothing on this machine, if so."""
@@ -105,9 +111,17 @@ class PythonRuntime(Executor):
     libraries: Callable[[], Mapping[str, Path]] = dict
 
     def why_not(self) -> str | None:
-        if self.needs and self.needs not in _runtime().backend_registry.registered_backend_names:
-            return f"this ExecuTorch runtime was built without {self.needs}"
-        return None
+        if not self.needs:
+            return None
+        backends = sorted(_runtime().backend_registry.registered_backend_names)
+        if self.needs in backends:
+            return None
+        has = ", ".join(backends) or "none"
+        return f"this ExecuTorch runtime was built without {self.needs}\nIts backends: {has}."
+
+    def keeps_strides(self) -> bool:
+        # Before 1.6, the bindings refuse a strided input.
+        return not _VERSION.startswith("1.5.")
 
     def lacking(self, operators: Collection[str]) -> list[str]:
         return sorted(set(operators) - _runtime().operator_registry.operator_names)
@@ -125,9 +139,9 @@ class PythonRuntime(Executor):
         return lambda method, inputs: loaded.load_method(method).execute(inputs)
 
     def inputs_of_call(self, program: Program, call: Call) -> Sequence[Any]:
-        # Before 1.6, the bindings refuse a strided input. That is a finding where a case's author
-        # gave one, but would fail nearly every case on the set that we add.
-        if call.name != STRIDED or not _VERSION.startswith("1.5."):
+        # A refusal is a finding where a case's author gave a strided input, but would fail nearly
+        # every case on the set that we add.
+        if call.name != STRIDED or self.keeps_strides():
             return call.leaves()
         from etconform.harness.verdict.raw import to_torch
 

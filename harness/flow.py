@@ -94,6 +94,14 @@ class Flow:
     def for_case(self, case_id: str) -> "Flow":
         return replace(self, cases={}, **(self.cases.get(case_id) or {})) if self.cases else self
 
+    def with_executors(self, change: Callable[[Executor | None], Executor | None]) -> "Flow":
+        """Changes its executor, and those that it has for single cases."""
+        cases = {
+            case: {**own, "executor": change(own["executor"])} if own and "executor" in own else own
+            for case, own in self.cases.items()
+        }
+        return replace(self, executor=change(self.executor), cases=cases)
+
     def without_delegates(self) -> "Flow":
         return replace(self, partitioners=None, lower=None, partitions=None)
 
@@ -104,6 +112,9 @@ class Flow:
         """The flow with these options. Asking for one that is missing here is an error."""
         if missing := self.missing():
             raise UsageError(f"flow {self.name} is missing: {missing.reason}. {missing.cure}")
+        return self.with_options(options)
+
+    def with_options(self, options: Mapping[str, str]) -> "Flow":
         if not options:
             return self
         known = inspect.signature(self.options).parameters

@@ -3,7 +3,9 @@
 import importlib.metadata
 import os
 import platform
+import resource
 import sys
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -11,6 +13,7 @@ import psutil
 # Workers share the libraries that their parent imported. This is room for a case on top.
 _BYTES_PER_WORKER = 2**30
 _BYTES_PER_MODEL = 5 * 2**30
+_LEAST_ROOM = 2**23
 
 
 def version(package: str) -> str | None:
@@ -57,6 +60,16 @@ def model_jobs(budget_bytes: int) -> int:
 
 def free_memory() -> int:
     return min(memory(), int(psutil.virtual_memory().available))
+
+
+def why_cannot_write() -> str | None:
+    """The reason that there is no room here for even a small program, if so."""
+    folder = tempfile.gettempdir()
+    if 0 <= (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) < _LEAST_ROOM:
+        return f"a file may hold only {limit} bytes here (ulimit -f)"
+    if psutil.disk_usage(folder).free < _LEAST_ROOM:
+        return f"the disk of {folder} is full"
+    return None
 
 
 def use_one_thread() -> None:

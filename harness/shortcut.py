@@ -20,6 +20,10 @@ class Shortcut:
     relies_on: Sequence[str]
     digests: Collection[str]
 
+    @property
+    def name(self) -> str:
+        return self.apply.__name__.lstrip("_")
+
     def digest(self) -> str | None:
         try:
             sources = [inspect.getsource(pkgutil.resolve_name(name)) for name in self.relies_on]

@@ -7,7 +7,7 @@ from etconform.backends.arm import flows, vgf
 from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.executor import CannotRun, Program
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline.path import run_case
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
 
@@ -16,7 +16,7 @@ FLOWS = {flow.name: flow for flow in flows.FLOWS}
 
 def run(case, flow="arm_tosa_fp"):
     FLOWS[flow].prepare()
-    return Pipeline(NamedCase("case", lambda: case), FLOWS[flow], Settings()).run()
+    return run_case(NamedCase("case", lambda: case), FLOWS[flow], Settings())
 
 
 def linear():

@@ -9,7 +9,7 @@ from etconform.backends.coreml import flows, mil_function
 from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline.path import run_case
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
 
@@ -20,7 +20,7 @@ FLOWS = {flow.name: flow for flow in flows.FLOWS}
 
 
 def run(case, flow="coreml_mil", **options):
-    return Pipeline(NamedCase("case", lambda: case), FLOWS[flow].ready(options), Settings()).run()
+    return run_case(NamedCase("case", lambda: case), FLOWS[flow].ready(options), Settings())
 
 
 def convolution():

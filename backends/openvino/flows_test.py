@@ -8,29 +8,29 @@ import torch
 from etconform.backends.openvino import flows, runtime
 from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, NamedCase
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline.path import run_case
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
 
 FLOWS = {flow.name: flow for flow in flows.FLOWS}
 
 
-def pipeline(model, *inputs, flow="openvino"):
+def run(model, *inputs, flow="openvino"):
     torch.set_num_threads(1)
     FLOWS[flow].prepare()
-    return Pipeline(NamedCase("case", lambda: Case(model, inputs)), FLOWS[flow], Settings())
+    return run_case(NamedCase("case", lambda: Case(model, inputs)), FLOWS[flow], Settings())
 
 
 def test_average_pooling_is_wrong_only_with_ceil_mode():
     x = tensor((1, 2, 6, 6))
-    assert pipeline(torch.nn.AvgPool2d(3, 2, 1), x).run().result == Outcome.SUCCESS
-    wrong = pipeline(torch.nn.AvgPool2d(3, 2, 1, ceil_mode=True), x).run()
+    assert run(torch.nn.AvgPool2d(3, 2, 1), x).result == Outcome.SUCCESS
+    wrong = run(torch.nn.AvgPool2d(3, 2, 1, ceil_mode=True), x)
     assert (wrong.result, wrong.undelegated_ops) == (Outcome.OUTPUT_MISMATCH_FAIL, {})
     assert "normal" in wrong.failing_sets
 
 
 def test_sums_are_in_float32_even_where_the_processor_has_bfloat16():
-    result = pipeline(torch.nn.Linear(64, 64), torch.randn(8, 64)).run()
+    result = run(torch.nn.Linear(64, 64), torch.randn(8, 64))
     assert result.result == Outcome.SUCCESS
     # bfloat16 gives about 50 dB, and float16 about 70.
     assert result.outputs[0].snr > 110
@@ -38,13 +38,13 @@ def test_sums_are_in_float32_even_where_the_processor_has_bfloat16():
 
 def test_int8_is_quantized_and_delegated():
     # One input channel: without VNNI, the sum of two products can saturate.
-    result = pipeline(torch.nn.Conv2d(1, 4, 1), torch.randn(1, 1, 4, 4), flow="openvino_int8").run()
+    result = run(torch.nn.Conv2d(1, 4, 1), torch.randn(1, 1, 4, 4), flow="openvino_int8")
     assert (result.result, result.undelegated_ops) == (Outcome.SUCCESS, {})
     assert 10 < result.outputs[0].quantization_snr < 60
 
 
 def test_delegates_mix_with_portable_operators():
-    result = pipeline(lambda x: (x + x).expm1().relu(), torch.randn(2, 4)).run()
+    result = run(lambda x: (x + x).expm1().relu(), torch.randn(2, 4))
     assert (result.result, result.partitions) == (Outcome.SUCCESS, ["OpenvinoBackend"] * 2)
 
 

@@ -7,7 +7,7 @@ from etconform.backends.vulkan.shortcuts import SHORTCUTS
 from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline.path import run_case
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
 from etconform.harness.verdict.precision import FLOAT16
@@ -17,7 +17,7 @@ FLOAT, INT8 = flows.FLOWS
 
 def run(flow):
     named_case = NamedCase("case", lambda: Case(torch.nn.Linear(16, 8), [tensor((2, 16))]))
-    return Pipeline(named_case, flow, Settings()).run()
+    return run_case(named_case, flow, Settings())
 
 
 @pytest.fixture(scope="module")

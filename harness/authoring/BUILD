@@ -40,6 +40,7 @@ py_module(
     name = "case_file",
     deps = [
         "//harness:case",
+        "//harness:errors",
         "//harness:flow",
     ],
 )

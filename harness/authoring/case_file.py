@@ -9,10 +9,11 @@ from types import ModuleType
 from typing import Any
 
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.errors import BadCase
 from etconform.harness.flow import Flow
 
 
-class BadCaseFile(Exception):
+class BadCaseFile(BadCase):
     """The file does not have the form of a case file."""
 
 

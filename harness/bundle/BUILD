@@ -15,28 +15,22 @@ py_module(
 py_module(
     name = "artifact",
     deps = [
-        "//harness:executor",
+        "//harness:prepared",
+        "//harness:requirements",
         "//harness:result",
-        "//harness/pipeline:requirements",
         "//harness/verdict:expected",
         "//harness/verdict:raw",
     ],
 )
 
 py_module(
-    name = "replay",
+    name = "stored_case",
     deps = [
         ":artifact",
-        "//harness:case",
         "//harness:executor",
         "//harness:flow",
+        "//harness:prepared",
         "//harness:result",
-        "//harness:settings",
-        "//harness/executors:command",
         "//harness/executors:numpy_runtime",
-        "//harness/pipeline:trial",
-        "//harness/verdict:raw",
-        "//harness/workers:crash_report",
-        "//harness/workers:isolation",
     ],
 )

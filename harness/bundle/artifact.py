@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from etconform.harness.executor import Program
-from etconform.harness.pipeline.requirements import Requirements
+from etconform.harness.prepared import Prepared, PreparedCall
+from etconform.harness.requirements import Requirements
 from etconform.harness.result import Result
 from etconform.harness.verdict import raw
 from etconform.harness.verdict.expected import Budget, Choice, Expected
@@ -27,33 +27,24 @@ _PROGRAM, _DATA, _CALLS = "program.pte", "data.bin", "calls.json"
 
 
 @dataclass(frozen=True)
-class StoredCall:
-    name: str
-    method: str
-    inputs: Sequence[Any]
-    expected: list[Expected]
+class _Artifact:
+    """A `Prepared`, without the program."""
 
-    def leaves(self) -> list[Any]:
-        return list(self.inputs)
-
-
-@dataclass(frozen=True)
-class Artifact:
     methods: Sequence[str]
     kernels: Sequence[str]
     terms: Requirements
-    calls: Sequence[StoredCall]
+    calls: Sequence[PreparedCall]
     digests: Mapping[str, str]
 
 
 # Bundles hold these names, whatever the classes are called.
 _RECORDS: dict[str, Any] = {
-    "Artifact": Artifact,
+    "Artifact": _Artifact,
     "Budget": Budget,
     "Choice": Choice,
     "Expected": Expected,
     "PlainTensor": RawTensor,
-    "StoredCall": StoredCall,
+    "StoredCall": PreparedCall,
     "Terms": Requirements,
 }
 _NAMES = {kind: name for name, kind in _RECORDS.items()}
@@ -65,26 +56,17 @@ def folder_of(bundle: Path, result: Result) -> Path:
     return bundle / PROGRAMS / f"{re.sub(r'[^A-Za-z0-9_.=-]+', '_', name)[:80]}-{unique}"
 
 
-def store(
-    folder: Path,
-    program: Program,
-    kernels: set[str],
-    terms: Requirements,
-    expected: Mapping[str, list[Expected]],
-) -> str:
+def store(folder: Path, prepared: Prepared) -> str:
     """Gives the digest that vouches for it all."""
     folder.mkdir(parents=True, exist_ok=True)
-    calls = [
-        StoredCall(c.name, c.method, list(map(raw.of_input, c.leaves())), expected[c.name])
-        for c in program.calls
-    ]
-    blob = _Blob()
-    record = blob.encoded(Artifact(program.methods, sorted(kernels), terms, calls, {}))
-    shutil.copyfile(program.path, folder / _PROGRAM)
+    calls = [call.converted(raw.of_input) for call in prepared.calls]
+    blob, kernels = _Blob(), sorted(prepared.kernels)
+    record = blob.encoded(_Artifact(prepared.methods, kernels, prepared.requirements, calls, {}))
+    shutil.copyfile(prepared.program, folder / _PROGRAM)
     (folder / _DATA).write_bytes(blob.data)
-    record["digests"] = {name: _digest(folder / name) for name in (_PROGRAM, _DATA)}
+    record["digests"] = {name: digest_of(folder / name) for name in (_PROGRAM, _DATA)}
     (folder / _CALLS).write_text(json.dumps(record, allow_nan=False))
-    return _digest(folder / _CALLS)
+    return digest_of(folder / _CALLS)
 
 
 def verify(folder: Path, digest: str) -> None:
@@ -92,7 +74,7 @@ def verify(folder: Path, digest: str) -> None:
 
     def check(name: str, wanted: str) -> None:
         try:
-            if _digest(folder / name) != wanted:
+            if digest_of(folder / name) != wanted:
                 raise ValueError(f"{folder / name} is not as it was stored")
         except OSError as error:
             raise ValueError(f"{folder / name}: {error.strerror}") from None
@@ -103,7 +85,7 @@ def verify(folder: Path, digest: str) -> None:
         check(name, digests[name])
 
 
-def read(folder: Path) -> tuple[Program, Artifact]:
+def read(folder: Path) -> Prepared:
     data = (folder / _DATA).read_bytes()
 
     def decoded(record: dict[str, Any]) -> Any:
@@ -117,7 +99,7 @@ def read(folder: Path) -> tuple[Program, Artifact]:
         return _RECORDS[kind](**record) if kind else record
 
     stored = json.loads((folder / _CALLS).read_bytes(), object_hook=decoded)
-    return Program(folder / _PROGRAM, stored.methods, calls=stored.calls), stored
+    return Prepared(folder / _PROGRAM, stored.methods, stored.kernels, stored.calls, stored.terms)
 
 
 class _Blob:
@@ -144,6 +126,6 @@ class _Blob:
         return list(map(self.encoded, value)) if isinstance(value, list | tuple) else value
 
 
-def _digest(path: Path) -> str:
+def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -35,6 +35,10 @@ class Command(Executor):
     runtime: PythonRuntime
     name: str = "command"
     kernels: frozenset[str] | None = None
+    needs_torch = False
+
+    def keeps_strides(self) -> bool:
+        return False
 
     def lacking(self, operators: Collection[str]) -> list[str]:
         return [] if self.kernels is None else sorted(set(operators) - self.kernels)
@@ -99,8 +103,11 @@ def _fail(ended: "subprocess.CompletedProcess[str]", expected: int) -> NoReturn:
 
 
 def through_command(flow: Flow, words: Sequence[str]) -> Flow:
-    runtime = flow.executor if isinstance(flow.executor, PythonRuntime) else PythonRuntime()
-    return replace(flow, executor=Command(tuple(words), runtime))
+    def command(executor: Executor | None) -> Command:
+        runtime = executor if isinstance(executor, PythonRuntime) else PythonRuntime()
+        return Command(tuple(words), runtime)
+
+    return flow.with_executors(command)
 
 
 def through_runner(flow: Flow) -> Flow:
@@ -111,12 +118,18 @@ def through_runner(flow: Flow) -> Flow:
             f"there is no example_runner. Build //tools/example_runner and set {RUNNER} to it, "
             f"or use //suites/<suite>:{flow.name}_cpp"
         )
-    runtime = flow.executor
-    if not isinstance(runtime, PythonRuntime):
-        raise UsageError(f"ExecuTorch's runtime does not run {flow.name}, so the runner cannot")
-    if runtime.needs and runtime.needs not in _ask(runner, "-list_delegates"):
-        raise UsageError(f"{runner} was built without {runtime.needs}, which {flow.name} needs")
-    return replace(flow, executor=Command((runner,), runtime, "cpp", _ask(runner, "-list_kernels")))
+
+    def command(runtime: Executor | None) -> Command:
+        if not isinstance(runtime, PythonRuntime):
+            raise UsageError(f"ExecuTorch's runtime does not run {flow.name}, so the runner cannot")
+        if runtime.needs and runtime.needs not in (has := _ask(runner, "-list_delegates")):
+            raise UsageError(
+                f"{runner} was built without {runtime.needs}, which {flow.name} needs. "
+                f"Its backends: {', '.join(sorted(has)) or 'none'}"
+            )
+        return Command((runner,), runtime, "cpp", _ask(runner, "-list_kernels"))
+
+    return flow.with_executors(command)
 
 
 def _find_runner() -> str | None:

@@ -21,6 +21,8 @@ _CODES = {"bfloat16": 4, "complex32": 5}
 
 @dataclass(frozen=True)
 class NumpyRuntime(PythonRuntime):
+    needs_torch = False
+
     def start(self) -> None:
         """Call before anything else imports the runtime."""
         if "torch" not in sys.modules:

@@ -12,6 +12,7 @@ py_module(
         "//harness/baselines:baseline",
         "//harness/reducer:search",
         "//harness/running:host",
+        "//harness/running:jobs",
         "//harness/workers:isolation",
     ],
 )

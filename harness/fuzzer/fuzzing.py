@@ -10,7 +10,7 @@ from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.reducer.search import Irreducible, Search
 from etconform.harness.result import GateStatus, Outcome, Result
-from etconform.harness.running import host
+from etconform.harness.running import host, jobs
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
 
@@ -38,12 +38,12 @@ class Campaign:
 def fuzz(campaign: Campaign, flow: Flow, settings: Settings, send: Send) -> None:
     """Sends each result with its standing, and None to show that work goes on."""
     deadline = time.monotonic() + campaign.seconds
-    host.start(flow, settings, warm=True, thoroughly=True)
+    host.start(flow, settings, [campaign.named_case(number) for number in range(_BATCH)])
     for start in itertools.count(0, _BATCH):
         named_cases = [campaign.named_case(number) for number in range(start, start + _BATCH)]
         # Most failures are known, and blame would double their cost.
         quick = replace(settings, blame=False)
-        for index, result in sorted(host.results(named_cases, flow, quick, lambda: send(None))):
+        for index, result in sorted(jobs.results(named_cases, flow, quick, lambda: send(None))):
             send(_judged(result, named_cases[index], campaign, flow, settings))
         if time.monotonic() > deadline:
             return
@@ -63,7 +63,7 @@ def _judged(
     if result.broken:
         result.standing = GateStatus.BROKEN
     elif is_new():
-        [(_, again)] = host.results([named_case], flow, settings)
+        again = jobs.result(named_case, flow, settings)
         result.blame = again.blame or result.blame
     return result
 

@@ -3,80 +3,22 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 py_package(name = "pipeline")
 
 py_module(
-    name = "stepwise",
-    deps = [
-        ":requirements",
-        ":trial",
-        "//harness:case",
-        "//harness:executor",
-        "//harness:flow",
-        "//harness:result",
-        "//harness:settings",
-        "//harness/authoring:case_file",
-        "//harness/bundle:artifact",
-        "//harness/stages:build",
-        "//harness/stages:export",
-        "//harness/stages:lower",
-        "//harness/stages:quantize",
-        "//harness/stages:reference",
-        "//harness/stages:serialize",
-        "//harness/verdict:budget",
-        "//harness/verdict:estimate",
-        "//harness/verdict:expected",
-        "//harness/verdict:shadow",
-    ],
-)
-
-py_module(
-    name = "model_pipeline",
-    deps = [
-        ":stepwise",
-        "//harness:executor",
-        "//harness:result",
-        "//harness/stages:build",
-        "//harness/stages:lower",
-        "//harness/verdict:compare",
-        "//harness/verdict:estimate",
-        "//harness/verdict:expected",
-        "//harness/workers:memory",
-    ],
-)
-
-py_module(
-    name = "trial",
-    deps = [
-        ":requirements",
-        "//harness:executor",
-        "//harness:result",
-        "//harness:signature",
-        "//harness/verdict:compare",
-        "//harness/verdict:expected",
-        "//harness/verdict:raw",
-    ],
-)
-
-py_module(
-    name = "requirements",
-    deps = [
-        "//harness:result",
-        "//harness:signature",
-        "//harness/verdict:expected",
-    ],
-)
-
-py_module(
     name = "packing",
     deps = [
         ":attribution",
-        ":stepwise",
+        ":execute",
+        ":prepare",
+        ":tracker",
         "//harness:case",
         "//harness:executor",
+        "//harness:failure",
         "//harness:flow",
+        "//harness:result",
         "//harness:settings",
         "//harness/stages:build",
         "//harness/stages:lower",
         "//harness/stages:reference",
-        "//harness/workers:isolation",
+        "//harness/verdict:expected",
     ],
 )
 
@@ -91,19 +33,21 @@ py_unit_test(
 py_module(
     name = "blame",
     deps = [
-        ":stepwise",
+        ":path",
+        ":prepare",
+        ":tracker",
         "//harness:case",
+        "//harness:errors",
+        "//harness:failure",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
         "//harness/stages:build",
-        "//harness/stages:export",
         "//harness/stages:lower",
         "//harness/stages:lowered_graph",
         "//harness/stages:reference",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
-        "//harness/workers:crash_report",
     ],
 )
 
@@ -123,4 +67,89 @@ py_unit_test(
 py_unit_test(
     name = "whole_models_test",
     deps = ["//harness"],
+)
+
+py_module(
+    name = "execute",
+    deps = [
+        ":tracker",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:requirements",
+        "//harness:result",
+        "//harness:signature",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+        "//harness/verdict:raw",
+    ],
+)
+
+py_module(
+    name = "measuring",
+    deps = [
+        ":execute",
+        ":prepare",
+        ":tracker",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+        "//harness/workers:memory",
+    ],
+)
+
+py_module(
+    name = "path",
+    deps = [
+        ":execute",
+        ":measuring",
+        ":prepare",
+        ":tracker",
+        "//harness:case",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/bundle:artifact",
+        "//harness/bundle:stored_case",
+    ],
+)
+
+py_module(
+    name = "prepare",
+    deps = [
+        ":tracker",
+        "//harness:case",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:requirements",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/bundle:artifact",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:lower",
+        "//harness/stages:quantize",
+        "//harness/stages:reference",
+        "//harness/stages:serialize",
+        "//harness/verdict:estimate",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "tracker",
+    deps = [
+        "//harness:errors",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:machine",
+        "//harness:result",
+        "//harness:signature",
+    ],
 )

@@ -1,101 +1,154 @@
 """Finds whose fault a failure is, by asking the layers beneath the backend. It softens none."""
 
-import dataclasses
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.errors import InternalError
+from etconform.harness.failure import LOWERING, Failure
 from etconform.harness.flow import NO_DELEGATE, Flow
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline import prepare
+from etconform.harness.pipeline.path import run_case
+from etconform.harness.pipeline.prepare import Model
+from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Blame, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower, reference
 from etconform.harness.stages.build import BuiltCase, InputSet
-from etconform.harness.stages.export import Exported
 from etconform.harness.stages.lowered_graph import LoweredGraph
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.expected import Output
-from etconform.harness.workers.crash_report import LOWERING
 
 _DEATHS = (Outcome.CRASH, Outcome.TIMEOUT)
+_RUNNING = (Stage.LOAD, Stage.RUN)
+
+# Takes a better answer than the last, or the reason that there is none.
+Say = Callable[[Blame | str], None]
 
 
-def worth_asking(result: Result, settings: Settings) -> bool:
-    if settings.pte or not settings.blame or not result.result.failed or result.figure:
-        return False
-    return result.blame == Blame.BACKEND or (
-        result.blame == Blame.PORTABLE and bool(result.failing_sets)
-    )
+def ask(case: NamedCase, flow: Flow, settings: Settings, result: Result, say: Say) -> None:
+    questions = _Questions(replace(case, whole_model=False), flow, settings, result, say)
+    try:
+        if (
+            answer := questions.of_lowering()
+            if result.stage in LOWERING
+            else questions.of_running()
+        ):
+            say(answer)
+    except Failure as failure:
+        say(f"asking failed in {failure.stage}: {failure}")
 
 
-def ask(
-    named_case: NamedCase,
-    flow: Flow,
-    settings: Settings,
-    result: Result,
-    say: Callable[[Blame], None],
-) -> None:
-    """Calls `say` with a better answer than the first guess, if it finds one."""
-    assert result.blame
-    guess, flow = result.blame, flow.for_case(named_case.id)
+class _Questions:
+    """Each is a case made from the one that failed, which goes down the same path."""
 
-    def repeats(attempt: Pipeline, suspect: Blame, stages: tuple[Stage, ...]) -> Result | None:
-        # A layer that kills this process cannot be named afterwards, so it is named before.
-        if result.result in _DEATHS:
-            attempt.progress = lambda so_far, _: say(suspect if so_far.stage in stages else guess)
-        again = attempt.run()
-        say(guess)
-        return again if again.result == result.result else None
+    def __init__(
+        self, case: NamedCase, flow: Flow, settings: Settings, result: Result, say: Say
+    ) -> None:
+        self._case, self._flow, self._result, self._say = case, flow.for_case(case.id), result, say
+        self._settings = replace(settings, artifact_dir=None)
 
-    if result.stage in LOWERING:
-        bare = dataclasses.replace(flow.without_delegates(), serialize=None, executor=None)
-        again = repeats(Pipeline(named_case, bare, settings), Blame.EXPORT, LOWERING)
-        if again and again.signature == result.signature:
-            say(Blame.EXPORT)
-        return
-    pipeline = Pipeline(named_case, flow, settings)
-    built = pipeline.build()
-    pipeline.reference(built)
-    exported = pipeline.quantize(built, pipeline.export(built))
-    if result.result not in _DEATHS and _graph_is_wrong(pipeline, built, exported, result):
-        say(Blame.QUANTIZER if flow.quantizes else Blame.EXPORT)
-    elif flow.lower and not result.partitions:
-        # A flow's own lowering can spoil a graph of which it delegates nothing.
-        if Pipeline(named_case, flow.without_delegates(), settings).run().result.passed:
-            say(Blame.BACKEND)
-    elif result.partitions and (result.undelegated_ops or list(built.module.buffers())):
+    def of_lowering(self) -> Blame | None:
+        bare = replace(self._flow.without_delegates(), serialize=None, executor=None)
+        again = self._again(self._case, bare, Blame.EXPORT, LOWERING)
+        alike = (again.result, again.signature) == (self._result.result, self._result.signature)
+        return Blame.EXPORT if alike else None
+
+    def of_running(self) -> Blame | None:
+        flow, result, tracker = self._flow, self._result, Tracker.aside()
+        built = prepare.built(self._case, flow, self._settings, tracker)
+        model = prepare.traced(prepare.answered(built, flow, tracker), tracker)
+        model = prepare.quantized(model, flow, tracker)
+        if result.result not in _DEATHS and _graph_is_wrong(model, result):
+            return Blame.QUANTIZER if flow.quantizes else Blame.EXPORT
+        if not result.partitions:
+            # A flow's own lowering can spoil a graph of which it delegates nothing.
+            passes = flow.lower and self._again(self._case, flow.without_delegates()).result.passed
+            return Blame.BACKEND if passes else None
         # State is the runtime's to keep, though no operator of the graph shows it.
-        calls = _like_the_first_failure(built, result)
-        case = _leftovers(lower.graphs(pipeline.lower(exported))[calls[0].method], calls)
-        attempt = Pipeline(NamedCase(named_case.base_name, lambda: case), NO_DELEGATE, settings)
-        if again := repeats(attempt, Blame.PORTABLE, (Stage.LOAD, Stage.RUN)):
-            # A set that fails only with the delegates in place is their fault after all.
-            outcomes = zip(calls, again.input_sets.values(), strict=True)
-            if not any(c.name in result.failing_sets and o == "SUCCESS" for c, o in outcomes):
-                say(Blame.PORTABLE)
+        signatures = (method.program.graph_signature for method in model.exported.values())
+        has_buffers = any(signature.buffers for signature in signatures)
+        if has_buffers and self._loses_state(model):
+            return Blame.PORTABLE
+        if (result.undelegated_ops or has_buffers) and self._leftovers_fail(model):
+            return Blame.PORTABLE
+        return None
+
+    def _loses_state(self, model: Model) -> bool:
+        """Whether a model that writes its buffers is just as wrong with no delegate."""
+        if self._result.result != Outcome.OUTPUT_MISMATCH_FAIL or not _writes_buffers(model):
+            return False
+        bare = replace(self._flow.without_delegates(), executor=NO_DELEGATE.executor)
+        again = self._again(self._case, bare)
+        errors = zip(again.outputs, self._result.outputs, strict=False)
+        return again.failing_sets.keys() >= self._result.failing_sets.keys() and all(
+            math.isclose(a.error_max or 0.0, b.error_max or 0.0, rel_tol=0.2)
+            for a, b in errors
+            if (b.budget_used or 0.0) > 1
+        )
+
+    def _leftovers_fail(self, model: Model) -> bool:
+        calls = _like_the_first_failure(model.built, self._result)
+        with Tracker.aside().stage(Stage.LOWER):
+            program = lower.graphs(lower.lower(model.exported, self._flow))[calls[0].method]
+            case = _leftovers(program, calls)
+        named = NamedCase(self._case.base_name, lambda: case)
+        again = self._again(named, NO_DELEGATE, Blame.PORTABLE, _RUNNING)
+        # A set that fails only with the delegates in place is their fault after all.
+        outcomes = zip(calls, again.input_sets.values(), strict=True)
+        return again.result == self._result.result and not any(
+            call.name in self._result.failing_sets and o == "SUCCESS" for call, o in outcomes
+        )
+
+    def _again(
+        self,
+        case: NamedCase,
+        flow: Flow,
+        suspect: Blame | None = None,
+        stages: Sequence[Stage] = (),
+    ) -> Result:
+        guess = self._result.blame
+        assert guess
+
+        def progress(so_far: Result, _: str | None) -> None:
+            # A layer that kills this process cannot be named afterwards, so it is named before.
+            if suspect and self._result.result in _DEATHS:
+                self._say(suspect if so_far.stage in stages else guess)
+
+        again = run_case(case, flow, self._settings, progress)
+        self._say(guess)
+        if again.internal_error:
+            raise InternalError(again.internal_error)
+        return again
 
 
-def _graph_is_wrong(
-    pipeline: Pipeline, built: BuiltCase, exported: dict[str, Exported], result: Result
-) -> bool:
+def _graph_is_wrong(model: Model, result: Result) -> bool:
     """Whether the exported graph, run in eager, fails every input set that the program failed."""
     if not result.failing_sets:
         return False
-    modules = {name: method.program.module() for name, method in exported.items()}
+    modules = {name: method.program.module() for name, method in model.exported.items()}
     with reference.restoring(b for module in modules.values() for b in module.buffers()):
-        for input_set in built.input_sets:
+        for input_set in model.built.input_sets:
             try:
-                call = exported[input_set.method].in_layout(input_set)
+                call = model.exported[input_set.method].in_layout(input_set)
                 [got] = reference.expectations(modules, [call], None).values()
             except Exception:
                 continue
             outputs = [Output(output.dtype, output.values) for output in got]
-            right = not compare(outputs, pipeline.expected[input_set.name]).mismatches
+            right = not compare(outputs, model.expected[input_set.name]).mismatches
             if right and input_set.name in result.failing_sets:
                 return False
     return True
+
+
+def _writes_buffers(model: Model) -> bool:
+    programs = (method.program.run_decompositions({}) for method in model.exported.values())
+    with Tracker.aside().stage(Stage.EXPORT):
+        return any(program.graph_signature.buffers_to_mutate for program in programs)
 
 
 def _like_the_first_failure(built: BuiltCase, result: Result) -> list[InputSet]:

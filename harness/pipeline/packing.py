@@ -1,6 +1,6 @@
-"""Lowers independent samples as one program, since most of lowering is fixed cost.
+"""A pack: a case made of samples, which share one program since most of lowering is fixed cost.
 
-A pack vouches only for passes. Each other sample is run alone, and has its own true result.
+A pack vouches only if all of it is right. Each other sample is run alone, for its true result.
 """
 
 import itertools
@@ -16,88 +16,87 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from etconform.harness.case import NamedCase
 from etconform.harness.executor import NoKernel
+from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import attribution
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline import attribution, execute, prepare
+from etconform.harness.pipeline.prepare import Model
+from etconform.harness.pipeline.tracker import Tracker
+from etconform.harness.result import Result
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower, reference
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
-from etconform.harness.workers.isolation import Send
-
-# Halving so few costs more than running each alone.
-_FEW = 4
-
-
-def groups(named_cases: Sequence[NamedCase], flow: Flow, settings: Settings) -> list[list[int]]:
-    """Positions of the cases that share a program. Neighbours tend to fail together."""
-    most = 1 if flow.quantizes or not flow.executor or settings.artifact_dir else settings.pack
-    packable = [index for index, named_case in enumerate(named_cases) if named_case.packable]
-    packs = [packable[at : at + most] for at in range(0, len(packable), most)]
-    return sorted(
-        [*packs, *([i] for i, named_case in enumerate(named_cases) if not named_case.packable)]
-    )
-
-
-def halves(group: list[int]) -> list[list[int]]:
-    """What to try after a pack died or failed as a whole."""
-    if len(group) <= _FEW:
-        return [[index] for index in group]
-    return [group[: len(group) // 2], group[len(group) // 2 :]]
+from etconform.harness.stages.lower import Delegation
+from etconform.harness.verdict.expected import Output
 
 
 @dataclass(frozen=True)
 class _Member:
     place: int
-    pipeline: Pipeline
-    module: torch.nn.Module
-    calls: list[InputSet]
+    model: Model
+    result: Result
 
     @property
     def output_count(self) -> int:
-        return len(self.pipeline.expected[self.calls[0].name])
+        return len(next(iter(self.model.expected.values())))
 
 
 class _Together(torch.nn.Module):
     def __init__(self, members: Sequence[_Member]) -> None:
         super().__init__()
-        self.parts = torch.nn.ModuleList(member.module for member in members)
+        self.parts = torch.nn.ModuleList(member.model.built.module for member in members)
 
     def forward(self, *inputs: tuple[Any, ...]) -> list[Any]:
         return [part(*own) for part, own in zip(self.parts, inputs, strict=True)]
 
 
-def run(named_cases: Sequence[NamedCase], flow: Flow, settings: Settings, send: Send) -> None:
-    """Sends a case's place with its passing result, or with None if it must run alone.
+def run(
+    cases: Sequence[NamedCase], flow: Flow, settings: Settings
+) -> Iterator[tuple[int, Result | None]]:
+    """A sample's place with its passing result, or with None if it must run alone.
 
-    What has not been sent when this returns, raises or dies is the caller's to split up.
+    What has not been yielded when this ends or dies is the caller's to split up.
     """
     members = []
-    for place, named_case in enumerate(named_cases):
-        if member := _member(place, Pipeline(named_case, flow, settings)):
+    for place, case in enumerate(cases):
+        if member := _member(place, case, flow, settings):
             members.append(member)
         else:
-            send((place, None))
+            yield place, None
     while len(members) > 1:
         with tempfile.TemporaryDirectory() as folder:
-            members = _attempt(
-                members, Pipeline(named_cases[0], flow, settings), Path(folder), send
-            )
+            passes = _attempt(members, flow, Path(folder))
+        if passes is None:
+            return
+        # A fault may strike one place in a program, and so spare the others only here.
+        whole = len(passes) == len(members)
+        for member in members:
+            if whole or member.place not in passes:
+                yield member.place, passes.get(member.place)
+        members = [] if whole else [member for member in members if member.place in passes]
 
 
-def _member(place: int, pipeline: Pipeline) -> _Member | None:
+def _member(place: int, case: NamedCase, flow: Flow, settings: Settings) -> _Member | None:
+    tracker = Tracker(Result(case.id, flow.name, dict(case.params)), flow.delegates)
     try:
-        built = pipeline.build()
-        pipeline.reference(built)
-    except Exception:
+        model = prepare.answered(prepare.built(case, flow, settings, tracker), flow, tracker)
+    except Failure:
         return None
-    calls = [call for call in built.input_sets if call.name in pipeline.expected]
-    plain = all(call.method == FORWARD and not call.kwargs for call in calls)
-    if not plain or built.dynamic_shapes(calls[0]) or not _only_tensors(calls[0].args):
+    first, *more = calls = model.built.input_sets
+    if any(call.method != FORWARD or call.kwargs for call in calls):
+        return None
+    if model.built.dynamic_shapes(first) or not all(map(torch.is_tensor, first.leaves())):
+        return None
+    if any(_form(call) != _form(first) for call in more):
         return None
     # Some faults of lowering depend on how constants are numbered, which a pack would change.
     with _Constants() as constants, torch.no_grad():
-        reference.eager_methods(built)[FORWARD](*calls[0].copy().args)
-    return None if constants.made else _Member(place, pipeline, built.module, calls)
+        reference.copied(model.built.module)(*first.copy().args)
+    return None if constants.made else _Member(place, model, tracker.result)
+
+
+def _form(call: InputSet) -> Any:
+    leaves = [(x.shape, x.dtype) if torch.is_tensor(x) else None for x in call.leaves()]
+    return leaves, pytree.tree_structure(call.args)
 
 
 class _Constants(TorchDispatchMode):
@@ -110,56 +109,62 @@ class _Constants(TorchDispatchMode):
         return op(*args, **(kwargs or {}))
 
 
-def _only_tensors(values: Any) -> bool:
-    return all(isinstance(leaf, torch.Tensor) for leaf in pytree.tree_leaves(values))
+def _attempt(members: list[_Member], flow: Flow, folder: Path) -> dict[int, Result] | None:
+    """The members that nothing speaks against, by place. None if the pack failed as a whole."""
+    pack, shares = Tracker.aside(flow.delegates), list[Delegation]()
+    counts = [member.output_count for member in members]
+    rounds = [_round(members, n) for n in range(max(len(m.model.expected) for m in members))]
 
+    def share_out(edge: Any) -> None:
+        shares.extend(attribution.by_outputs(lower.graphs(edge)[FORWARD], counts))
 
-def _attempt(members: list[_Member], whole: Pipeline, folder: Path, send: Send) -> list[_Member]:
-    """Gives the members that are worth packing again."""
-    executor = whole.flow.executor
-    assert executor
-    exported = whole.export(BuiltCase(_Together(members), [_round(members, 0)]))
-    edge = whole.lower(exported)
-    program = lower.graphs(edge)[FORWARD]
-    shares = attribution.by_outputs(program, [member.output_count for member in members])
-    rounds = [_round(members, n) for n in range(max(len(member.calls) for member in members))]
     try:
-        written, kernels = whole.serialize(edge, folder / "program.pte", [FORWARD])
-        loaded = whole.load(executor, replace(written, calls=rounds), kernels)
-    except NoKernel as error:
-        absent = {name.partition(".")[0] for name in error.operators}
-        rest = []
-        for member, share in zip(members, shares, strict=True):
-            if absent & {name.partition(".")[0] for name in share.undelegated}:
-                send((member.place, None))
-            else:
-                rest.append(member)
-        if len(rest) == len(members):
-            raise
-        return rest
-    for member, share in zip(members, shares, strict=True):
-        member.pipeline.note_delegation(share)
-    wrong = set()
-    for number, round_ in enumerate(rounds):
-        outputs = iter(loaded(FORWARD, round_.leaves()))
-        for member in members:
-            own = list(itertools.islice(outputs, member.output_count))
-            for call in member.calls[number : number + 1]:
-                if member.pipeline.compare(call, own, none_failed=True).mismatches:
-                    wrong.add(member.place)
-    for member in members:
-        result = member.pipeline.result
-        result.packed, result.executor = True, executor.name
-        result.times.update(_shares_of(whole.result.times, len(members)))
-        send((member.place, None if member.place in wrong else member.pipeline.succeed()))
-    return []
+        model = prepare.traced(Model(BuiltCase(_Together(members), rounds[:1])), pack)
+        model = replace(model, built=replace(model.built, input_sets=rounds))
+        prepared = prepare.lowered(model, flow, folder, pack, share_out)
+        outputs = execute.outputs_of(prepared, flow.executor, pack)
+    except attribution.Entangled:
+        return None
+    except Failure as failure:
+        if not isinstance(failure.__cause__, NoKernel):
+            return None
+        absent = {name.partition(".")[0] for name in failure.__cause__.operators}
+        rest = {
+            member.place: member.result
+            for member, share in zip(members, shares, strict=True)
+            if not absent & {name.partition(".")[0] for name in share.undelegated}
+        }
+        return rest if len(rest) < len(members) else None
+    if any(len(of_round) != sum(counts) for of_round in outputs):
+        return None
+    times = {stage: round(t / len(members), 6) for stage, t in pack.result.times.items()}
+    results = {}
+    for member, share, end in zip(members, shares, itertools.accumulate(counts), strict=True):
+        own = [of_round[end - member.output_count : end] for of_round in outputs]
+        results[member.place] = _judged(member, own, share, times, flow)
+    return {place: result for place, result in results.items() if result.result.passed}
+
+
+def _judged(
+    member: _Member,
+    outputs: Sequence[Sequence[Output]],
+    share: Delegation,
+    times: dict[str, float],
+    flow: Flow,
+) -> Result:
+    assert flow.executor
+    before = member.result
+    result = replace(before, input_sets=dict(before.input_sets), times=before.times | times)
+    result.packed, result.executor = True, flow.executor.name
+    share.note_in(result)
+    ran = zip(member.model.calls, outputs, strict=False)
+    tracker = Tracker(result, flow.delegates)
+    execute.judge(ran, member.model.requirements(flow), flow.executor, tracker)
+    return result
 
 
 def _round(members: Sequence[_Member], number: int) -> InputSet:
     """Each member's call of that number. One with no more repeats its first, unjudged."""
-    calls = (m.calls[number if number < len(m.calls) else 0] for m in members)
+    own = (member.model.built.input_sets for member in members)
+    calls = (sets[number if number < len(sets) else 0] for sets in own)
     return InputSet("pack", tuple(call.copy().args for call in calls))
-
-
-def _shares_of(times: dict[str, float], members: int) -> Iterator[tuple[str, float]]:
-    return ((stage, round(seconds / members, 6)) for stage, seconds in times.items())

@@ -22,6 +22,7 @@ py_module(
         "//harness:result",
         "//harness:settings",
         "//harness/running:host",
+        "//harness/running:jobs",
         "//harness/workers:isolation",
     ],
 )
@@ -52,9 +53,11 @@ py_module(
         "//harness:result",
         "//harness:settings",
         "//harness/authoring:case_file",
-        "//harness/pipeline:stepwise",
-        "//harness/running:host",
+        "//harness/pipeline:prepare",
+        "//harness/pipeline:tracker",
+        "//harness/running:jobs",
         "//harness/stages:build",
+        "//harness/stages:export",
     ],
 )
 

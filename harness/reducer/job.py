@@ -9,7 +9,7 @@ from etconform.harness.reducer import script
 from etconform.harness.reducer.case_source import Progress
 from etconform.harness.reducer.search import Found, Irreducible, Search
 from etconform.harness.result import Result, Stage
-from etconform.harness.running import host
+from etconform.harness.running import host, jobs
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
 
@@ -20,8 +20,8 @@ def reduce(
     named_case: NamedCase, flow: Flow, settings: Settings, seconds: float, send: Send
 ) -> None:
     """Sends the case's `Result`, then each `Progress`, or else a `UsageError`."""
-    host.start(flow, settings, warm=True)
-    [(_, failure)] = host.results([named_case], flow, settings)
+    host.start(flow, settings)
+    failure = jobs.result(named_case, flow, settings)
     send(failure)
     if reason := _why_not(failure):
         send(UsageError(f"nothing to shrink: {reason}"))

@@ -15,13 +15,15 @@ import torch
 from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline import prepare
+from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.reducer import shrinks
 from etconform.harness.reducer.case_source import CaseSource, render
 from etconform.harness.reducer.editable_graph import EditableGraph, capture
 from etconform.harness.result import Blame, Result
-from etconform.harness.running import host
+from etconform.harness.running import jobs
 from etconform.harness.settings import Settings
+from etconform.harness.stages import export
 from etconform.harness.stages.build import FORWARD
 
 
@@ -61,14 +63,13 @@ class Search:
 
     def start(self, named_case: NamedCase) -> Found:
         """The case as it is. It must have got past `export`."""
-        pipeline = Pipeline(named_case, self._flow, self._settings)
-        built = pipeline.build()
+        built = prepare.built(named_case, self._flow, self._settings, Tracker.aside())
         reached = [s for s in built.input_sets if s.name in self._failure.input_sets]
         failing = next((s for s in reached if s.name in self._failure.failing_sets), None)
         calls = [s for s in reached if s.method == (failing.method if failing else FORWARD)]
         if failing:
             calls = calls[: [call.name for call in calls].index(failing.name) + 1]
-        program = pipeline.export(built)[calls[0].method].program
+        program = export.export(built)[calls[0].method].program
         try:
             editable = capture(program, calls)
             source = render(editable)
@@ -138,7 +139,7 @@ class Search:
             for source, path in zip(sources, paths, strict=True):
                 source.save(path)
             named_cases = [CaseFile(path).named_case() for path in paths]
-            results = dict(host.results(named_cases, self._flow, self._settings))
+            results = dict(jobs.results(named_cases, self._flow, self._settings))
         return [results[index] for index in range(len(sources))]
 
     def _fails_alike(self, result: Result) -> bool:

@@ -1,4 +1,4 @@
-"""Ways to make an editable graph smaller. Each proposes candidates, and knows nothing of the failure."""
+"""Ways to make a graph smaller. Each proposes candidates, and knows nothing of the failure."""
 
 import functools
 import itertools

@@ -6,17 +6,18 @@ py_module(
     name = "host",
     deps = [
         "//harness:case",
+        "//harness:errors",
         "//harness:flow",
-        "//harness:result",
         "//harness:settings",
         "//harness/authoring:tensors",
+        "//harness/bundle:stored_case",
+        "//harness/executors:numpy_runtime",
         "//harness/pipeline:blame",
-        "//harness/pipeline:model_pipeline",
+        "//harness/pipeline:measuring",
         "//harness/pipeline:packing",
-        "//harness/pipeline:stepwise",
+        "//harness/pipeline:path",
         "//harness/shortcuts:common",
-        "//harness/workers:crash_report",
-        "//harness/workers:isolation",
+        "//harness/workers:memory",
     ],
 )
 
@@ -24,11 +25,12 @@ py_module(
     name = "runner",
     deps = [
         ":host",
-        "//harness:case",
+        ":jobs",
         "//harness:errors",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
+        "//harness/pipeline:path",
         "//harness/workers:isolation",
     ],
 )
@@ -42,12 +44,41 @@ py_module(
     name = "service",
     deps = [
         ":host",
+        ":jobs",
         ":runner",
         "//harness:case",
-        "//harness:errors",
         "//harness:flow",
-        "//harness:machine",
         "//harness:result",
         "//harness:settings",
+        "//harness/workers:isolation",
+        "//harness/workers:pickling",
+    ],
+)
+
+py_module(
+    name = "crash_report",
+    deps = [
+        "//harness:failure",
+        "//harness:machine",
+        "//harness:result",
+        "//harness:signature",
+        "//harness/workers:pool",
+    ],
+)
+
+py_module(
+    name = "jobs",
+    deps = [
+        ":crash_report",
+        ":host",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/bundle:stored_case",
+        "//harness/pipeline:blame",
+        "//harness/pipeline:packing",
+        "//harness/pipeline:path",
+        "//harness/workers:isolation",
+        "//harness/workers:pool",
     ],
 )

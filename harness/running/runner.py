@@ -4,24 +4,24 @@ import contextlib
 import functools
 import gc
 from collections.abc import Callable, Generator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from etconform.harness.case import NamedCase
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send, Worker
 
+if TYPE_CHECKING:
+    from etconform.harness.pipeline.path import Source
+
 # A function stands for a flow that a user's file defines: only a child may run that file.
 FlowSource = Flow | Callable[[], Flow]
+FlowWork = Callable[[Flow, Send], None]
+Messages = Generator[Any, None, None]
 
 # Seconds, on top of the timeouts of its cases, for a flow's process to import and warm up.
-START_SECONDS = 300
-
-Messages = Generator[Any, None, None]
-# The work of a flow's process, in the form of `host.serve`, which is the default.
-Serve = Callable[[Sequence[NamedCase], Flow, Settings, bool, Send], None]
+_START_SECONDS = 300
 
 
 class Lost(UsageError):
@@ -33,20 +33,14 @@ class Lost(UsageError):
 
 
 def run(
-    named_cases: Sequence[NamedCase],
-    flow: FlowSource,
-    settings: Settings,
-    serve: Serve | None = None,
+    cases: Sequence["Source"], flow: FlowSource, settings: Settings
 ) -> Generator[Result, None, None]:
-    """Yields results as they finish. Closing the iterator ends every process that it started.
-
-    Each flow has a process of its own, since backends change torch's global state on import.
-    """
-    left, lost = dict(enumerate(named_cases)), Lost("stopped", "")
+    """Yields results as they finish. Closing the iterator ends every process that it started."""
+    left, lost = dict(enumerate(cases)), Lost("stopped", "")
     # Warming up runs the backend's code outside any case. If that is fatal, do without.
-    for warm in (len(named_cases) > settings.jobs, False):
+    for warm in (len(cases) > settings.jobs, False):
         indices = list(left)
-        work = functools.partial(_serve, serve, list(left.values()), settings, warm)
+        work = functools.partial(_serve, list(left.values()), settings, warm)
         try:
             with contextlib.closing(supervise(work, flow, settings)) as messages:
                 for position, result in messages:
@@ -56,43 +50,58 @@ def run(
             lost = error
         if not left:
             return
-    for named_case in left.values():
+    for case in left.values():
         yield Result(
-            named_case.id,
+            case.id,
             flow.name if isinstance(flow, Flow) else "flow()",
-            dict(named_case.params),
+            dict(case.params),
             Outcome.UNKNOWN_FAIL,
             error=f"the flow could not be set up: {lost.cause}",
             log=lost.log,
         )
 
 
-def supervise(work: Callable[[Flow, Send], None], flow: FlowSource, settings: Settings) -> Messages:
+def supervise(work: FlowWork, flow: FlowSource, settings: Settings) -> Messages:
     """Does `work` in a process for the flow, and yields what it sends. None is a sign of life."""
-    silence = START_SECONDS + 2 * settings.timeout
-    with_flow = functools.partial(_with_flow, work, flow)
-    host = Worker(with_flow, settings.start_method, timeout=silence, supervisor=True)
-    with contextlib.closing(host.until_done()) as messages:
+    process = start(work, flow, settings)
+    with contextlib.closing(process.until_done()) as messages:
         yield from (message for message in messages if message is not None)
-    if host.death:
-        raise Lost(host.last_words or host.death.cause, host.log)
+    check_ending(process)
 
 
-def _with_flow(work: Callable[[Flow, Send], None], flow: FlowSource, send: Send) -> None:
+def start(work: FlowWork, flow: FlowSource, settings: Settings) -> Worker:
+    """Each flow has a process of its own, since backends change torch's global state on import."""
+    with_flow = functools.partial(_with_flow, work, flow)
+    return Worker(with_flow, settings.start_method, timeout=silence(settings), supervisor=True)
+
+
+def silence(settings: Settings) -> float:
+    """How long a flow's process may say nothing: enough for a case, and for its blame."""
+    return _START_SECONDS + 2 * settings.timeout
+
+
+def check_ending(process: Worker) -> None:
+    if (death := process.death) and death.internal_error:
+        raise InternalError(death.internal_error)
+    if death:
+        raise Lost(death.cause if death.raised else process.last_words or death.cause, process.log)
+
+
+def _with_flow(work: FlowWork, flow: FlowSource, send: Send) -> None:
     # Collecting while ExecuTorch is imported takes a fifth of the time, and frees nothing.
     gc.disable()
-    work(flow if isinstance(flow, Flow) else flow(), send)
+    from etconform.harness.running import host
+
+    with host.flows_own_code():
+        own = flow if isinstance(flow, Flow) else flow()
+    work(own, send)
 
 
 def _serve(
-    serve: Serve | None,
-    named_cases: Sequence[NamedCase],
-    settings: Settings,
-    warm: bool,
-    flow: Flow,
-    send: Send,
+    cases: Sequence["Source"], settings: Settings, warm: bool, flow: Flow, send: Send
 ) -> None:
-    if serve is None:
-        from etconform.harness.running.host import serve
-    assert serve
-    serve(named_cases, flow, settings, warm, send)
+    from etconform.harness.running import host, jobs
+
+    host.start(flow, settings, cases, warm)
+    for finished in jobs.results(cases, flow, settings, lambda: send(None)):
+        send(finished)

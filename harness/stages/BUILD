@@ -22,6 +22,7 @@ py_module(
     deps = [
         ":export",
         "//harness:flow",
+        "//harness:result",
     ],
 )
 

@@ -3,7 +3,7 @@
 import copy
 import enum
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,16 +27,19 @@ class Origin(enum.Enum):
 
 @dataclass(frozen=True)
 class InputSet:
-    """One call of one method."""
+    """One call of one method. `structure` is that of the method's first, where that differs."""
 
     name: str
     args: tuple[Any, ...]
     kwargs: dict[str, Any] = field(default_factory=dict)
     method: str = FORWARD
     origin: Origin = Origin.GIVEN
+    structure: pytree.TreeSpec | None = None
 
     def leaves(self) -> list[Any]:
-        """The inputs in the order in which a program takes them."""
+        """The inputs in the order in which a program takes them: a dict's, by the export's."""
+        if self.structure is not None:
+            return self.structure.flatten_up_to((self.args, self.kwargs))
         return pytree.tree_leaves((self.args, self.kwargs))
 
     def copy(self) -> "InputSet":
@@ -84,7 +87,7 @@ def build(named_case: NamedCase, run_seed: int) -> BuiltCase:
     # ExecuTorch cannot serialize a write to a buffer of a value that needs a gradient.
     module = _module(case).eval().requires_grad_(False)
     operands = (tuple(item for item in case.inputs if not _is_weight(item)), dict(case.kwargs))
-    input_sets = list(_input_sets(case, operands))
+    input_sets = list(_in_first_order(_input_sets(case, operands)))
     calibration = None
     if case.calibration_inputs is not None:
         kwargs = input_sets[0].kwargs
@@ -156,6 +159,16 @@ def _input_sets(case: Case, operands: tuple[Any, Any]) -> Iterator[InputSet]:
     for name in drawing.STYLES if case.styles is None else case.styles:
         if styled := _styled(operands, drawing.STYLES[name]):
             yield InputSet(name, styled[0], styled[1], origin=Origin.EXTREME)
+
+
+def _in_first_order(input_sets: Iterable[InputSet]) -> Iterator[InputSet]:
+    structures: dict[str, pytree.TreeSpec] = {}
+    for call in input_sets:
+        if call.origin == Origin.GIVEN:
+            own = pytree.tree_structure((call.args, call.kwargs))
+            if own != (first := structures.setdefault(call.method, own)):
+                call = replace(call, structure=first)
+        yield call
 
 
 def _ordinary_sets(operands: tuple[Any, Any], first: InputSet) -> Iterator[InputSet]:

@@ -31,6 +31,24 @@ class Exported:
         args, kwargs = pytree.tree_map(laid_out, (input_set.args, input_set.kwargs), example)
         return replace(input_set, args=args, kwargs=kwargs)
 
+    def why_refuses(self, call: InputSet) -> str | None:
+        """The way in which a call goes beyond what the method was exported for, if so."""
+        from torch._export.utils import _check_input_constraints_for_graph as check_shapes
+
+        specs = self.program.graph_signature.input_specs
+        placeholders = self.program.graph.find_nodes(op="placeholder")
+        nodes = [n for n, s in zip(placeholders, specs, strict=True) if s.kind.name == "USER_INPUT"]
+        examples = pytree.tree_leaves_with_path((self.example.args, self.example.kwargs))
+        try:
+            given = [(path, x) for (path, _), x in zip(examples, call.leaves(), strict=True)]
+            check_shapes(nodes, given, self.program.range_constraints)
+        except (RuntimeError, ValueError) as error:
+            return str(error).partition("\n")[0]
+        for (_, example), (_, leaf) in zip(examples, given, strict=True):
+            if isinstance(example, torch.Tensor) and leaf.dtype != example.dtype:
+                return f"Expected an input of {example.dtype}, but got {leaf.dtype}"
+        return None
+
     def graph_module(self) -> torch.fx.GraphModule:
         return self.program.module(check_guards=False)
 

@@ -1,6 +1,5 @@
 """The `lower` stage, and the count of what it delegated."""
 
-import copy
 import operator
 from collections import Counter
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ import torch
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 
 from etconform.harness.flow import Flow
+from etconform.harness.result import Result
 from etconform.harness.stages.export import Exported
 
 
@@ -21,6 +21,14 @@ class Delegation:
     delegated: Counter[str] = field(default_factory=Counter)
     undelegated: Counter[str] = field(default_factory=Counter)
     partitions: list[str] = field(default_factory=list)
+
+    def note_in(self, result: Result) -> None:
+        result.delegated_ops = dict(sorted(self.delegated.items()))
+        result.undelegated_ops = dict(sorted(self.undelegated.items()))
+        result.partitions = self.partitions
+        if result.model:
+            delegated, left = self.delegated.total(), self.undelegated.total()
+            result.model.delegated_share = delegated / max(1, delegated + left)
 
 
 def lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
@@ -40,13 +48,9 @@ def graphs(edge: Any) -> dict[str, torch.export.ExportedProgram]:
     return {name: edge.exported_program(name) for name in sorted(edge.methods)}
 
 
-def copied_graphs(edge: Any) -> dict[str, torch.export.ExportedProgram]:
-    return copy.deepcopy(graphs(edge))
-
-
-def count(edge: Any) -> Delegation:
+def count(programs: Mapping[str, torch.export.ExportedProgram]) -> Delegation:
     delegation = Delegation()
-    for program in graphs(edge).values():
+    for program in programs.values():
         _count(program.graph_module, delegation.undelegated, delegation)
     return delegation
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from torch.utils import _pytree as pytree
 
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet, Origin
 from etconform.harness.verdict import budget
-from etconform.harness.verdict.estimate import Arithmetic, precision_of
+from etconform.harness.verdict.estimate import Arithmetic, Jumps, precision_of
 from etconform.harness.verdict.expected import Expected
 from etconform.harness.verdict.precision import Precision
 from etconform.harness.verdict.shadow import BudgetError, Shadows, WholeQuantizers
@@ -54,17 +55,40 @@ def _in_range(values: Sequence[Any], precision: Precision) -> bool:
     return True
 
 
-def eager_methods(built: BuiltCase) -> Methods:
-    """The methods of a copy of the module, so that its state is still fresh for export."""
-    # deepcopy refuses computed tensors, such as the weight that weight_norm leaves behind.
-    memo = {
-        id(value): value.detach()
-        for module in built.module.modules()
-        for value in vars(module).values()
-        if isinstance(value, torch.Tensor) and not value.is_leaf
-    }
-    module = copy.deepcopy(built.module, memo)
-    return {name: module if name == FORWARD else getattr(module, name) for name in built.examples}
+def of_eager(built: BuiltCase, arithmetic: Arithmetic | None) -> dict[str, list[Expected]]:
+    """The module's own `expectations`, from a copy, so that its state is still fresh for export."""
+    input_sets = built.input_sets
+    while True:
+        module = copied(built.module)
+        fresh = _state(module)
+        methods = {n: module if n == FORWARD else getattr(module, n) for n in built.examples}
+        expected = expectations(methods, input_sets, arithmetic)
+        left_out = next((call for call in input_sets if call.name not in expected), None)
+        if left_out is None or _state(module) == fresh:
+            return expected
+        # The program will never see that set, so it must leave no trace in the state.
+        input_sets = [call for call in input_sets if call is not left_out]
+
+
+def copied(module: torch.nn.Module) -> torch.nn.Module:
+    """A deep copy that shares what refuses to be copied, such as a lock or an open file."""
+    shared: dict[int, Any] = {}
+    while True:
+        try:
+            return copy.deepcopy(module, dict(shared))
+        except Exception as error:
+            frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+            *_, value = (f.f_locals["x"] for f in frames if f.f_code is copy.deepcopy.__code__)
+            if isinstance(value, torch.nn.Module) or id(value) in shared:
+                raise
+            # A computed tensor refuses too, such as the weight that weight_norm leaves behind.
+            shared[id(value)] = value.detach().clone() if torch.is_tensor(value) else value
+
+
+def _state(module: torch.nn.Module) -> list[tuple[int, int]]:
+    attributes = [value for part in module.modules() for value in vars(part).values()]
+    tensors = filter(torch.is_tensor, (*module.parameters(), *module.buffers(), *attributes))
+    return [(id(tensor), tensor._version) for tensor in tensors]
 
 
 def expectations(
@@ -142,8 +166,11 @@ def _with_signal_limits(
 def _expect(output: Any, shadows: Shadows | None) -> Expected:
     if shadows is None or not isinstance(output, torch.Tensor):
         return budget.exactly(output)
+    if (estimate := shadows.read(output)).jumps == Jumps.UNKNOWN:
+        names = ", ".join(sorted(shadows.unrepeatable))
+        raise NoReference(f"{names} gives other values each time, so it has no one right output")
     try:
-        return budget.expect(output.detach(), shadows.read(output), shadows.arithmetic)
+        return budget.expect(output.detach(), estimate, shadows.arithmetic)
     except Exception as error:
         raise BudgetError(f"no budget for an output: {type(error).__name__}: {error}") from error
 

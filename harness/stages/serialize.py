@@ -8,10 +8,14 @@ from etconform.harness.executor import NoKernel
 from etconform.harness.flow import Flow
 
 
+def to_executorch(edge: Any, flow: Flow) -> Any:
+    return flow.serialize(edge) if flow.serialize else edge.to_executorch()
+
+
 def serialize(edge: Any, flow: Flow, path: Path) -> set[str]:
     """Writes the `.pte` file, and gives the kernels that it asks the runtime for."""
     try:
-        program = flow.serialize(edge) if flow.serialize else edge.to_executorch()
+        program = to_executorch(edge, flow)
     except Exception as error:
         # A kernel is an out variant, so an operator with none can have no kernel.
         if absent := re.search(r"Missing out variants: \{(.*?)\}", f"{error} {error.__cause__}"):

@@ -73,6 +73,7 @@ py_module(
         ":quantization",
         ":selections",
         ":sums",
+        ":trust",
     ],
 )
 
@@ -92,6 +93,7 @@ py_module(
         ":estimate",
         ":rules",
         ":sums",
+        "//harness:errors",
     ],
 )
 
@@ -111,4 +113,9 @@ py_unit_test(
 py_module(
     name = "raw",
     deps = [":expected"],
+)
+
+py_module(
+    name = "trust",
+    deps = [":estimate"],
 )

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from etconform.harness.verdict import raw
 from etconform.harness.verdict.estimate import (
     MARGIN,
     Arithmetic,
@@ -17,25 +16,13 @@ from etconform.harness.verdict.estimate import (
     precision_of,
     widened,
 )
-from etconform.harness.verdict.expected import Budget, Expected, Output
+from etconform.harness.verdict.expected import Budget, Expected
+from etconform.harness.verdict.raw import as_output
 
 # The RMS error that is allowed, in units of noise. The second number holds where the first would
 # let an output of zeros pass. Ten units of a quantizer's noise are most of one step.
 _RMS_LIMITS = {Jumps.NONE: (3.0, 0.5), Jumps.QUANTIZATION: (10.0, 5.0)}
 _MOST_OF_SPREAD, _FEW_LEVELS = 0.7, 8
-
-
-def as_output(value: Any) -> Output:
-    """A tensor, a number or None, as a program or a module returns them."""
-    if isinstance(value, torch.Tensor):
-        dtype = str(value.dtype).removeprefix("torch.")
-        value = value.detach().resolve_conj().resolve_neg()
-        if value.is_complex():
-            value = torch.view_as_real(value)
-        if value.is_floating_point() and value.dtype != torch.float64:
-            value = value.float()
-        return Output(dtype, value.numpy().copy())
-    return raw.as_output(value)
 
 
 def exactly(value: Any) -> Expected:

@@ -11,10 +11,19 @@ Pick = Callable[[Estimate], torch.Tensor]
 
 
 class Call:
-    """`arguments` are by name, with an `Estimate` in place of each tensor."""
+    """`arguments` are by name, with an `Estimate` in place of each tensor of the `originals`.
 
-    def __init__(self, op: Any, arguments: Mapping[str, Any]) -> None:
-        self.op = op
+    Unless it may `widen`, it runs in their dtypes.
+    """
+
+    def __init__(
+        self,
+        op: Any,
+        arguments: Mapping[str, Any],
+        originals: Mapping[str, Any],
+        widen: bool = True,
+    ) -> None:
+        self.op, self.originals, self._widen = op, originals, widen
         self.arguments = arguments
         self.name = operator_name(op)
         self.operands = list(dict.fromkeys(leaves(list(arguments.values()), Estimate)))
@@ -38,15 +47,18 @@ class Call:
         for formal in self.op._schema.arguments:
             value = overrides.get(formal.name, self.arguments[formal.name])
             value = substitute(value, Estimate, pick)
-            if isinstance(value, torch.dtype) and value.is_floating_point:
+            if not self._widen:
+                value = _narrowed(value, self.originals[formal.name])
+            elif isinstance(value, torch.dtype) and value.is_floating_point:
                 value = torch.float64
-            elif is_written(formal):
+            if is_written(formal):
                 value = substitute(value, torch.Tensor, torch.clone)
             if formal.kwarg_only:
                 kwargs[formal.name] = value
             else:
                 args.append(value)
-        return [widened(result) for result in leaves(self.op(*args, **kwargs), torch.Tensor)]
+        returned = self.op(*args, **kwargs)
+        return list(map(widened, results_of(self.op, bind(self.op, args, kwargs), returned)))
 
     def propagate(self) -> list[Estimate]:
         """The results, with the errors that they inherit and none of their own."""
@@ -66,6 +78,21 @@ class Call:
         except (RuntimeError, IndexError):
             return centers
         return results if [r.shape for r in results] == [c.shape for c in centers] else centers
+
+
+def results_of(op: Any, arguments: Mapping[str, Any], returned: Any) -> list[torch.Tensor]:
+    """What it returned. A custom operator does not return what it writes, so that comes too."""
+    results = list(leaves(returned, torch.Tensor))
+    if op.namespace != "aten":
+        written = [arguments[formal.name] for formal in op._schema.arguments if is_written(formal)]
+        results += [t for t in leaves(written, torch.Tensor) if all(t is not r for r in results)]
+    return results
+
+
+def _narrowed(value: Any, original: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_narrowed, value, original))
+    return value.to(original.dtype) if isinstance(value, torch.Tensor) else value
 
 
 def operator_name(op: Any) -> str:

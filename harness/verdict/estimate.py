@@ -29,6 +29,8 @@ class Jumps(enum.IntEnum):
     NONE = 0
     QUANTIZATION = 1
     ANY = 2
+    # It comes from an operator that does not repeat its own result.
+    UNKNOWN = 3
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,14 @@ class Estimate:
         # Scaled, since the squares of very small or very large deviations leave float64's range.
         largest = deviations.amax(0)
         return (deviations / largest).square().mean(0).sqrt().nan_to_num(0.0) * largest
+
+    def reach(self) -> torch.Tensor:
+        """How far from the center an honest value may lie."""
+        if self.answers.bounds:
+            return (self.answers.bounds[1] - self.center).maximum(
+                self.center - self.answers.bounds[0]
+            )
+        return MARGIN * self.noise
 
     def interval(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The least and the greatest honest value."""

@@ -71,7 +71,9 @@ def laid_out_like(value: Any, example: Any) -> Any:
 
 
 def as_output(value: Any) -> Output:
-    """A `RawTensor`, a number or None."""
+    """A tensor of either kind, a number or None, as a program or a module returns them."""
+    if hasattr(value, "resolve_conj"):
+        return _of_tensor(value)
     if isinstance(value, RawTensor):
         values = value.array()
         if value.dtype.startswith("complex"):
@@ -82,3 +84,15 @@ def as_output(value: Any) -> Output:
     if isinstance(value, bool | int | float):
         return Output(f"Python {type(value).__name__}", np.asarray(value))
     return Output(type(value).__name__, np.frombuffer(repr(value).encode(), np.uint8))
+
+
+def _of_tensor(tensor: Any) -> Output:
+    import torch
+
+    dtype = str(tensor.dtype).removeprefix("torch.")
+    tensor = tensor.detach().resolve_conj().resolve_neg()
+    if tensor.is_complex():
+        tensor = torch.view_as_real(tensor)
+    if tensor.is_floating_point() and tensor.dtype != torch.float64:
+        tensor = tensor.float()
+    return Output(dtype, tensor.numpy().copy())

@@ -1,20 +1,24 @@
 """Estimates the results of one operator, by the rule that fits its kind."""
 
+import contextlib
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from etconform.harness.verdict import edges, pointwise, quantization, selections, sums
+from etconform.harness.verdict import edges, pointwise, quantization, selections, sums, trust
 from etconform.harness.verdict.call import Call, substitute
 from etconform.harness.verdict.estimate import (
     LARGE,
     MARGIN,
     Arithmetic,
     Estimate,
+    Jumps,
     is_inexact,
     widened,
 )
+
+_KNOWN_NAMESPACES = ("aten", "prims", "quantized_decomposed", "torchao", "dim_order_ops")
 
 # These only move, drop or pick values. So do the `_copy` forms of views.
 _EXACT = frozenset(
@@ -124,6 +128,37 @@ _AS_EAGER = frozenset(
 
 def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[Estimate] | None:
     """An estimate for each of eager's results, or None if eager's are the only right ones."""
+    if call.op.namespace not in _KNOWN_NAMESPACES:
+        return _custom_operator(call, natives, arithmetic)
+    estimates = _by_rule(call, natives, arithmetic)
+    if estimates is None or all(map(trust.agrees, estimates, natives)):
+        return estimates
+    import os
+
+    os.environ.get("TRUSTLOG") and open(os.environ["TRUSTLOG"], "a").write(
+        f"{call.op} {natives[0].dtype} {os.environ.get('CASE')}\n"
+    )
+    return estimates
+
+
+def _custom_operator(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[Estimate]:
+    """Its name says nothing of its rule, and its float64 kernel may be absent or wrong."""
+    believed: list[Estimate | None] = [None] * len(natives)
+    for widen in (True, False):
+        with trust.poisoned_memory(), contextlib.suppress(Exception):
+            for at, estimate in enumerate(_with_no_rule(call, natives, arithmetic, widen)):
+                if not believed[at] and trust.agrees(estimate, natives[at]):
+                    believed[at] = estimate
+        if all(believed):
+            break
+    return [own or _unknown(widened(n)) for own, n in zip(believed, natives, strict=True)]
+
+
+def _unknown(value: Tensor) -> Estimate:
+    return Estimate(value, Estimate(value).all_samples(), Jumps.UNKNOWN)
+
+
+def _by_rule(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[Estimate] | None:
     dtype = natives[0].dtype
     if call.name in _AS_EAGER or not natives[0].numel():
         return None
@@ -149,8 +184,21 @@ def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
         results = call.propagate()
         centers = [result.center for result in results]
         losses = sums.RULES[call.name](call, centers, arithmetic.working(dtype))
-    else:
-        results, losses = _any_operator(call, natives, arithmetic)
+        return _rounded(call, results, losses, natives, arithmetic)
+    try:
+        return _with_no_rule(call, natives, arithmetic, widen=True)
+    except (RuntimeError, AssertionError):
+        return _with_no_rule(call, natives, arithmetic, widen=False)
+
+
+def _rounded(
+    call: Call,
+    results: list[Estimate],
+    losses: list[Tensor],
+    natives: list[Tensor],
+    arithmetic: Arithmetic,
+) -> list[Estimate]:
+    dtype = natives[0].dtype
     return [
         _round(call, result, loss, dtype, arithmetic) if is_inexact(native.dtype) else result
         for result, loss, native in zip(results, losses, natives, strict=True)
@@ -207,10 +255,10 @@ def _elementwise(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> l
     return [_round(call, result, loss, dtype, arithmetic, further), *rest]
 
 
-def _any_operator(
-    call: Call, natives: list[Tensor], arithmetic: Arithmetic
-) -> tuple[list[Estimate], list[Tensor]]:
-    """With no rule, an operator may be as wrong as if its inputs had been rounded once more."""
+def _with_no_rule(
+    call: Call, natives: list[Tensor], arithmetic: Arithmetic, widen: bool
+) -> list[Estimate]:
+    """It may be as wrong as if its inputs had been rounded once more."""
     working = arithmetic.working(natives[0].dtype)
 
     def nudged(operand: Estimate) -> Estimate:
@@ -219,10 +267,7 @@ def _any_operator(
         noise = (operand.center.abs() * working.unit).nan_to_num(0.0, 0.0)
         return arithmetic.rounded(operand, noise, working)
 
-    try:
-        results = _changed(call, nudged).propagate()
-    except (RuntimeError, AssertionError):
-        results = _in_own_dtype(_changed(call, nudged), natives)
+    results = _changed(call, nudged, widen).propagate()
     terms = max((operand.center.numel() for operand in call.operands), default=1)
     losses = []
     for result in results:
@@ -230,23 +275,7 @@ def _any_operator(
         if not call.operands:  # arange and linspace add steps to a start.
             size = size.max().expand_as(size) * (size != size.round()).any()
         losses.append(size * 2 * sums.growth(terms / max(size.numel(), 1)))
-    return results, losses
-
-
-def _in_own_dtype(call: Call, natives: list[Tensor]) -> list[Estimate]:
-    """For an operator with no float64 kernel, such as a custom one."""
-    dtype = next(native.dtype for native in natives if is_inexact(native.dtype))
-
-    def narrowed(operand: Estimate) -> Estimate:
-        if not operand.center.is_floating_point():
-            return operand
-        return Estimate(operand.center.to(dtype), operand.all_samples().to(dtype), operand.jumps)
-
-    results = _changed(call, narrowed).propagate()
-    return [
-        Estimate(widened(native), result.samples, result.jumps)
-        for native, result in zip(natives, results, strict=True)
-    ]
+    return _rounded(call, results, losses, natives, arithmetic)
 
 
 _INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
@@ -259,7 +288,7 @@ def _as_float(operand: Estimate) -> Estimate:
     return Estimate(operand.center.double(), samples, operand.jumps)
 
 
-def _changed(call: Call, change: Callable[[Estimate], Estimate]) -> Call:
+def _changed(call: Call, change: Callable[[Estimate], Estimate], widen: bool = True) -> Call:
     changed = {operand: change(operand) for operand in call.operands}
     arguments = {n: substitute(v, Estimate, changed.get) for n, v in call.arguments.items()}
-    return Call(call.op, arguments)
+    return Call(call.op, arguments, call.originals, widen)

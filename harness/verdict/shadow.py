@@ -15,8 +15,17 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
+from etconform.harness.errors import InternalError
 from etconform.harness.verdict import rules, sums
-from etconform.harness.verdict.call import Call, bind, is_written, leaves, operator_name, substitute
+from etconform.harness.verdict.call import (
+    Call,
+    bind,
+    is_written,
+    leaves,
+    operator_name,
+    results_of,
+    substitute,
+)
 from etconform.harness.verdict.estimate import (
     LARGE,
     SAMPLES,
@@ -31,7 +40,7 @@ from etconform.harness.verdict.estimate import (
 )
 
 
-class BudgetError(Exception):
+class BudgetError(InternalError):
     """The harness could not work out a budget: its own fault, not PyTorch's or a flow's."""
 
 
@@ -63,6 +72,8 @@ class Shadows(TorchDispatchMode):
         self.arithmetic = arithmetic
         # How many convolutions and matrix products it has seen.
         self.layers = 0
+        # The operators that did not give eager's result again.
+        self.unrepeatable: set[str] = set()
         self._shadows: weakref.WeakKeyDictionary[Any, _Shadow] = weakref.WeakKeyDictionary()
 
     def read(self, tensor: Tensor) -> Estimate:
@@ -95,13 +106,15 @@ class Shadows(TorchDispatchMode):
         call = self._call(op, arguments, snapshot=bool(written))
         self.layers += call.name in sums.LAYERS
         returned = op(*args, **kwargs)
-        natives = list(leaves(returned, Tensor))
+        natives = results_of(op, arguments, returned)
         try:
             estimates = rules.estimate(call, natives, self.arithmetic) if natives else None
             for tensor in leaves(written, Tensor):
                 if self._shadow_of(tensor) is not None:
                     self._write(tensor, Estimate(widened(tensor)))
             for native, estimate in zip(natives, estimates or (), strict=False):
+                if estimate.jumps > call.jumps and estimate.jumps == Jumps.UNKNOWN:
+                    self.unrepeatable.add(op.name())
                 if estimate.samples is not None or estimate.answers != Answers():
                     self._write(native, estimate)
         except Exception as error:
@@ -126,7 +139,9 @@ class Shadows(TorchDispatchMode):
                     value.center = value.center.clone()
             return seen[id(tensor)]
 
-        return Call(op, {key: substitute(v, Tensor, read) for key, v in arguments.items()})
+        return Call(
+            op, {key: substitute(v, Tensor, read) for key, v in arguments.items()}, arguments
+        )
 
     def _held(self, tensor: Tensor) -> Estimate:
         """An exact tensor, once the flow has stored it."""

@@ -10,10 +10,10 @@ from torch.ao.quantization.fx import _decomposed  # noqa: F401
 
 from etconform.harness.stages import reference
 from etconform.harness.stages.build import InputSet
-from etconform.harness.verdict.budget import as_output
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.precision import FLOAT16, NATIVE
+from etconform.harness.verdict.raw import as_output
 
 torch.manual_seed(0)
 X, W = torch.randn(8, 64), torch.randn(64, 16)

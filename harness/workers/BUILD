@@ -4,16 +4,35 @@ py_package(name = "workers")
 
 py_module(
     name = "isolation",
-    deps = ["//harness:settings"],
-)
-
-py_module(
-    name = "crash_report",
     deps = [
-        ":isolation",
-        "//harness:result",
-        "//harness:signature",
+        ":child",
+        ":offspring",
+        ":pickling",
     ],
 )
 
 py_module(name = "memory")
+
+py_module(
+    name = "child",
+    deps = [
+        ":offspring",
+        "//harness:errors",
+        "//harness:machine",
+    ],
+)
+
+py_module(name = "offspring")
+
+py_module(
+    name = "pickling",
+    deps = ["//harness:errors"],
+)
+
+py_module(
+    name = "pool",
+    deps = [
+        ":isolation",
+        "//harness:settings",
+    ],
+)

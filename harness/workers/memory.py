@@ -1,4 +1,4 @@
-"""This process's memory: making it cheap to reuse, and measuring its growth."""
+"""This process's memory: making it cheap to fork and to reuse, and measuring its growth."""
 
 import contextlib
 import ctypes
@@ -10,6 +10,20 @@ from pathlib import Path
 import psutil
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_MADV_COLLAPSE = 25
+
+
+def make_forks_cheap() -> None:
+    """Call once all is imported. Huge pages leave a fork fewer page tables to copy and free."""
+    if sys.platform != "linux":
+        return
+    advise = ctypes.CDLL(None).madvise
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        span, permissions, _, _, _, *name = line.split()
+        start, end = (int(address, 16) for address in span.split("-"))
+        if permissions == "rw-p" and name in ([], ["[heap]"]) and end - start > 4 * 2**20:
+            # An older kernel refuses, which costs only the saving.
+            advise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), _MADV_COLLAPSE)
 
 
 def reuse_large_blocks() -> None:

@@ -4,7 +4,9 @@ import argparse
 import copy
 import dataclasses
 import functools
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,13 @@ import torch
 from etconform.harness import machine
 from etconform.harness.baselines import baseline
 from etconform.harness.case import Case, NamedCase
-from etconform.harness.executor import Loaded, Program, PythonRuntime
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline.stepwise import Pipeline
+from etconform.harness.pipeline import execute, prepare
+from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Outcome, Result
 from etconform.harness.running import host, runner
 from etconform.harness.settings import Settings
+from etconform.harness.stages import build, export, lower
 from etconform.harness.tier import Tier
 from etconform.harness.workers.isolation import Send, Worker
 from etconform.tools.benchmarks.faults import FAULTS, Fault
@@ -29,19 +32,6 @@ _LEAST_CAUGHT = 0.95
 
 # What ExecuTorch's own suite allows.
 _ATOL, _RTOL = 0.1, 0.04
-
-
-class _Recorder(PythonRuntime):
-    outputs: list[Any] = []  # noqa: RUF012
-
-    def load(self, program: Program) -> Loaded:
-        loaded = super().load(program)
-
-        def run(method: str, inputs: Sequence[Any]) -> Sequence[Any]:
-            self.outputs[:] = loaded(method, inputs)
-            return self.outputs
-
-        return run
 
 
 def _partitioners() -> list[Any]:
@@ -73,9 +63,9 @@ def _plant(fault: Fault, case: Case, flow: Flow) -> None:
 
         XnnpackBackend.preprocess = faulty
         return
-    twin = Pipeline(NamedCase("twin", functools.partial(_twin, fault, case)), flow, Settings())
-    edge = twin.lower(twin.export(twin.build()))
-    assert not twin.result.undelegated_ops, twin.result.undelegated_ops
+    twin = build.build(NamedCase("twin", functools.partial(_twin, fault, case)), 0)
+    edge = lower.lower(export.export(twin), flow)
+    assert not lower.count(lower.graphs(edge)).undelegated
     [lowered] = get_lowered_backend_modules(edge.exported_program().graph_module)
     assert len(lowered.original_module.graph_signature.user_inputs) == 1
     wrong = PreprocessResult(lowered.processed_bytes, {}, lowered.named_data_store_output)
@@ -112,13 +102,14 @@ def _try(fault: Fault, flow: Flow, send: Send) -> None:
     case = fault.model.case()
     flow = dataclasses.replace(flow, partitioners=_partitioners)
     _plant(fault, case, flow)
-    recording = dataclasses.replace(flow, executor=_Recorder())
-    pipeline = Pipeline(NamedCase(fault.model.name, lambda: case), recording, Settings())
-    result = pipeline.run()
-    # A fault that keeps the program from running would be caught by anything.
-    assert result.outputs and not result.undelegated_ops, result
-    [got], [[expected]] = _Recorder.outputs, pipeline.expected.values()
-    send((result, not np.allclose(got.float(), expected.values, _RTOL, _ATOL)))
+    named, tracker = NamedCase(fault.model.name, lambda: case), Tracker.aside()
+    with tempfile.TemporaryDirectory() as folder:
+        prepared, _ = prepare.prepare(named, flow, Settings(), Path(folder), tracker)
+        # A fault that keeps the program from running would be caught by anything.
+        [[got]] = execute.execute(prepared, flow.executor, tracker).values()
+    assert not tracker.result.undelegated_ops, tracker.result
+    [expected] = prepared.calls[0].expected
+    send((tracker.result, not np.allclose(got.values, expected.values, _RTOL, _ATOL)))
 
 
 def count_catches(flows: dict[str, Flow]) -> bool:

@@ -6,15 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from etconform.harness.result import Stage
-from etconform.harness.signature import of_text
 from etconform.harness.verdict.expected import Expected, Output
-
-
-class Missed(Exception):
-    """`signature` is the same on every processor; `figure` has the numbers."""
-
-    def __init__(self, stage: Stage, signature: str, figure: str) -> None:
-        self.stage, self.signature, self.figure = stage, signature, figure
 
 
 @dataclass(frozen=True)
@@ -47,15 +39,10 @@ class Requirements:
                 most = max(most, float(np.max(shares, initial=0.0, where=~np.isnan(shares))))
         return most
 
-    def check(self, partitions: Sequence[str], tolerance_used: float = 0.0) -> None:
-        """Raises one `Missed` for all the bounds that were, at the stage of the first."""
-        if misses := list(self._misses(partitions, tolerance_used)):
-            stages, bounds, figures = zip(*misses, strict=True)
-            raise Missed(stages[0], of_text("; ".join(bounds)), "; ".join(figures))
-
-    def _misses(
+    def misses(
         self, partitions: Sequence[str], tolerance_used: float
     ) -> Iterator[tuple[Stage, str, str]]:
+        """For each bound that was missed: its stage, its signature, and by how much."""
         least, wanted = self.min_sqnr, self.partitions
         for output, snr in enumerate(self.quantization_snrs):
             if least is not None and snr is not None and snr < least:

@@ -1,0 +1,64 @@
+"""Executors that write an ETDump of one call, and give no outputs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from etconform.harness.errors import UsageError
+from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime
+from etconform.harness.executors import command
+from etconform.harness.flow import Flow
+
+BUNDLED, DUMP, DATA = "model.bpte", "model.etdp", "debug_output.bin"
+
+
+@dataclass(frozen=True)
+class Dumping(Executor):
+    """Through the C++ `runner` if there is one, and else through the Python runtime.
+
+    `folder` has the bundled program, and gets the dump. Values take up to `size` bytes.
+    """
+
+    name: str
+    runner: command.Command | None
+    folder: Path
+    size: int = 0
+
+    def load(self, program: Program) -> Loaded:
+        dump, data = self.folder / DUMP, self.folder / DATA
+        if self.runner:
+            flags = {"bundled_program_path": self.folder / BUNDLED, "etdump_path": dump}
+            words = [f"-{flag}={value}" for flag, value in flags.items()]
+            if self.size:
+                words += [f"-debug_output_path={data}", f"-debug_buffer_size={self.size}"]
+                words += ["-dump_intermediate_outputs"]
+            return lambda method, inputs: self._through_runner(words)
+        from executorch.runtime import Runtime
+
+        loaded = Runtime.get().load_program(
+            program.path.read_bytes(), enable_etdump=True, debug_buffer_size=self.size
+        )
+
+        def call(method: str, inputs: object) -> list[object]:
+            loaded.load_method(method).execute(inputs)
+            loaded.write_etdump_result_to_file(str(dump), str(data))
+            return []
+
+        return call
+
+    def _through_runner(self, words: list[str]) -> list[object]:
+        assert self.runner
+        if (ended := self.runner.call(*words)).returncode:
+            last_line = ended.stdout.strip().rpartition("\n")[2]
+            raise RuntimeError(f"the runner exited with {ended.returncode}: {last_line}")
+        return []
+
+
+def executor_for(flow: Flow, folder: Path) -> Dumping | None:
+    """None if the flow's programs run on something that writes no ETDump."""
+    try:
+        executor = command.through_runner(flow).executor
+    except UsageError:
+        executor = flow.executor
+    if isinstance(executor, command.Command) and executor.name == "cpp":
+        return Dumping(executor.name, executor, folder)
+    return Dumping(executor.name, None, folder) if isinstance(executor, PythonRuntime) else None

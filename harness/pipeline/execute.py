@@ -1,0 +1,163 @@
+"""The second half of the path: loads a `Prepared`, runs it, and judges. It needs no torch."""
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from etconform.harness import signature
+from etconform.harness.executor import STRIDED, Executor, NoKernel, Program, why_not
+from etconform.harness.failure import Failure
+from etconform.harness.pipeline.tracker import OUTCOME_OF_ERROR, Tracker, only_lowered
+from etconform.harness.prepared import Prepared, PreparedCall
+from etconform.harness.requirements import Requirements
+from etconform.harness.result import Outcome, OutputStats, Result, Stage
+from etconform.harness.verdict import raw
+from etconform.harness.verdict.compare import Verdict, compare
+from etconform.harness.verdict.expected import Output
+
+# A call, with what it gave or how it failed.
+Ran = tuple[PreparedCall, Sequence[Output] | Failure]
+
+
+def execute(
+    prepared: Prepared, executor: Executor | None, tracker: Tracker
+) -> dict[str, Sequence[Output]]:
+    """Gives the result its outcome, or raises it. Returns the outputs, by input set."""
+    requirements = prepared.requirements
+    tracker.delegates, tracker.prebuilt = requirements.delegates, requirements.prebuilt
+    if reason := why_not(executor):
+        snrs = requirements.quantization_snrs
+        tracker.result.outputs = [OutputStats(quantization_snr=snr) for snr in snrs]
+        raise _missed_bounds(requirements, tracker) or only_lowered(Stage.SERIALIZE, reason)
+    assert executor
+    return judge(run_program(prepared, executor, tracker), requirements, executor, tracker)
+
+
+def run_program(prepared: Prepared, executor: Executor, tracker: Tracker) -> Iterator[Ran]:
+    """Makes the calls in order. A call that the runtime refuses does not stop the others."""
+    # A program may write to its inputs, and a `Prepared` may meet another executor.
+    calls = [call.converted(_own_copy) for call in prepared.calls]
+    if executor.needs_torch:
+        calls = [call.converted(raw.to_torch) for call in calls]
+    program = Program(prepared.program, prepared.methods, prepared.graphs, calls)
+    tracker.result.executor = executor.name
+    with tracker.stage(Stage.LOAD):
+        if lacking := executor.lacking(prepared.kernels):
+            raise NoKernel(lacking)
+        loaded = executor.load(program)
+    for number, call in enumerate(calls):
+        try:
+            with tracker.stage(Stage.RUN, call.name):
+                returned = loaded(call.method, executor.inputs_of_call(program, call))
+        except Failure as failure:
+            if failure.outcome != Outcome.PTE_RUN_FAIL:
+                raise
+            yield call, replace(failure, message=f'input set "{call.name}": {failure}')
+            if number in (0, len(calls) - 1):
+                return
+            # A method that stopped half way may refuse to run again.
+            with tracker.stage(Stage.RUN, call.name):
+                loaded = executor.load(replace(program, first_call=number + 1))
+            continue
+        with tracker.stage(Stage.COMPARE, call.name):
+            outputs = list(map(raw.as_output, returned))
+        yield call, outputs
+
+
+def outputs_of(
+    prepared: Prepared, executor: Executor | None, tracker: Tracker
+) -> list[Sequence[Output]]:
+    """Of each call, unjudged. It raises the first failure."""
+    if reason := why_not(executor):
+        raise only_lowered(Stage.SERIALIZE, reason)
+    assert executor
+    found = []
+    for _, outputs in run_program(prepared, executor, tracker):
+        if isinstance(outputs, Failure):
+            raise outputs
+        found.append(outputs)
+    return found
+
+
+def judge(
+    ran: Iterable[Ran], requirements: Requirements, executor: Executor, tracker: Tracker
+) -> dict[str, Sequence[Output]]:
+    """The only place where a result becomes a pass."""
+    result, failures, seen, tolerance_used = tracker.result, list[Failure](), {}, 0.0
+    delegated = result.partitions or requirements.prebuilt or not requirements.delegates
+    success = Outcome.SUCCESS if delegated else Outcome.SUCCESS_UNDELEGATED
+    try:
+        for call, outputs in ran:
+            if isinstance(outputs, Failure):
+                result.input_sets[call.name] = outputs.outcome.name
+                failures.append(outputs)
+                continue
+            seen[call.name], verdict = outputs, compare(outputs, call.expected)
+            _note_figures(result, call, verdict, requirements, first_failure=not failures)
+            failures += _mismatches(call, verdict, tracker)
+            if verdict.mismatches:
+                result.input_sets[call.name] = Outcome.OUTPUT_MISMATCH_FAIL.name
+                continue
+            used = requirements.tolerance_used(outputs, call.expected)
+            tolerance_used = max(tolerance_used, used)
+            # Laid out anew, that set says nothing of strides. It is still made, for the state.
+            if call.name != STRIDED or executor.keeps_strides():
+                result.input_sets[call.name] = success.name
+    except Failure as failure:
+        if not failures or (failure.blame is None and failure.outcome.failed):
+            raise
+    if failures:
+        # A wrong answer is worse than a refusal.
+        worst = max(failures, key=lambda failure: failure.outcome)
+        replace(worst, message="\n".join(map(str, failures))).end(result)
+    elif missed := _missed_bounds(requirements, tracker, tolerance_used):
+        missed.end(result)
+    elif seen:
+        result.result, result.stage = success, Stage.COMPARE
+    return seen
+
+
+def mismatch(kind: str, message: str, tracker: Tracker) -> Failure:
+    mark = f"{kind} from {tracker.result.base_name.rpartition('/')[2]}"
+    return tracker.failure(Outcome.OUTPUT_MISMATCH_FAIL, Stage.COMPARE, message, mark)
+
+
+def _mismatches(call: PreparedCall, verdict: Verdict, tracker: Tracker) -> Iterator[Failure]:
+    for found in verdict.mismatches:
+        place = "" if found.output is None else f"output {found.output}, "
+        yield mismatch(found.kind, f'{place}input set "{call.name}": {found.detail}', tracker)
+
+
+def _missed_bounds(
+    requirements: Requirements, tracker: Tracker, tolerance_used: float = 0.0
+) -> Failure | None:
+    """One failure for all the flow's own bounds that were missed, at the stage of the first."""
+    if not (misses := list(requirements.misses(tracker.result.partitions, tolerance_used))):
+        return None
+    (stage, *_), bounds, figures = zip(*misses, strict=True)
+    outcome = OUTCOME_OF_ERROR.get(stage, Outcome.OUTPUT_MISMATCH_FAIL)
+    figure, mark = "; ".join(figures), signature.of_text("; ".join(bounds))
+    return replace(tracker.failure(outcome, stage, figure, mark), figure=figure)
+
+
+def _note_figures(
+    result: Result,
+    call: PreparedCall,
+    verdict: Verdict,
+    requirements: Requirements,
+    first_failure: bool,
+) -> None:
+    """Keeps the figures of the first set, or the first wrong one, and the worst budget."""
+    if not result.outputs or (verdict.mismatches and first_failure):
+        result.outputs = verdict.stats
+        for stats, snr in zip(verdict.stats, requirements.quantization_snrs, strict=False):
+            stats.quantization_snr = snr
+    elif call.method == "forward":
+        for stats, latest in zip(result.outputs, verdict.stats, strict=False):
+            stats.budget_used = max(stats.budget_used or 0.0, latest.budget_used or 0.0)
+
+
+def _own_copy(value: Any) -> Any:
+    """Unlike `clone`, it keeps any strides."""
+    return copy.deepcopy(value.detach()) if hasattr(value, "detach") else value

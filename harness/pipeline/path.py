@@ -1,0 +1,56 @@
+"""The one path from a case to its result."""
+
+import tempfile
+from pathlib import Path
+
+from etconform.harness.bundle import artifact
+from etconform.harness.bundle.stored_case import StoredCase
+from etconform.harness.case import NamedCase
+from etconform.harness.failure import Failure
+from etconform.harness.flow import Flow
+from etconform.harness.pipeline.execute import execute
+from etconform.harness.pipeline.tracker import Progress, Tracker
+from etconform.harness.prepared import Prepared
+from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.settings import Settings
+
+Source = NamedCase | StoredCase
+
+
+def run_case(
+    case: Source, flow: Flow, settings: Settings, progress: Progress = lambda result, name: None
+) -> Result:
+    """Runs in this process, which a backend may kill: `progress` is told of each stage first."""
+    flow = flow.for_case(case.id)
+    tracker = Tracker(Result(case.id, flow.name, dict(case.params)), flow.delegates, progress)
+    with tracker.ending(), tempfile.TemporaryDirectory() as folder:
+        if isinstance(case, StoredCase):
+            execute(case.read(tracker.result), flow.executor, tracker)
+        else:
+            _lower_and_execute(case, flow, settings, Path(folder), tracker)
+    return tracker.result
+
+
+def _lower_and_execute(
+    case: NamedCase, flow: Flow, settings: Settings, folder: Path, tracker: Tracker
+) -> None:
+    # These import torch, which a replay does without.
+    from etconform.harness.pipeline import measuring, prepare
+
+    if case.whole_model:
+        measuring.begin(tracker.result)
+    prepared, model = prepare.prepare(case, flow, settings, folder, tracker)
+    if settings.artifact_dir:
+        _store(prepared, settings.artifact_dir, tracker.result)
+    outputs = execute(prepared, flow.executor, tracker)
+    if case.whole_model:
+        measuring.measure(model, prepared, flow.executor, outputs, tracker)
+
+
+def _store(prepared: Prepared, bundle: Path, result: Result) -> None:
+    folder = artifact.folder_of(bundle, result)
+    try:
+        result.artifact = artifact.store(folder, prepared)
+    except (OSError, TypeError) as error:
+        message = f"cannot store {folder}: {error}"
+        raise Failure(Outcome.UNKNOWN_FAIL, Stage.LOAD, None, message) from None

@@ -1,0 +1,47 @@
+"""Checks an operator's float64 result against eager's, before it is believed.
+
+A custom operator may have no float64 kernel, and yet raise nothing.
+"""
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from etconform.harness.verdict.estimate import Estimate, precision_of, widened
+
+
+@contextlib.contextmanager
+def poisoned_memory() -> Iterator[None]:
+    """Fills each new tensor with NaN, so that one which is never written cannot look right."""
+    before = torch._C._get_deterministic_algorithms()
+    warns = torch._C._get_deterministic_algorithms_warn_only()
+    torch._C._set_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch._C._set_deterministic_algorithms(before, warn_only=warns)
+
+
+def agrees(estimate: Estimate, native: Tensor) -> bool:
+    """Eager must lie within the budget, give or take half of its dtype's digits."""
+    eager, center = widened(native.detach()), estimate.center
+    if eager.shape != center.shape:
+        return False
+    if not (eager.is_floating_point() or eager.is_complex()):
+        low, high = estimate.interval()
+        return bool(((low <= eager) & (eager <= high)).all())
+    slack = precision_of(native.dtype).unit ** 0.5
+    if (eager - center).norm() <= slack * eager.norm():
+        return True
+    finite = eager.isfinite()
+    if not (finite & center.isfinite()).any():
+        return not finite.any()
+    beyond = (eager - center).abs() - estimate.reach()
+    # Eager's own overflow, and a NaN that is carried along, are rounding's doing.
+    unknown = finite & ~center.isfinite()
+    if unknown.sum() > finite.sum() / 2:
+        return False
+    known = finite & ~unknown
+    return bool(beyond[known].relu().norm() <= slack * eager[known].norm())
