@@ -21,6 +21,7 @@ py_module(
     name = "gate",
     deps = [
         ":baseline",
+        ":comments",
         "//harness:errors",
         "//harness:result",
         "//harness:tier",
@@ -37,4 +38,20 @@ py_module(name = "braces")
 py_unit_test(
     name = "braces_test",
     deps = ["//harness"],
+)
+
+py_unit_test(
+    name = "updating_test",
+    deps = [
+        "//backends",
+        "//harness",
+    ],
+)
+
+py_module(
+    name = "comments",
+    deps = [
+        ":baseline",
+        ":braces",
+    ],
 )

@@ -3,9 +3,10 @@
 docs/baselines.md describes the format.
 """
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from etconform.harness.errors import UsageError
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
 
-# Format 2 adds figures. A baseline that has none is written as format 1.
-FORMAT = 2
+# Format 2 adds figures, and format 3 cases beyond the tier. The lowest that will do is written.
+FORMAT = 3
+TITLE = "# An etconform baseline. Rewrite it with --update_baseline."
 _MOST_BYTES = 64 * 2**20
 _MOST_CASES = 1_000_000
 _SEPARATOR = " | "
@@ -98,20 +100,35 @@ CLEAN = (Entry(Finding(Outcome.SUCCESS)),)
 
 @dataclass(frozen=True)
 class Baseline:
+    """
+    Attributes:
+        tier: The largest tier whose cases are all recorded, if there is one.
+        begun: A larger tier that the file was started with, and has only a part of.
+        lists_beyond: Whether the entries beyond `tier` count. They are the only cases recorded
+            there, so those that pass are listed too.
+    """
+
     environment: Environment
-    tier: Tier
+    tier: Tier | None
     entries: Mapping[str, tuple[Entry, ...]]
+    begun: Tier | None = None
+    lists_beyond: bool = False
+
+    def records(self, case_id: str, tier: Tier) -> bool:
+        within = self.tier is not None and tier <= self.tier
+        return within or (self.lists_beyond and case_id in self.entries)
 
 
 def render(baseline: Baseline) -> str:
     has_figures = any(entry.figure for entries in baseline.entries.values() for entry in entries)
+    tiers = [] if baseline.tier is None else [str(baseline.tier)]
+    tiers += [] if baseline.begun is None else [f"part of {baseline.begun}"]
     header = {
-        "format": FORMAT if has_figures else 1,
+        "format": 3 if baseline.lists_beyond else 2 if has_figures else 1,
         **asdict(baseline.environment),
-        "tier": baseline.tier,
+        "tier": ", ".join(tiers),
     }
-    lines = ["# An etconform baseline. Rewrite it with --update_baseline."]
-    lines += [f"{key}: {value}" for key, value in header.items()]
+    lines = [TITLE, *(f"{key}: {value}" for key, value in header.items())]
     by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)
     for case, entries in baseline.entries.items():
         for entry in entries:
@@ -127,10 +144,12 @@ def read(path: Path) -> Baseline:
     header: dict[str, str] = {}
     entries: dict[str, tuple[Entry, ...]] = {}
     finding = None
-    for number, line in _lines(path):
+    for number, line in enumerate(map(str.strip, lines_of(path)), start=1):
+        if not line or line.startswith("#"):
+            continue
         try:
-            if line.partition("|")[0].strip() in Outcome.__members__:
-                finding = _finding(line)
+            if found := heading(line):
+                finding = found
             elif finding:
                 ids, entry = _entry(line, finding)
                 for case in expand(ids):
@@ -144,41 +163,52 @@ def read(path: Path) -> Baseline:
     if absent := [key for key in _HEADER_KEYS if key not in header]:
         raise UsageError(f"{path}:1: damaged baseline: the header lacks {', '.join(absent)}")
     environment = Environment(**{f.name: header[f.name] for f in fields(Environment)})
-    return Baseline(environment, TIERS[header["tier"]], entries)
+    tier, begun = _tiers(header["tier"])
+    return Baseline(environment, tier, entries, begun, lists_beyond=header["format"] == "3")
 
 
 _HEADER_KEYS = ("format", *(f.name for f in fields(Environment)), "tier")
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def lines_of(path: Path) -> list[str]:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise UsageError(f"{path}: a baseline may hold at most {_MOST_BYTES >> 20} MiB")
         data = path.read_bytes()
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode(json.detect_encoding(data))
     except OSError as error:
         raise UsageError(f"cannot read the baseline {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         number = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}:{number}: damaged baseline: it is not UTF-8") from None
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
-        if (line := line.strip()) and not line.startswith("#"):
-            yield number, line
+    return re.split(r"\r\n|\r|\n", text)
 
 
 def _header_field(line: str) -> tuple[str, str]:
     key, _, value = (part.strip() for part in line.partition(":"))
     if key not in _HEADER_KEYS or not value:
         raise ValueError("expected a header field or a result's name")
-    if key == "format" and value not in ("1", str(FORMAT)):
+    if key == "format" and value not in map(str, range(1, FORMAT + 1)):
         raise ValueError(f"this etconform reads formats up to {FORMAT}, so upgrade it")
-    if key == "tier" and value not in TIERS:
-        raise ValueError(f"the tier is one of {', '.join(TIERS)}")
+    if key == "tier":
+        _tiers(value)
     return key, value
 
 
-def _finding(line: str) -> Finding:
+def _tiers(text: str) -> tuple[Tier | None, Tier | None]:
+    """Of "core", "part of full", or "core, part of full"."""
+    name = f"({'|'.join(TIERS)})"
+    if text in TIERS:
+        return TIERS[text], None
+    if found := re.fullmatch(f"(?:{name}, )?part of {name}", text):
+        return TIERS.get(found[1]), TIERS[found[2]]
+    raise ValueError(f"the tier is one of {', '.join(TIERS)}")
+
+
+def heading(line: str) -> Finding | None:
     name, *rest = (part.strip() for part in line.split("|", 3))
+    if name not in Outcome.__members__:
+        return None
     outcome = Outcome[name]
     if outcome.passed and not rest:
         return Finding(outcome)

@@ -57,8 +57,9 @@ def test_editors_change_nothing(tmp_path, data):
 @pytest.mark.parametrize(
     ("old", "new", "line"),
     [
-        ("format: 1", "format: 3", 1),
+        ("format: 1", "format: 4", 1),
         ("tier: core", "tier: some", 7),
+        ("tier: core", "tier: core, part of some", 7),
         ("seed: 0\n", "", 1),
         ("OUTPUT_MISMATCH_FAIL", "MISMATCH", 9),
         ("| compare ", "", 9),

@@ -1,16 +1,21 @@
 """The gate: holds one suite's results on one flow against its baseline, and can rewrite it."""
 
+import contextlib
+import fcntl
+import os
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from etconform.harness.baselines import baseline
+from etconform.harness.baselines import baseline, comments
 from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment, Finding
 from etconform.harness.errors import UsageError
-from etconform.harness.result import GateStatus, Outcome, Result
+from etconform.harness.result import GateStatus, Outcome, Result, Stage
 from etconform.harness.tier import Tier
+
+_LOWERING = (Stage.QUANTIZE, Stage.LOWER, Stage.SERIALIZE)
 
 
 def without_baseline(result: Result, *, strict: bool) -> GateStatus:
@@ -33,9 +38,14 @@ class Gate:
         self._name, self._folders = name, folders
         self._environment, self._delegates = environment, delegates
         self._seen: dict[str, Entry] = {}
-        paths = {
+        self._broken: set[str] = set()
+        self._read()
+
+    def _read(self) -> None:
+        name = self._name
+        self._paths = paths = {
             path.name: path
-            for folder in reversed(folders)
+            for folder in reversed(self._folders)
             for path in sorted(folder.glob("*.txt"))
             if path.stem.partition("@")[0] == name
         }
@@ -50,22 +60,30 @@ class Gate:
 
     @property
     def tier(self) -> Tier:
-        return self._files[self._nearest].tier if self._nearest else Tier.FULL
+        """The tier within which every failure that is not listed fails the run."""
+        if not self._nearest:
+            return Tier.FULL
+        nearest = self._files[self._nearest]
+        return max(tier for tier in (nearest.tier, nearest.begun) if tier is not None)
 
     def notice(self) -> str | None:
-        """What the user should know if no baseline was made for this environment."""
+        """What the user should know if no whole baseline was made for this environment."""
         if not self._nearest:
             return f"There is no baseline {self._name}.txt, so every failure counts."
-        theirs = self._files[self._nearest].environment
-        differences = [
-            f"{key} {getattr(theirs, key)}, not {getattr(self._environment, key)}"
-            for key in theirs.differences(self._environment)
-        ]
-        if not differences:
-            return None
-        return (
-            f"Gating on the nearest baseline, {self._nearest}, made with {'; '.join(differences)}."
-        )
+        nearest, notices = self._files[self._nearest], []
+        if differences := "; ".join(
+            f"{key} {getattr(nearest.environment, key)}, not {getattr(self._environment, key)}"
+            for key in nearest.environment.differences(self._environment)
+        ):
+            notices += [
+                f"Gating on the nearest baseline, {self._nearest}, made with {differences}."
+            ]
+        if nearest.begun is not None:
+            notices += [
+                f"{self._nearest} has only part of the {nearest.begun} tier, "
+                "so every failure in the rest counts."
+            ]
+        return " ".join(notices) or None
 
     def strays(self, case_ids: Collection[str]) -> list[str]:
         """The listed cases that the suite no longer has."""
@@ -87,42 +105,81 @@ class Gate:
         """The result's standing, and what the baseline has for its case."""
         if result.broken or not self._nearest:
             return without_baseline(result, strict=False), ""
-        if tier > self.tier:
-            return GateStatus.UNGATED if result.result.failed else GateStatus.AS_EXPECTED, ""
+        if not self._records(result.case, tier):
+            if tier > self.tier and result.result.failed:
+                return GateStatus.UNGATED, ""
+            return without_baseline(result, strict=False), ""
         allowed = self._entries.get(result.case, CLEAN)
         listed = "" if allowed is CLEAN else " or ".join(map(str, allowed))
         return _status(Entry.of(result, self._delegates), allowed), listed
 
     def record(self, result: Result) -> None:
-        if not result.broken:
+        if result.broken:
+            self._broken.add(result.case)
+        else:
             self._seen[result.case] = Entry.of(result, self._delegates)
+
+    def unrecorded(self) -> list[str]:
+        """The cases that ran and that a rewrite leaves as they were: the broken ones."""
+        return sorted(self._broken - self._seen.keys())
 
     def rewrite(self, tiers: dict[str, Tier], widen: bool) -> Path:
         """Rewrites the entries of the recorded cases. `tiers` has every case of the suite.
 
         With `widen`, their old outcomes stay allowed too.
         """
-        entries = {case: allowed for case, allowed in self._entries.items() if case in tiers}
-        complete = [
-            t for t in set(tiers.values()) if all(c in self._seen for c in tiers if tiers[c] <= t)
-        ]
-        reached = max((tiers[case] for case in self._seen), default=Tier.SMOKE)
-        tier = max([self.tier, *complete]) if self._nearest else max([reached, *complete])
+        strays, folder = set(self.strays(tiers)), self._folders[0]
+        path = folder / f"{self._name}.txt"
+        try:
+            with _locked(folder):
+                # Another run may have written since this one began, even cases that it lacks.
+                self._read()
+                tiers = dict.fromkeys(self._entries.keys() - strays, Tier.FULL) | tiers
+                beneath = {}
+                if self._base and self._base.environment != self._environment:
+                    path, beneath = folder / self._overlay_name(), dict(self._base.entries)
+                self._write(path, self._updated(tiers, widen, beneath))
+        except OSError as error:
+            raise UsageError(f"cannot write the baseline {path}: {error.strerror}") from None
+        return path
+
+    def _records(self, case_id: str, tier: Tier) -> bool:
+        return bool(self._nearest and self._files[self._nearest].records(case_id, tier))
+
+    def _updated(
+        self, tiers: dict[str, Tier], widen: bool, beneath: dict[str, tuple[Entry, ...]]
+    ) -> Baseline:
+        entries = {c: self._entries.get(c, CLEAN) for c in tiers if self._records(c, tiers[c])}
         for case, seen in self._seen.items():
-            allowed = entries.get(case, CLEAN)
+            allowed = self._entries.get(case, CLEAN)
             if not any(entry.allows(seen) for entry in allowed):
-                entries[case] = _widened(allowed, seen) if widen and self._nearest else (seen,)
+                allowed = _widened(allowed, seen) if widen and case in entries else (seen,)
             elif len(allowed) == 1 and allowed[0].sets == seen.sets:
-                entries[case] = (replace(allowed[0], finding=seen.finding, figure=seen.figure),)
-        file, beneath = f"{self._name}.txt", {}
-        if self._base and self._base.environment != self._environment:
-            file, beneath = self._overlay_name(), dict(self._base.entries)
+                allowed = (replace(allowed[0], finding=seen.finding, figure=seen.figure),)
+            entries[case] = allowed
+        tier, begun = self._tiers_with(entries, tiers)
+        beyond = {case for case in entries if tier is None or tiers[case] > tier}
         kept = {
             case: allowed
             for case, allowed in entries.items()
-            if tiers[case] <= tier and set(allowed) != set(beneath.get(case, CLEAN))
+            if case in beyond or set(allowed) != set(beneath.get(case, CLEAN))
         }
-        return self._write(file, Baseline(self._environment, tier, kept))
+        return Baseline(self._environment, tier, kept, begun, bool(beyond) or begun is not None)
+
+    def _tiers_with(
+        self, recorded: Collection[str], tiers: dict[str, Tier]
+    ) -> tuple[Tier | None, Tier | None]:
+        """The largest tier that is whole, and a larger one that the first updates have begun."""
+        before = self._files[self._nearest] if self._nearest else None
+        lacking = {tier for case, tier in tiers.items() if case not in recorded}
+        whole = [tier for tier in set(tiers.values()) if all(tier < other for other in lacking)]
+        if before and before.tier is not None:
+            whole.append(before.tier)
+        tier = max(whole, default=None)
+        if before and before.begun is None:
+            return tier, None
+        reached = max([self.tier if before else Tier.SMOKE, *(tiers[c] for c in self._seen)])
+        return tier, reached if tier is None or reached > tier else None
 
     def _distance(self, file: str) -> tuple[list[bool], bool]:
         """The executor matters most, then the platform, the version, the options and the seed."""
@@ -138,16 +195,27 @@ class Gate:
         label = "_".join(f"{key}-{getattr(self._environment, key)}" for key in keys)
         return f"{self._name}@{re.sub(r'[^A-Za-z0-9_.+-]', '-', label)}.txt"
 
-    def _write(self, file: str, content: Baseline) -> Path:
-        path = self._folders[0] / file
+    def _write(self, path: Path, content: Baseline) -> None:
+        old = baseline.lines_of(self._paths[path.name]) if path.name in self._paths else []
+        lines = comments.carried(old, baseline.render(content).split("\n")[:-1])
         draft = path.with_suffix(".draft")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_text(baseline.render(content), encoding="utf-8")
+            draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
             draft.replace(path)
-        except OSError as error:
-            raise UsageError(f"cannot write the baseline {path}: {error.strerror}") from None
-        return path
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The lock is on the folder itself, so it leaves no file there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _status(seen: Entry, allowed: Sequence[Entry]) -> GateStatus:
@@ -160,14 +228,14 @@ def _status(seen: Entry, allowed: Sequence[Entry]) -> GateStatus:
             lost = Counter(dict(seen.undelegated)) - Counter(dict(entry.undelegated))
             unused = now == Outcome.SUCCESS_UNDELEGATED and before == Outcome.SUCCESS
             return GateStatus.LOST_DELEGATION if lost or unused else GateStatus.GAINED_DELEGATION
-    if now.passed:
-        return GateStatus.FIXED
-    if any(entry.finding.outcome.failed for entry in allowed):
-        return GateStatus.CHANGED_FAILURE
+    failures = [entry.finding for entry in allowed if entry.finding.outcome.failed]
     if now.failed:
-        return GateStatus.NEW_FAILURE
-    passed = any(entry.finding.outcome.passed for entry in allowed)
-    return GateStatus.NO_LONGER_RUN if passed else GateStatus.CHANGED_FAILURE
+        return GateStatus.CHANGED_FAILURE if failures else GateStatus.NEW_FAILURE
+    checked = [entry.finding for entry in allowed if not entry.finding.outcome.skipped]
+    lowers_at_last = now == Outcome.LOWERED_ONLY and all(f.stage in _LOWERING for f in checked)
+    if now.passed or (failures and lowers_at_last):
+        return GateStatus.FIXED
+    return GateStatus.NO_LONGER_RUN if checked else GateStatus.CHANGED_FAILURE
 
 
 def _widened(allowed: Sequence[Entry], seen: Entry) -> tuple[Entry, ...]:

@@ -12,6 +12,7 @@ HERE = Environment("1.6.0", "linux-x86_64", "python", "0")
 NEWER = replace(HERE, executorch="1.7.0")
 PASS = Result("s/a", "f", result=Outcome.SUCCESS, stage=Stage.COMPARE)
 PARTLY = replace(PASS, undelegated_ops={"aten::sin": 1})
+LOWERED = replace(PASS, result=Outcome.LOWERED_ONLY)
 WRONG = replace(
     PASS,
     result=Outcome.OUTPUT_MISMATCH_FAIL,
@@ -53,7 +54,10 @@ def standing(folder, result, environment=HERE):
         (WRONG, replace(WRONG, undelegated_ops={"aten::sin": 1}), GateStatus.LOST_DELEGATION),
         (PARTLY, PASS, GateStatus.GAINED_DELEGATION),
         (PASS, replace(PASS, result=Outcome.SKIPPED), GateStatus.NO_LONGER_RUN),
-        (PASS, replace(PASS, result=Outcome.LOWERED_ONLY), GateStatus.NO_LONGER_RUN),
+        (PASS, LOWERED, GateStatus.NO_LONGER_RUN),
+        (WRONG, replace(PASS, result=Outcome.SKIPPED), GateStatus.NO_LONGER_RUN),
+        (WRONG, LOWERED, GateStatus.NO_LONGER_RUN),
+        (replace(WRONG, result=Outcome.LOWER_FAIL, stage=Stage.LOWER), LOWERED, GateStatus.FIXED),
     ],
 )
 def test_any_difference_gates(tmp_path, before, now, expected):
@@ -74,12 +78,11 @@ def test_a_fault_of_the_case_or_the_harness_enters_no_baseline(tmp_path):
     assert {standing(tmp_path, unbuilt), standing(tmp_path, ours)} == {GateStatus.BROKEN}
 
 
-def test_failures_beyond_the_tier_are_not_gated_until_all_of_it_is_recorded(tmp_path):
+def test_failures_beyond_the_tier_are_not_gated_until_they_are_recorded(tmp_path):
     beyond = replace(WRONG, case="s/c")
-    record(tmp_path, PASS)
-    record(tmp_path, beyond)
+    record(tmp_path, PASS, replace(PASS, case="s/b"))
     assert standing(tmp_path, beyond) == GateStatus.UNGATED
-    record(tmp_path, PASS, replace(PASS, case="s/b"), beyond)
+    record(tmp_path, beyond)
     assert (gate(tmp_path).tier, standing(tmp_path, beyond)) == (Tier.FULL, GateStatus.AS_EXPECTED)
 
 
