@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(
     name = "reporting",
@@ -7,4 +7,22 @@ py_package(
 py_module(
     name = "report",
     deps = ["//harness:result"],
+)
+
+py_module(name = "files")
+
+py_unit_test(
+    name = "files_test",
+    deps = [
+        ":files",
+        ":report",
+        "//harness:result",
+        "//reporting/formats:console",
+        "//reporting/formats:junit",
+        "//reporting/formats:operator_page",
+        "//reporting/formats:operator_table",
+        "//reporting/results:csv_report",
+        "//reporting/results:jsonl",
+        "//reporting/results:reading",
+    ],
 )

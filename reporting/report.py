@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import TextIO
 
 from etconform.harness.result import Result
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # The name of the failing entry that ends the CSV and the XML of a run that was cut short.
 UNFINISHED = "(unfinished run)"
+NEVER_ENDED = "The run is still going, was killed, or could not write this file."
 
 
 class Report:
@@ -20,10 +19,6 @@ class Report:
 
     def close(self, unfinished: int) -> None:
         """`unfinished` counts the planned results that never came."""
-
-
-def create(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def printable(text: str) -> str:

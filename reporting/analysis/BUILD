@@ -27,6 +27,7 @@ py_module(
     deps = [
         "//harness:result",
         "//reporting:report",
+        "//reporting/results:csv_reader",
         "//reporting/results:merging",
     ],
 )
@@ -38,6 +39,8 @@ py_unit_test(
         "//harness",
         "//harness:result",
         "//reporting",
+        "//reporting/results:csv_reader",
+        "//reporting/results:csv_report",
         "//reporting/results:merging",
         "//reporting/results:runs",
     ],

@@ -6,14 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from etconform.harness.result import Outcome, Result
+from etconform.harness.result import Outcome, Result, Stage
 from etconform.reporting.report import printable
-from etconform.reporting.results.merging import Merged
+from etconform.reporting.results.csv_reader import as_csv_has_it
+from etconform.reporting.results.merging import Merged, merge
 
 # Less than these is the noise between processors and kernels. So is all above the best SNR.
 _CLEAR_DECIBELS = {"snr": 10.0, "quantization_snr": 3.0}
 _BEST_SNR = 120.0
 _CLEAR_SIZE_RATIO, _CLEAR_BYTES = 1.1, 1000
+_LOWERING = (Stage.QUANTIZE, Stage.LOWER, Stage.SERIALIZE)
 
 
 class Kind(enum.StrEnum):
@@ -22,12 +24,13 @@ class Kind(enum.StrEnum):
     NEW_FAILURE = "new failures"
     FAILS_MORE = "fail on more input sets"
     NO_LONGER_RUN = "no longer run"
+    FAILURE_OUT_OF_SIGHT = "failures no longer run"
     GONE = "gone"
     LOST_DELEGATION = "lost delegation"
     LESS_ACCURATE = "less accurate"
     LARGER = "larger"
     CHANGED_FAILURE = "changed failures"
-    FAILURE_OUT_OF_SIGHT = "failures no longer run"
+    SKIP_GONE = "skips gone"
     FIXED = "fixed"
     NOW_RUN = "now run"
     GAINED_DELEGATION = "gained delegation"
@@ -48,6 +51,12 @@ class Change:
 
 
 def between(old: Merged, new: Merged) -> list[Change]:
+    # A CSV has no signatures and no input sets, so only what both sides hold can be compared.
+    if any(not run.header for run in (*old.runs, *new.runs)):
+        old, new = (
+            merge([as_csv_has_it(run) if run.header else run for run in side.runs])
+            for side in (old, new)
+        )
     before, after = ({(r.case, r.flow): r for r in side.results} for side in (old, new))
     # Another seed draws other numbers, whose errors and constants say nothing of a change.
     same_inputs = len({run.header.get("seed") for run in (*old.runs, *new.runs)} - {None}) < 2
@@ -74,9 +83,9 @@ def lines(changes: list[Change]) -> Iterator[str]:
 def _of_case(old: Result | None, new: Result | None, same: bool) -> Iterator[tuple[Kind, str]]:
     if old is None or new is None:
         if old:
-            # What was lowered or right is no longer known to be.
-            lost = old.result.passed or old.result == Outcome.LOWERED_ONLY
-            yield Kind.GONE if lost else Kind.FAILURE_OUT_OF_SIGHT, f"was {_outcome(old)}"
+            # What was lowered, right or wrong is no longer known to be.
+            lost = old.result != Outcome.SKIPPED
+            yield Kind.GONE if lost else Kind.SKIP_GONE, f"was {_outcome(old)}"
         elif new:
             yield Kind.NEW_FAILURE if new.result.failed else Kind.ADDED, f"new: {_outcome(new)}"
         return
@@ -99,7 +108,7 @@ def _change_of_outcome(old: Result, new: Result) -> Kind | None:
     if now.failed:
         return Kind.NEW_FAILURE
     if was.failed:
-        lowers_at_last = now == Outcome.LOWERED_ONLY and old.pte_bytes is None
+        lowers_at_last = now == Outcome.LOWERED_ONLY and old.stage in _LOWERING
         return Kind.FIXED if now.passed or lowers_at_last else Kind.FAILURE_OUT_OF_SIGHT
     if _reach(was) == _reach(now):
         return None

@@ -2,10 +2,10 @@ import math
 
 import pytest
 
-from etconform.harness.result import Outcome, OutputStats
+from etconform.harness.result import Outcome, OutputStats, Stage
 from etconform.reporting.analysis import changes
 from etconform.reporting.analysis.changes import Kind
-from etconform.reporting.results import merging
+from etconform.reporting.results import csv_reader, csv_report, merging
 from etconform.reporting.results.runs import Run
 
 PASS, SKIP, LOWERED = Outcome.SUCCESS, Outcome.SKIPPED, Outcome.LOWERED_ONLY
@@ -30,7 +30,10 @@ def kinds(old, new, seed=0):
         (PASS, Outcome.SUCCESS_UNDELEGATED, Kind.LOST_DELEGATION, True),
         (Outcome.SUCCESS_UNDELEGATED, PASS, Kind.GAINED_DELEGATION, False),
         (WRONG, PASS, Kind.FIXED, False),
-        (WRONG, SKIP, Kind.FAILURE_OUT_OF_SIGHT, False),
+        (WRONG, SKIP, Kind.FAILURE_OUT_OF_SIGHT, True),
+        (WRONG, LOWERED, Kind.FAILURE_OUT_OF_SIGHT, True),
+        (WRONG, None, Kind.GONE, True),
+        (SKIP, None, Kind.SKIP_GONE, False),
         (WRONG, Outcome.CRASH, Kind.CHANGED_FAILURE, False),
         (LOWERED, PASS, Kind.NOW_RUN, False),
         (None, PASS, Kind.ADDED, False),
@@ -40,6 +43,28 @@ def test_outcomes(result, old, new, kind, regression):
     sides = ([] if outcome is None else [result("add", outcome)] for outcome in (old, new))
     assert kinds(*sides) == [kind]
     assert kind.is_regression == regression
+
+
+def test_a_case_that_lowers_at_last_is_fixed(result):
+    refused = result("add", Outcome.LOWER_FAIL, stage=Stage.LOWER)
+    assert kinds([refused], [result("add", LOWERED)]) == [Kind.FIXED]
+
+
+def test_a_run_and_its_csv_differ_in_nothing(result):
+    sets = {"normal": "SUCCESS", "nan": WRONG.name}
+    results = [
+        *(result(o.name, o, error="=at 1\n" + "x" * 500, signature="why") for o in Outcome),
+        result("sets", WRONG, {"shape": "(2, 3)"}, input_sets=sets),
+        result("no delegate", flow="own", partitions=[], undelegated_ops={"aten::sin": 1}),
+        result("outputs", outputs=[OutputStats(), OutputStats(snr=9), OutputStats(snr=90)]),
+        result("test_it[a-xnnpack]\x1b", params={"subtest": "1"}, subtest=1),
+    ]
+    whole = merging.merge([Run("r.jsonl", {"seed": 0}, results)])
+    table = merging.merge([csv_reader.read("r.csv", csv_report.render(results))])
+    assert changes.between(whole, table) == changes.between(table, whole) == []
+    results[0].result, results[0].rerun = WRONG, "again"
+    [change] = changes.between(table, whole)
+    assert (change.kind, change.result.rerun) == (Kind.NEW_FAILURE, "again")
 
 
 def test_a_known_failure_does_not_hide_one_on_other_inputs(result):

@@ -11,6 +11,7 @@ py_module(
     name = "console",
     deps = [
         "//harness:result",
+        "//reporting:files",
         "//reporting:report",
         "//reporting/analysis:findings",
         "//reporting/analysis:model_table",
@@ -48,6 +49,7 @@ py_module(
     deps = [
         ":console",
         "//harness:result",
+        "//reporting:files",
         "//reporting:report",
     ],
 )
@@ -81,13 +83,14 @@ py_module(
     name = "operator_page",
     deps = [
         ":operator_table",
-        "//reporting:report",
+        "//reporting:files",
     ],
 )
 
 py_module(
     name = "operator_table",
     deps = [
+        "//reporting:files",
         "//reporting:report",
         "//reporting/results:csv_report",
     ],

@@ -1,7 +1,5 @@
 """Progress while a run lasts, and the closing summary."""
 
-import shutil
-import tempfile
 import textwrap
 from collections import Counter
 from typing import TextIO
@@ -9,11 +7,13 @@ from typing import TextIO
 from tqdm import tqdm
 
 from etconform.harness.result import PYTHON_RUNTIME, GateStatus, Outcome, Result, Stage
+from etconform.reporting import files
 from etconform.reporting.analysis import model_table
 from etconform.reporting.analysis.findings import Findings
 from etconform.reporting.report import Report, aligned, cut_short, printable
 
 _ERROR_LINES = 8
+_LOWERED_REASONS, _SKIP_REASONS = 20, 5
 
 # Its watchdog is a thread, and workers are forked from this process.
 tqdm.monitor_interval = 0
@@ -25,6 +25,9 @@ def describe(result: Result) -> str:
     lines = [line[:300] for line in result.error.splitlines() if line.strip()]
     if len(lines) > _ERROR_LINES:
         lines[_ERROR_LINES:] = [f"... and {len(lines) - _ERROR_LINES} more lines in the results"]
+    if result.internal_error:
+        lines.append("This is a fault of etconform's. Please report it, with this traceback:")
+        lines += [f"  {line}" for line in result.internal_error.splitlines()]
     if len(result.failing_sets) > 1:
         lines.append(f"failing input sets: {' '.join(result.failing_sets)}")
     if result.standing in (GateStatus.LOST_DELEGATION, GateStatus.GAINED_DELEGATION):
@@ -47,6 +50,8 @@ def _headline(result: Result) -> str:
     outcome = result.result
     what = (outcome.detail or outcome.name.replace("_", " ")).lower()
     notes = [str(result.blame)] if result.blame and outcome.failed else []
+    if result.internal_error:
+        notes = ["a fault of etconform's"]
     if result.executor not in (None, PYTHON_RUNTIME):
         notes.append(f"on {result.executor}")
     if result.weak:
@@ -64,8 +69,11 @@ class ConsoleReport(Report):
         self._outcomes: Counter[Outcome] = Counter()
         self._standings: Counter[GateStatus | None] = Counter()
         self._remarks: Counter[str] = Counter()
-        # On disk, so that memory does not grow with the number of differences.
-        self._attention = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
+        self._why_lowered: Counter[str] = Counter()
+        self._why_skipped: Counter[str] = Counter()
+        self._name = str(getattr(stream, "name", "the console"))
+        # So that memory does not grow with the number of differences.
+        self._attention = files.Spool(self._name)
         self._findings = Findings()
         self._models: list[Result] = []
         self._bar = None
@@ -76,13 +84,18 @@ class ConsoleReport(Report):
         self._outcomes[result.result] += 1
         self._standings[result.standing] += 1
         self._remarks.update(_remarks(result))
+        if result.result == Outcome.LOWERED_ONLY:
+            self._why_lowered[_first_line(result.error)] += 1
+        elif result.result == Outcome.SKIPPED:
+            # An error has a case's own shapes in it, and a signature does not.
+            self._why_skipped[_first_line(result.signature or result.error)] += 1
         if result.model:
             self._models.append(result)
         noteworthy = result.standing not in (None, GateStatus.AS_EXPECTED)
         if result.is_sample and result.result.failed:
             self._findings.add(result)
         elif noteworthy:
-            self._attention.write(f"\n{describe(result)}\n")
+            self._attention.add(f"\n{describe(result)}\n")
         line = printable(_headline(result))
         if self._bar is None:
             self._print(f"[{self._outcomes.total()}/{self._planned}] {line}")
@@ -104,9 +117,10 @@ class ConsoleReport(Report):
         for count, smallest in self._findings:
             if smallest.standing != GateStatus.AS_EXPECTED:
                 self._print(f"\n{describe_finding(count, smallest)}")
-        with self._attention as attention:
-            attention.seek(0)
-            shutil.copyfileobj(attention, self._stream)
+        for text in self._attention.drained():
+            self._print(text, end="")
+        if reasons := self._reasons():
+            self._print("\n" + "\n".join(reasons))
         tally = [
             f"{n} {s}" for s, n in self._standings.items() if s and s != GateStatus.AS_EXPECTED
         ]
@@ -130,8 +144,39 @@ class ConsoleReport(Report):
             *(f"  {printable(remark)}: {n}" for remark, n in sorted(self._remarks.items())),
         ]
 
-    def _print(self, text: str) -> None:
-        print(text, file=self._stream, flush=True)
+    def _reasons(self) -> list[str]:
+        """Why cases were only lowered, and why none passed, if so."""
+        lines = _commonest("Only lowered, and not run:", self._why_lowered, _LOWERED_REASONS)
+        if any(outcome.passed for outcome in self._outcomes):
+            return lines
+        if not self._outcomes:
+            why = "the run ended too soon" if self._planned else "there was no case to run"
+            return [f"Nothing ran: {why}."]
+        counts = {
+            "failed": sum(n for outcome, n in self._outcomes.items() if outcome.failed),
+            "only lowered": self._why_lowered.total(),
+            "skipped": self._why_skipped.total(),
+        }
+        return [
+            f"No case passed: {', '.join(f'{n} {what}' for what, n in counts.items() if n)}.",
+            *lines,
+            *_commonest("Skipped:", self._why_skipped, _SKIP_REASONS),
+        ]
+
+    def _print(self, text: str, end: str = "\n") -> None:
+        with files.naming(self._name):
+            print(text, end=end, file=self._stream, flush=True)
+
+
+def _first_line(text: str) -> str:
+    return printable(text.strip().partition("\n")[0][:1000]) or "no reason was given"
+
+
+def _commonest(title: str, reasons: Counter[str], most: int) -> list[str]:
+    shown = reasons.most_common(most)
+    if rest := reasons.total() - sum(count for _, count in shown):
+        shown.append(("other reasons, which are in the results", rest))
+    return [title, *(f"{count:6}  {reason}" for reason, count in shown)] if shown else []
 
 
 _NO_DELEGATE = "passed with no delegate"

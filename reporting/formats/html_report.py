@@ -76,6 +76,7 @@ def _facts(result: Result) -> dict[str, Any]:
         "partitions": len(result.partitions),
         "wider bounds": "; ".join(f"{op} ({why})" for op, why in result.wider_bounds.items()),
         "baseline": result.baseline,
+        "a fault of etconform's": _shortened(result.internal_error),
     }
 
 

@@ -3,60 +3,73 @@
 Only a pass shows as one. A failure that the baseline knows shows as skipped.
 """
 
-import shutil
-import tempfile
+import itertools
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
 from etconform.harness.result import GateStatus, Result
+from etconform.reporting import files
 from etconform.reporting.formats.console import describe
-from etconform.reporting.report import UNFINISHED, Report, create, cut_short, printable
+from etconform.reporting.report import NEVER_ENDED, UNFINISHED, Report, cut_short, printable
+
+_END = "</testsuite>\n</testsuites>\n"
 
 
 class JunitReport(Report):
+    """Until the run has ended, the file holds one error that says so."""
+
     def __init__(self, path: Path) -> None:
-        self._file = create(path)
+        meanwhile = _start(Counter(testcase=1, error=1)) + _text(_unfinished(NEVER_ENDED)) + _END
+        self._file = files.Stream(path, "", unfinished=meanwhile)
         # The counts come first in the file, so the cases wait on disk.
-        self._cases = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
+        self._cases = files.Spool(path)
         self._counts: Counter[str] = Counter()
 
     def add(self, result: Result) -> None:
-        case = self._case(result.flow, result.case, sum(result.times.values()))
+        case = _case(result.flow, result.case, sum(result.times.values()))
         if result.unexpected:
             tag = "error" if result.standing == GateStatus.BROKEN else "failure"
-            self._mark(case, tag, f"{result.standing}: {result.result.name}", describe(result))
+            _mark(case, tag, f"{result.standing}: {result.result.name}", describe(result))
         elif not result.result.passed:
             known = "known failure: " if result.result.failed and result.baseline else ""
-            self._mark(case, "skipped", f"{known}{result.result.name}", result.error)
-        self._write(case)
+            _mark(case, "skipped", f"{known}{result.result.name}", result.error)
+        self._keep(case)
 
     def close(self, unfinished: int) -> None:
         if unfinished:
-            case = self._case("etconform", UNFINISHED, 0.0)
-            self._mark(case, "error", cut_short(unfinished), "")
-            self._write(case)
-        counts = self._counts
-        with self._file as file, self._cases as cases:
-            file.write('<?xml version="1.0" encoding="UTF-8"?>\n<testsuites>\n')
-            file.write(
-                f'<testsuite name="etconform" tests="{counts["testcase"]}" '
-                f'failures="{counts["failure"]}" errors="{counts["error"]}" '
-                f'skipped="{counts["skipped"]}">\n'
-            )
-            cases.seek(0)
-            shutil.copyfileobj(cases, file)
-            file.write("</testsuite>\n</testsuites>\n")
+            self._keep(_unfinished(cut_short(unfinished)))
+        self._file.finish(itertools.chain([_start(self._counts)], self._cases.drained(), [_END]))
 
-    def _case(self, flow: str, name: str, seconds: float) -> ElementTree.Element:
-        self._counts["testcase"] += 1
-        return ElementTree.Element(
-            "testcase", classname=printable(flow), name=printable(name), time=f"{seconds:.3f}"
-        )
+    def _keep(self, case: ElementTree.Element) -> None:
+        self._counts.update(element.tag for element in case.iter())
+        self._cases.add(_text(case))
 
-    def _mark(self, case: ElementTree.Element, tag: str, message: str, text: str) -> None:
-        self._counts[tag] += 1
-        ElementTree.SubElement(case, tag, message=message).text = printable(text)
 
-    def _write(self, case: ElementTree.Element) -> None:
-        self._cases.write(ElementTree.tostring(case, encoding="unicode") + "\n")
+def _start(counts: Counter[str]) -> str:
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites>\n'
+        f'<testsuite name="etconform" tests="{counts["testcase"]}" '
+        f'failures="{counts["failure"]}" errors="{counts["error"]}" '
+        f'skipped="{counts["skipped"]}">\n'
+    )
+
+
+def _unfinished(why: str) -> ElementTree.Element:
+    case = _case("etconform", UNFINISHED, 0.0)
+    _mark(case, "error", why, "")
+    return case
+
+
+def _case(flow: str, name: str, seconds: float) -> ElementTree.Element:
+    return ElementTree.Element(
+        "testcase", classname=printable(flow), name=printable(name), time=f"{seconds:.3f}"
+    )
+
+
+def _mark(case: ElementTree.Element, tag: str, message: str, text: str) -> None:
+    ElementTree.SubElement(case, tag, message=message).text = printable(text)
+
+
+def _text(case: ElementTree.Element) -> str:
+    return ElementTree.tostring(case, encoding="unicode") + "\n"

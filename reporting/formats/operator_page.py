@@ -6,8 +6,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from etconform.reporting import files
 from etconform.reporting.formats.operator_table import Records, cell, columns
-from etconform.reporting.report import create
 
 _WIDTH, _HEIGHT, _LEFT, _MARGIN = 960, 300, 60, 30
 # The plot's range, in powers of ten. What lies beyond is drawn at its edge.
@@ -41,8 +41,7 @@ def write(title: str, remarks: Sequence[str], records: Records, path: Path) -> N
         ),
         "</table></html>",
     ]
-    with create(path) as file:
-        file.write("\n".join(parts) + "\n")
+    files.write(path, "\n".join(parts) + "\n")
 
 
 def _plot(records: Records) -> Iterator[str]:

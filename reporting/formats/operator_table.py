@@ -1,11 +1,13 @@
 """The table of a comparison, for a terminal and as CSV. A record is a row's columns by name."""
 
 import csv
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from etconform.reporting.report import aligned, create, printable
+from etconform.reporting import files
+from etconform.reporting.report import aligned, printable
 from etconform.reporting.results.csv_report import as_text
 
 Records = Sequence[Mapping[str, Any]]
@@ -35,11 +37,12 @@ def cell(value: Any) -> str:
 
 
 def write_csv(records: Records, path: Path) -> None:
-    with create(path) as file:
-        writer = csv.DictWriter(file, columns(records))
-        writer.writeheader()
-        for record in records:
-            writer.writerow({k: as_text(v) if isinstance(v, str) else v for k, v in record.items()})
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns(records))
+    writer.writeheader()
+    for record in records:
+        writer.writerow({k: as_text(v) if isinstance(v, str) else v for k, v in record.items()})
+    files.write(path, text.getvalue())
 
 
 def lines(records: Records) -> Iterator[str]:

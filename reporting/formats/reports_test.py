@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from etconform.harness.result import Blame, GateStatus, Outcome, OutputStats, Result, Stage
-from etconform.reporting.formats.console import ConsoleReport
+from etconform.reporting.formats.console import ConsoleReport, describe
 from etconform.reporting.formats.junit import JunitReport
 from etconform.reporting.results.csv_report import CsvReport
 from etconform.reporting.results.jsonl import JsonLinesReport
@@ -132,6 +132,31 @@ def test_the_summary_counts_and_ends_with_what_to_type():
     assert "Process Crash: 2" in text
     assert text.count("rerun it:  etconform run -f it") == 1
     assert "\x1b" not in text
+
+
+def summary(*results):
+    feed(ConsoleReport(stream := io.StringIO(), len(results)), *results)
+    return stream.getvalue()
+
+
+def test_the_summary_says_why_cases_were_only_lowered():
+    text = summary(PASS, *(replace(LOWERED, error=why) for why in ("no SDK", "no Mac", "no Mac")))
+    assert "Only lowered, and not run:\n     2  no Mac\n     1  no SDK\n" in text
+    assert "No case passed" not in text
+
+
+def test_the_summary_says_why_nothing_passed():
+    skips = [replace(PASS, result=Outcome.SKIPPED, signature=why) for why in "aaabcdefg"]
+    text = summary(HOSTILE, replace(LOWERED, error="no Mac"), *skips)
+    assert "No case passed: 1 failed, 1 only lowered, 9 skipped.\n" in text
+    assert "1  no Mac\nSkipped:\n     3  a\n" in text and "2  other reasons" in text
+    assert "Nothing ran: there was no case to run." in summary()
+
+
+def test_an_error_inside_etconform_is_not_the_backends():
+    text = describe(replace(HOSTILE, internal_error="Traceback:\nKeyError: 'x'"))
+    assert "(a fault of etconform's)" in text and "backend" not in text
+    assert "Please report it" in text and "KeyError: 'x'" in text
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left():

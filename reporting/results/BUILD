@@ -39,6 +39,7 @@ py_module(
     name = "jsonl",
     deps = [
         "//harness:result",
+        "//reporting:files",
         "//reporting:report",
     ],
 )
@@ -47,6 +48,7 @@ py_module(
     name = "csv_report",
     deps = [
         "//harness:result",
+        "//reporting:files",
         "//reporting:report",
     ],
 )

@@ -6,6 +6,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from etconform.harness.result import Outcome, OutputStats, Result, Stage
@@ -42,6 +43,12 @@ def read(source: str, text: str) -> Run:
         except (ValueError, OverflowError) as error:
             raise Unreadable(f"{source}:{number}: cannot read this row: {error}") from None
     return run
+
+
+def as_csv_has_it(run: Run) -> Run:
+    """The run, less what its CSV would not hold. The commands that rerun its cases stay."""
+    pairs = zip(read(run.source, csv_report.render(run.results)).results, run.results, strict=True)
+    return replace(run, results=[replace(less, rerun=whole.rerun) for less, whole in pairs])
 
 
 def _rows(source: str, text: str) -> Iterator[tuple[int, str, Row]]:

@@ -1,12 +1,14 @@
 """The CSV, in the columns of ExecuTorch's own backend suite."""
 
 import csv
+import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from etconform.harness.result import Outcome, Result, Stage
-from etconform.reporting.report import UNFINISHED, Report, create, cut_short, printable
+from etconform.reporting import files
+from etconform.reporting.report import NEVER_ENDED, UNFINISHED, Report, cut_short, printable
 
 _STATISTICS = {"Error Max": "error_max", "Error MAE": "error_mae", "SNR": "snr"}
 _OUTPUTS = 2
@@ -32,24 +34,35 @@ COLUMNS = [
 
 
 class CsvReport(Report):
+    """Passes alone would look like a run that passed, so until the end a failing row follows."""
+
     def __init__(self, path: Path) -> None:
-        self._file = create(path)
-        self._writer = csv.DictWriter(self._file, COLUMNS)
-        self._writer.writeheader()
-        self._file.flush()
+        self._file = files.Stream(path, _line(COLUMNS), unfinished=_gap(NEVER_ENDED))
 
     def add(self, result: Result) -> None:
-        self._writer.writerow(row(result))
-        self._file.flush()
+        self._file.add(_row(result))
 
     def close(self, unfinished: int) -> None:
-        self.close_with_gaps([cut_short(unfinished)] if unfinished else [])
+        self._file.finish([_gap(cut_short(unfinished))] if unfinished else [])
 
-    def close_with_gaps(self, gaps: Sequence[str]) -> None:
-        # Rows of passes alone would look like a run that passed.
-        for gap in gaps:
-            self.add(Result(UNFINISHED, "", error=gap))
-        self._file.close()
+
+def render(results: Iterable[Result], gaps: Sequence[str] = ()) -> str:
+    return "".join([_line(COLUMNS), *map(_row, results), *map(_gap, gaps)])
+
+
+def _gap(why: str) -> str:
+    return _row(Result(UNFINISHED, "", error=why))
+
+
+def _row(result: Result) -> str:
+    cells = row(result)
+    return _line([cells.get(column, "") for column in COLUMNS])
+
+
+def _line(cells: Sequence[str]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)
+    return text.getvalue()
 
 
 def row(result: Result) -> dict[str, str]:

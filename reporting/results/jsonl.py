@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from etconform.harness.result import Result
-from etconform.reporting.report import Report, create
+from etconform.reporting import files
+from etconform.reporting.report import Report
 
 FORMAT = 1
 
@@ -18,20 +19,17 @@ class JsonLinesReport(Report):
     """
 
     def __init__(self, path: Path, run: Mapping[str, Any], kept: Sequence[Result] = ()) -> None:
-        draft = Path(f"{path.resolve()}.draft") if kept else path
-        self._file = create(draft)
-        self._write({"format": FORMAT, **run})
-        for result in kept:
-            self.add(result)
+        start = _line({"format": FORMAT, **run})
         if kept:
-            draft.replace(path.resolve())
+            files.write(path, start + "".join(_line(result.to_json()) for result in kept))
+        self._file = files.Stream(path, "" if kept else start, append=bool(kept))
 
     def add(self, result: Result) -> None:
-        self._write(result.to_json())
+        self._file.add(_line(result.to_json()))
 
     def close(self, unfinished: int) -> None:
-        self._file.close()
+        self._file.finish()
 
-    def _write(self, record: Mapping[str, Any]) -> None:
-        self._file.write(json.dumps(record, allow_nan=False) + "\n")
-        self._file.flush()
+
+def _line(record: Mapping[str, Any]) -> str:
+    return json.dumps(record, allow_nan=False) + "\n"

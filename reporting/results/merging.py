@@ -45,7 +45,7 @@ def merge(runs: Sequence[Run]) -> Merged:
             if (twin := kept.setdefault((result.flow, result.case), result)) is not result:
                 twins, disagreements = twins + 1, disagreements + (twin.result != result.result)
                 kept[result.flow, result.case] = max(twin, result, key=_badness)
-    gaps = [f"{run.source} was cut short: {run.gap}." for run in runs if run.gap]
+    gaps = [gap for run in runs for gap in gaps_of(run, runs)]
     notes = [
         f"{run.source} is a CSV, whose passes may be those of a fixed tolerance."
         for run in runs
@@ -57,6 +57,20 @@ def merge(runs: Sequence[Run]) -> Merged:
             "The worse is shown."
         )
     return Merged(runs, [kept[key] for key in sorted(kept)], [*gaps, *_missing_shards(runs)], notes)
+
+
+def gaps_of(run: Run, others: Sequence[Run] = ()) -> Iterator[str]:
+    """A shard may be empty, if one of the `others` is of its run and is not."""
+    if run.gap:
+        yield f"{run.source} was cut short: {run.gap}."
+    if not run.results and not any(other.results and _of_one_run(run, other) for other in others):
+        shard = ", as shard {} of {}".format(*run.header["shard"]) if "shard" in run.header else ""
+        yield f"Nothing ran: {run.source} holds no result{shard}."
+
+
+def _of_one_run(*runs: Run) -> bool:
+    plans = {(run.header.get("plan"), *run.environment.values()) for run in runs}
+    return all(run.header.get("shard") for run in runs) and len(plans) == 1
 
 
 def _labels(runs: Sequence[Run]) -> dict[str, dict[int, str]]:

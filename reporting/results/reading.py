@@ -1,6 +1,5 @@
 """Reads a results file: JSON Lines, or a CSV."""
 
-import codecs
 import json
 import re
 import typing
@@ -26,18 +25,12 @@ def read(path: Path) -> Run:
         raise Unreadable(f"cannot read {path}: {error.strerror}") from None
     if too_large or len(data) > MOST_BYTES:
         raise Unreadable(f"{path}: a results file may hold at most {MOST_BYTES >> 30} GiB")
-    text = _decoded(data)
+    text = data.decode(json.detect_encoding(data), errors="replace")
     if not text.strip():
         raise Unreadable(f"{path} is empty")
     if text.lstrip().startswith("{"):
         return _json_lines(str(path), text)
     return csv_reader.read(str(path), text)
-
-
-def _decoded(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    return data.decode("utf-8-sig", errors="replace")
 
 
 def _json_lines(source: str, text: str) -> Run:

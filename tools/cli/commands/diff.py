@@ -1,4 +1,4 @@
-"""Say what changed between two results files. Exits 1 on a regression."""
+"""Say what changed between two results files. Exits 1 on a regression, or if nothing ran."""
 
 import argparse
 from pathlib import Path
@@ -23,9 +23,11 @@ def main(args: argparse.Namespace) -> int:
         print(line)
     print()
     # One shard may be held against the same shard, so only a run that was cut short is a gap.
-    for run in (*old.runs, *new.runs):
-        if run.gap:
-            print(printable(f"{run.source} was cut short: {run.gap}."))
+    runs = (*old.runs, *new.runs)
+    for run in runs:
+        for gap in merging.gaps_of(run):
+            print(printable(gap))
     regressions = sum(change.kind.is_regression for change in found)
     print(f"Regressions: {regressions}. Other changes: {len(found) - regressions}.")
-    return execution.FINDING if regressions or new.runs[0].gap else execution.AS_EXPECTED
+    lacking = new.runs[0].gap or not all(run.results for run in runs)
+    return execution.FINDING if regressions or lacking else execution.AS_EXPECTED

@@ -1,13 +1,13 @@
-"""Merge results files, and render them. Exits 1 if results are missing."""
+"""Merge results files, and render them. Exits 1 if results are missing, or nothing ran."""
 
 import argparse
 from pathlib import Path
 
+from etconform.reporting import files
 from etconform.reporting.analysis import summary
 from etconform.reporting.formats import html_report, markdown
-from etconform.reporting.report import aligned, create, printable
-from etconform.reporting.results import merging
-from etconform.reporting.results.csv_report import CsvReport
+from etconform.reporting.report import aligned, printable
+from etconform.reporting.results import csv_report, merging
 from etconform.tools.driver import execution, stored
 
 
@@ -25,14 +25,9 @@ def main(args: argparse.Namespace) -> int:
     merged = merging.merge(list(map(stored.read, args.files)))
     for path, render in ((args.html, html_report.render), (args.markdown, markdown.render)):
         if path:
-            text = render(merged)
-            with create(path) as file:
-                file.write(text)
+            files.write(path, render(merged))
     if args.csv:
-        table = CsvReport(args.csv)
-        for result in merged.results:
-            table.add(result)
-        table.close_with_gaps(merged.gaps)
+        files.write(args.csv, csv_report.render(merged.results, merged.gaps))
     print(*aligned(summary.scoreboard(merged)), "", sep="\n")
     print(*map(printable, [*merged.notes, *merged.gaps, summary.headline(merged)]), sep="\n")
     return execution.FINDING if merged.gaps else execution.AS_EXPECTED

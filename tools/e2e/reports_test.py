@@ -1,0 +1,53 @@
+"""`report` and `diff`, on results that the test writes."""
+
+import resource
+from pathlib import Path
+
+import pytest
+
+from etconform.harness.result import Outcome, Result, Stage
+from etconform.reporting.results.csv_report import CsvReport
+from etconform.reporting.results.jsonl import JsonLinesReport
+
+PASSES = [Result(f"s/{n}", "f", result=Outcome.SUCCESS, stage=Stage.COMPARE) for n in range(50)]
+
+
+def store(name, results, **header):
+    JsonLinesReport(Path(name), {"planned": len(results), **header}, results).close(0)
+
+
+@pytest.mark.parametrize("empty", ["e.csv", "e.jsonl", "shard.jsonl"])
+def test_a_file_with_no_result_is_no_success(etconform, empty):
+    CsvReport(Path("e.csv")).close(0)
+    store("e.jsonl", [])
+    store("shard.jsonl", [], shard=[2, 2], plan="another")
+    store("r.jsonl", PASSES)
+    for words in (
+        ["report", empty, "--html=r.html", "--markdown=r.md"],
+        ["report", empty, "r.jsonl"],
+        ["diff", empty, empty],
+        ["diff", empty, "r.jsonl"],
+    ):
+        ran = etconform(*words)
+        assert ran.status == 1 and f"Nothing ran: {empty} holds no result" in ran.output
+    assert "Nothing ran" in Path("r.md").read_text()
+
+
+def test_an_empty_shard_is_fine_with_the_rest_of_its_run(etconform):
+    store("1.jsonl", PASSES, shard=[1, 2], plan="p")
+    store("2.jsonl", [], shard=[2, 2], plan="p")
+    assert etconform("report", "1.jsonl", "2.jsonl").status == 0
+
+
+@pytest.mark.parametrize("flag", ["--html", "--markdown", "--csv"])
+def test_a_full_disk_keeps_the_earlier_report(etconform, flag):
+    store("r.jsonl", PASSES)
+    Path("out").write_text("before")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200, before[1]))
+    try:
+        ran = etconform("report", "r.jsonl", flag, "out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert ran.status == 2 and "File too large" in ran.output and "out" in ran.output
+    assert Path("out").read_text() == "before"
