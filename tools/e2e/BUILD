@@ -110,3 +110,38 @@ py_unit_test(
         "//tools/driver:catalog",
     ] + _BUILT_IN,
 )
+
+py_unit_test(
+    name = "stored_formats_test",
+    size = "large",
+    data = glob(["testdata/1.0.0/**"]),
+    deps = [
+        "//reporting",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "public_surface_test",
+    data = [
+        "//:pyproject.toml",
+        "//tools/starlark:sources",
+    ],
+    deps = [
+        "//devtools_compare",
+        "//harness",
+        "//tools:pytest_plugin",
+        "//tools/api:checking",
+        "//tools/api:pytest_runner",
+        "//tools/cli:app",
+    ],
+)
+
+py_unit_test(
+    name = "reports_test",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/cli:app",
+    ],
+)
