@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="a flow for `test_runner` (default: all but the recipes)")  # fmt: skip
     add("--etconform_plugin", action="append", default=[], type=Path, metavar="FILE.py",
         help="a file that defines FLOWS")  # fmt: skip
+    add("--etconform_stock", action="store_true",
+        help="take no shortcuts inside torch and ExecuTorch")  # fmt: skip
     add("--etconform_results", type=Path, metavar="FILE", help="the results, as JSON Lines")
     add("--etconform_report", type=Path, metavar="FILE", help="the results, as CSV")
 
@@ -45,6 +48,20 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         flows = _runner().flows_of(metafunc)
         # The scope keeps one flow's tests together, so that its process starts once.
         metafunc.parametrize("etconform_flow", flows, indirect=True, scope="session")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_pycollect_makeitem() -> Generator[None, Any, None]:
+    """Sees all the tests of a function, before any is deselected."""
+    outcome = yield
+    made = None if outcome.excinfo else outcome.get_result()
+    ours = [
+        item
+        for item in (made if isinstance(made, list) else ())
+        if hasattr(item, "callspec") and "etconform_flow" in item.callspec.params
+    ]
+    if ours:
+        _runner().number_parameters(ours)
 
 
 @pytest.fixture(scope="session")

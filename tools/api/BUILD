@@ -8,6 +8,7 @@ py_module(
         "//harness",
         "//reporting",
         "//tools/driver:catalog",
+        "//tools/driver:services",
     ],
 )
 
@@ -30,9 +31,9 @@ py_module(
     deps = [
         ":checking",
         "//harness",
-        "//reporting",
         "//tools/driver:catalog",
         "//tools/driver:execution",
+        "//tools/driver:reports",
         "//tools/driver:stored",
     ],
 )

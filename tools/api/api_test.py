@@ -14,6 +14,7 @@ import torch
 import etconform
 from etconform import Flow, Outcome, UsageError
 from etconform.harness.executor import PythonRuntime
+from etconform.harness.shortcut import Shortcut
 
 X = (torch.linspace(-1, 1, 6).view(2, 3),)
 
@@ -38,8 +39,13 @@ def test_a_module_of_the_callers_own():
 
 
 def test_only_a_pass_conforms():
+    class Wrong(PythonRuntime):
+        def load(self, program):
+            loaded = super().load(program)
+            return lambda method, inputs: [output + 1 for output in loaded(method, inputs)]
+
     with pytest.raises(AssertionError, match="over budget"):
-        etconform.assert_conforms(torch.rsqrt, (torch.zeros(4),))
+        etconform.assert_conforms(torch.nn.ReLU(), X, Flow("wrong", executor=Wrong()))
     with pytest.raises(AssertionError, match="random numbers"):
         etconform.assert_conforms(lambda x: x + torch.rand(3), X)
     with pytest.raises(AssertionError, match="lowered, not run"):
@@ -55,6 +61,18 @@ def test_a_crash_is_a_result():
     assert (result.result, result.signal, result.stage) == (Outcome.CRASH, "SIGSEGV", "load")
 
 
+def test_stock_has_a_process_that_took_no_shortcut():
+    class Telling(PythonRuntime):
+        def why_not(self):
+            return f"taken: {os.environ.get('PLANTED_SHORTCUT')}"
+
+    digest_of_nothing = Shortcut(print, (), ()).digest()
+    planted = Shortcut(lambda: os.environ.update(PLANTED_SHORTCUT="yes"), (), [digest_of_nothing])
+    flow = Flow("telling", executor=Telling(), shortcuts=[planted])
+    told = [etconform.check(torch.nn.ReLU(), X, flow, stock=stock).error for stock in (False, True)]
+    assert told == ["taken: yes", "taken: None"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [((X[0],), "in a tuple"), ((X, "xnpack"), "Did you mean"), (((threading.Lock(),),), "send")],
@@ -64,21 +82,24 @@ def test_wrong_use(arguments, message):
         etconform.check(torch.nn.ReLU(), *arguments)
 
 
+PLUGIN = """
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
+
+class WrongOnMatrices(PythonRuntime):
+    def load(self, program):
+        loaded = super().load(program)
+        return lambda method, inputs: [o + (o.dim() == 2) for o in loaded(method, inputs)]
+
+FLOWS = [Flow(name, executor=WrongOnMatrices()) for name in ("first", "second")]
+"""
 BACKEND_TESTS = """
 import pytest, torch
 
-class Addmm(torch.nn.Linear):
-    def __init__(self, alpha):
-        super().__init__(3, 3)
-        self.alpha = alpha
-
-    def forward(self, x):
-        return torch.addmm(self.bias, x, self.weight, alpha=self.alpha)
-
-@pytest.mark.parametrize("alpha", [1, 2])
-def test_addmm(test_runner, alpha):
+@pytest.mark.parametrize("x", [torch.ones(3), torch.ones(3, 3)])
+def test_neg(test_runner, x):
     test_runner.lower_and_run_model(torch.nn.ReLU(), (torch.randn(4),))
-    test_runner.lower_and_run_model(Addmm(alpha), (torch.randn(3, 3),))
+    test_runner.lower_and_run_model(torch.neg, (x,))
 
 def test_not_checked(test_runner):
     test_runner.lower_and_run_model(lambda x: x + torch.rand(4), (torch.randn(4),))
@@ -100,15 +121,20 @@ def run_pytest(tmp_path):
 
 def test_the_fixture_passes_fails_and_skips(run_pytest, tmp_path):
     reports = ("--etconform_results=r.jsonl", "--etconform_report=r.csv")
-    flags = ("-m", "flow_xnnpack", "--strict-markers", "--import-mode=importlib")
+    (tmp_path / "planted.py").write_text(PLUGIN)
+    flags = ("--etconform_plugin=planted.py", "--etconform_stock")
+    flags += ("-m", "flow_second", "--strict-markers", "--import-mode=importlib")
     output = run_pytest(BACKEND_TESTS, *flags, *reports, "-p", "xdist.plugin", "-n1")
     assert "1 failed, 1 passed, 1 skipped" in output
-    assert "FAILED test_it.py::test_addmm[xnnpack-2]" in output
+    assert "FAILED test_it.py::test_neg[second-x1]" in output
     header, *records = map(json.loads, (tmp_path / "r.jsonl").read_text().splitlines())
     assert header["planned"] == len({record["case"] for record in records}) == 5
+    assert header["stock"] and records[3]["rerun"].endswith("planted.py --etconform_stock")
+    # The flows that were collected before this one do not count.
+    assert records[3]["case"] == "test_it.py::test_neg[subtest=1,x=#1]"
     with (tmp_path / "r.csv").open(newline="") as file:
         rows = [(row["Params"], row["Subtest"], row["Result"]) for row in csv.DictReader(file)]
-    assert rows[2:4] == [('{"alpha": "2"}', "0", "Pass"), ('{"alpha": "2"}', "1", "Fail")]
+    assert rows[2:4] == [('{"x": "#1"}', "0", "Pass"), ('{"x": "#1"}', "1", "Fail")]
 
 
 def test_markers_select_a_backends_flows(run_pytest):

@@ -1,8 +1,6 @@
 """Checking a module from Python. `etconform` itself offers these names."""
 
-import atexit
 import functools
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,21 +8,16 @@ from typing import Any
 from etconform.harness import machine
 from etconform.harness.authoring.case_file import drawn_like
 from etconform.harness.baselines import gate
-from etconform.harness.case import Case
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.plan import Batch, Plan, RunOptions
 from etconform.harness.result import Outcome, Result
-from etconform.harness.running.service import Service
 from etconform.harness.settings import Settings
 from etconform.reporting.formats.console import describe
-from etconform.tools.driver import catalog
+from etconform.tools.driver import catalog, services
 
 __all__ = ["Flow", "Outcome", "Result", "UsageError", "assert_conforms", "check"]
-
-# Each holds some 600 MB, and a new one takes seconds to start.
-_MOST_SERVICES = 3
-_services: list[tuple[object, Service]] = []
-_lock = threading.Lock()
 
 
 def check(
@@ -41,6 +34,7 @@ def check(
     name: str | None = None,
     seed: int = 0,
     timeout: float = Settings.timeout,
+    stock: bool = False,
 ) -> Result:
     """Lowers a copy of the module, runs it in another process, and judges its outputs.
 
@@ -59,6 +53,7 @@ def check(
         name: The result's `case`. The default is the name of the module's class.
         seed: Of the random inputs.
         timeout: Seconds.
+        stock: As `--stock`: take no shortcuts inside torch and ExecuTorch.
     """
     if not callable(model):
         raise UsageError(f"the model must be a module or a function, not {type(model).__name__}")
@@ -70,11 +65,12 @@ def check(
         dynamic_shapes = dynamic_shapes.dynamic_shapes(model, tuple(inputs), kwargs)
     more = [*more_inputs, *_drawn(tuple(inputs), random_inputs, seed)]
     case = Case(model, inputs, kwargs or {}, dynamic_shapes, more, calibration_inputs)
-    settings = Settings(seed, timeout=timeout, memory_limit=machine.memory() // 2)
-    with _lock:
-        service = _service(flow, dict(flow_options or {}))
-        result = service.run(name or type(model).__name__, case, settings)
-    return replace(result, standing=gate.without_baseline(result, strict=True))
+    [declared] = [flow] if isinstance(flow, Flow) else _registered().named([flow], [])
+    options = RunOptions(seed, dict(flow_options or {}), stock=stock)
+    named_case = NamedCase(name or type(model).__name__, lambda: case)
+    batch = Batch(declared.ready(options.flow_options), [named_case], _assess)
+    settings = Settings(seed, timeout=timeout, memory_limit=machine.memory() // 2, stock=stock)
+    return services.execute(Plan([batch], settings, options), declared)
 
 
 def assert_conforms(
@@ -83,11 +79,20 @@ def assert_conforms(
     """As `check`, but raises `AssertionError` unless the program ran and was right."""
     __tracebackhide__ = True
     result = check(model, inputs, flow, **options)
-    if not result.result.passed:
-        raise AssertionError(
-            describe(result if result.unexpected else replace(result, standing=None))
-        )
+    if not result.result.passed or result.broken:
+        raise failure(result if result.unexpected else replace(result, standing=None))
     return result
+
+
+def failure(result: Result) -> AssertionError:
+    error = AssertionError(describe(result))
+    if result.internal_error:
+        error.add_note(f"This is a bug in etconform. Please report it:\n{result.internal_error}")
+    return error
+
+
+def _assess(result: Result) -> None:
+    result.standing = gate.without_baseline(result, strict=True)
 
 
 def _drawn(inputs: tuple[Any, ...], count: int, seed: int) -> list[tuple[Any, ...]]:
@@ -102,21 +107,3 @@ def _drawn(inputs: tuple[Any, ...], count: int, seed: int) -> list[tuple[Any, ..
 @functools.cache
 def _registered() -> catalog.Flows:
     return catalog.Flows()
-
-
-def _service(flow: str | Flow, options: dict[str, str]) -> Service:
-    """The last used comes last."""
-    key = (flow, options)
-    found = [entry for entry in _services if entry[0] == key and entry[1].alive]
-    if not found:
-        [chosen] = [flow] if isinstance(flow, Flow) else _registered().named([flow], [])
-        found = [(key, Service(chosen.ready(options)))]
-    _services[:] = [entry for entry in _services if entry[0] != key] + found
-    _close(keep=_MOST_SERVICES)
-    return found[0][1]
-
-
-@atexit.register
-def _close(keep: int = 0) -> None:
-    while len(_services) > keep:
-        _services.pop(0)[1].close()

@@ -1,7 +1,10 @@
 """What stands behind the `test_runner` fixture."""
 
+import bisect
+import contextlib
 import json
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,16 +12,16 @@ import pytest
 
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.plan import Plan, ReportPaths, RunOptions
 from etconform.harness.result import Result
-from etconform.reporting.formats.console import describe
-from etconform.reporting.report import Report
-from etconform.reporting.results.csv_report import CsvReport
-from etconform.reporting.results.jsonl import JsonLinesReport
+from etconform.harness.settings import Settings
 from etconform.tools.api import checking
 from etconform.tools.driver import catalog, execution, stored
+from etconform.tools.driver.reports import Reports
 
 _PARAMETERS = pytest.StashKey[list[Any]]()
 _MARKERS = pytest.StashKey[set[str]]()
+_PLACES = pytest.StashKey[dict[str, int]]()
 _PROPERTY = "etconform_result"
 
 
@@ -41,6 +44,7 @@ class TestRunner:
         """Fails the test on a fault. What was not run and compared makes it a skip, at its end."""
         __tracebackhide__ = True
         item, subtest = self._item, len(self.results)
+        option = item.config.option
         name = item.nodeid.removesuffix(item.name) + item.originalname
         result = checking.check(
             model,
@@ -49,18 +53,21 @@ class TestRunner:
             dynamic_shapes=dynamic_shapes,
             random_inputs=int(generate_random_test_inputs),
             name=name,
+            stock=option.etconform_stock,
         )
         result.subtest, result.params = subtest, _params(item, subtest)
         if result.params:
             result.case += f"[{','.join(f'{k}={v}' for k, v in sorted(result.params.items()))}]"
-        plugins = [f"--etconform_plugin={path}" for path in item.config.option.etconform_plugin]
-        chosen = f"--etconform_flow={self.flow.name}"
-        result.rerun = shlex.join(["pytest", item.nodeid, chosen, *plugins])
+        words = [f"--etconform_flow={self.flow.name}"]
+        words += [f"--etconform_plugin={path}" for path in option.etconform_plugin]
+        words += ["--etconform_stock"] * option.etconform_stock
+        test = item.config.cwd_relative_nodeid(item.nodeid)
+        result.rerun = shlex.join(["pytest", f"./{test}" if test.startswith("-") else test, *words])
         self.results.append(result)
-        if item.config.option.etconform_results or item.config.option.etconform_report:
+        if option.etconform_results or option.etconform_report:
             item.user_properties.append((_PROPERTY, json.dumps(result.to_json())))
-        if result.result.failed:
-            raise AssertionError(describe(result))
+        if result.result.failed or result.broken:
+            raise checking.failure(result)
         return result
 
 
@@ -72,9 +79,22 @@ def _params(item: pytest.Function, subtest: int) -> dict[str, str]:
     for name, value in item.callspec.params.items():
         text = label(value)
         short = len(text) < 40 and not any(char in text for char in "<=,[] \n")
-        params[name] = text if short else f"#{item.callspec.indices[name]}"
+        params[name] = text if short else f"#{item.stash[_PLACES][name]}"
     del params["etconform_flow"]
     return params
+
+
+def number_parameters(items: Sequence[pytest.Function]) -> None:
+    """Of one function's tests. pytest's own numbers run on from each flow to the next."""
+    by_flow = defaultdict(list)
+    for item in items:
+        by_flow[item.callspec.params["etconform_flow"].name].append(item)
+    for own in by_flow.values():
+        for name in own[0].callspec.indices:
+            numbers = sorted({item.callspec.indices[name] for item in own})
+            for item in own:
+                place = bisect.bisect_left(numbers, item.callspec.indices[name])
+                item.stash.setdefault(_PLACES, {})[name] = place
 
 
 def skip_if_unchecked(runner: object) -> None:
@@ -123,12 +143,12 @@ class Recorder:
     """Writes the reports when the session ends. Results come with pytest's, from xdist too."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._jsonl, self._csv = (
-            path and path.absolute()
-            for path in (config.option.etconform_results, config.option.etconform_report)
-        )
+        option, stock = config.option, config.option.etconform_stock
+        paths = (option.etconform_report, option.etconform_results)
+        reports = ReportPaths(*(path and path.absolute() for path in paths))
+        self._plan = Plan((), Settings(stock=stock), RunOptions(stock=stock), reports)
         try:
-            execution.check_paths(list(filter(None, (self._jsonl, self._csv))), [])
+            execution.check_writable(reports)
         except UsageError as error:
             raise pytest.UsageError(f"etconform: {error}") from None
         self._results: list[Result] = []
@@ -141,12 +161,12 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         ended_early = session.shouldfail or exitstatus not in (0, pytest.ExitCode.TESTS_FAILED)
         # How many results are missing is not known.
-        unfinished = int(bool(ended_early))
-        header = {"seed": 0, "planned": len(self._results) + unfinished}
-        reports: list[Report] = [CsvReport(self._csv)] if self._csv else []
-        if self._jsonl:
-            reports.append(JsonLinesReport(self._jsonl, header | stored.describe_machine()))
-        for report in reports:
-            for result in self._results:
-                report.add(result)
-            report.close(unfinished)
+        planned = len(self._results) + bool(ended_early)
+        header = stored.header(self._plan) | {"planned": planned}
+        try:
+            with contextlib.closing(Reports(planned)) as reports:
+                reports.open(self._plan, header, kept=(), console=False)
+                for result in self._results:
+                    reports.add(result)
+        except OSError as error:
+            pytest.exit(f"etconform: {error}", execution.WRONG_USE)

@@ -27,13 +27,16 @@ py_module(
         "//tools/cli/commands:replay",
         "//tools/cli/commands:report",
         "//tools/cli/commands:run",
+        "//tools/driver:catalog",
         "//tools/driver:execution",
+        "//tools/driver:signals",
     ],
 )
 
 py_module(
     name = "flags",
     deps = [
+        ":parsing",
         "//harness",
         "//tools/driver:catalog",
     ],
@@ -54,8 +57,9 @@ py_module(
     visibility = ["//visibility:public"],
     deps = [
         ":app",
+        ":rerun",
+        "//harness",
         "//tools/cli/commands:run",
-        "//tools/driver:execution",
     ],
 )
 
@@ -72,4 +76,11 @@ exports_files([
 py_module(
     name = "__main__",
     deps = [":app"],
+)
+
+py_module(name = "parsing")
+
+py_module(
+    name = "rerun",
+    deps = ["//harness"],
 )

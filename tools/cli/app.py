@@ -1,16 +1,19 @@
 """The `etconform` command."""
 
 import argparse
+import contextlib
 import gc
+import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import etconform
 from etconform.harness import machine
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import InternalError, UsageError
 from etconform.reporting.report import printable
 from etconform.tools.cli.commands import (
     check,
@@ -24,7 +27,7 @@ from etconform.tools.cli.commands import (
     report,
     run,
 )
-from etconform.tools.driver import execution
+from etconform.tools.driver import catalog, execution, signals
 
 _COMMANDS = {
     "run": run,
@@ -44,7 +47,7 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="etconform",
         description=etconform.__doc__,
-        epilog="Exit status: 0 all as expected, 1 a finding, 2 wrong use.",
+        epilog="Exit status: 0 all as expected, 1 a finding, 2 wrong use, 3 a bug in etconform.",
     )
     top.add_argument("--version", action="version", version=etconform.__version__)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
@@ -66,22 +69,41 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
     """Runs a command as the whole of this process."""
     # `bazel run` starts in the runfiles, and relative paths are the user's.
     os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Names and errors may hold characters that the terminal lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     machine.use_one_thread()
-    execution.stop_on_signals()
+    signals.stop_on_signals()
     # Collecting while torch is imported takes a fifth of the time, and frees nothing.
     gc.set_threshold(1_000_000)
     try:
         status = command()
         sys.stdout.flush()
-    except execution.Stopped as stop:
+    except signals.Stopped as stop:
         status = 128 + stop.number
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
-    except (UsageError, OSError) as error:
-        print(f"etconform: {printable(str(error))}", file=sys.stderr, flush=True)
-        status = execution.WRONG_USE
+    except Exception as error:
+        status = _explain(error)
     # Everything is written and closed, and taking torch apart would cost a second.
     os._exit(status)
+
+
+def _explain(error: Exception) -> int:
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    message = str(error)
+    if not isinstance(error, UsageError | OSError):
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        theirs = [f for f in frames if catalog.is_plugin(f.f_globals.get("__name__", ""))]
+        if not theirs:
+            told = isinstance(error, InternalError)
+            execution.ask_for_report(message if told else traceback.format_exc())
+            return execution.INTERNAL_ERROR
+        place = f"{theirs[-1].f_code.co_filename}:{theirs[-1].f_lineno}"
+        message = f"the plugin failed at {place}: {type(error).__name__}: {error}"
+    print(f"etconform: {printable(message)}", file=sys.stderr, flush=True)
+    return execution.WRONG_USE
 
 
 if __name__ == "__main__":

@@ -3,26 +3,21 @@
 import argparse
 import itertools
 import math
-import os
 import re
-import secrets
-import shlex
-import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from etconform.harness import machine
-from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.authoring.limits import Limits
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.plan import Batch, Plan, ReportPaths, RunOptions
 from etconform.harness.settings import Settings
 from etconform.harness.tier import TIERS, Tier
+from etconform.tools.cli import parsing
 from etconform.tools.driver import catalog
 
-_LARGEST_SEED = 2**63 - 100_000_001
 _MOST_JOBS = 1024
 _MODEL_SECONDS, _MODEL_GIB = 1800, 16
 _LIMIT_RANGES = {
@@ -34,7 +29,6 @@ _LIMIT_RANGES = {
     "max_scalar": (1, 10**9),
     "samples": (1, 1000),
 }
-_Number = TypeVar("_Number", int, float)
 
 
 def add_case_selection(parser: argparse.ArgumentParser) -> None:
@@ -48,14 +42,18 @@ def add_limits(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("limits of generated samples")
     for name, (low, high) in _LIMIT_RANGES.items():
         group.add_argument(
-            f"--{name}", type=bounded(int, low, high), default=getattr(Limits, name), metavar="N",
-            help="default: %(default)s",
+            f"--{name}", type=parsing.bounded(int, low, high), default=getattr(Limits, name),
+            metavar="N", help="default: %(default)s",
         )  # fmt: skip
 
 
 def add_filter(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "-f", "--filter", type=regex, metavar="REGEX", help="only the cases whose id it finds"
+        "-f",
+        "--filter",
+        type=parsing.regex,
+        metavar="REGEX",
+        help="only the cases whose id it finds",
     )
 
 
@@ -89,15 +87,23 @@ def add_reports(parser: argparse.ArgumentParser, default_report: str | None) -> 
     add("-r", "--report", type=Path, default=default_report, metavar="FILE", help="the CSV")
     add("--results", type=Path, metavar="FILE", help="the results, as JSON Lines")
     add("--junit", type=Path, metavar="FILE", help="the results, as JUnit XML")
+    add("--require_run", action="store_true",
+        help="exit 1 if a case is only lowered, or if none passes")  # fmt: skip
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--flow_option", type=_option, action="append", default=[], metavar="K=V",
+    add("--flow_option", type=parsing.option, action="append", default=[], metavar="K=V",
         help="a setting of the flow's")  # fmt: skip
-    add("--pack", type=bounded(int, 1, 256), default=Settings.pack, metavar="N",
+    add("--pack", type=parsing.bounded(int, 1, 256), default=Settings.pack, metavar="N",
         help="the most samples in one program (default: %(default)s)")  # fmt: skip
-    add("--seed", type=_seed, default=0, metavar="N", help="a number, or 'random' (default: 0)")
+    add(
+        "--seed",
+        type=parsing.seed,
+        default=0,
+        metavar="N",
+        help="a number, or 'random' (default: 0)",
+    )
     add("--stock", action="store_true", help="take no shortcuts inside torch and ExecuTorch")
     add_isolation(parser)
     add_executor(parser)
@@ -106,39 +112,74 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
 def add_executor(parser: argparse.ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("--executor", choices=("python", "cpp"), help="cpp runs programs through example_runner")
-    add("--executor_command", type=_command, metavar="CMD",
+    add("--executor_command", type=parsing.command, metavar="CMD",
         help="run each program with this command, which is given a folder")  # fmt: skip
 
 
 def add_isolation(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-j", "--jobs", type=bounded(int, 1, _MOST_JOBS), metavar="N",
+    add("-j", "--jobs", type=parsing.bounded(int, 1, _MOST_JOBS), metavar="N",
         help="worker processes (default: what the cores and the memory allow)")  # fmt: skip
-    add("--timeout", type=bounded(float, 1e-3, math.inf), metavar="SECONDS",
+    add("--timeout", type=parsing.bounded(float, 1e-3, math.inf), metavar="SECONDS",
         help=f"for one case (default: {Settings.timeout:g}, or {_MODEL_SECONDS} with whole models)",
     )  # fmt: skip
-    add("--memory_budget", type=bounded(float, 1e-3, 1e6), metavar="GIB",
+    add("--memory_budget", type=parsing.bounded(float, 1e-3, 1e6), metavar="GIB",
         help=f"for all whole models at work (default: what is free, up to {_MODEL_GIB})",
     )  # fmt: skip
-    add("--memory_limit", type=bounded(float, 1e-3, 1e6), metavar="GIB",
+    add("--memory_limit", type=parsing.bounded(float, 1e-3, 1e6), metavar="GIB",
         help="for one case's process (default: half of the machine's)")  # fmt: skip
     add("--start_method", choices=("fork", "spawn"), default=Settings.start_method,
         help="how workers start (default: %(default)s)")  # fmt: skip
 
 
-def settings(args: argparse.Namespace, named_cases: Iterable[NamedCase] = ()) -> Settings:
+def options(args: argparse.Namespace) -> RunOptions:
+    given = vars(args)
+    return RunOptions(
+        seed=given.get("seed", 0),
+        flow_options=dict(given.get("flow_option", ())),
+        limits=limits(args),
+        stock=given.get("stock", False),
+        executor="command" if args.executor_command else "cpp" if args.executor == "cpp" else None,
+        executor_command=tuple(args.executor_command or ()),
+        timeout=args.timeout,
+        memory_limit=args.memory_limit,
+        plugins=tuple(args.plugin),
+        baseline_dir=given.get("baseline_dir"),
+    )
+
+
+def settings(
+    args: argparse.Namespace, options: RunOptions, named_cases: Iterable[NamedCase] = ()
+) -> Settings:
     has_models = any(named_case.whole_model for named_case in named_cases)
     budget = args.memory_budget or min(_MODEL_GIB, machine.free_memory() / 2**30)
     return Settings(
-        seed=args.seed,
+        seed=options.seed,
         jobs=args.jobs or machine.default_jobs(machine.cores(), machine.free_memory()),
         timeout=args.timeout or (_MODEL_SECONDS if has_models else Settings.timeout),
         memory_limit=int(args.memory_limit * 2**30) if args.memory_limit else machine.memory() // 2,
-        stock=args.stock,
+        stock=options.stock,
+        pte=vars(args).get("pte"),
         start_method=args.start_method,
-        pack=args.pack,
+        pack=vars(args).get("pack", 1),
         artifact_dir=vars(args).get("artifact_dir"),
         model_jobs=machine.model_jobs(int(budget * 2**30)),
+    )
+
+
+def reports(args: argparse.Namespace) -> ReportPaths:
+    return ReportPaths(args.report, args.results, args.junit)
+
+
+def plan(args: argparse.Namespace, options: RunOptions, batches: Sequence[Batch]) -> Plan:
+    named_cases = (named_case for batch in batches for named_case in batch.named_cases)
+    return Plan(
+        tuple(batch for batch in batches if batch.named_cases),
+        settings(args, options, named_cases),
+        options,
+        reports(args),
+        require_run=args.require_run,
+        require_pass=args.require_run,
     )
 
 
@@ -165,23 +206,8 @@ def flows(args: argparse.Namespace, suites: Collection[str | None] = (None,)) ->
         chosen = [flow for flow in usual.values() if not flow.missing()]
         if missing := usual.keys() - {flow.name for flow in chosen}:
             print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
-    return [executing(flow.ready(dict(args.flow_option)), args) for flow in chosen]
-
-
-def own_flow(file: CaseFile, args: argparse.Namespace) -> Flow:
-    """That of a case file. Only a child may call this."""
-    return executing(file.ready_flow(dict(args.flow_option)), args)
-
-
-def executing(flow: Flow, args: argparse.Namespace) -> Flow:
-    """The flow with the executor that the flags ask for."""
-    if not args.executor_command and args.executor != "cpp":
-        return flow
-    from etconform.harness.executors import command
-
-    if args.executor_command:
-        return command.through_command(flow, args.executor_command)
-    return command.through_runner(flow)
+    asked = options(args)
+    return [catalog.executing(flow.ready(asked.flow_options), asked) for flow in chosen]
 
 
 def one_flow(args: argparse.Namespace) -> Flow:
@@ -218,53 +244,3 @@ def nothing_selected(
 def exactly(case_id: str) -> str:
     """The filter that selects one case."""
     return "^" + re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", case_id) + "$"
-
-
-def regex(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise argparse.ArgumentTypeError(f"bad regex {text!r}: {error}") from None
-
-
-def bounded(kind: type[_Number], low: float, high: float) -> Callable[[str], _Number]:
-    def number(text: str) -> _Number:
-        if not low <= (value := kind(text)) <= high:
-            raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
-        return value
-
-    return number
-
-
-minutes = bounded(float, 1e-3, 1e6)
-
-
-def _seed(text: str) -> int:
-    if text == "random":
-        return secrets.randbelow(100_000_000)
-    if not text.isdecimal() or int(text) > _LARGEST_SEED:
-        raise argparse.ArgumentTypeError(
-            f"a seed is 'random' or 0 to {_LARGEST_SEED}, not {text!r}"
-        )
-    return int(text)
-
-
-def _command(text: str) -> list[str]:
-    """Split as a shell would, and run with none."""
-    try:
-        words = shlex.split(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(f"cannot read {text!r}: {error}") from None
-    start = os.environ.get("BUILD_WORKING_DIRECTORY", ".")
-    if not words or not shutil.which(
-        os.path.join(start, words[0]) if "/" in words[0] else words[0]
-    ):
-        raise argparse.ArgumentTypeError(f"{text!r} does not start with a program that can be run")
-    return words
-
-
-def _option(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not key or not equals:
-        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
-    return key, value

@@ -29,7 +29,7 @@ def chosen(args: argparse.Namespace, outputs: Sequence[Path]) -> tuple[NamedCase
     file = CaseFile(Path(named[0])) if named[0].endswith(".py") else None
     execution.check_paths(outputs, inputs=[file.path] if file else [])
     if file and file.has_flow() and not (args.flow or args.backend):
-        return file.named_case(), functools.partial(flags.own_flow, file, args)
+        return file.named_case(), functools.partial(catalog.own_flow, file, flags.options(args))
     flow = flags.one_flow(args)
     named_case = file.named_case() if file else catalog.find(named[0], flags.limits(args))
     return named_case, flow.for_case(named_case.id)

@@ -1,6 +1,5 @@
 """The main of every `//suites/<suite>:<flow>`: `etconform run`, under Bazel's test protocol."""
 
-import argparse
 import os
 import shlex
 import sys
@@ -8,14 +7,15 @@ from pathlib import Path
 
 from absl import flags as absl_flags
 
-from etconform.tools.cli import app
+from etconform.harness.plan import RunOptions
+from etconform.tools.cli import app, rerun
 from etconform.tools.cli.commands import run
-from etconform.tools.driver import execution
 
 _SUITE = absl_flags.DEFINE_string("suite", None, "The suite to run.", required=True)
 _FLOW = absl_flags.DEFINE_string("flow", None, "The flow to run it on.", required=True)
 _PLUGIN = absl_flags.DEFINE_multi_string("plugin", [], "A file that defines FLOWS.")
 _BASELINES = absl_flags.DEFINE_string("baseline_dir", None, "Relative to the workspace.")
+_REQUIRE_RUN = absl_flags.DEFINE_bool("require_run", False, "Fail if a case is only lowered.")
 
 
 def protocol_arguments(environment: dict[str, str]) -> list[str]:
@@ -37,9 +37,11 @@ def _in_our_workspace() -> bool:
     return os.environ.get("TEST_TARGET", "//suites/").startswith("//suites/")
 
 
-def _as_bazel_test(args: argparse.Namespace, suite: str, flow: str, pattern: str) -> str:
+def _as_bazel_test(options: RunOptions, suite: str, flow: str, pattern: str) -> str:
     target = os.environ.get("TEST_TARGET", f"//suites/{suite}:{flow}")
-    passed = [f"--test_arg={flag}" for flag in ("--tier=full", *execution.rerun_flags(args))]
+    # As it was given, since `options` has it inside this test's runfiles.
+    folder = [f"--baseline_dir={_BASELINES.value}"] if _BASELINES.value else []
+    passed = [f"--test_arg={flag}" for flag in ("--tier=full", *folder, *rerun.flags(options))]
     bazel = "tools/bazel" if _in_our_workspace() else "bazel"
     return shlex.join([bazel, "test", target, f"--test_filter={pattern}", *passed])
 
@@ -56,11 +58,15 @@ def main() -> None:
         # Under `bazel test` the runfiles stand in for the workspace.
         workspace = os.environ.get("BUILD_WORKSPACE_DIRECTORY", os.getcwd())
         own.append(f"--baseline_dir={os.path.join(workspace, _BASELINES.value)}")
+    if _REQUIRE_RUN.value:
+        own.append("--require_run")
     args = app.parser().parse_args(
         ["run", _SUITE.value, *own, *protocol_arguments(dict(os.environ)), *rest]
     )
     program = "tools/bazel run //tools:etconform --" if _in_our_workspace() else "etconform"
-    app.exit_with(lambda: run.main(args, _as_bazel_test, program))
+    # A part of a target may rightly hold only known failures, or nothing.
+    is_part = bool(args.filter or args.shard)
+    app.exit_with(lambda: run.main(args, _as_bazel_test, program, may_lack_a_pass=is_part))
 
 
 if __name__ == "__main__":

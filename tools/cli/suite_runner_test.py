@@ -16,8 +16,8 @@ def test_bazels_protocol(tmp_path):
         "XML_OUTPUT_FILE": "test.xml",
         "TEST_UNDECLARED_OUTPUTS_DIR": "outputs",
     }
-    command = [sys.executable, "-m", "etconform.tools.suite_runner", "--suite=operators"]
-    command += ["--flow=portable", "--jobs=1", "--seed", "5"]
+    command = [sys.executable, "-m", "etconform.tools.cli.suite_runner", "--suite=operators"]
+    command += ["--flow=portable", "--jobs=1", "--seed", "5", "--require_run"]
     ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (ran.returncode, ran.stderr) == (0, "")
     assert "seed 5, 1 at a time" in ran.stdout
@@ -25,3 +25,13 @@ def test_bazels_protocol(tmp_path):
     assert [case.get("name") for case in cases] == ["operators/neg"]
     assert sorted(os.listdir(tmp_path / "outputs")) == ["backend_test_report.csv", "results.jsonl"]
     assert (tmp_path / "sharded").exists()
+
+
+def test_a_shard_needs_no_pass(tmp_path):
+    command = [sys.executable, "-m", "etconform.tools.cli.suite_runner", "--suite=operators"]
+    command += ["--flow=portable", "--require_run", "--filter=/neg$"]
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("TEST", "XML_"))}
+    environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+    environment |= {"TEST_TOTAL_SHARDS": "2", "TEST_SHARD_INDEX": "1"}
+    ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert ran.returncode == 0 and "shard 2/2 is empty" in ran.stdout, ran.stderr

@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "driver")
 
@@ -14,10 +14,11 @@ py_module(
 py_module(
     name = "execution",
     deps = [
+        ":reports",
+        ":resuming",
         ":stored",
         "//harness",
         "//reporting",
-        "//tools/cli:flags",
     ],
 )
 
@@ -26,15 +27,65 @@ py_module(
     deps = [
         ":catalog",
         "//harness",
-        "//tools/cli:flags",
     ],
 )
 
 py_module(
     name = "stored",
     deps = [
+        ":fingerprint",
         "//harness",
         "//reporting",
-        "//tools/cli:flags",
+    ],
+)
+
+py_module(
+    name = "fingerprint",
+    deps = [
+        ":catalog",
+        "//harness",
+    ],
+)
+
+py_module(
+    name = "reports",
+    deps = [
+        ":signals",
+        "//harness",
+        "//reporting",
+    ],
+)
+
+py_module(
+    name = "resuming",
+    deps = [
+        ":stored",
+        "//harness",
+        "//reporting",
+    ],
+)
+
+py_module(
+    name = "services",
+    deps = ["//harness"],
+)
+
+py_module(name = "signals")
+
+py_unit_test(
+    name = "fingerprint_test",
+    deps = [
+        ":catalog",
+        ":fingerprint",
+        "//harness",
+    ],
+)
+
+py_unit_test(
+    name = "reports_test",
+    deps = [
+        ":reports",
+        "//harness",
+        "//reporting",
     ],
 )

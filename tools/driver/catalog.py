@@ -11,11 +11,12 @@ from pathlib import Path
 from types import ModuleType
 
 from etconform import backends, suites
-from etconform.harness.authoring.case_file import import_file
+from etconform.harness.authoring.case_file import CaseFile, import_file
 from etconform.harness.authoring.limits import Limits
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
+from etconform.harness.plan import RunOptions
 
 ENTRY_POINT_GROUP = "etconform.flows"
 # The suite that `Limits` apply to.
@@ -102,6 +103,29 @@ class Flows:
             self.by_name[flow.name] = replace(flow, backend=backend, baselines=baselines)
             for alias in (backend, *getattr(module, "ALIASES", ())):
                 self._backend_of_alias[alias] = backend
+
+
+def executing(flow: Flow, options: RunOptions) -> Flow:
+    """The flow with the executor that the options ask for."""
+    if not options.executor:
+        return flow
+    from etconform.harness.executors import command
+
+    if options.executor_command:
+        return command.through_command(flow, options.executor_command)
+    return command.through_runner(flow)
+
+
+def own_flow(file: CaseFile, options: RunOptions) -> Flow:
+    """That of a case file. Only a child may call this."""
+    return executing(file.ready_flow(dict(options.flow_options)), options)
+
+
+def is_plugin(module: str) -> bool:
+    """Whether a module of this name is a user's file, or part of an entry point's package."""
+    entries = importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+    packages = {entry.module.partition(".")[0] for entry in entries}
+    return module.startswith("etconform_file_") or module.partition(".")[0] in packages
 
 
 def _sources(plugins: Sequence[Path]) -> Iterator[tuple[str, Callable[[], ModuleType]]]:

@@ -1,6 +1,5 @@
-"""Finds the baseline that a command's flags ask for."""
+"""Finds the baseline that a run's options ask for."""
 
-import argparse
 import os
 from pathlib import Path
 
@@ -9,37 +8,37 @@ from etconform.harness.baselines.baseline import Environment
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.tools.cli import flags
+from etconform.harness.plan import RunOptions
 from etconform.tools.driver import catalog
 
 
-def gate(suite: str, flow: Flow, args: argparse.Namespace) -> Gate:
-    options: dict[str, object] = dict(args.flow_option)
+def gate(suite: str, flow: Flow, options: RunOptions) -> Gate:
+    chosen: dict[str, object] = dict(options.flow_options)
     if suite == catalog.DRAWN_SUITE:
-        options.update(flags.limits(args).changed())
+        chosen.update(options.limits.changed())
     environment = Environment(
         executorch=machine.version("executorch") or "unknown",
         platform=machine.platform_name(),
         executor=flow.executor.name if flow.executor else "none",
-        seed=str(args.seed),
-        options=",".join(f"{key}={value}" for key, value in sorted(options.items())) or "none",
+        seed=str(options.seed),
+        options=",".join(f"{key}={value}" for key, value in sorted(chosen.items())) or "none",
     )
-    return Gate(f"{suite}.{flow.name}", _folders(flow, args), environment, flow.delegates)
+    return Gate(f"{suite}.{flow.name}", _folders(flow, options), environment, flow.delegates)
 
 
-def check_readable(args: argparse.Namespace) -> None:
-    if args.baseline_dir and not args.baseline_dir.is_dir():
-        raise UsageError(f"{args.baseline_dir} is not a folder. --update_baseline would make it")
+def check_readable(options: RunOptions) -> None:
+    if options.baseline_dir and not options.baseline_dir.is_dir():
+        raise UsageError(f"{options.baseline_dir} is not a folder. --update_baseline would make it")
 
 
-def check_updatable(flow: Flow, args: argparse.Namespace) -> None:
-    folder = _folders(flow, args)[0]
-    if not args.baseline_dir and {"site-packages", "dist-packages"} & set(folder.parts):
+def check_updatable(flow: Flow, options: RunOptions) -> None:
+    folder = _folders(flow, options)[0]
+    if not options.baseline_dir and {"site-packages", "dist-packages"} & set(folder.parts):
         raise UsageError("these baselines are part of an installed package. Add --baseline_dir DIR")
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UsageError(f"cannot write baselines in {folder}. Under Bazel, use `bazel run`")
 
 
-def _folders(flow: Flow, args: argparse.Namespace) -> list[Path]:
-    return [folder for folder in (args.baseline_dir, flow.baselines) if folder]
+def _folders(flow: Flow, options: RunOptions) -> list[Path]:
+    return [folder for folder in (options.baseline_dir, flow.baselines) if folder]

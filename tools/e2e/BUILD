@@ -145,3 +145,13 @@ py_unit_test(
         "//tools/cli:app",
     ],
 )
+
+py_unit_test(
+    name = "internal_error_test",
+    deps = [
+        "//backends/portable",
+        "//harness",
+        "//suites/operators",
+        "//tools/cli:app",
+    ],
+)

@@ -39,6 +39,8 @@ class Runtime(PythonRuntime):
 FLOWS = [
     Flow("mine", list if STATE == "idle" else partitioners, executor=Runtime()),
     Flow("absent", missing=lambda: Missing("no SDK", "Install it.")),
+    Flow("faulty", missing=lambda: 1 / 0),
+    Flow("lowers", executor=None),
 ]
 """
 
@@ -66,6 +68,7 @@ def write(**files):
         ("run -l xnnpack --flow_option speed=1", "unknown xnnpack option 'speed'"),
         ("run -l xnnpack --flow_option per_op_mode=3", "true or false"),
         ("run -l absent --plugin plugin.py", "flow absent is missing: no SDK. Install it."),
+        ("run -l faulty --plugin plugin.py", "plugin.py:19: ZeroDivisionError"),
         ("run --plugin relu.py", "must define FLOWS"),
         ("check relu.py other/relu.py", "would share the case id"),
         ("check relu.py -l portable -r relu.py", "uses it for something else"),
@@ -165,6 +168,58 @@ def test_suites_run_together_and_shards_make_up_the_whole(etconform):
     assert whole == first | second
 
 
+NEG = ("run", "--plugin=plugin.py", "-f", "^operators/neg$")
+
+
+def test_require_run(etconform):
+    write(plugin=PLUGIN, state="wrong", relu=RELU)
+    check = ("check", "relu.py", "--plugin=plugin.py", "-l", "lowers")
+    assert etconform(*check, "--artifact_dir=b").status == 0
+    for words in (check, ("replay", "b", "--plugin=plugin.py")):
+        ran = etconform(*words, "--require_run")
+        assert ran.status == 1
+        assert "--require_run: 1 case only lowered, such as relu on lowers: nothing" in ran.output
+    ran = etconform(*NEG, "-l", "mine", "--update_baseline", "--require_run")
+    assert ran.status == 1 and "--require_run: no case passed: 1 failed" in ran.output
+    assert etconform(*NEG, "-l", "portable", "--require_run").status == 0
+    for flags, status in (([], 0), (["--require_run"], 1)):
+        ran = etconform(*NEG, "-l", "mine", "--shard=2/2", *flags)
+        assert ran.status == status and "shard 2/2 is empty" in ran.output
+
+
+def test_an_empty_filter_still_finds_stale_entries(etconform):
+    write(plugin=PLUGIN, state="wrong")
+    etconform(*NEG, "-l", "mine", "--update_baseline")
+    baseline = Path("baselines/operators.mine.txt")
+    baseline.write_text(baseline.read_text().replace("operators/neg", "operators/gone"))
+    write(state="right")
+    ran = etconform(*NEG, "-l", "mine", "-f", "", "--tier=smoke", "--shard=1/40")
+    assert ran.status == 1 and "GONE  operators/gone" in ran.output
+
+
+def test_the_offered_commands_work_on_paths_that_look_like_flags(etconform):
+    def offered(ran, label):
+        return shlex.split(ran.output.partition(label)[2].splitlines()[0])[1:]
+
+    write(**{"-dash": RELU, "-plugin": PLUGIN, "state": "wrong"})
+    Path("-known").mkdir()
+    ran = etconform("check", "./-dash.py", "--plugin=-plugin.py", "-l", "mine", "--artifact_dir=-b")
+    assert offered(ran, "shrink it:")[:2] == ["reduce", "./-dash.py"]
+    replayed = etconform("replay", "./-b", "--plugin=-plugin.py", "--baseline_dir=-known")
+    assert "--baseline_dir=-known" in offered(replayed, "rerun it:")
+    for first in (ran, replayed):
+        assert "0 passed, 1 failed" in etconform(*offered(first, "rerun it:")).output
+
+
+def test_an_ascii_terminal(tmp_path):
+    plugin = 'from etconform.harness.flow import *\nFLOWS = [Flow("caf\\xe9", executor=None)]'
+    (tmp_path / "plugin.py").write_text(plugin)
+    command = [*COMMAND, "flows", "--plugin=plugin.py", "-b", "plugin"]
+    ascii_only = {**environment(), "PYTHONIOENCODING": "ascii"}
+    ran = subprocess.run(command, cwd=tmp_path, env=ascii_only, capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr, ran.stdout.split()[0]) == (0, "", r"caf\xe9")
+
+
 def test_list_and_flows(etconform):
     write(plugin=PLUGIN, state="right")
     assert len(etconform("list", "--tier=smoke").output.splitlines()) == 40
@@ -176,7 +231,7 @@ def test_list_and_flows(etconform):
 
 
 def test_help_imports_no_torch():
-    program = "import sys, etconform.tools.cli as c; c.parser(); sys.exit('torch' in sys.modules)"
+    program = "import sys, etconform.tools.cli.app as c; c.parser(); exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True, env=environment())
 
 

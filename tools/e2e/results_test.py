@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-RUN = ("run", "-l", "xnnpack", "-f", "^operators/(abs|add|exp|relu)$", "-j1")
+RUN = ("run", "-l", "xnnpack", "-f", "^operators/(abs|add|neg|relu)$", "-j1")
 
 
 def test_a_killed_run_resumes(etconform):
@@ -35,6 +35,37 @@ def test_a_killed_run_resumes(etconform):
     assert etconform(*RUN, "--results=r.jsonl", "--resume").status == 1
 
 
+PLUGIN = """
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
+
+class Runtime(PythonRuntime):
+    def load(self, program):
+        from helper import ERROR
+        loaded = super().load(program)
+        return lambda method, inputs: [o + ERROR for o in loaded(method, inputs)]
+
+FLOWS = [Flow("mine", executor=Runtime())]
+"""
+
+
+def test_a_result_is_kept_only_while_its_code_is_the_same(etconform):
+    run = ("run", "--plugin=plugin.py", "-l", "mine", "-f", "^operators/neg$", "--results=r.jsonl")
+    Path("plugin.py").write_text(PLUGIN)
+    Path("helper.py").write_text("ERROR = 0")
+    assert etconform(*run, "--update_baseline").status == 0
+    assert "1 of them are done already" in etconform(*run, "--resume").output
+
+    Path("helper.py").write_text("ERROR = 10")
+    ran = etconform(*run, "--resume")
+    assert ran.status == 1 and "other code (plugins), so everything runs again" in ran.output
+
+    header, record = Path("r.jsonl").read_text().splitlines(keepends=True)
+    Path("r.jsonl").write_text(header.replace('"code"', '"unknown"') + record)
+    ran = etconform(*run, "--resume")
+    assert "does not say what code made it" in ran.output and "done already" not in ran.output
+
+
 def test_shards_merge_and_runs_are_compared_without_torch(etconform):
     for index in (1, 2):
         assert etconform(*RUN, f"--shard={index}/2", f"--results={index}.jsonl").status == 0
@@ -51,6 +82,8 @@ def test_shards_merge_and_runs_are_compared_without_torch(etconform):
         command = [sys.executable, "-c", script, *words]
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
+    planted = Path("2.jsonl").read_text().replace('"result": "SUCCESS"', '"result": "CRASH"', 1)
+    Path("2.jsonl").write_text(planted)
     outputs = ("--html=m.html", "--markdown=m.md", "--csv=m.csv")
     merged = without_torch("report", "1.jsonl", "2.jsonl", *outputs)
     assert (merged.returncode, merged.stderr) == (0, "")

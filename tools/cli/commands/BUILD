@@ -7,6 +7,9 @@ py_module(
     deps = [
         "//harness",
         "//tools/cli:flags",
+        "//tools/cli:parsing",
+        "//tools/cli:rerun",
+        "//tools/driver:catalog",
         "//tools/driver:execution",
     ],
 )
@@ -19,6 +22,7 @@ py_module(
         "//reporting",
         "//tools/cli:flags",
         "//tools/cli:one_case",
+        "//tools/cli:parsing",
         "//tools/driver:catalog",
         "//tools/driver:execution",
     ],
@@ -50,6 +54,8 @@ py_module(
         "//harness",
         "//reporting",
         "//tools/cli:flags",
+        "//tools/cli:parsing",
+        "//tools/cli:rerun",
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",
@@ -74,6 +80,7 @@ py_module(
         "//reporting",
         "//tools/cli:flags",
         "//tools/cli:one_case",
+        "//tools/cli:parsing",
         "//tools/driver:execution",
     ],
 )
@@ -83,6 +90,7 @@ py_module(
     deps = [
         "//harness",
         "//tools/cli:flags",
+        "//tools/cli:rerun",
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",
@@ -103,6 +111,7 @@ py_module(
     deps = [
         "//harness",
         "//tools/cli:flags",
+        "//tools/cli:rerun",
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",

@@ -1,7 +1,6 @@
 """Run case files. No baseline is used: anything but a pass or LOWERED_ONLY is a finding."""
 
 import argparse
-import dataclasses
 import functools
 from pathlib import Path
 
@@ -9,9 +8,10 @@ from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.baselines import gate
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.plan import Batch
 from etconform.harness.result import Result
-from etconform.tools.cli import flags
-from etconform.tools.driver import execution
+from etconform.tools.cli import flags, parsing, rerun
+from etconform.tools.driver import catalog, execution
 
 # Judges a program that the user built: at the case's own precision, on ExecuTorch's runtime.
 _PREBUILT = Flow("pte")
@@ -24,49 +24,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_execution(parser, default_report=None)
     add = parser.add_argument
     add("--pte", type=Path, metavar="FILE", help="judge this program, and lower nothing")
-    add("--random_inputs", type=flags.bounded(int, 0, 1000), default=0, metavar="N",
+    add("--random_inputs", type=parsing.bounded(int, 0, 1000), default=0, metavar="N",
         help="also run N input sets drawn within the range of the file's own")  # fmt: skip
 
 
 def main(args: argparse.Namespace) -> int:
     args.files += flags.take_positionals(args, lambda word: word.endswith(".py"))
-    files = _case_files(args)
+    files, options = _case_files(args), flags.options(args)
     named = bool(args.flow or args.backend)
     own = [] if named else [file for file in files.values() if file.has_flow()]
     without_flow = [file for file in files.values() if file not in own]
     flows: list[Flow] = []
     if without_flow:
-        flows = [flags.executing(_PREBUILT, args)] if args.pte and not named else flags.flows(args)
+        prebuilt = args.pte and not named
+        flows = [catalog.executing(_PREBUILT, options)] if prebuilt else flags.flows(args)
     if args.pte:
         _check_program(args.pte, len(own) + len(without_flow) * len(flows))
-    execution.check_writable(args, [*map(Path, args.files), *filter(None, [args.pte])])
+    execution.check_writable(
+        flags.reports(args), [*map(Path, args.files), *filter(None, [args.pte])]
+    )
 
     def assess(words: list[str], result: Result) -> None:
         result.standing = gate.without_baseline(result, strict=True)
-        path = str(files[result.case].path)
+        path = rerun.positional(files[result.case].path)
         if result.result.failed and not result.broken and not args.pte:
-            result.shrink = execution.command(args, "reduce", path, *words)
+            result.shrink = rerun.command(options, "reduce", path, *words)
         words = [*words, f"--pte={args.pte}"] if args.pte else words
         if args.random_inputs:
             words = [*words, f"--random_inputs={args.random_inputs}"]
-        result.rerun = execution.command(args, "check", path, *words)
+        result.rerun = rerun.command(options, "check", path, *words)
 
     batches = [
-        execution.Batch(
+        Batch(
             flow,
             [file.named_case() for file in without_flow],
             functools.partial(assess, [] if flow.name == _PREBUILT.name else ["-l", flow.name]),
         )
         for flow in flows
     ] + [
-        execution.Batch(
-            functools.partial(flags.own_flow, file, args),
+        Batch(
+            functools.partial(catalog.own_flow, file, options),
             [file.named_case()],
             functools.partial(assess, []),
         )
         for file in own
     ]
-    return execution.execute(batches, dataclasses.replace(flags.settings(args), pte=args.pte), args)
+    return execution.execute(flags.plan(args, options, batches))
 
 
 def _case_files(args: argparse.Namespace) -> dict[str, CaseFile]:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from etconform.devtools_compare import locate
 from etconform.devtools_compare.comparison import Request
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import InternalError, UsageError
 from etconform.reporting.formats import operator_page, operator_table
 from etconform.reporting.formats.console import describe
 from etconform.reporting.report import printable
-from etconform.tools.cli import flags, one_case
+from etconform.tools.cli import flags, one_case, parsing
 from etconform.tools.driver import catalog, execution
 
 
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--html", type=Path, metavar="OUT.html", help="the table, and a plot")
     add("--keep", type=Path, metavar="DIR", help="keep the ETRecords, programs and ETDumps here")
     for name in ("--atol", "--rtol"):
-        add(name, type=flags.bounded(float, 0, math.inf), default=1e-3,
+        add(name, type=parsing.bounded(float, 0, math.inf), default=1e-3,
             help="for max_diff (default: %(default)g)")  # fmt: skip
 
 
@@ -35,12 +35,14 @@ def main(args: argparse.Namespace) -> int:
             args.keep.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot write in {args.keep}: {error.strerror}") from None
-    settings = flags.settings(args, [named_case])
+    settings = flags.settings(args, flags.options(args), [named_case])
     request = Request(
         named_case, reference.ready({}), settings, args.method, args.atol, args.rtol, args.keep
     )
     print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
     found = locate.answer(request, flow, settings, lambda line: print(printable(line), flush=True))
+    if found.result.internal_error:
+        raise InternalError(found.result.internal_error)
     records, failed = found.records(), found.result.result.failed
     remarks = [*map(printable, found.notes), *operator_table.conclusions(records, failed)]
     if args.csv:

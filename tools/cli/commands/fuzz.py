@@ -10,7 +10,7 @@ from pathlib import Path
 from etconform.harness.authoring.limits import Limits
 from etconform.harness.baselines.baseline import Finding
 from etconform.harness.baselines.gate import Gate
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
@@ -19,14 +19,16 @@ from etconform.harness.tier import Tier
 from etconform.harness.workers.isolation import Send
 from etconform.reporting.analysis.findings import Findings
 from etconform.reporting.formats.console import describe_finding
-from etconform.tools.cli import flags
+from etconform.tools.cli import flags, parsing, rerun
 from etconform.tools.driver import catalog, execution, gates
 
 _PROGRESS_SECONDS = 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--minutes", type=flags.minutes, default=10.0, help="default: %(default)g")
+    parser.add_argument(
+        "--minutes", type=parsing.minutes, default=10.0, help="default: %(default)g"
+    )
     parser.add_argument("--baseline_dir", type=Path, metavar="DIR",
                         help="baselines that are read before the backend's own")  # fmt: skip
     parser.add_argument("--update_baseline", action="store_true",
@@ -37,38 +39,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    flow, settings = flags.one_flow(args), flags.settings(args)
+    flow, options = flags.one_flow(args), flags.options(args)
+    settings = flags.settings(args, options)
     if args.update_baseline:
-        gates.check_updatable(flow, args)
+        gates.check_updatable(flow, options)
     else:
-        gates.check_readable(args)
+        gates.check_readable(options)
     suites = [*catalog.suite_names(), catalog.FUZZ]
-    known = {finding for suite in suites for finding in gates.gate(suite, flow, args).findings()}
+    known = {finding for suite in suites for finding in gates.gate(suite, flow, options).findings()}
     print(f"Fuzzing {flow.name} with seed {settings.seed}, {settings.jobs} at a time.", flush=True)
-    work = functools.partial(_work, known, flags.limits(args), settings, 60 * args.minutes)
-    tally, findings, status = Counter[str](), Findings(), execution.AS_EXPECTED
+    work = functools.partial(_work, known, options.limits, settings, 60 * args.minutes)
+    kinds, findings, tally = Counter[str](), Findings(), execution.Tally()
     spoken = time.monotonic()
     try:
         with contextlib.closing(runner.supervise(work, flow, settings)) as results:
             for result in results:
-                tally[_kind(result)] += 1
+                kinds[_kind(result)] += 1
+                tally.add(result)
                 if result.standing != GateStatus.AS_EXPECTED:
-                    result.shrink = execution.command(args, "reduce", result.case, "-l", flow.name)
+                    result.shrink = rerun.command(options, "reduce", result.case, "-l", flow.name)
                     findings.add(result)
-                    status = max(status, execution.status_of(result))
                 if time.monotonic() - spoken > _PROGRESS_SECONDS:
                     spoken = time.monotonic()
-                    print(_totals(tally, findings), flush=True)
+                    print(_totals(kinds, findings), flush=True)
     finally:
         for count, example in findings:
             print(f"\n{describe_finding(count, example)}")
-        print(f"\n{_totals(tally, findings)}", flush=True)
-    if not status and not tally.keys() - {"skipped"}:
+        print(f"\n{_totals(kinds, findings)}", flush=True)
+    if tally.internal_error:
+        raise InternalError(tally.internal_error)
+    if not tally.status and not kinds.keys() - {"skipped"}:
         raise UsageError("every case was skipped, so nothing was learnt")
-    if args.update_baseline and status == execution.FINDING:
-        print(f"Wrote {_record(findings, gates.gate(catalog.FUZZ, flow, args))}")
+    if args.update_baseline and tally.status == execution.FINDING:
+        print(f"Wrote {_record(findings, gates.gate(catalog.FUZZ, flow, options))}")
         return execution.AS_EXPECTED
-    return status
+    return tally.status
 
 
 def _record(findings: Findings, gate: Gate) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from etconform.harness.case import NamedCase
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import Result
 from etconform.harness.running import runner
@@ -16,7 +16,7 @@ from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
 from etconform.reporting.formats.console import describe
 from etconform.reporting.report import printable
-from etconform.tools.cli import flags, one_case
+from etconform.tools.cli import flags, one_case, parsing
 from etconform.tools.driver import execution
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, default=Path("repro.py"), metavar="OUT.py",
         help="default: %(default)s")  # fmt: skip
-    add("--minutes", type=flags.minutes, default=5.0,
+    add("--minutes", type=parsing.minutes, default=5.0,
         help="stop shrinking after this long (default: %(default)g)")  # fmt: skip
 
 
@@ -36,7 +36,7 @@ def main(args: argparse.Namespace) -> int:
     if args.output.suffix != ".py":
         raise UsageError(f"cannot write {args.output}: a case file's name ends in .py")
     named_case, flow = one_case.chosen(args, [args.output])
-    settings, seconds = flags.settings(args, [named_case]), 60 * args.minutes
+    settings, seconds = flags.settings(args, flags.options(args), [named_case]), 60 * args.minutes
     print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
     work = functools.partial(_work, named_case, settings, seconds)
     with contextlib.closing(runner.supervise(work, flow, settings)) as messages:
@@ -59,6 +59,8 @@ def _follow(messages: runner.Messages, output: Path) -> int:
         for message in messages:
             if isinstance(message, Result):
                 print(describe(message), flush=True)
+                if message.internal_error:
+                    raise InternalError(message.internal_error)
             elif isinstance(message, UsageError):
                 raise message
             else:

@@ -3,16 +3,19 @@
 import argparse
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
+from etconform.harness.authoring.limits import Limits
 from etconform.harness.baselines import gate
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import unknown
 from etconform.harness.flow import Flow
+from etconform.harness.plan import Batch, RunOptions
 from etconform.harness.result import Result
 from etconform.harness.tier import TIERS
-from etconform.tools.cli import flags
+from etconform.tools.cli import flags, rerun
 from etconform.tools.driver import catalog, execution, gates
 
 
@@ -28,18 +31,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_reports(parser, default_report=None)
     flags.add_isolation(parser)
     flags.add_executor(parser)
-    parser.set_defaults(seed=0, flow_option=[], stock=False, pack=1, artifact_dir=None)
 
 
 def main(args: argparse.Namespace) -> int:
     from etconform.harness.bundle import index, replay
 
     stored = index.read(args.bundle.absolute())
-    gates.check_readable(args)
-    execution.check_writable(args, [stored.folder / index.INDEX])
+    options = flags.options(args)
+    gates.check_readable(options)
+    execution.check_writable(flags.reports(args), [stored.folder / index.INDEX])
     # The baseline is the one for the run that made the bundle.
-    made = argparse.Namespace(**vars(args), **stored.run["limits"])
-    made.seed, made.flow_option = stored.run["seed"], list(stored.run["flow_options"].items())
+    made = replace(
+        options,
+        seed=stored.run["seed"],
+        flow_options=stored.run["flow_options"],
+        limits=Limits(**stored.run["limits"]),
+    )
     by_flow: dict[str, dict[str, Result]] = {}
     for result in stored.results:
         by_flow.setdefault(result.flow, {})[result.case] = result
@@ -47,7 +54,7 @@ def main(args: argparse.Namespace) -> int:
         raise unknown("flow in this bundle", name, by_flow)
     registered, batches = catalog.Flows(args.plugin).by_name, []
     for name in dict.fromkeys(args.flow or by_flow):
-        flow = replay.with_numpy_runtime(flags.executing(registered.get(name, Flow(name)), args))
+        flow = replay.with_numpy_runtime(catalog.executing(registered.get(name, Flow(name)), made))
         named_cases = [
             NamedCase(r.base_name, _lowered_already, r.params) for r in by_flow[name].values()
         ]
@@ -55,14 +62,14 @@ def main(args: argparse.Namespace) -> int:
             named_case for named_case in named_cases if flags.matches(named_case, args.filter)
         ]:
             serve = functools.partial(replay.serve, stored.folder, by_flow[name])
-            batches.append(execution.Batch(flow, chosen, _assessor(flow, args, made), serve))
+            batches.append(Batch(flow, chosen, _assessor(flow, args.bundle, options, made), serve))
     if not batches:
         raise flags.nothing_selected([], args.filter)
-    return execution.execute(batches, flags.settings(made), made)
+    return execution.execute(flags.plan(args, made, batches))
 
 
 def _assessor(
-    flow: Flow, args: argparse.Namespace, made: argparse.Namespace
+    flow: Flow, bundle: Path, options: RunOptions, made: RunOptions
 ) -> Callable[[Result], None]:
     """Holds a suite's case to its baseline, as `run` does, and any other as `check` does."""
 
@@ -79,8 +86,8 @@ def _assessor(
             result.standing, result.baseline = gate_of(suite).judge(result, TIERS[result.tier])
         else:
             result.standing = gate.without_baseline(result, strict=True)
-        words = [str(args.bundle), "-f", flags.exactly(result.case), "-l", flow.name]
-        result.rerun = execution.command(args, "replay", *words)
+        words = [rerun.positional(bundle), "-f", flags.exactly(result.case), "-l", flow.name]
+        result.rerun = rerun.command(options, "replay", *words)
 
     return assess
 

@@ -11,15 +11,16 @@ from etconform.harness.baselines.gate import Gate
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.plan import Batch, RunOptions
 from etconform.harness.result import Result
 from etconform.harness.tier import Tier
-from etconform.tools.cli import flags
+from etconform.tools.cli import flags, rerun
 from etconform.tools.driver import catalog, execution, gates
 
 DEFAULT_SUITE = "operators"
 
 # Gives the command that reruns one case on one flow, from a filter that selects it alone.
-Rerun = Callable[[argparse.Namespace, str, str, str], str]
+Rerun = Callable[[RunOptions, str, str, str], str]
 
 
 @dataclass(frozen=True)
@@ -47,61 +48,72 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="baselines that are read before the backend's own, and written instead")  # fmt: skip
 
 
-def _as_command(args: argparse.Namespace, suite: str, flow: str, pattern: str) -> str:
-    folder = [f"--baseline_dir={args.baseline_dir}"] if args.baseline_dir else []
-    return execution.command(args, "run", suite, "-l", flow, "--tier=full", "-f", pattern, *folder)
+def _as_command(options: RunOptions, suite: str, flow: str, pattern: str) -> str:
+    return rerun.command(options, "run", suite, "-l", flow, "--tier=full", "-f", pattern)
 
 
-def main(args: argparse.Namespace, rerun: Rerun = _as_command, program: str = "etconform") -> int:
+def main(
+    args: argparse.Namespace,
+    again: Rerun = _as_command,
+    program: str = "etconform",
+    may_lack_a_pass: bool = False,
+) -> int:
     """`program` is what the user would type for this command's siblings."""
     args.suites += flags.take_positionals(args, catalog.suite_names().__contains__)
     args.suites = args.suites or [DEFAULT_SUITE]
-    flows = flags.flows(args, args.suites)
+    flows, options = flags.flows(args, args.suites), flags.options(args)
     updating = args.update_baseline or args.widen_baseline
     if args.resume and (not args.results or args.artifact_dir):
         raise UsageError("--resume needs --results FILE, and cannot add to an --artifact_dir")
-    execution.check_writable(args)
+    execution.check_writable(flags.reports(args))
     if updating:
         for flow in flows:
-            gates.check_updatable(flow, args)
+            gates.check_updatable(flow, options)
     else:
-        gates.check_readable(args)
-    parts, digest = _plan(flows, args)
+        gates.check_readable(options)
+    parts, selection = _parts(flows, args, options)
     for part in parts:
         if not updating and (notice := part.gate.notice()):
             print(f"{notice} To record this environment, add --update_baseline.")
 
-    def batch(flow: Flow, own: list[_Part]) -> execution.Batch:
+    def batch(flow: Flow, own: list[_Part]) -> Batch:
         by_suite = {part.suite: part for part in own}
 
         def assess(result: Result) -> None:
             part = by_suite[result.case.partition("/")[0]]
             result.standing, result.baseline = part.gate.judge(result, part.tiers[result.case])
             result.tier = str(part.tiers[result.case])
-            result.rerun = rerun(args, part.suite, flow.name, flags.exactly(result.case))
+            result.rerun = again(options, part.suite, flow.name, flags.exactly(result.case))
             if result.result.failed and not result.broken:
                 words = ("reduce", result.case, "-l", flow.name)
-                result.shrink = execution.command(args, *words, program=program)
+                result.shrink = rerun.command(options, *words, program=program)
             if updating:
                 part.gate.record(result)
 
-        return execution.Batch(flow, [case for part in own for case in part.named_cases], assess)
+        return Batch(flow, [case for part in own for case in part.named_cases], assess)
 
     batches = [batch(flow, [part for part in parts if part.flow is flow]) for flow in flows]
-    settings = flags.settings(args, (case for part in parts for case in part.named_cases))
-    status = execution.execute([b for b in batches if b.named_cases], settings, args, digest)
+    plan = replace(
+        flags.plan(args, options, batches),
+        shard=args.shard,
+        selection=selection,
+        resume=args.resume,
+        require_pass=args.require_run and not may_lack_a_pass,
+    )
+    status = execution.execute(plan, findings_expected=updating)
     if updating:
         for part in parts:
             print(f"Wrote {part.gate.rewrite(part.tiers, widen=args.widen_baseline)}")
-        return status if status == execution.WRONG_USE else execution.AS_EXPECTED
-    whole = not args.filter and not flags.limits(args).changed()
+        return status
+    whole = not args.filter and not options.limits.changed()
     return max([status, *(_report_strays(part) for part in parts if whole)])
 
 
-def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> tuple[list[_Part], str]:
+def _parts(
+    flows: Sequence[Flow], args: argparse.Namespace, options: RunOptions
+) -> tuple[list[_Part], str]:
     """This shard's parts, and a digest of the cases of all shards."""
-    limits = flags.limits(args)
-    suites = {name: catalog.named_cases(name, limits) for name in args.suites}
+    suites = {name: catalog.named_cases(name, options.limits) for name in args.suites}
     named = bool(args.flow or args.backend)
     claimed = {flow.suite for flow in flows}
     parts, everything = [], list[str]()
@@ -109,7 +121,7 @@ def _plan(flows: Sequence[Flow], args: argparse.Namespace) -> tuple[list[_Part],
         for suite, named_cases in suites.items():
             if not named and flow.suite != (suite if suite in claimed else None):
                 continue
-            gate = gates.gate(suite, flow, args)
+            gate = gates.gate(suite, flow, options)
             named_cases = [case for case in named_cases if flow.tries(case.id)]
             chosen = flags.selected(named_cases, args, gate.tier)
             everything += (f"{flow.name} {case.id}" for case in chosen)
