@@ -37,11 +37,14 @@ jobs:
           - { backend: xnnpack models, extras: models, run: models -l xnnpack }
           - { backend: openvino, extras: openvino, run: operators -b openvino }
           - { backend: qualcomm, extras: qnn, run: operators -b qualcomm }
-          - { backend: vulkan, extras: test, run: operators -b vulkan }
           # VGF needs lavapipe, which `tools/bazel test //backends/arm:conformance` installs.
-          - { backend: arm, extras: arm, run: operators -l arm_tosa_fp arm_tosa_int arm_ethos_u55 arm_ethos_u85 }
-          - { backend: recipes, extras: "coreml,models,qnn", run: recipes }
-          - { backend: coreml, extras: coreml, run: operators -b coreml }
+          - { backend: arm tosa, extras: arm, run: operators -l arm_tosa_fp arm_tosa_int }
+          - { backend: xnnpack recipes, extras: models, run: recipes -l xnnpack_fp32 xnnpack_pt2e_int8_dynamic_per_channel xnnpack_pt2e_int8_static_per_channel xnnpack_pt2e_int8_static_per_tensor xnnpack_torchao_int8da_int4w_per_channel xnnpack_torchao_int8da_int4w_per_tensor }
+          # The baselines of these four list cases that are only lowered. Any other such case is a finding.
+          - { backend: vulkan, extras: test, run: operators -b vulkan, lowers: true }
+          - { backend: arm ethos-u, extras: arm, run: operators -l arm_ethos_u55 arm_ethos_u85, lowers: true }
+          - { backend: target recipes, extras: "coreml,models,qnn", run: recipes -l ios-arm64-coreml-fp16 ios-arm64-coreml-fp32 ios-arm64-coreml-int8 android-arm64-snapdragon-fp16, lowers: true }
+          - { backend: coreml, extras: coreml, run: operators -b coreml, lowers: true }
           # There Core ML really runs. Until a Mac's overlay is recorded, this job reports differences.
           - { backend: coreml, extras: coreml, run: operators -l coreml coreml_fp32 --tier smoke, os: macos-15 }
     steps:
@@ -58,7 +61,7 @@ jobs:
           read -ra selection <<<"$SELECTION"
           etconform run "${selection[@]}" --shard "$SHARD" --results "results-$JOB.jsonl"
         env:
-          SELECTION: ${{ matrix.run }}
+          SELECTION: ${{ matrix.run }} ${{ !matrix.lowers && '--require_run' || '' }}
           SHARD: ${{ matrix.shard || '1/1' }}
           JOB: ${{ strategy.job-index }}
       - uses: actions/upload-artifact@v4

@@ -11,4 +11,6 @@ BACKEND = backend(
         "coreml_mil": ["generated", "operators"],
         "coreml_static_int8": ["operators"],
     },
+    only_lowers = ["coreml", "coreml_fp32", "coreml_static_int8"],
+    runs_in_part = ["coreml_mil"],
 )

@@ -17,5 +17,7 @@ BACKEND = backend(
         "xnnpack_torchao_int8da_int4w_per_channel": ["recipes"],
         "xnnpack_torchao_int8da_int4w_per_tensor": ["recipes"],
     },
+    only_lowers = ["ios-arm64-coreml-fp16", "ios-arm64-coreml-fp32", "ios-arm64-coreml-int8"],
+    runs_in_part = ["android-arm64-snapdragon-fp16"],
     borrows = ["qualcomm"],
 )

@@ -8,4 +8,5 @@ BACKEND = backend(
         "vulkan": ["operators"],
         "vulkan_static_int8_per_channel": ["operators"],
     },
+    only_lowers = ["vulkan", "vulkan_static_int8_per_channel"],
 )

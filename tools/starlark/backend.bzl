@@ -2,7 +2,7 @@
 
 _REPOSITORY = "etconform_overlay_%s"
 
-def backend(name, flows, overlay = None, slow = False, borrows = []):
+def backend(name, flows, overlay = None, slow = False, borrows = [], only_lowers = [], runs_in_part = []):
     """Describes a backend to Bazel.
 
     Args:
@@ -11,6 +11,9 @@ def backend(name, flows, overlay = None, slow = False, borrows = []):
       overlay: the attributes of a `python_overlay`, if it needs more than the base environment.
       slow: whether `//...` runs a few cases on each flow, in place of the smoke tier.
       borrows: the backends whose overlays it needs too.
+      only_lowers: the flows whose programs nothing here can run. The others get `--require_run`.
+      runs_in_part: the flows that only lower some cases past the smoke tier. They get it for that
+        tier alone.
 
     Returns:
       The value to call `BACKEND`.
@@ -21,6 +24,8 @@ def backend(name, flows, overlay = None, slow = False, borrows = []):
         flows = flows,
         library = Label("//backends/" + name),
         slow = slow,
+        only_lowers = only_lowers,
+        runs_in_part = runs_in_part,
         overlay = overlay,
         overlay_repository = _REPOSITORY % name,
         environment = ["@%s//:overlay" % (_REPOSITORY % owner) for owner in owners],

@@ -16,6 +16,7 @@ def conformance_test(
         deps = [],
         tags = [],
         timeout = "eternal",
+        require_run = False,
         **kwargs):
     """Runs one suite through one flow and gates on its baseline, in any workspace.
 
@@ -32,12 +33,16 @@ def conformance_test(
       deps: further libraries and overlays.
       tags: further tags. Without "requires-network" it has no network.
       timeout: as for any test.
+      require_run: whether a case that is only lowered fails the test, as does a run with no pass.
+        A filtered or sharded run needs no pass.
       **kwargs: passed to `py_test`.
     """
     main = Label("//tools/cli:suite_runner.py")
     flags = ["--suite=" + suite, "--flow=" + flow, "--jobs=%d" % jobs]
     if tier:
         flags.append("--tier=" + tier)
+    if require_run:
+        flags.append("--require_run")
     if plugin:
         flags.append("--plugin=$(rootpath %s)" % plugin)
         data = data + [plugin]

@@ -99,6 +99,7 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, tags 
             common = dict(
                 suite = name,
                 flow = flow,
+                require_run = flow not in backend.only_lowers + backend.runs_in_part,
                 deps = [backend.library] + backend.environment,
                 visibility = ["//visibility:public"],
                 **kwargs
@@ -113,6 +114,7 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, tags 
 
             # Much of a short run is start-up, which uses one core.
             common.update(tier = "smoke", timeout = "long", jobs = 1)
+            common["require_run"] = flow not in backend.only_lowers
             sampled = backend.slow and sample
             left_out = sampled or (in_ci != None and flow not in in_ci)
             conformance_test(name = flow + "_smoke", tags = manual if left_out else tags, **common)
@@ -137,6 +139,7 @@ def runner_sample(name, suite, flow, cases):
         flow = flow,
         jobs = 1,
         timeout = "long",
+        require_run = True,
         args = _THROUGH_RUNNER["args"] + ["'--filter=^%s/(%s)$$'" % (suite, cases)],
         data = _THROUGH_RUNNER["data"],
         deps = [backend.library] + backend.environment,
