@@ -80,11 +80,36 @@ py_benchmark(
 
 py_module(name = "misreading")
 
+py_module(
+    name = "deep_networks",
+    deps = ["//suites/models"],
+)
+
+py_module(name = "layer_faults")
+
+py_module(
+    name = "deep_cases",
+    deps = [
+        ":deep_networks",
+        ":layer_faults",
+        "//harness",
+    ],
+)
+
 py_benchmark(
     name = "deep_faults",
-    sample = ["--models=bert"],
+    sample = [
+        "--models=mobilenet_v2",
+        "--precisions=static_int8",
+        "--seeds=1",
+        "--faults",
+        "gain",
+        "fused",
+    ],
     deps = [
-        ":misreading",
+        ":deep_cases",
+        ":deep_networks",
+        ":layer_faults",
         "//harness",
         "//suites/models",
         "//tools/cli:app",

@@ -1,101 +1,214 @@
-"""Shows how sharp the verdict is on whole models, in float32 and in float16."""
+"""Plants faults in one middle layer of deep networks, and counts the catches and false alarms."""
 
 import argparse
-import functools
-from dataclasses import dataclass, replace
+import dataclasses
+import random
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
-from torch import nn
+import torch
 
 from etconform.harness import machine
-from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline.stepwise import Pipeline
-from etconform.harness.result import Outcome
-from etconform.harness.running import host
+from etconform.harness.result import Outcome, Result
+from etconform.harness.running import runner
 from etconform.harness.settings import Settings
-from etconform.harness.verdict.compare import compare
-from etconform.harness.verdict.expected import Output
-from etconform.harness.verdict.precision import FLOAT16
-from etconform.harness.workers import memory
-from etconform.harness.workers.isolation import Send, Worker
-from etconform.tools.benchmarks.misreading import misread
+from etconform.tools.benchmarks.deep_cases import DeepCase, layers_of, recording
+from etconform.tools.benchmarks.deep_networks import NETWORKS
+from etconform.tools.benchmarks.layer_faults import FAULTS
 from etconform.tools.cli import app
 from etconform.tools.driver import catalog, execution
 
-# Each is of another family.
-_MODELS = [
-    "wav2letter",
-    "resnet18",
-    "efficientnet_v2_s",
-    "mobilenet_v3_small",
-    "googlenet",
-    "shufflenet_v2_x1_0",
-    "alexnet",
-    "bert",
-    "llama",
-    "whisper_encoder",
-]
-_LEAST_CAUGHT = 0.9
+_LEAST_NAMED = 0.95
+_PRECISIONS = {
+    "float32": ("xnnpack", torch.float32),
+    "float16": ("xnnpack", torch.float16),
+    "static_int8": ("xnnpack_static_int8_per_channel", torch.float32),
+    "dynamic_int8": ("xnnpack_dynamic_int8_per_channel", torch.float32),
+}
+_OURS, _NAMED = "etconform", "etconform, segment named"
+_norm = np.linalg.norm
+
+# Whether each usual test accepts an output, given the reference. The last is ExecuTorch's suite's.
+_OTHER_JUDGES: dict[str, Callable[[np.ndarray, np.ndarray], object]] = {
+    "cosine 0.99": lambda got, want: np.vdot(got, want) > 0.99 * _norm(got) * _norm(want),
+    "SQNR 20 dB": lambda got, want: _norm(want) >= 10 * _norm(got - want),
+    "fixed tolerance": lambda got, want: np.allclose(got, want, rtol=0.04, atol=0.1),
+}
 
 
-@dataclass(frozen=True)
-class _Found:
-    gain_caught: bool
-    wrecks_caught: bool
-    line: str
+@dataclass
+class _Tally:
+    """Of one precision. An error is a run that says nothing of any judge."""
+
+    clean: int = 0
+    weak: int = 0
+    planted: int = 0
+    no_effect: int = 0
+    no_layer: int = 0
+    alarms: Counter[str] = field(default_factory=Counter)
+    caught: Counter[str] = field(default_factory=Counter)
+    misses: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def good(self) -> bool:
+        enough = self.caught[_NAMED] >= _LEAST_NAMED * self.planted
+        return enough and not (self.alarms[_OURS] or self.weak or self.errors)
+
+    def add_clean(self, case: DeepCase, result: Result) -> str:
+        self.clean += 1
+        self.weak += result.weak
+        if case.kept("output") is not None:
+            self.alarms.update(_objections(case))
+        if not result.result.passed:
+            self.alarms.update([_OURS, _NAMED])
+            line = f"FALSE ALARM: {result.result.name}: {result.error}"
+        elif result.weak:
+            line = "WEAK pass"
+        else:
+            return f"{case.model}, seed {case.seed}: pass"
+        self.misses.append(f"{case.model}, seed {case.seed}: {line}")
+        return self.misses[-1]
+
+    def add_planted(self, case: DeepCase, clean: DeepCase, result: Result) -> str:
+        title = f"{case.model}, {case.fault} in {case.layer}"
+        if error := _why_not_planted(case, result):
+            self.errors.append(f"{title}: ERROR: {error}")
+            return self.errors[-1]
+        if np.array_equal(case.kept("output"), clean.kept("output")):
+            self.no_effect += 1
+            return f"{title}: left out, since it changes no bit of the output"
+        self.planted += 1
+        segments = getattr(result, "segments", None)
+        named = segments.wrong[0].modules if segments and segments.wrong else []
+        judges = _objections(case)
+        if result.result != Outcome.OUTPUT_MISMATCH_FAIL:
+            verdict = f"MISSED{', as a weak pass' * result.weak}"
+        elif _involved(case) & set(named):
+            verdict, judges = "caught and named", [*judges, _OURS, _NAMED]
+        else:
+            verdict = f"caught, but NAMED {', '.join(named) or 'NO SEGMENT'}"
+            judges.append(_OURS)
+        self.caught.update(judges)
+        got, want = _outputs(case)
+        line = f"{title}, {20 * np.log10(_norm(want) / _norm(got - want)):.1f} dB: {verdict}"
+        if _NAMED not in judges:
+            self.misses.append(line)
+        return line
+
+    def show(self, precision: str) -> None:
+        print(f"\n{precision:26}{'caught':>12}{'false alarms':>16}")
+        for judge in (_OURS, _NAMED, *_OTHER_JUDGES):
+            caught = f"{self.caught[judge]} of {self.planted}"
+            print(f"  {judge:24}{caught:>12}{f'{self.alarms[judge]} of {self.clean}':>16}")
+        print(f"  Weak passes: {self.weak} of {self.clean} clean runs.")
+        print(f"  Left out: {self.no_effect} with no effect, {self.no_layer} that fit no layer.")
+        for line in (*self.misses, *self.errors):
+            print(f"  {line}")
 
 
-def _try(named_case: NamedCase, flow: Flow, send: Send) -> None:
-    memory.reuse_large_blocks()
-    half = Pipeline(named_case, replace(flow, precision=FLOAT16), Settings())
-    built = half.build()
-    half.reference(built)
-    wanted = next(iter(half.expected.values()))[0]
+def _outputs(case: DeepCase) -> tuple[np.ndarray, np.ndarray]:
+    """The program's, and the reference that ExecuTorch's suite would hold it to."""
+    got, quantized = case.kept("output"), case.kept("quantized")
+    want = case.kept("eager") if quantized is None else quantized
+    assert got is not None and want is not None
+    return got, want
 
-    def passes(values: np.ndarray) -> bool:
-        return not compare([Output(wanted.dtype, values)], [wanted]).mismatches
 
-    right = wanted.values
-    shuffled = np.random.default_rng(0).permutation(right.ravel()).reshape(right.shape)
-    wrecks_caught = passes(right) and not passes(right * 0) and not passes(shuffled)
-    kinds = (nn.Conv1d, nn.Conv2d, nn.Linear)
-    layers = [name for name, layer in built.module.named_modules() if isinstance(layer, kinds)]
-    middle = layers[len(layers) // 2]
-    misread(f"{middle}.weight", lambda weight: weight * 1.01)
-    result = Pipeline(named_case, flow, Settings()).run()
-    caught = result.result == Outcome.OUTPUT_MISMATCH_FAIL
-    line = (
-        f"1% in {middle} {'caught' if caught else 'MISSED'} at "
-        f"{result.outputs[0].budget_used:.3g} of the budget. In float16"
-        f"{', where a pass is weak' * wanted.weak}, zeros and a shuffle "
-        f"{'fail' if wrecks_caught else 'DO NOT BOTH FAIL'}"
-    )
-    send(_Found(caught, wrecks_caught, line))
+def _objections(case: DeepCase) -> list[str]:
+    return [name for name, accepts in _OTHER_JUDGES.items() if not accepts(*_outputs(case))]
+
+
+def _why_not_planted(case: DeepCase, result: Result) -> str | None:
+    compared = result.result.passed or result.result == Outcome.OUTPUT_MISMATCH_FAIL
+    if not compared or case.kept("output") is None:
+        return f"{result.result.name}: {result.error}"
+    sightings = case.sightings()
+    applied = [case.fault in seen.faults for seen in sightings if seen.path == case.layer]
+    # Only the fused fault may vanish when the network is lowered again.
+    if not applied or not all(applied[:1] if case.fault == "fused" else applied):
+        return f"the fault was not applied in every lowering: {applied}"
+    return None
+
+
+def _involved(case: DeepCase) -> set[str | None]:
+    """The modules of which a rightly named segment has one."""
+    if case.fault == "fused":
+        return {case.layer, next(s.fused_with for s in case.sightings() if s.path == case.layer)}
+    if case.fault == "ignored_activation":
+        modules = dict(NETWORKS[case.model].make().named_modules())
+        later = list(modules)[list(modules).index(str(case.layer)) :]
+        activations = (p for p in later if type(modules[p]).__module__.endswith(".activation"))
+        return {case.layer, next(activations)}
+    return {case.layer}
+
+
+def _draw_layer(clean: DeepCase, fault: str, seed: str) -> str | None:
+    """One in the middle half to which the fault applies, and a quantized one if there is any."""
+    paths = list(layers_of(NETWORKS[clean.model].make()))
+    quarter = len(paths) // 4
+    uncut = {seen.path: seen for seen in reversed(clean.sightings())}
+    middle = [uncut[path] for path in paths[quarter:-quarter] if path in uncut]
+    fitting = [seen for seen in middle if fault in seen.faults]
+    fitting = [seen for seen in fitting if seen.quantized] or fitting
+    return random.Random(seed).choice(fitting).path if fitting else None
+
+
+def _run(cases: Sequence[DeepCase], flow: Flow, jobs: int) -> Iterator[tuple[DeepCase, Result]]:
+    by_name = {case.name: case for case in cases}
+    named_cases = [case.named_case() for case in cases]
+    for result in runner.run(named_cases, flow, Settings(jobs=jobs, blame=False)) if cases else ():
+        yield by_name[result.case], result
+
+
+def _measure(precision: str, args: argparse.Namespace, folder: Path) -> _Tally:
+    name, dtype = _PRECISIONS[precision]
+    flow, tally = recording(catalog.Flows().by_name[name]), _Tally()
+    clean = [DeepCase(folder, m, dtype, seed) for m in args.models for seed in range(args.seeds)]
+    for case, result in _run(clean, flow, args.jobs):
+        print(f"{precision}: {tally.add_clean(case, result)}", flush=True)
+    # The first seed's run shows where each fault applies, and what the output is without it.
+    first = {case.model: case for case in clean if case.seed == 0}
+    faults = [fault for fault in args.faults if flow.quantizes or fault != "zero_point"]
+    planted = []
+    for model, case in first.items():
+        for fault in faults:
+            if layer := _draw_layer(case, fault, f"{model} {precision} {fault} {args.draw}"):
+                planted.append(dataclasses.replace(case, fault=fault, layer=layer))
+            else:
+                tally.no_layer += 1
+                print(f"{precision}: {model}, {fault}: left out, since it fits no middle layer")
+        if not case.sightings():
+            tally.errors.append(f"{model}: ERROR: the compiler met none of its layers")
+    for case, result in _run(planted, flow, args.jobs):
+        print(f"{precision}: {tally.add_planted(case, first[case.model], result)}", flush=True)
+    return tally
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", default=_MODELS)
-    parser.add_argument("--jobs", type=int, default=min(machine.cores(), 3))
+    for flag, names in (("models", NETWORKS), ("precisions", _PRECISIONS), ("faults", FAULTS)):
+        parser.add_argument(f"--{flag}", nargs="*", choices=list(names), default=list(names))
+    parser.add_argument("--seeds", type=int, default=5, help="for the networks with no fault")
+    parser.add_argument("--draw", type=int, default=0, help="the seed that chooses the layers")
+    parser.add_argument("--jobs", type=int, default=min(machine.cores(), 8))
     args = parser.parse_args()
-    flow = catalog.Flows().by_name["xnnpack"]
-    named_cases = [catalog.find(f"models/{name}", Limits()) for name in args.models]
-    host.start(flow, Settings(), warm=True)
-    found: list[_Found] = []
-    for at in range(0, len(named_cases), args.jobs):
-        batch = named_cases[at : at + args.jobs]
-        workers = [Worker(functools.partial(_try, case, flow), "fork") for case in batch]
-        for named_case, worker in zip(batch, workers, strict=True):
-            found += worker.until_done()
-            print(f"{named_case.id}: {worker.last_words if worker.death else found[-1].line}")
-    gains, wrecks = sum(f.gain_caught for f in found), sum(f.wrecks_caught for f in found)
-    print(
-        f"Of {len(named_cases)} models: the gain is caught in {gains}, and both wrecks in {wrecks}."
-    )
-    enough = gains >= _LEAST_CAUGHT * len(named_cases) and wrecks == len(named_cases)
-    return execution.AS_EXPECTED if enough else execution.FINDING
+    if min(args.seeds, args.jobs, len(args.models), len(args.precisions)) < 1:
+        parser.error("it takes at least one seed, job, model and precision")
+    args.models, args.faults = dict.fromkeys(args.models), dict.fromkeys(args.faults)
+    tallies = {}
+    for precision in args.precisions:
+        with tempfile.TemporaryDirectory() as folder:
+            tallies[precision] = _measure(precision, args, Path(folder))
+    for precision, tally in tallies.items():
+        tally.show(precision)
+    good = all(tally.good for tally in tallies.values())
+    return execution.AS_EXPECTED if good else execution.FINDING
 
 
 if __name__ == "__main__":
