@@ -3,6 +3,7 @@ load("//tools/starlark:rules.bzl", "filegroup")
 exports_files([
     ".bazelversion",
     "CODEOWNERS",
+    "pyproject.toml",
 ])
 
 filegroup(

@@ -4,7 +4,10 @@ py_package(name = "harness")
 
 py_module(
     name = "case",
-    deps = [":tier"],
+    deps = [
+        ":result",
+        ":tier",
+    ],
 )
 
 py_module(name = "tier")
@@ -74,5 +77,21 @@ py_module(
     deps = [
         ":result",
         "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "limits",
+    deps = [":errors"],
+)
+
+py_module(
+    name = "plan",
+    deps = [
+        ":case",
+        ":flow",
+        ":limits",
+        ":result",
+        ":settings",
     ],
 )

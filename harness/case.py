@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from etconform.harness.result import Result
 from etconform.harness.tier import Tier
 
 
@@ -59,3 +61,23 @@ class NamedCase:
     def seed(self, run_seed: int) -> int:
         digest = hashlib.md5(self.base_name.encode(), usedforsecurity=False).digest()
         return int.from_bytes(digest, "little") % 100_000_000 + run_seed
+
+
+@dataclass(frozen=True)
+class StoredCase:
+    """A case whose program is in a bundle. `before` is its result in the run that stored it."""
+
+    bundle: Path
+    before: Result
+    packable = whole_model = False
+
+    @property
+    def id(self) -> str:
+        return self.before.case
+
+    @property
+    def params(self) -> Mapping[str, str]:
+        return self.before.params
+
+
+Source = NamedCase | StoredCase

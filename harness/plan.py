@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import NamedCase
+from etconform.harness.case import Source
 from etconform.harness.flow import Flow
+from etconform.harness.limits import Limits
 from etconform.harness.result import Result
 from etconform.harness.settings import Settings
 
@@ -43,9 +43,8 @@ class Batch:
     """
 
     flow: Flow | Callable[[], Flow]
-    named_cases: Sequence[NamedCase]
+    named_cases: Sequence[Source]
     assess: Callable[[Result], None]
-    serve: Callable[..., None] | None = None
 
 
 @dataclass(frozen=True)

@@ -32,11 +32,6 @@ py_module(
 )
 
 py_module(
-    name = "limits",
-    deps = ["//harness:errors"],
-)
-
-py_module(
     name = "case_file",
     deps = [
         "//harness:case",

@@ -7,8 +7,8 @@ py_module(
     deps = [
         ":artifact",
         "//harness:errors",
+        "//harness:limits",
         "//harness:result",
-        "//harness/authoring:limits",
     ],
 )
 
@@ -27,6 +27,7 @@ py_module(
     name = "stored_case",
     deps = [
         ":artifact",
+        "//harness:case",
         "//harness:executor",
         "//harness:flow",
         "//harness:prepared",

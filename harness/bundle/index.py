@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.bundle import artifact
 from etconform.harness.errors import UsageError
+from etconform.harness.limits import Limits
 from etconform.harness.result import Result
 
 # Format 2 adds fields, each with a default, to the records of format 1.

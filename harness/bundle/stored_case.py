@@ -1,10 +1,7 @@
 """A case whose first half is done: its program is in a bundle."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
-
 from etconform.harness.bundle import artifact
+from etconform.harness.case import StoredCase
 from etconform.harness.executor import Executor, PythonRuntime
 from etconform.harness.executors.numpy_runtime import NumpyRuntime
 from etconform.harness.flow import Flow
@@ -15,28 +12,12 @@ _OF_LOWERING = ("tier", "delegated_ops", "undelegated_ops", "partitions", "eleme
                 "pte_sha256", "wider_bounds", "artifact", "shortcuts")  # fmt: skip
 
 
-@dataclass(frozen=True)
-class StoredCase:
-    """`before` is its result in the run that made the bundle."""
-
-    bundle: Path
-    before: Result
-    packable = whole_model = False
-
-    @property
-    def id(self) -> str:
-        return self.before.case
-
-    @property
-    def params(self) -> Mapping[str, str]:
-        return self.before.params
-
-    def read(self, result: Result) -> Prepared:
-        """Also gives `result` what lowering found."""
-        for name in _OF_LOWERING:
-            setattr(result, name, getattr(self.before, name))
-        result.input_sets = dict.fromkeys(self.before.input_sets, NOT_RUN)
-        return artifact.read(artifact.folder_of(self.bundle, self.before))
+def read(case: StoredCase, result: Result) -> Prepared:
+    """Also gives `result` what lowering found."""
+    for name in _OF_LOWERING:
+        setattr(result, name, getattr(case.before, name))
+    result.input_sets = dict.fromkeys(case.before.input_sets, NOT_RUN)
+    return artifact.read(artifact.folder_of(case.bundle, case.before))
 
 
 def replaying(flow: Flow) -> Flow:

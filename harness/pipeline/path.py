@@ -3,9 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from etconform.harness.bundle import artifact
-from etconform.harness.bundle.stored_case import StoredCase
-from etconform.harness.case import NamedCase
+from etconform.harness.bundle import artifact, stored_case
+from etconform.harness.case import NamedCase, Source, StoredCase
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.execute import execute
@@ -13,8 +12,6 @@ from etconform.harness.pipeline.tracker import Progress, Tracker
 from etconform.harness.prepared import Prepared
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.settings import Settings
-
-Source = NamedCase | StoredCase
 
 
 def run_case(
@@ -25,7 +22,7 @@ def run_case(
     tracker = Tracker(Result(case.id, flow.name, dict(case.params)), flow.delegates, progress)
     with tracker.ending(), tempfile.TemporaryDirectory() as folder:
         if isinstance(case, StoredCase):
-            execute(case.read(tracker.result), flow.executor, tracker)
+            execute(stored_case.read(case, tracker.result), flow.executor, tracker)
         else:
             _lower_and_execute(case, flow, settings, Path(folder), tracker)
     return tracker.result

@@ -10,7 +10,6 @@ py_module(
         "//harness:flow",
         "//harness:settings",
         "//harness/authoring:tensors",
-        "//harness/bundle:stored_case",
         "//harness/executors:numpy_runtime",
         "//harness/pipeline:blame",
         "//harness/pipeline:measuring",
@@ -26,11 +25,11 @@ py_module(
     deps = [
         ":host",
         ":jobs",
+        "//harness:case",
         "//harness:errors",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
-        "//harness/pipeline:path",
         "//harness/workers:isolation",
     ],
 )
@@ -71,10 +70,10 @@ py_module(
     deps = [
         ":crash_report",
         ":host",
+        "//harness:case",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
-        "//harness/bundle:stored_case",
         "//harness/pipeline:blame",
         "//harness/pipeline:packing",
         "//harness/pipeline:path",

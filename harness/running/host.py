@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from etconform.harness.bundle.stored_case import StoredCase
-from etconform.harness.case import Case, NamedCase
+from etconform.harness.case import Case, NamedCase, Source, StoredCase
 from etconform.harness.errors import UsageError
 from etconform.harness.executors.numpy_runtime import NumpyRuntime
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline.path import Source, run_case
+from etconform.harness.pipeline.path import run_case
 from etconform.harness.settings import Settings
 from etconform.harness.workers import memory
 

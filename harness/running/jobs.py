@@ -7,9 +7,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from etconform.harness.bundle.stored_case import StoredCase
+from etconform.harness.case import Source, StoredCase
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline.path import Source, run_case
+from etconform.harness.pipeline.path import run_case
 from etconform.harness.result import Blame, Result, Stage
 from etconform.harness.running import crash_report, host
 from etconform.harness.settings import Settings
@@ -75,7 +75,9 @@ class _Jobs:
         members = [self.cases[index] for index in group]
         if group[1:]:
             return self._job(_run_pack, members, functools.partial(self._after_pack, group))
-        return self._job(_run_case, members, functools.partial(self._after, *group, internal_error))
+        return self._job(
+            _run_case, members, functools.partial(self._after, group[0], internal_error)
+        )
 
     def _only_lowers(self) -> bool:
         # A spawned worker has the backend, and this process may not.

@@ -4,16 +4,14 @@ import contextlib
 import functools
 import gc
 from collections.abc import Callable, Generator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from etconform.harness.case import Source
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send, Worker
-
-if TYPE_CHECKING:
-    from etconform.harness.pipeline.path import Source
 
 # A function stands for a flow that a user's file defines: only a child may run that file.
 FlowSource = Flow | Callable[[], Flow]
@@ -33,7 +31,7 @@ class Lost(UsageError):
 
 
 def run(
-    cases: Sequence["Source"], flow: FlowSource, settings: Settings
+    cases: Sequence[Source], flow: FlowSource, settings: Settings
 ) -> Generator[Result, None, None]:
     """Yields results as they finish. Closing the iterator ends every process that it started."""
     left, lost = dict(enumerate(cases)), Lost("stopped", "")
@@ -97,9 +95,7 @@ def _with_flow(work: FlowWork, flow: FlowSource, send: Send) -> None:
     work(own, send)
 
 
-def _serve(
-    cases: Sequence["Source"], settings: Settings, warm: bool, flow: Flow, send: Send
-) -> None:
+def _serve(cases: Sequence[Source], settings: Settings, warm: bool, flow: Flow, send: Send) -> None:
     from etconform.harness.running import host, jobs
 
     host.start(flow, settings, cases, warm)

@@ -127,31 +127,26 @@ _AS_EAGER = frozenset(
 
 
 def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[Estimate] | None:
-    """An estimate for each of eager's results, or None if eager's are the only right ones."""
-    if call.op.namespace not in _KNOWN_NAMESPACES:
-        return _custom_operator(call, natives, arithmetic)
-    estimates = _by_rule(call, natives, arithmetic)
-    if estimates is None or all(map(trust.agrees, estimates, natives)):
-        return estimates
-    import os
+    """An estimate for each of eager's results, or None if eager's are the only right ones.
 
-    os.environ.get("TRUSTLOG") and open(os.environ["TRUSTLOG"], "a").write(
-        f"{call.op} {natives[0].dtype} {os.environ.get('CASE')}\n"
-    )
-    return estimates
-
-
-def _custom_operator(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[Estimate]:
-    """Its name says nothing of its rule, and its float64 kernel may be absent or wrong."""
+    One that eager contradicts is worked out again in the operator's own dtype.
+    """
     believed: list[Estimate | None] = [None] * len(natives)
-    for widen in (True, False):
-        with trust.poisoned_memory(), contextlib.suppress(Exception):
-            for at, estimate in enumerate(_with_no_rule(call, natives, arithmetic, widen)):
-                if not believed[at] and trust.agrees(estimate, natives[at]):
-                    believed[at] = estimate
+    # A custom operator's name says nothing of its rule.
+    if known := call.op.namespace in _KNOWN_NAMESPACES:
+        if (by_rule := _by_rule(call, natives, arithmetic)) is None:
+            return None
+        believed = [
+            e if trust.agrees(e, n, known) else None for e, n in zip(by_rule, natives, strict=False)
+        ]
+    for widen in (False,) if known else (True, False):
         if all(believed):
             break
-    return [own or _unknown(widened(n)) for own, n in zip(believed, natives, strict=True)]
+        with trust.poisoned_memory(), contextlib.suppress(Exception):
+            for at, other in enumerate(_with_no_rule(call, natives, arithmetic, widen)):
+                if not believed[at] and trust.agrees(other, natives[at], known):
+                    believed[at] = other
+    return [own or _unknown(widened(n)) for own, n in zip(believed, natives, strict=False)]
 
 
 def _unknown(value: Tensor) -> Estimate:

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from etconform.harness.result import PYTHON_RUNTIME, GateStatus, Outcome, Result, Stage
+from etconform.harness.result import PYTHON_RUNTIME, Blame, GateStatus, Outcome, Result, Stage
 from etconform.reporting import files
 from etconform.reporting.analysis import model_table
 from etconform.reporting.analysis.findings import Findings
@@ -26,7 +26,7 @@ def describe(result: Result) -> str:
     if len(lines) > _ERROR_LINES:
         lines[_ERROR_LINES:] = [f"... and {len(lines) - _ERROR_LINES} more lines in the results"]
     if result.internal_error:
-        lines.append("This is a fault of etconform's. Please report it, with this traceback:")
+        lines.append("This is a bug in etconform. Please report it, with this traceback:")
         lines += [f"  {line}" for line in result.internal_error.splitlines()]
     if len(result.failing_sets) > 1:
         lines.append(f"failing input sets: {' '.join(result.failing_sets)}")
@@ -189,7 +189,11 @@ def _remarks(result: Result) -> list[str]:
         remarks.append(_NO_DELEGATE)
     if result.result.failed and result.standing == GateStatus.AS_EXPECTED:
         remarks.append("failures that the baseline knows")
-    if result.result == Outcome.SKIPPED and result.stage in _REJECTERS:
+    if (
+        result.result == Outcome.SKIPPED
+        and result.stage in _REJECTERS
+        and (result.stage, result.blame) != (Stage.EXPORT, Blame.CASE)
+    ):
         remarks.append(f"rejected by {_REJECTERS[result.stage]}")
     if result.packed:
         remarks.append("passed in a program shared with other samples")

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.case import NamedCase
+from etconform.harness.limits import Limits
 from etconform.harness.tier import Tier
 from etconform.suites.generated import samples
 

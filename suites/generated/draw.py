@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import torch
 
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.authoring.tensors import ANY, TensorSpec, Values
+from etconform.harness.limits import Limits
 
 _Option = TypeVar("_Option")
 Shape = tuple[int, ...]

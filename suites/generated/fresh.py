@@ -3,8 +3,8 @@
 import functools
 import re
 
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.case import NamedCase
+from etconform.harness.limits import Limits
 from etconform.suites.generated import graphs, samples
 
 SUITE = "fuzz"

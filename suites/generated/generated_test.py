@@ -6,7 +6,7 @@ import re
 import pytest
 import torch
 
-from etconform.harness.authoring.limits import Limits
+from etconform.harness.limits import Limits
 from etconform.harness.stages.build import build
 from etconform.harness.tier import Tier
 from etconform.suites import generated

@@ -7,9 +7,9 @@ import torch
 from torch.utils import _pytree as pytree
 
 from etconform.harness.authoring import drawing
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.authoring.tensors import ANY, TensorSpec
 from etconform.harness.case import Case
+from etconform.harness.limits import Limits
 from etconform.suites.generated.draw import Draw
 from etconform.suites.generated.samples import SPECS
 from etconform.suites.generated.spec import Call

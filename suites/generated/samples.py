@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from etconform.harness.authoring.families import label
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.limits import Limits
 from etconform.harness.tier import Tier
 from etconform.suites.generated import layers, movement, pointwise, reductions
 from etconform.suites.generated.draw import Draw

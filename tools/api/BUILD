@@ -31,6 +31,7 @@ py_module(
     deps = [
         ":checking",
         "//harness",
+        "//reporting",
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:reports",

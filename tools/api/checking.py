@@ -80,15 +80,10 @@ def assert_conforms(
     __tracebackhide__ = True
     result = check(model, inputs, flow, **options)
     if not result.result.passed or result.broken:
-        raise failure(result if result.unexpected else replace(result, standing=None))
+        raise AssertionError(
+            describe(result if result.unexpected else replace(result, standing=None))
+        )
     return result
-
-
-def failure(result: Result) -> AssertionError:
-    error = AssertionError(describe(result))
-    if result.internal_error:
-        error.add_note(f"This is a bug in etconform. Please report it:\n{result.internal_error}")
-    return error
 
 
 def _assess(result: Result) -> None:

@@ -15,6 +15,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.plan import Plan, ReportPaths, RunOptions
 from etconform.harness.result import Result
 from etconform.harness.settings import Settings
+from etconform.reporting.formats.console import describe
 from etconform.tools.api import checking
 from etconform.tools.driver import catalog, execution, stored
 from etconform.tools.driver.reports import Reports
@@ -67,7 +68,7 @@ class TestRunner:
         if option.etconform_results or option.etconform_report:
             item.user_properties.append((_PROPERTY, json.dumps(result.to_json())))
         if result.result.failed or result.broken:
-            raise checking.failure(result)
+            raise AssertionError(describe(result))
         return result
 
 

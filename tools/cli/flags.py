@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from etconform.harness import machine
-from etconform.harness.authoring.limits import Limits
-from etconform.harness.case import NamedCase
+from etconform.harness.case import NamedCase, Source
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.limits import Limits
 from etconform.harness.plan import Batch, Plan, ReportPaths, RunOptions
 from etconform.harness.settings import Settings
 from etconform.harness.tier import TIERS, Tier
@@ -149,7 +149,7 @@ def options(args: argparse.Namespace) -> RunOptions:
 
 
 def settings(
-    args: argparse.Namespace, options: RunOptions, named_cases: Iterable[NamedCase] = ()
+    args: argparse.Namespace, options: RunOptions, named_cases: Iterable[Source] = ()
 ) -> Settings:
     has_models = any(named_case.whole_model for named_case in named_cases)
     budget = args.memory_budget or min(_MODEL_GIB, machine.free_memory() / 2**30)
@@ -224,7 +224,7 @@ def selected(
     return [case for case in named_cases if case.tier <= tier and matches(case, args.filter)]
 
 
-def matches(named_case: NamedCase, pattern: re.Pattern[str] | None) -> bool:
+def matches(named_case: Source, pattern: re.Pattern[str] | None) -> bool:
     return pattern is None or bool(pattern.search(named_case.id))
 
 

@@ -12,10 +12,10 @@ from types import ModuleType
 
 from etconform import backends, suites
 from etconform.harness.authoring.case_file import CaseFile, import_file
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
+from etconform.harness.limits import Limits
 from etconform.harness.plan import RunOptions
 
 ENTRY_POINT_GROUP = "etconform.flows"

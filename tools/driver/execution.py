@@ -26,13 +26,11 @@ class Tally:
     status: int = AS_EXPECTED
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     first_lowered: Result | None = None
-    internal_error: str = ""
 
     def add(self, result: Result) -> None:
         self.outcomes[result.result] += 1
         if result.result == Outcome.LOWERED_ONLY:
             self.first_lowered = self.first_lowered or result
-        self.internal_error = self.internal_error or result.internal_error
         if result.internal_error:
             self.status = INTERNAL_ERROR
         elif result.standing == GateStatus.BROKEN:
@@ -86,7 +84,7 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
     with contextlib.closing(Reports(plan.planned)) as reports:
         reports.open(plan, header, kept, console=True)
         for batch in batches:
-            results = runner.run(batch.named_cases, batch.flow, plan.settings, batch.serve)
+            results = runner.run(batch.named_cases, batch.flow, plan.settings)
             with contextlib.closing(results):
                 for result in results:
                     batch.assess(result)
@@ -99,8 +97,6 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
     if unmet := tally.unmet(plan):
         print(printable(f"--require_run: {unmet}"))
         status = max(status, FINDING)
-    if tally.internal_error:
-        ask_for_report(tally.internal_error)
     return status
 
 

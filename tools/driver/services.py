@@ -3,6 +3,7 @@
 import atexit
 import threading
 
+from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.plan import Plan
 from etconform.harness.result import Result
@@ -19,7 +20,7 @@ def execute(plan: Plan, declared: Flow) -> Result:
     """Of a plan of one case. `declared` is its flow before options, which may not compare equal."""
     [batch] = plan.batches
     [named_case] = batch.named_cases
-    assert isinstance(batch.flow, Flow)
+    assert isinstance(batch.flow, Flow) and isinstance(named_case, NamedCase)
     # Shortcuts cannot be taken back, so a stock run needs a process that never took them.
     key = (declared, plan.options.flow_options, plan.settings.stock)
     with _lock:

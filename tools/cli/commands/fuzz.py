@@ -7,11 +7,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.baselines.baseline import Finding
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.limits import Limits
 from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings

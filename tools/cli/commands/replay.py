@@ -2,18 +2,17 @@
 
 import argparse
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 
-from etconform.harness.authoring.limits import Limits
 from etconform.harness.baselines import gate
-from etconform.harness.case import NamedCase
-from etconform.harness.errors import unknown
+from etconform.harness.case import StoredCase
+from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
+from etconform.harness.limits import Limits
 from etconform.harness.plan import Batch, RunOptions
-from etconform.harness.result import Result
+from etconform.harness.result import PYTHON_RUNTIME, Result
 from etconform.harness.tier import TIERS
 from etconform.tools.cli import flags, rerun
 from etconform.tools.driver import catalog, execution, gates
@@ -34,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from etconform.harness.bundle import index, replay
+    from etconform.harness.bundle import index
 
     stored = index.read(args.bundle.absolute())
     options = flags.options(args)
@@ -54,18 +53,30 @@ def main(args: argparse.Namespace) -> int:
         raise unknown("flow in this bundle", name, by_flow)
     registered, batches = catalog.Flows(args.plugin).by_name, []
     for name in dict.fromkeys(args.flow or by_flow):
-        flow = replay.with_numpy_runtime(catalog.executing(registered.get(name, Flow(name)), made))
-        named_cases = [
-            NamedCase(r.base_name, _lowered_already, r.params) for r in by_flow[name].values()
-        ]
-        if chosen := [
-            named_case for named_case in named_cases if flags.matches(named_case, args.filter)
-        ]:
-            serve = functools.partial(replay.serve, stored.folder, by_flow[name])
-            batches.append(Batch(flow, chosen, _assessor(flow, args.bundle, options, made), serve))
+        flow = _flow(name, registered, by_flow[name].values(), made)
+        cases = (StoredCase(stored.folder, result) for result in by_flow[name].values())
+        if chosen := [case for case in cases if flags.matches(case, args.filter)]:
+            batches.append(Batch(flow, chosen, _assessor(flow, args.bundle, options, made)))
     if not batches:
         raise flags.nothing_selected([], args.filter)
     return execution.execute(flags.plan(args, made, batches))
+
+
+def _flow(
+    name: str, registered: Mapping[str, Flow], before: Iterable[Result], made: RunOptions
+) -> Flow:
+    from etconform.harness.bundle.stored_case import replaying
+
+    if flow := registered.get(name):
+        return replaying(catalog.executing(flow.with_options(made.flow_options), made))
+    # On another runtime than its own, a failure would seem to be fixed.
+    own = {result.executor for result in before} - {None, PYTHON_RUNTIME, "cpp", "command"}
+    if own and not made.executor:
+        raise UsageError(
+            f"the flow {name} is not known here, and it ran on {', '.join(map(str, own))}. "
+            "Add its --plugin, or an --executor_command"
+        )
+    return replaying(catalog.executing(Flow(name), made))
 
 
 def _assessor(
@@ -90,7 +101,3 @@ def _assessor(
         result.rerun = rerun.command(options, "replay", *words)
 
     return assess
-
-
-def _lowered_already() -> NoReturn:
-    raise AssertionError("a stored case is never built")

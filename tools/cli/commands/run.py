@@ -104,6 +104,8 @@ def main(
     if updating:
         for part in parts:
             print(f"Wrote {part.gate.rewrite(part.tiers, widen=args.widen_baseline)}")
+            for case in part.gate.unrecorded():
+                print(f"  without {case}, which is broken")
         return status
     whole = not args.filter and not options.limits.changed()
     return max([status, *(_report_strays(part) for part in parts if whole)])
