@@ -13,12 +13,43 @@ MAY_USE = {
     "harness": (),
     "suites": ("harness",),
     "backends": ("harness",),
-    "reporting": ("harness.baseline", "harness.result", "harness.tier"),
+    "reporting": ("harness.baselines.baseline", "harness.result", "harness.tier"),
     "devtools_compare": ("harness",),
     "tools": ("harness", "suites", "backends", "reporting", "devtools_compare"),
 }
+# Within a folder, imports point one way: each module may use those of the layers before its own.
+# A name stands for the modules of that package which no longer name claims.
+LAYERS = [
+    "harness harness.verdict.expected harness.verdict.precision harness.verdict.raw",
+    "harness.authoring",
+    "harness.verdict",
+    "harness.baselines",
+    "harness.executors",
+    "harness.shortcuts",
+    "harness.workers",
+    "harness.bundle",
+    "harness.stages",
+    "harness.segments",
+    "harness.pipeline",
+    "harness.running",
+    "harness.reducer",
+    "harness.fuzzer",
+    "reporting",
+    "reporting.results",
+    "reporting.analysis",
+    "reporting.formats",
+    "tools.driver",
+    "tools.api",
+    "tools",
+    "tools.cli",
+    "tools.benchmarks",
+]
 MODULE_MACROS = ("py_module", "py_benchmark")
 FOLDER_MACROS = ("py_package", "suite_package", "backend_package")
+ONE_CALLER = {
+    "to_edge_transform_and_lower": "harness.stages.lower",
+    "executor.load": "harness.pipeline.execute",
+}
 # Run by path, outside the `etconform` package, so they have no library.
 SCRIPTS = ("tools.setup", "tools.starlark")
 
@@ -154,6 +185,42 @@ def forbidden_imports(tree: Tree) -> Iterator[str]:
                 yield f"{module} may not import {used}"
 
 
+def layer(module: str) -> int:
+    claims = [(len(p), at) for at, ps in enumerate(LAYERS) for p in ps.split() if within(module, p)]
+    return max(claims, default=(0, -1))[1]
+
+
+def imports_of_a_later_layer(tree: Tree) -> Iterator[str]:
+    for module in tree.modules:
+        for used in tree.uses(module):
+            same_folder = used.partition(".")[0] == module.partition(".")[0]
+            bare_package = used in tree.modules and tree.modules[used].name == "__init__.py"
+            if (
+                same_folder
+                and not (is_test(module) or bare_package)
+                and layer(used) > layer(module)
+            ):
+                yield f"{module} may not import {used}"
+
+
+def flags_outside_the_command(tree: Tree) -> Iterator[str]:
+    for module, names in tree.imports.items():
+        own = within(module, "tools.cli", "tools.benchmarks", *SCRIPTS) or is_test(module)
+        if not own and any(within(name, "argparse") for name in names):
+            yield f"{module} may not import argparse"
+
+
+def second_paths(tree: Tree) -> Iterator[str]:
+    """One function lowers a program, and one loads it. A backend may have stages of its own."""
+    for module, path in tree.modules.items():
+        if not (is_test(module) or within(module, "backends", "tools.benchmarks")):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
+                for name, home in ONE_CALLER.items():
+                    if called.endswith(name) and module != home:
+                        yield f"only {home} may call {name}, not {module}"
+
+
 def forbidden_deps(tree: Tree) -> Iterator[str]:
     for target in tree.targets.values():
         for label in target.deps:
@@ -204,6 +271,12 @@ OFFENCES: list[tuple[Rule, dict[str, str]]] = [
     (forbidden_imports, {"harness/a.py": "def f():\n from etconform.suites.b import c"}),
     (forbidden_imports, {"suites/a.py": "from ..backends import b"}),
     (forbidden_imports, {"reporting/a.py": "from etconform.harness import b", "harness/b.py": ""}),
+    (
+        imports_of_a_later_layer,
+        {"harness/a.py": "from etconform.harness.pipeline import b", "harness/pipeline/b.py": ""},
+    ),
+    (flags_outside_the_command, {"harness/a.py": "import argparse"}),
+    (second_paths, {"harness/a.py": "flow.executor.load(program)"}),
     (forbidden_deps, {"suites/BUILD": "py_module(name='a', deps=['//backends/b'])"}),
     (missing_deps, {"harness/a_test.py": "", "harness/BUILD": "py_package(name='harness')"}),
     (
@@ -235,6 +308,6 @@ def test_the_checkout_obeys(rule: Rule) -> None:
 @pytest.mark.parametrize(("rule", "files"), OFFENCES)
 def test_an_offence_is_found(rule: Rule, files: dict[str, str], tmp_path: Path) -> None:
     for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert len(list(rule(Tree(tmp_path)))) == 1

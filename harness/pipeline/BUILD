@@ -153,3 +153,11 @@ py_module(
         "//harness:signature",
     ],
 )
+
+py_unit_test(
+    name = "trust_test",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+    ],
+)

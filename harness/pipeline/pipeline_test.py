@@ -1,3 +1,4 @@
+import ctypes
 import dataclasses
 
 import pytest
@@ -211,12 +212,13 @@ def test_a_missing_kernel_is_skipped_only_in_a_delegating_flow(run):
 
 
 def test_special_values_fail_in_sets_of_their_own(run):
-    result = run(XNNPACK, exp=lambda: Case(torch.exp, [tensor((40,))]))["exp"]
+    flow = Flow("loses_nan", executor=Tampering(lambda o: [o[0].masked_fill(o[0].isnan(), 0)]))
+    result = run(flow, exp=lambda: Case(torch.neg, [tensor((40,))]))["exp"]
     assert list(result.failing_sets) == ["nan"]
     assert 'output 0, input set "nan"' in result.error
 
 
-def test_blame_goes_to_the_layer_that_is_wrong(run):
+def test_a_graph_that_export_got_wrong_is_blamed_on_export(run):
     class Counting(nn.Module):
         calls = 0
 
@@ -224,30 +226,29 @@ def test_blame_goes_to_the_layer_that_is_wrong(run):
             self.calls += 1
             return x * self.calls
 
-    class Accumulator(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.register_buffer("total", torch.ones(2))
+    counting = Case(Counting(), [torch.ones(2)], more_inputs=[[torch.ones(2)]])
+    assert run(XNNPACK, case=lambda: counting)["case"].blame == Blame.EXPORT
 
-        def forward(self, x):
-            return self.total.add_(x) * 2
 
-    nan = torch.tensor([[[[1.0, torch.nan], [0.0, 2.0]]]])
-    results = run(
-        XNNPACK,
-        export=lambda: Case(Counting(), [torch.ones(2)], more_inputs=[[torch.ones(2)]]),
-        # The same wrong operator, delegated and not, next to a right one of the other kind.
-        backend=lambda: Case(lambda x: nn.functional.max_pool2d(x, 2).cumsum(0), [nan]),
-        portable=lambda: Case(
-            lambda x, y: (nn.functional.max_pool2d(x, 2), y + y), [nan.double(), torch.ones(2)]
-        ),
-        portable_state=lambda: Case(Accumulator(), [torch.ones(2)]),
-        portable_crash=lambda: Case(
-            lambda x, y: (x.sum(0), y + y), [torch.ones(()).double(), torch.ones(2)]
-        ),
-    )
-    assert all(result.result.failed and result.partitions for result in results.values())
-    assert {name: r.blame for name, r in results.items()} == {n: n.split("_")[0] for n in results}
+@pytest.mark.parametrize(
+    ("wrong", "crashes", "blame"),
+    [("sigmoid", False, Blame.BACKEND), ("erf", False, Blame.PORTABLE), ("erf", True, "portable")],
+)
+def test_a_wrong_kernel_is_blamed_beside_a_right_one(run, monkeypatch, wrong, crashes, blame):
+    """Only the sigmoid is delegated. Each operator's result has a size of its own."""
+    size, load = {"sigmoid": 2, "erf": 5}[wrong], PythonRuntime.load
+
+    def faulty(runtime, program):
+        loaded, delegated = load(runtime, program), b"XnnpackBackend" in program.path.read_bytes()
+        if crashes:
+            ctypes.string_at(0)
+        spoil = delegated or wrong == "erf"
+        return lambda *call: [o + (spoil and len(o) == size) for o in loaded(*call)]
+
+    monkeypatch.setattr(PythonRuntime, "load", faulty)
+    case = Case(lambda x, y: (x.sigmoid(), y.erf()), [torch.ones(2), torch.ones(5)])
+    result = run(XNNPACK, case=lambda: case)["case"]
+    assert result.result.failed and result.partitions and result.blame == blame
 
 
 def test_results_depend_on_the_seed_alone(run):

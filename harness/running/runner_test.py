@@ -1,5 +1,6 @@
 """Every kind of death, in real child processes."""
 
+import contextlib
 import ctypes
 import dataclasses
 import os
@@ -126,6 +127,35 @@ def test_a_timeout_ends_all_that_the_case_started(run, tmp_path):
     assert all(
         psutil.Process(p).status() == psutil.STATUS_ZOMBIE for p in pids if psutil.pid_exists(p)
     )
+
+
+def has_ended(pid_file):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(int(pid_file.read_text()))
+        psutil.wait_procs([process], timeout=1)
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize(
+    "ending", [lambda: None, segfault, lambda: os.kill(os.getppid(), 9) or hang()]
+)
+def test_a_daemon_does_not_outlive_its_case_or_its_flows_process(run, tmp_path, ending):
+    def build():
+        daemon = ["sh", "-c", 'sleep 600 & echo $! > "$0"', tmp_path / "pid"]
+        subprocess.run(daemon, start_new_session=True, env={"PATH": os.defpath}, check=True)
+        ending()
+        return healthy()
+
+    run(case=build)
+    assert has_ended(tmp_path / "pid")
+
+
+def test_the_memory_limit_counts_children(run):
+    def build():
+        subprocess.run([sys.executable, "-c", "b = b'x' * 2**31; __import__('time').sleep(60)"])
+
+    assert "memory limit" in run(settings=Settings(memory_limit=2**31), case=build)["case"].error
 
 
 def test_a_case_cannot_change_the_next(run):

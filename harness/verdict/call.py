@@ -60,6 +60,13 @@ class Call:
         returned = self.op(*args, **kwargs)
         return list(map(widened, results_of(self.op, bind(self.op, args, kwargs), returned)))
 
+    def on_originals(self, widen: bool) -> "Call":
+        def exact(tensor: torch.Tensor) -> Estimate:
+            return Estimate(widened(tensor.detach()))
+
+        arguments = {key: substitute(v, torch.Tensor, exact) for key, v in self.originals.items()}
+        return Call(self.op, arguments, self.originals, widen)
+
     def propagate(self) -> list[Estimate]:
         """The results, with the errors that they inherit and none of their own."""
         centers = self.run()

@@ -143,8 +143,10 @@ def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
         if all(believed):
             break
         with trust.poisoned_memory(), contextlib.suppress(Exception):
+            # On eager's own inputs, where no noise can excuse a difference.
+            again = call.on_originals(widen).propagate()
             for at, other in enumerate(_with_no_rule(call, natives, arithmetic, widen)):
-                if not believed[at] and trust.agrees(other, natives[at], known):
+                if not believed[at] and trust.agrees(again[at], natives[at], known):
                     believed[at] = other
     return [own or _unknown(widened(n)) for own, n in zip(believed, natives, strict=False)]
 

@@ -139,9 +139,10 @@ class Shadows(TorchDispatchMode):
                     value.center = value.center.clone()
             return seen[id(tensor)]
 
-        return Call(
-            op, {key: substitute(v, Tensor, read) for key, v in arguments.items()}, arguments
-        )
+        estimates = {key: substitute(v, Tensor, read) for key, v in arguments.items()}
+        if snapshot:
+            arguments = {key: substitute(v, Tensor, torch.clone) for key, v in arguments.items()}
+        return Call(op, estimates, arguments)
 
     def _held(self, tensor: Tensor) -> Estimate:
         """An exact tensor, once the flow has stored it."""

@@ -1,6 +1,7 @@
 """Holds honest and faulty arithmetic to the budgets, with eager PyTorch as the backend."""
 
 import dataclasses
+import itertools
 import math
 
 import pytest
@@ -259,3 +260,31 @@ def test_extreme_sets_outside_a_flows_range_are_left_out():
     assert names(NATIVE) == ["fits", "huge", "nan"]
     assert names(FLOAT16) == ["fits", "nan"]
     assert names(dataclasses.replace(FLOAT16, finite=True)) == ["fits"]
+
+
+def custom(name, in_float64, usual=torch.sin):
+    @torch.library.custom_op(f"verdict_test::{name}", mutates_args=())
+    def operator(x: torch.Tensor) -> torch.Tensor:
+        return in_float64(x) if x.dtype == torch.float64 else usual(x)
+
+    return lambda x: operator(x * 3) + 0
+
+
+@pytest.mark.parametrize(
+    ("name", "in_float64"),
+    [("unwritten", torch.empty_like), ("zeros", torch.zeros_like), ("mm", lambda x: x.sin() / 2)],
+)
+def test_a_float64_kernel_that_eager_contradicts_is_not_believed(name, in_float64):
+    model = custom(name, in_float64)
+    assert not judge(model, lambda x: (x * 3).sin(), X).mismatches
+    assert judge(model, lambda x: (x * 3).sin() * 0.75, X).mismatches
+
+
+def test_an_operator_that_does_not_repeat_itself_gives_no_reference():
+    counter = itertools.count(1)
+
+    def drifting(x):
+        return x + next(counter)
+
+    with pytest.raises(reference.NoReference, match="verdict_test::drifting"):
+        judge(custom("drifting", drifting, drifting), abs, X)

@@ -55,6 +55,9 @@ cli.main()
 
 def verdicts(results):
     keys = ("result", "stage", "blame", "signature", "input_sets", "undelegated_ops", "standing")
+    for result in results.values():
+        # A command lays its inputs out anew.
+        assert result["input_sets"].pop("strided", "") != "SUCCESS" or result["executor"] != "cpp"
     return {case: [result[key] for key in keys] for case, result in results.items()}
 
 
@@ -88,6 +91,17 @@ def test_a_backends_own_executor_is_given_tensors(etconform):
     assert etconform("run", *plugin, "-f", "^operators/add$", "--artifact_dir=b").status == 0
     ran = etconform("replay", "b", *plugin)
     assert ran.status == 0 and "1 passed" in ran.output and "on eager" in ran.output, ran.output
+
+
+def test_a_case_is_replayed_on_its_own_executor(etconform):
+    own = 'Flow("own", cases={"operators/add": {"executor": Eager()}})'
+    plugin = OWN_EXECUTOR.replace(".add(", ".sub(").replace('Flow("own", executor=Eager())', own)
+    Path("own.py").write_text(plugin)
+    assert etconform(*ADD[:1], *ADD[3:], "--plugin=own.py", "-lown", "--artifact_dir=b").status == 1
+    ran = etconform("replay", "b", "--plugin=own.py")
+    assert ran.status == 1 and "output mismatch (portable, on eager)" in ran.output, ran.output
+    unknown = etconform("replay", "b")
+    assert unknown.status == 2 and "Add its --plugin" in unknown.output
 
 
 def test_a_damaged_or_partial_bundle_is_refused_by_name(etconform):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from etconform.harness.baselines.baseline import Finding
 from etconform.harness.baselines.gate import Gate
-from etconform.harness.errors import InternalError, UsageError
+from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.result import GateStatus, Outcome, Result
@@ -66,8 +66,6 @@ def main(args: argparse.Namespace) -> int:
         for count, example in findings:
             print(f"\n{describe_finding(count, example)}")
         print(f"\n{_totals(kinds, findings)}", flush=True)
-    if tally.internal_error:
-        raise InternalError(tally.internal_error)
     if not tally.status and not kinds.keys() - {"skipped"}:
         raise UsageError("every case was skipped, so nothing was learnt")
     if args.update_baseline and tally.status == execution.FINDING:
