@@ -4,10 +4,18 @@ py_package(name = "shortcuts")
 
 py_module(
     name = "common",
-    deps = ["//harness:shortcut"],
+    deps = [
+        ":decompositions",
+        ":graph_code",
+        "//harness:shortcut",
+    ],
 )
 
 py_unit_test(
     name = "common_test",
     deps = ["//harness"],
 )
+
+py_module(name = "decompositions")
+
+py_module(name = "graph_code")
