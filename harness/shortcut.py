@@ -7,9 +7,15 @@ new release, read what changed, add the new digest, and run //tools/benchmarks:i
 import hashlib
 import inspect
 import pkgutil
+import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+STOCK_PACKAGES = ("torch", "torchao", "torchgen", "executorch")
+
+# A forked process inherits this along with the patches.
+_applied: set[Callable[[], None]] = set()
 
 
 @dataclass(frozen=True)
@@ -22,21 +28,41 @@ class Shortcut:
 
     @property
     def name(self) -> str:
-        return self.apply.__name__.lstrip("_")
+        """What results call it."""
+        return getattr(self.apply, "__name__", type(self.apply).__name__).lstrip("_")
 
     def digest(self) -> str | None:
+        """None if any of it is absent, or a plugin has patched it."""
         try:
-            sources = [inspect.getsource(pkgutil.resolve_name(name)) for name in self.relies_on]
+            found = {name: pkgutil.resolve_name(name) for name in self.relies_on}
+            sources = [inspect.getsource(found[name]) for name in self.relies_on]
         except (ImportError, AttributeError, OSError, TypeError):
             return None
+        for name, code in found.items():
+            # The source shows neither a wrapper nor a method that was assigned later.
+            members = vars(code).values() if inspect.isclass(code) else [code]
+            if not all(is_stock(member, _package(name)) for member in members):
+                return None
         return hashlib.sha256("".join(sources).encode()).hexdigest()[:12]
 
     def take(self) -> bool:
-        """Applies it if it fits, and says whether it did."""
-        fits = self.digest() in self.digests
-        if fits:
+        """Applies it if it fits, once in a process, and says whether it is in force."""
+        if self.apply not in _applied and self.digest() in self.digests:
             self.apply()
-        return fits
+            _applied.add(self.apply)
+        return self.apply in _applied
+
+
+def is_stock(function: Any, *packages: str) -> bool:
+    """False for a Python function from outside torch, ExecuTorch, Python and `packages`."""
+    # Not `__module__`, which a wrapper copies from what it wraps.
+    module = getattr(getattr(function, "__func__", function), "__globals__", {}).get("__name__")
+    package = _package(module or "builtins")
+    return package in (*STOCK_PACKAGES, *packages) or package in sys.stdlib_module_names
+
+
+def _package(name: str) -> str:
+    return name.partition(":")[0].partition(".")[0]
 
 
 def has_operator(module: Any, name: str) -> bool:

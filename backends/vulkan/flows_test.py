@@ -32,7 +32,7 @@ def test_the_shortcut_changes_no_program(stock):
     assert stock.pte_sha256
     assert run(FLOAT).pte_sha256 == stock.pte_sha256
     getters = [entry.get_graphs_fn for entry in fusable_patterns.values() if entry.get_graphs_fn]
-    assert {get.cache_info().misses for get in getters} == {1}
+    assert getters and all(get() is get() for get in getters)
 
 
 @pytest.mark.parametrize("flow", flows.FLOWS, ids=lambda flow: flow.name)

@@ -1,6 +1,8 @@
 """Vulkan's own shortcut: it exports its pattern graphs anew for each program and each partition."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 from etconform.harness.shortcut import Shortcut
 
@@ -13,7 +15,15 @@ def _cache_patterns() -> None:
 
     for entry in fusable_patterns.values():
         if entry.get_graphs_fn:
-            entry.get_graphs_fn = functools.cache(entry.get_graphs_fn)
+            entry.get_graphs_fn = _cached(entry.get_graphs_fn)
+
+
+def _cached(export: Callable[[], Any]) -> Callable[[], Any]:
+    from etconform.harness.shortcuts.registrations import decompositions_are_stock
+
+    remembered = functools.cache(export)
+    # A case's own decompositions make other patterns.
+    return lambda: remembered() if decompositions_are_stock() else export()
 
 
 SHORTCUTS = [

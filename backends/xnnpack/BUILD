@@ -1,8 +1,13 @@
-load("//tools/starlark:defs.bzl", "backend_package")
+load("//tools/starlark:defs.bzl", "backend_package", "py_unit_test")
 
 backend_package(
     name = "xnnpack",
     deps = ["//harness"],
+)
+
+py_unit_test(
+    name = "shortcuts_test",
+    deps = [":xnnpack"],
 )
 
 exports_files(["README.md"])

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any
 
-from etconform.harness.shortcut import Shortcut, has_operator
+from etconform.harness.shortcut import Shortcut, has_operator, is_stock
 
 _XNNPACK = "executorch.backends.xnnpack"
 _PACKAGES_OF_PASSES = (f"{_XNNPACK}._passes", "executorch.backends.transforms")
@@ -43,10 +43,13 @@ def _unless_absent(
     needed: str, call: Callable[[Any, Any], Any], patterns: Any, getter: str, none: type
 ) -> Callable[[Any, Any], Any]:
     """The stock pass, which is handed no patterns when the graph lacks `needed`."""
+    from etconform.harness.shortcuts.registrations import decompositions_are_stock
+
     stock = getattr(patterns, getter)
 
     def run(self: Any, module: Any) -> Any:
-        present = has_operator(module, needed)
+        # With another decomposition, a pattern may not hold that operator.
+        present = has_operator(module, needed) or not decompositions_are_stock()
         setattr(patterns, getter, stock if present else none)
         try:
             return call(self, module)
@@ -66,9 +69,14 @@ def _skip_idle_retraces() -> None:
     stateless = {pkgutil.resolve_name(name) for name in _STATELESS_PASSES}
     traced: set[str] = set()
 
+    def has_stock_hooks(self: Any) -> bool:
+        return all(is_stock(getattr(self, hook, None)) for hook in hooks)
+
     def is_idle(self: Any, module: Any) -> bool:
         kind = type(self)
         own = [hook for hook in hooks if getattr(kind, hook) is not getattr(ExportPass, hook)]
+        if not has_stock_hooks(self):
+            return False
         if own:
             known = kind in stateless and own == ["call_operator"]
         else:
@@ -89,7 +97,9 @@ def _skip_idle_retraces() -> None:
 
     def replace_views_if_any(self: Any, module: Any) -> Any:
         # This pass comes first, so its graph has just been traced by the decompositions.
-        if _calls(module) is not None and _replaces_nothing(self, module):
+        # Earlier programs say nothing of it: operators and their rules may have been replaced.
+        traced.clear()
+        if has_stock_hooks(self) and _calls(module) is not None and _replaces_nothing(self, module):
             result = PassResult(module, True)
         else:
             result = replace_views(self, module)

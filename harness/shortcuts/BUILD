@@ -16,6 +16,17 @@ py_unit_test(
     deps = ["//harness"],
 )
 
-py_module(name = "decompositions")
+py_module(
+    name = "decompositions",
+    deps = [":registrations"],
+)
 
-py_module(name = "graph_code")
+py_module(
+    name = "graph_code",
+    deps = ["//harness:shortcut"],
+)
+
+py_module(
+    name = "registrations",
+    deps = ["//harness:shortcut"],
+)

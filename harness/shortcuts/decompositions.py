@@ -4,42 +4,41 @@ import contextlib
 import copy
 import functools
 import operator
-from collections.abc import Callable, Iterator, Mapping
+import sys
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
 from torch.export import decomp_utils, exported_program
 
+from etconform.harness.shortcuts.registrations import UntilRegistration
+
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
-
-
-def _until_registration(compute: Callable[[], Any]) -> Callable[[], Any]:
-    """Remembers a table until an operator or a decomposition is added, as a case file may do."""
-    remembered = functools.lru_cache(maxsize=1)(lambda registrations: compute())
-
-    def table() -> Any:
-        # An operator from C++ is listed in its namespace once a model has named it.
-        listed = [getattr(torch.ops, name)._dir for name in torch.ops._dir if name != "aten"]
-        tables = (torch.library._defs, torch.library._impls, torch._decomp.decomposition_table)
-        return remembered(tuple(map(len, (*tables, *listed))))
-
-    return table
 
 
 def remember_composite_operators() -> None:
     """Each decomposition scans all of PyTorch's operators."""
-    scan = _until_registration(torch._export.utils._collect_all_valid_cia_ops)
+    collect = torch._export.utils._collect_all_valid_cia_ops
+    is_preservable = exported_program._is_preservable_cia_op
+    ask = functools.cache(lambda op, has_python_kernel: is_preservable(op))
+
+    @UntilRegistration
+    def scan() -> set[Any]:
+        ask.cache_clear()
+        return collect()
+
     for module in (torch._export.utils, decomp_utils, exported_program):
         setattr(module, "_collect_all_valid_cia_ops", lambda: set(scan()))  # noqa: B010
-    # Asked of each key of the decomposition table, which holds nothing that changes.
-    ask = functools.cache(exported_program._is_preservable_cia_op)
-    exported_program._is_preservable_cia_op = ask
+    # Asked of each key of the decomposition table, always straight after a scan.
+    exported_program._is_preservable_cia_op = lambda op: ask(
+        op, _COMPOSITE in getattr(op, "py_kernels", ())
+    )
 
 
 def remember_decomposition_table() -> None:
     from executorch.exir.program import _program
 
-    remembered = _until_registration(_program._default_decomposition_table)
+    remembered = UntilRegistration(_program._default_decomposition_table)
 
     def fresh_copy() -> Any:
         # The table's own `copy` builds a whole table first.
@@ -103,14 +102,32 @@ def skip_idle_decompositions() -> None:
             return False
         return all(_is_dense_operator(node) for node in program.graph.nodes)
 
-    def prepare_with_fewer_traces(*args: Any, **kwargs: Any) -> Any:
-        decompose, traced = programs.run_decompositions, [None]
+    def parts(program: Any) -> list[Any]:
+        """What a partitioner could edit. ExecuTorch itself only disguises operators."""
+        found = [program]
+        for node in program.graph.nodes:
+            target = _program.transform_op_to_aten_op.get(str(node.target), node.target)
+            found += node, target, node.args, node.kwargs, node.meta.get("val")
+        return found
 
-        def if_needed(program: Any, table: Any = None, *more: Any, **named: Any) -> Any:
-            again = program is traced[0] and table is not None and is_static_and_pure(program)
-            if not again or any(node.target in table for node in program.graph.nodes):
-                traced[0] = decompose(program, table, *more, **named)
-            return traced[0]
+    def prepare_with_fewer_traces(*args: Any, **kwargs: Any) -> Any:
+        decompose, traced = programs.run_decompositions, list[Any]()
+
+        def is_idle(program: Any, table: Any) -> bool:
+            now = parts(program)
+            if len(now) != len(traced) or not all(map(operator.is_, now, traced)):
+                return False
+            targets = (node.target for node in program.graph.nodes)
+            return is_static_and_pure(program) and not any(target in table for target in targets)
+
+        def if_needed(program: Any, *more: Any, **named: Any) -> Any:
+            # A partitioner's own call must give it a new program, which it may then edit.
+            if sys._getframe(1).f_code is not prepare.__code__ or len(more) != 1 or named:
+                return decompose(program, *more, **named)
+            if not is_idle(program, *more):
+                program = decompose(program, *more)
+                traced[:] = parts(program)
+            return program
 
         programs.run_decompositions = if_needed
         try:
