@@ -1,3 +1,6 @@
+import dataclasses
+import functools
+
 import torch
 from torch import nn
 
@@ -5,14 +8,31 @@ from etconform.backends.xnnpack.flows import FLOWS
 from etconform.devtools_compare.comparison import INHERITS, WRONG
 from etconform.devtools_compare.locate import locate
 
-XNNPACK = FLOWS[0]
+
+@functools.cache
+def compile_tanh_as_sigmoid():
+    from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
+    from executorch.exir.dialects._ops import ops
+
+    compile_partition = XnnpackBackend.preprocess
+
+    def faulty(partition, specs):
+        for node in partition.graph.nodes:
+            if node.target is ops.edge.aten.tanh.default:
+                node.target = ops.edge.aten.sigmoid.default
+        return compile_partition(partition, specs)
+
+    XnnpackBackend.preprocess = faulty
+
+
+XNNPACK = dataclasses.replace(FLOWS[0], prepare=compile_tanh_as_sigmoid)
 
 
 def test_the_library_names_the_culprit_of_a_module(tmp_path):
     torch.manual_seed(0)
-    model = nn.Sequential(nn.Tanh(), nn.Conv2d(3, 8, 1), nn.Softmax(-1), nn.Linear(8, 4))
+    model = nn.Sequential(nn.Sigmoid(), nn.Conv2d(3, 8, 1), nn.Tanh(), nn.Linear(8, 4))
     found = locate(model, (torch.randn(1, 3, 4, 8),), XNNPACK, keep=tmp_path)
-    assert (found.culprit.operator, found.culprit.module) == ("aten::softmax", "2")
+    assert (found.culprit.operator, found.culprit.module) == ("aten::tanh", "2")
     table = found.to_dataframe()[:4]
     assert list(table["cause"]) == ["", "", WRONG, INHERITS]
     assert list(table["max_diff"] > 0) == [False, False, True, True]

@@ -21,10 +21,23 @@ def run(model, *inputs, flow="openvino"):
     return run_case(NamedCase("case", lambda: Case(model, inputs)), FLOWS[flow], Settings())
 
 
-def test_average_pooling_is_wrong_only_with_ceil_mode():
-    x = tensor((1, 2, 6, 6))
-    assert run(torch.nn.AvgPool2d(3, 2, 1), x).result == Outcome.SUCCESS
-    wrong = run(torch.nn.AvgPool2d(3, 2, 1, ceil_mode=True), x)
+def test_a_wrong_compilation_is_a_mismatch(monkeypatch):
+    x = tensor((2, 6))
+    assert run(torch.tanh, x).result == Outcome.SUCCESS
+    # Only after `prepare`, which turns telemetry off.
+    from executorch.backends.openvino.preprocess import OpenvinoBackend
+    from executorch.exir.dialects._ops import ops
+
+    compile_partition = OpenvinoBackend.preprocess
+
+    def faulty(partition, specs):
+        for node in partition.graph.nodes:
+            if node.target is ops.edge.aten.tanh.default:
+                node.target = ops.edge.aten.sigmoid.default
+        return compile_partition(partition, specs)
+
+    monkeypatch.setattr(OpenvinoBackend, "preprocess", faulty)
+    wrong = run(torch.tanh, x)
     assert (wrong.result, wrong.undelegated_ops) == (Outcome.OUTPUT_MISMATCH_FAIL, {})
     assert "normal" in wrong.failing_sets
 

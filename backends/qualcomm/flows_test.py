@@ -1,4 +1,7 @@
+import dataclasses
+import functools
 import math
+import os
 
 import pytest
 import torch
@@ -13,36 +16,55 @@ from etconform.harness.settings import Settings
 FLOWS = {flow.name: flow for flow in flows.FLOWS}
 
 
+@functools.cache
+def plant_faults():
+    """The compiler takes `tanh` for `sigmoid`, and crashes on `floor`."""
+    FLOWS["qnn"].prepare()
+    from executorch.backends.qualcomm.qnn_preprocess import QnnBackend
+    from executorch.exir.dialects._ops import ops
+
+    compile_partitions = QnnBackend.preprocess_multimethod
+
+    def faulty(methods, specs):
+        for node in (n for parts in methods.values() for p in parts for n in p.graph.nodes):
+            if node.target is ops.edge.aten.tanh.default:
+                node.target = ops.edge.aten.sigmoid.default
+            elif node.target is ops.edge.aten.floor.default:
+                os.abort()
+        return compile_partitions(methods, specs)
+
+    QnnBackend.preprocess_multimethod = faulty
+
+
+FLOWS["faulty"] = dataclasses.replace(FLOWS["qnn"], prepare=plant_faults)
+
+
 def run(flow, **builders):
     named_cases = [NamedCase(name, build) for name, build in builders.items()]
     return {result.case: result for result in runner.run(named_cases, FLOWS[flow], Settings())}
 
 
-def pooling(ceil_mode):
-    return Case(torch.nn.AvgPool2d(3, 2, 1, ceil_mode=ceil_mode), [tensor((1, 2, 6, 6))])
-
-
 @pytest.fixture(scope="module")
 def results():
     return run(
-        "qnn",
-        floor_mode=lambda: pooling(False),
-        ceil_mode=lambda: pooling(True),
-        empty=lambda: Case(torch.add, [torch.zeros(0, 4), torch.zeros(0, 4)]),
+        "faulty",
+        right=lambda: Case(torch.nn.AvgPool2d(3, 2, 1), [tensor((1, 2, 6, 6))]),
+        wrong=lambda: Case(torch.tanh, [tensor((2, 4))]),
+        crash=lambda: Case(torch.floor, [tensor((2, 4))]),
         mixed=lambda: Case(lambda x: torch.erf(x + x).relu(), [torch.randn(2, 4)]),
         infinity=lambda: Case(torch.neg, [torch.tensor([1.0, math.inf])]),
     )
 
 
-def test_average_pooling_is_wrong_only_with_ceil_mode(results):
-    assert results["floor_mode"].result == Outcome.SUCCESS
-    wrong = results["ceil_mode"]
+def test_a_wrong_compilation_is_the_backends_mismatch(results):
+    assert results["right"].result == Outcome.SUCCESS
+    wrong = results["wrong"]
     assert (wrong.result, wrong.blame) == (Outcome.OUTPUT_MISMATCH_FAIL, Blame.BACKEND)
     assert "normal" in wrong.failing_sets
 
 
-def test_adding_empty_tensors_crashes_lowering(results):
-    crash = results["empty"]
+def test_a_crash_of_the_compiler_is_the_backends(results):
+    crash = results["crash"]
     assert (crash.result, crash.stage, crash.blame) == (Outcome.CRASH, Stage.LOWER, Blame.BACKEND)
 
 

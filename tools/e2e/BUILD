@@ -23,7 +23,10 @@ py_unit_test(
 py_unit_test(
     name = "compare_test",
     size = "large",
-    data = ["//tools/example_runner"],
+    data = [
+        "testdata/faulty_flows.py",
+        "//tools/example_runner",
+    ],
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
@@ -56,6 +59,7 @@ py_unit_test(
 py_unit_test(
     name = "reduce_test",
     size = "large",
+    data = ["testdata/faulty_flows.py"],
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",

@@ -1,10 +1,11 @@
-"""Finds real faults of XNNPACK, each in the middle of a larger model."""
+"""Finds faults that are planted in XNNPACK, each in the middle of a larger model."""
 
 import csv
 from pathlib import Path
 
 import pytest
 
+FAULTY = f"--plugin={Path(__file__).absolute().with_name('testdata') / 'faulty_flows.py'}"
 MODEL = """
 import torch
 from torch import nn
@@ -29,6 +30,19 @@ def model(): return Model()
 def inputs(): return (torch.randn(1, 3, 4, 8),)
 def methods(): return dict(other=(torch.randn(2),))
 """
+OPAQUE = """
+import torch
+
+@torch.library.custom_op("etconform_test::opaque", mutates_args=())
+def opaque(x: torch.Tensor) -> torch.Tensor: return x.sin()
+opaque.register_fake(torch.empty_like)
+
+class Model(torch.nn.Module):
+    def forward(self, x): return opaque(x)
+
+def model(): return Model()
+def inputs(): return (torch.randn(3),)
+"""
 LINE = MODEL.splitlines().index("        y = {middle}") + 1
 
 
@@ -36,7 +50,7 @@ LINE = MODEL.splitlines().index("        y = {middle}") + 1
 def compare(etconform):
     def run(middle, *flags, flow="xnnpack"):
         Path("model.py").write_text(MODEL.format(middle=middle))
-        ran = etconform("compare", "model.py", "-l", flow, "--csv=t.csv", *flags)
+        ran = etconform("compare", "model.py", FAULTY, "-l", flow, "--csv=t.csv", *flags)
         assert Path("t.csv").exists(), ran.output
         with open("t.csv") as file:
             return ran, [row for row in csv.DictReader(file) if row["source"]]
@@ -53,13 +67,13 @@ def test_attention_is_compared_too(compare):
 @pytest.mark.parametrize(
     ("middle", "operator", "cause"),
     [
-        ("self.conv(y).softmax(-1)", "aten::softmax", "wrong on right inputs"),
-        ("F.hardtanh(self.conv(y).relu(), -1, 0.1)", "aten::hardtanh", "wrong only when fused"),
-        ("F.max_pool2d(y[0], (2, 1))", "aten::max_pool2d", "makes the program fail"),
+        ("self.conv(y).tanh()", "aten::tanh", "wrong on right inputs"),
+        ("self.conv(y).abs()", "aten::abs", "wrong only when fused"),
+        ("self.conv(y).floor()", "aten::floor", "makes the program fail"),
     ],
 )
 def test_the_culprit_is_named(compare, middle, operator, cause):
-    ran, rows = compare(middle)
+    ran, rows = compare(middle, flow="faulty")
     first, *later = [row for row in rows if row["diverges"] == "True"]
     assert (first["operator"], first["cause"], first["culprit"]) == (operator, cause, "True")
     assert first["source"].endswith(f"model.py:{LINE}")
@@ -98,9 +112,9 @@ def test_layers_are_ranked_by_quantization_error(compare):
 
 
 def test_another_method_and_another_reference(compare):
-    ran, rows = compare("self.conv(y).softmax(-1)", "--method=other", "--reference=xnnpack")
+    ran, rows = compare("y.tanh()", "--method=other", "--reference=faulty", flow="faulty")
     assert [(row["operator"], row["diverges"]) for row in rows] == [("aten::exp", "False")]
-    assert "The failure is not in other." in ran.output and "xnnpack_reference" in rows[0]
+    assert "The failure is not in other." in ran.output and "faulty_reference" in rows[0]
 
 
 @pytest.mark.parametrize(
@@ -108,10 +122,11 @@ def test_another_method_and_another_reference(compare):
     [
         (["operators/add", "-l", "xnnpack", "--method=forwards"], "Did you mean 'forward'"),
         (["operators/add", "-l", "xnnpack", "--reference=portible"], "Did you mean 'portable'"),
-        (["operators/sort", "-l", "xnnpack"], "no portable kernel"),
+        (["opaque.py", "-l", "xnnpack"], "no portable kernel"),
         (["operators/add", "-l", "xnnpack", "--html=no/such.html"], "cannot write"),
     ],
 )
 def test_wrong_use(etconform, words, message):
+    Path("opaque.py").write_text(OPAQUE)
     ran = etconform("compare", *words)
     assert ran.status == 2 and message in ran.output and "Traceback" not in ran.output

@@ -4,21 +4,22 @@ from pathlib import Path
 
 import pytest
 
+PLUGIN = Path(__file__).absolute().with_name("testdata") / "faulty_flows.py"
+FAULTY = (f"--plugin={PLUGIN}", "-l", "faulty")
+
 
 def test_a_shrunk_case_fails_as_the_case_did(etconform):
-    ran = etconform("reduce", "operators/addmm[alpha=2.5,beta=0.25]", "-l", "xnnpack", "-j1")
+    ran = etconform("reduce", "operators/tanh", *FAULTY, "-j1")
     assert ran.status == 0 and "The time ran out" not in ran.output, ran.output
-    checked = etconform("check", "repro.py", "-l", "xnnpack", "--results=r.jsonl")
+    checked = etconform("check", "repro.py", *FAULTY, "--results=r.jsonl")
     assert checked.status == 1
     assert checked.results()["repro"]["result"] == "OUTPUT_MISMATCH_FAIL"
 
 
 def test_a_case_id_shrinks_and_time_is_kept(etconform):
-    ran = etconform(
-        "reduce", "operators/addmm[alpha=2.5,beta=0.25]", "-l", "xnnpack", "--minutes=0.001"
-    )
+    ran = etconform("reduce", "operators/tanh", *FAULTY, "--minutes=0.001")
     assert ran.status == 0 and "The time ran out" in ran.output, ran.output
-    assert "aten.addmm.default" in Path("repro.py").read_text()
+    assert "aten.tanh.default" in Path("repro.py").read_text()
 
 
 @pytest.mark.parametrize(
