@@ -9,7 +9,10 @@ _BUILT_IN = [
     "//suites/patterns",
 ]
 
-py_package(name = "e2e")
+py_package(
+    name = "e2e",
+    deps = ["//backends/xnnpack"],
+)
 
 py_unit_test(
     name = "cli_test",
