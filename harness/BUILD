@@ -68,6 +68,7 @@ py_module(
     name = "prepared",
     deps = [
         ":requirements",
+        ":result",
         "//harness/verdict:expected",
     ],
 )

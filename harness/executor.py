@@ -74,6 +74,8 @@ class Executor:
     reads_graphs = False
     # Whether its inputs must be torch's tensors. Else they may be `RawTensor`s.
     needs_torch = True
+    # Whether a loaded program takes calls that are not among `Program.calls`.
+    takes_further_calls = False
 
     def keeps_strides(self) -> bool:
         """Whether a strided input reaches the program as it is. A simulator lays it out anew."""
@@ -95,7 +97,10 @@ class Executor:
 
 
 def why_not(executor: Executor | None) -> str | None:
-    return executor.why_not() if executor else "nothing here can run its programs"
+    try:
+        return executor.why_not() if executor else "nothing here can run its programs"
+    except Exception as error:
+        raise Unreliable(f"the executor failed: {type(error).__name__}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,7 @@ class PythonRuntime(Executor):
     needs: str | None = None
     name: str = PYTHON_RUNTIME
     libraries: Callable[[], Mapping[str, Path]] = dict
+    takes_further_calls = True
 
     def why_not(self) -> str | None:
         if not self.needs:

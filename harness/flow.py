@@ -95,11 +95,12 @@ class Flow:
         return replace(self, cases={}, **(self.cases.get(case_id) or {})) if self.cases else self
 
     def with_executors(self, change: Callable[[Executor | None], Executor | None]) -> "Flow":
-        """Changes its executor, and those that it has for single cases."""
-        cases = {
-            case: {**own, "executor": change(own["executor"])} if own and "executor" in own else own
-            for case, own in self.cases.items()
-        }
+        """Changes its executor, and those of single cases, unless a case is meant not to run."""
+        cases = dict(self.cases)
+        for case, own in self.cases.items():
+            executor = (own or {}).get("executor")
+            if own and executor and (isinstance(executor, PythonRuntime) or not executor.why_not()):
+                cases[case] = {**own, "executor": change(executor)}
         return replace(self, executor=change(self.executor), cases=cases)
 
     def without_delegates(self) -> "Flow":

@@ -7,7 +7,7 @@ from pathlib import Path
 from etconform.harness.case import Source
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
-from etconform.harness.result import Result
+from etconform.harness.result import GateStatus, Result
 from etconform.harness.settings import Settings
 
 
@@ -31,6 +31,8 @@ class RunOptions:
     memory_limit: float | None = None
     plugins: Sequence[Path] = ()
     baseline_dir: Path | None = None
+    segments: bool = True
+    require_sharp: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,11 @@ class Plan:
     resume: bool = False
     require_run: bool = False
     require_pass: bool = False
+
+    def assess(self, batch: Batch, result: Result) -> None:
+        batch.assess(result)
+        if self.options.require_sharp and result.weak and not result.unexpected:
+            result.standing = GateStatus.WEAK
 
     @property
     def planned(self) -> int:

@@ -1,4 +1,4 @@
-"""A result says what happened to one case on one flow. docs/commands.md describes its fields."""
+"""A result says what happened to one case on one flow. docs/formats.md describes its fields."""
 
 import dataclasses
 import enum
@@ -61,6 +61,8 @@ class Stage(enum.StrEnum):
     LOAD = "load"
     RUN = "run"
     COMPARE = "compare"
+    # Only a case that is still at work is here.
+    SEGMENTS = "segments"
 
 
 class Blame(enum.StrEnum):
@@ -85,6 +87,7 @@ class GateStatus(enum.StrEnum):
     FAILED = "failed"
     NOT_CHECKED = "not checked"
     BROKEN = "broken"
+    WEAK = "weak pass"
 
     @property
     def gates(self) -> bool:
@@ -120,6 +123,45 @@ class ModelStats:
     sqnr: float | None = None
     cosine: float | None = None
     top1_agreement: float | None = None
+
+
+class Agreement(enum.StrEnum):
+    """Of the uncut program with its segments, when those are run one after another."""
+
+    EXACT = "exact"
+    CLOSE = "close"
+    UNEXPLAINED = "unexplained"
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of a network. A wrong one has an `input_set` and a `detail`."""
+
+    operators: list[str]
+    modules: list[str]
+    sources: list[str]
+    input_set: str = ""
+    detail: str = ""
+    only_fused: bool = False
+
+    def __str__(self) -> str:
+        if not self.operators:
+            return "the uncut program"
+        modules = f" in {', '.join(self.modules)}" if self.modules else ""
+        sources = f" ({', '.join(self.sources)})" if self.sources else ""
+        return f"segment {', '.join(self.operators)}{modules}{sources}"
+
+
+@dataclass
+class Segments:
+    """What judging a network in segments established. `doubt` says why a pass is still weak."""
+
+    count: int = 0
+    budget_used: float | None = None
+    agreement: Agreement | None = None
+    agreement_snr: float | None = None
+    wrong: list[Segment] = field(default_factory=list)
+    doubt: str = ""
 
 
 @dataclass
@@ -163,6 +205,7 @@ class Result:
     subtest: int = 0
     shortcuts: list[str] = field(default_factory=list)
     internal_error: str = ""
+    segments: Segments | None = None
 
     @property
     def base_name(self) -> str:
@@ -187,7 +230,9 @@ class Result:
 
     @property
     def weak(self) -> bool:
-        return self.result.passed and any(output.weak for output in self.outputs)
+        """Whether it passed, and yet a fault could have been missed."""
+        doubt = self.segments and self.segments.doubt
+        return self.result.passed and bool(doubt or any(output.weak for output in self.outputs))
 
     @property
     def unexpected(self) -> bool:
@@ -208,6 +253,8 @@ class Result:
         result.standing = result.standing and GateStatus(result.standing)
         result.outputs = [_known(OutputStats, _as_numbers(o)) for o in record.get("outputs", ())]
         result.model = result.model and _known(ModelStats, _as_numbers(record["model"]))
+        if result.segments:
+            result.segments = _segments(record["segments"])
         return result
 
     def to_json(self) -> dict[str, Any]:
@@ -216,11 +263,20 @@ class Result:
         record["result"] = self.result.name
         record["outputs"] = list(map(_as_strict_json, record["outputs"]))
         record["model"] = record["model"] and _as_strict_json(record["model"])
+        record["segments"] = record["segments"] and _as_strict_json(record["segments"])
         return record
 
 
 def _known(kind: Any, values: dict[str, Any]) -> Any:
     return kind(**{name: values[name] for name in values.keys() & kind.__dataclass_fields__})
+
+
+def _segments(record: dict[str, Any]) -> Segments:
+    figures = _as_numbers({key: record.get(key) for key in ("budget_used", "agreement_snr")})
+    segments: Segments = _known(Segments, record | figures)
+    segments.agreement = segments.agreement and Agreement(segments.agreement)
+    segments.wrong = [_known(Segment, own) for own in record.get("wrong", ())]
+    return segments
 
 
 def _as_numbers(figures: dict[str, Any]) -> dict[str, Any]:

@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from etconform.harness.prepared import Prepared, PreparedCall
+from etconform.harness.prepared import CutNetwork, CutProgram, Prepared, PreparedCall
 from etconform.harness.requirements import Requirements
-from etconform.harness.result import Result
+from etconform.harness.result import Result, Segment
 from etconform.harness.verdict import raw
 from etconform.harness.verdict.expected import Budget, Choice, Expected
 from etconform.harness.verdict.raw import RawTensor
 
 PROGRAMS = "programs"
-_PROGRAM, _DATA, _CALLS = "program.pte", "data.bin", "calls.json"
+_PROGRAM, _DATA, _CALLS, _CUT = "program.pte", "data.bin", "calls.json", "cut"
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class _Artifact:
     terms: Requirements
     calls: Sequence[PreparedCall]
     digests: Mapping[str, str]
+    # In the place of each cut program's `prepared`, the name of its folder.
+    networks: Sequence[CutNetwork] = ()
 
 
 # Bundles hold these names, whatever the classes are called.
@@ -42,8 +44,11 @@ _RECORDS: dict[str, Any] = {
     "Artifact": _Artifact,
     "Budget": Budget,
     "Choice": Choice,
+    "CutNetwork": CutNetwork,
+    "CutProgram": CutProgram,
     "Expected": Expected,
     "PlainTensor": RawTensor,
+    "Segment": Segment,
     "StoredCall": PreparedCall,
     "Terms": Requirements,
 }
@@ -61,10 +66,19 @@ def store(folder: Path, prepared: Prepared) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     calls = [call.converted(raw.of_input) for call in prepared.calls]
     blob, kernels = _Blob(), sorted(prepared.kernels)
-    record = blob.encoded(_Artifact(prepared.methods, kernels, prepared.requirements, calls, {}))
+    below: dict[str, str] = {}
+
+    def stored_below(cut: CutProgram) -> CutProgram:
+        name = f"{_CUT}{len(below)}"
+        below[name] = store(folder / name, cut.prepared)
+        return dataclasses.replace(cut, prepared=name)  # type: ignore[arg-type]
+
+    networks = [CutNetwork(list(map(stored_below, n.programs)), n.doubt) for n in prepared.networks]
+    own = _Artifact(prepared.methods, kernels, prepared.requirements, calls, {}, networks)
+    record = blob.encoded(own)
     shutil.copyfile(prepared.program, folder / _PROGRAM)
     (folder / _DATA).write_bytes(blob.data)
-    record["digests"] = {name: digest_of(folder / name) for name in (_PROGRAM, _DATA)}
+    record["digests"] = {name: digest_of(folder / name) for name in (_PROGRAM, _DATA)} | below
     (folder / _CALLS).write_text(json.dumps(record, allow_nan=False))
     return digest_of(folder / _CALLS)
 
@@ -83,6 +97,9 @@ def verify(folder: Path, digest: str) -> None:
     digests = json.loads((folder / _CALLS).read_bytes())["digests"]
     for name in (_PROGRAM, _DATA):
         check(name, digests[name])
+    for name in digests:
+        if re.fullmatch(rf"{_CUT}\d+", name):
+            verify(folder / name, digests[name])
 
 
 def read(folder: Path) -> Prepared:
@@ -99,7 +116,15 @@ def read(folder: Path) -> Prepared:
         return _RECORDS[kind](**record) if kind else record
 
     stored = json.loads((folder / _CALLS).read_bytes(), object_hook=decoded)
-    return Prepared(folder / _PROGRAM, stored.methods, stored.kernels, stored.calls, stored.terms)
+    prepared = Prepared(
+        folder / _PROGRAM, stored.methods, stored.kernels, stored.calls, stored.terms
+    )
+
+    def read_below(cut: Any) -> CutProgram:
+        return dataclasses.replace(cut, prepared=read(folder / Path(cut.prepared).name))
+
+    networks = [CutNetwork(map(read_below, n.programs), n.doubt) for n in stored.networks]
+    return dataclasses.replace(prepared, networks=networks)
 
 
 class _Blob:

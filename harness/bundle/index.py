@@ -11,8 +11,8 @@ from etconform.harness.errors import UsageError
 from etconform.harness.limits import Limits
 from etconform.harness.result import Result
 
-# Format 2 adds fields, each with a default, to the records of format 1.
-FORMAT = 2
+# Each format adds fields, with defaults, to the records of the one before.
+FORMAT = 3
 INDEX = "bundle.jsonl"
 _HEADER = {"planned": int, "seed": int, "flow_options": dict, "limits": dict}
 
@@ -66,7 +66,7 @@ def read(folder: Path) -> Bundle:
 
 
 def _header(run: dict[str, Any]) -> dict[str, Any]:
-    if run.get("bundle") not in (1, FORMAT):
+    if run.get("bundle") not in range(1, FORMAT + 1):
         raise ValueError(f"this etconform reads formats up to {FORMAT}, not {run.get('bundle')}")
     for key, kind in _HEADER.items():
         if not isinstance(run.get(key), kind):

@@ -104,9 +104,11 @@ py_module(
 py_module(
     name = "path",
     deps = [
+        ":cutting",
         ":execute",
         ":measuring",
         ":prepare",
+        ":segment_verdict",
         ":tracker",
         "//harness:case",
         "//harness:failure",
@@ -159,5 +161,43 @@ py_unit_test(
     deps = [
         "//backends/xnnpack",
         "//harness",
+    ],
+)
+
+py_module(
+    name = "cutting",
+    deps = [
+        ":execute",
+        ":prepare",
+        ":segment_verdict",
+        ":tracker",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/segments:cuts",
+        "//harness/segments:forcing",
+        "//harness/segments:network",
+        "//harness/stages:build",
+        "//harness/stages:reference",
+        "//harness/verdict:estimate",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "segment_verdict",
+    deps = [
+        ":execute",
+        ":tracker",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+        "//harness/verdict:raw",
     ],
 )

@@ -50,7 +50,7 @@ class _Questions:
         self, case: NamedCase, flow: Flow, settings: Settings, result: Result, say: Say
     ) -> None:
         self._case, self._flow, self._result, self._say = case, flow.for_case(case.id), result, say
-        self._settings = replace(settings, artifact_dir=None)
+        self._settings = replace(settings, artifact_dir=None, segments=False)
 
     def of_lowering(self) -> Blame | None:
         bare = replace(self._flow.without_delegates(), serialize=None, executor=None)
@@ -84,12 +84,13 @@ class _Questions:
             return False
         bare = replace(self._flow.without_delegates(), executor=NO_DELEGATE.executor)
         again = self._again(self._case, bare)
-        errors = zip(again.outputs, self._result.outputs, strict=False)
-        return again.failing_sets.keys() >= self._result.failing_sets.keys() and all(
+        alike = [
             math.isclose(a.error_max or 0.0, b.error_max or 0.0, rel_tol=0.2)
-            for a, b in errors
+            for a, b in zip(again.outputs, self._result.outputs, strict=False)
             if (b.budget_used or 0.0) > 1
-        )
+        ]
+        covers = again.failing_sets.keys() >= self._result.failing_sets.keys()
+        return covers and bool(alike) and all(alike)
 
     def _leftovers_fail(self, model: Model) -> bool:
         calls = _like_the_first_failure(model.built, self._result)
@@ -130,7 +131,8 @@ def _graph_is_wrong(model: Model, result: Result) -> bool:
     """Whether the exported graph, run in eager, fails every input set that the program failed."""
     if not result.failing_sets:
         return False
-    modules = {name: method.program.module() for name, method in model.exported.items()}
+    with Tracker.aside().stage(Stage.EXPORT):
+        modules = {name: method.program.module() for name, method in model.exported.items()}
     with reference.restoring(b for module in modules.values() for b in module.buffers()):
         for input_set in model.built.input_sets:
             try:

@@ -1,12 +1,13 @@
 """The second half of the path: loads a `Prepared`, runs it, and judges. It needs no torch."""
 
 import copy
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from etconform.harness import signature
-from etconform.harness.executor import STRIDED, Executor, NoKernel, Program, why_not
+from etconform.harness.executor import Executor, NoKernel, Program, why_not
 from etconform.harness.failure import Failure
 from etconform.harness.pipeline.tracker import OUTCOME_OF_ERROR, Tracker, only_lowered
 from etconform.harness.prepared import Prepared, PreparedCall
@@ -34,27 +35,38 @@ def execute(
     return judge(run_program(prepared, executor, tracker), requirements, executor, tracker)
 
 
-def run_program(prepared: Prepared, executor: Executor, tracker: Tracker) -> Iterator[Ran]:
-    """Makes the calls in order. A call that the runtime refuses does not stop the others."""
-    # A program may write to its inputs, and a `Prepared` may meet another executor.
-    calls = [call.converted(_own_copy) for call in prepared.calls]
-    if executor.needs_torch:
-        calls = [call.converted(raw.to_torch) for call in calls]
+def run_program(
+    prepared: Prepared, executor: Executor, tracker: Tracker, further: Iterable[PreparedCall] = ()
+) -> Iterator[Ran]:
+    """Makes the calls in order. A call that the runtime refuses does not stop the others.
+
+    `further` calls, of a program with no state, are asked for one by one after those.
+    """
+
+    def own(call: PreparedCall) -> PreparedCall:
+        # A program may write to its inputs, and a `Prepared` may meet another executor.
+        call = call.converted(_own_copy)
+        return call.converted(raw.to_torch) if executor.needs_torch else call
+
+    calls = list(map(own, prepared.calls))
     program = Program(prepared.program, prepared.methods, prepared.graphs, calls)
     tracker.result.executor = executor.name
     with tracker.stage(Stage.LOAD):
         if lacking := executor.lacking(prepared.kernels):
             raise NoKernel(lacking)
         loaded = executor.load(program)
-    for number, call in enumerate(calls):
+    for number, call in enumerate(itertools.chain(calls, map(own, further))):
         try:
             with tracker.stage(Stage.RUN, call.name):
+                if number >= len(calls) and not executor.takes_further_calls:
+                    program = replace(program, calls=[call])
+                    loaded = executor.load(program)
                 returned = loaded(call.method, executor.inputs_of_call(program, call))
         except Failure as failure:
             if failure.outcome != Outcome.PTE_RUN_FAIL:
                 raise
             yield call, replace(failure, message=f'input set "{call.name}": {failure}')
-            if number in (0, len(calls) - 1):
+            if not 0 < number < len(calls) - 1:
                 return
             # A method that stopped half way may refuse to run again.
             with tracker.stage(Stage.RUN, call.name):
@@ -87,8 +99,10 @@ def judge(
     result, failures, seen, tolerance_used = tracker.result, list[Failure](), {}, 0.0
     delegated = result.partitions or requirements.prebuilt or not requirements.delegates
     success = Outcome.SUCCESS if delegated else Outcome.SUCCESS_UNDELEGATED
+    firsts: dict[str, PreparedCall] = {}
     try:
         for call, outputs in ran:
+            first = firsts.setdefault(call.method, call)
             if isinstance(outputs, Failure):
                 result.input_sets[call.name] = outputs.outcome.name
                 failures.append(outputs)
@@ -101,8 +115,8 @@ def judge(
                 continue
             used = requirements.tolerance_used(outputs, call.expected)
             tolerance_used = max(tolerance_used, used)
-            # Laid out anew, that set says nothing of strides. It is still made, for the state.
-            if call.name != STRIDED or executor.keeps_strides():
+            # Laid out anew, it is not the call that was asked for. It is made, for the state.
+            if executor.keeps_strides() or all(map(raw.lies_like, call.inputs, first.inputs)):
                 result.input_sets[call.name] = success.name
     except Failure as failure:
         if not failures or (failure.blame is None and failure.outcome.failed):

@@ -38,7 +38,7 @@ def measure(
     _note_fidelity(stats, model, outputs)
     if isinstance(executor, PythonRuntime) and tracker.result.result.passed:
         tracker.progress(replace(tracker.result, stage=Stage.RUN), None)
-        _note_cost(stats, prepared, executor)
+        _note_cost(stats, prepared, executor, Tracker(replace(tracker.result, times={}), True))
 
 
 def _note_fidelity(stats: ModelStats, model: Model, got: Mapping[str, Sequence[Output]]) -> None:
@@ -55,14 +55,16 @@ def _note_fidelity(stats: ModelStats, model: Model, got: Mapping[str, Sequence[O
         stats.top1_agreement = float(np.concatenate(same).mean())
 
 
-def _note_cost(stats: ModelStats, prepared: Prepared, executor: Executor) -> None:
+def _note_cost(stats: ModelStats, prepared: Prepared, executor: Executor, clock: Tracker) -> None:
     """Loads the program once more, and repeats its first call."""
     repeated = replace(prepared, calls=[prepared.calls[0]] * _TIMED_CALLS)
-    growth, clock, times = memory.watch_growth(), Tracker.aside(), list[float]()
+    growth, times = memory.watch_growth(), list[float]()
     for _, outputs in run_program(repeated, executor, clock):
-        if isinstance(outputs, Failure) or sum(times) > _TIMED_SECONDS:
-            break
+        if isinstance(outputs, Failure):
+            raise outputs
         if not times:
             stats.peak_memory_bytes = growth()
         times.append(clock.result.times.pop(Stage.RUN))
         stats.latency = statistics.median(times)
+        if sum(times) > _TIMED_SECONDS:
+            break

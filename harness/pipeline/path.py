@@ -1,12 +1,14 @@
 """The one path from a case to its result."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from etconform.harness.bundle import artifact, stored_case
 from etconform.harness.case import NamedCase, Source, StoredCase
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
+from etconform.harness.pipeline import segment_verdict
 from etconform.harness.pipeline.execute import execute
 from etconform.harness.pipeline.tracker import Progress, Tracker
 from etconform.harness.prepared import Prepared
@@ -22,7 +24,9 @@ def run_case(
     tracker = Tracker(Result(case.id, flow.name, dict(case.params)), flow.delegates, progress)
     with tracker.ending(), tempfile.TemporaryDirectory() as folder:
         if isinstance(case, StoredCase):
-            execute(stored_case.read(case, tracker.result), flow.executor, tracker)
+            prepared = stored_case.read(case, tracker.result)
+            outputs = execute(prepared, flow.executor, tracker)
+            segment_verdict.sharpen(prepared, outputs, flow.executor, settings, tracker)
         else:
             _lower_and_execute(case, flow, settings, Path(folder), tracker)
     return tracker.result
@@ -32,16 +36,21 @@ def _lower_and_execute(
     case: NamedCase, flow: Flow, settings: Settings, folder: Path, tracker: Tracker
 ) -> None:
     # These import torch, which a replay does without.
-    from etconform.harness.pipeline import measuring, prepare
+    from etconform.harness.pipeline import cutting, measuring, prepare
 
     if case.whole_model:
         measuring.begin(tracker.result)
     prepared, model = prepare.prepare(case, flow, settings, folder, tracker)
+    prepared = replace(prepared, networks=cutting.networks(prepared, model, flow, settings, folder))
     if settings.artifact_dir:
         _store(prepared, settings.artifact_dir, tracker.result)
     outputs = execute(prepared, flow.executor, tracker)
     if case.whole_model:
         measuring.measure(model, prepared, flow.executor, outputs, tracker)
+    if settings.segments and not settings.pte:
+        around = cutting.around_failure(model, flow, folder, tracker.result)
+        prepared = replace(prepared, networks=around or prepared.networks)
+    segment_verdict.sharpen(prepared, outputs, flow.executor, settings, tracker)
 
 
 def _store(prepared: Prepared, bundle: Path, result: Result) -> None:

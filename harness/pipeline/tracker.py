@@ -57,7 +57,7 @@ class Tracker:
         except Failure as failure:
             failure.end(self.result)
         except Exception as error:
-            reason = _why_no_room(error)
+            reason = str(error) if isinstance(error, Unreliable) else _why_no_room(error)
             message = reason or f"{type(error).__name__}: {error}"
             Failure(Outcome.UNKNOWN_FAIL, self.result.stage, None, message).end(self.result)
             self.result.internal_error = "" if reason else traceback.format_exc()

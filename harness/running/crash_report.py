@@ -2,7 +2,7 @@
 
 from etconform.harness import machine, signature
 from etconform.harness.failure import Failure, first_guess
-from etconform.harness.result import Outcome, Result
+from etconform.harness.result import Outcome, Result, Segments, Stage
 from etconform.harness.workers.pool import Finished
 
 
@@ -11,6 +11,11 @@ def result_of(finished: Finished, unstarted: Result, *, delegates: bool, prebuil
     if not result.result.passed or finished.death:
         result.log = finished.log
     if not (death := finished.death):
+        return result
+    if result.stage == Stage.SEGMENTS and not death.raised:
+        # The uncut program has been judged, and it is a copy that died.
+        result.stage = Stage.COMPARE
+        result.segments = Segments(doubt=f"judging it in segments ended early: {death.cause}")
         return result
     no_room = "a file grew past `ulimit -f`" if death.signal == "SIGXFSZ" else None
     if reason := death.cause if death.raised else no_room or machine.why_cannot_write():

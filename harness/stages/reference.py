@@ -116,7 +116,7 @@ def expectations(
             drawn = input_set.origin == Origin.EXTREME
             if arithmetic and drawn and not _in_range(outputs, arithmetic.precision):
                 continue
-            own = [_expect(output, shadows) for output in outputs]
+            own = [expect(output, shadows) for output in outputs]
             if shadows and not drawn and shadows.layers - layers >= _DEEP:
                 own = _with_signal_limits(own, outputs, shadows.arithmetic)
             expected[input_set.name] = own
@@ -138,14 +138,21 @@ def restoring(buffers: Iterable[torch.Tensor]) -> Iterator[None]:
             buffer.detach().copy_(value)
 
 
-def _call(method: Callable[..., Any], call: InputSet, shadows: Shadows | None) -> list[Any]:
-    inputs = [leaf for leaf in call.leaves() if isinstance(leaf, torch.Tensor)]
-    versions = [tensor._version for tensor in inputs]
+@contextlib.contextmanager
+def shadowed(shadows: Shadows | None, nodes: Iterable[torch.fx.Node]) -> Iterator[None]:
+    """`nodes` are those that will run, if it is a graph that does."""
     with contextlib.ExitStack() as modes:
         if shadows:
             modes.enter_context(shadows)
-            if WholeQuantizers.is_needed_by(method):
+            if WholeQuantizers.is_needed_by(nodes):
                 modes.enter_context(WholeQuantizers(shadows))
+        yield
+
+
+def _call(method: Callable[..., Any], call: InputSet, shadows: Shadows | None) -> list[Any]:
+    inputs = [leaf for leaf in call.leaves() if isinstance(leaf, torch.Tensor)]
+    versions = [tensor._version for tensor in inputs]
+    with shadowed(shadows, method.graph.nodes if isinstance(method, torch.fx.GraphModule) else ()):
         returned = method(*call.args, **call.kwargs)
     changed = [t for t, version in zip(inputs, versions, strict=True) if t._version != version]
     return changed + pytree.tree_leaves(returned)
@@ -163,7 +170,7 @@ def _with_signal_limits(
     return [new or replace(old, weak=True) for new, old in zip(kept, expected, strict=True)]
 
 
-def _expect(output: Any, shadows: Shadows | None) -> Expected:
+def expect(output: Any, shadows: Shadows | None) -> Expected:
     if shadows is None or not isinstance(output, torch.Tensor):
         return budget.exactly(output)
     if (estimate := shadows.read(output)).jumps == Jumps.UNKNOWN:

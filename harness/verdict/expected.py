@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -77,3 +78,18 @@ class Expected:
     choice: Choice | None = None
     unordered_axis: int | None = None
     weak: bool = False
+
+    @property
+    def budget_share(self) -> float | None:
+        """The RMS error that it allows, over its own RMS. None if it is no number to measure."""
+        if self.values.dtype.kind != "f":
+            return None
+        if not self.budget:
+            return 0.0
+        with np.errstate(all="ignore"):
+            room = (self.budget.high - self.budget.low) / 2
+            if self.budget.rms_limit is not None:
+                room = np.minimum(room, self.budget.noise * self.budget.rms_limit)
+            finite = np.isfinite(self.values)
+            size = np.linalg.norm(self.values[finite])
+            return float(np.linalg.norm(np.asarray(room)[finite]) / size) if size else None

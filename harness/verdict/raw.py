@@ -55,6 +55,14 @@ def of_input(value: Any) -> Any:
     return RawTensor(dtype, tuple(value.shape), order, data.tobytes())
 
 
+def of_output(output: Output) -> RawTensor:
+    """Of real floats."""
+    if output.dtype == "bfloat16":
+        bits = np.asarray(output.values.view(np.uint32) >> 16)
+        return RawTensor.of_array(output.dtype, bits.astype(np.uint16))
+    return RawTensor.of_array(output.dtype, output.values.astype(output.dtype))
+
+
 def to_torch(value: Any) -> Any:
     if not isinstance(value, RawTensor):
         return value
@@ -68,6 +76,12 @@ def laid_out_like(value: Any, example: Any) -> Any:
     if isinstance(value, RawTensor) and len(order) == len(value.shape):
         return RawTensor.of_array(value.dtype, value.array(), order)
     return value
+
+
+def lies_like(value: Any, example: Any) -> bool:
+    """Whether `laid_out_like` would move none of its elements."""
+    value = of_input(value)
+    return not isinstance(value, RawTensor) or laid_out_like(value, example).data == value.data
 
 
 def as_output(value: Any) -> Output:

@@ -131,6 +131,8 @@ def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
 
     One that eager contradicts is worked out again in the operator's own dtype.
     """
+    if call.jumps == Jumps.UNKNOWN and call.name not in _AS_EAGER:
+        return [_unknown(widened(native)) for native in natives]
     believed: list[Estimate | None] = [None] * len(natives)
     # A custom operator's name says nothing of its rule.
     if known := call.op.namespace in _KNOWN_NAMESPACES:

@@ -5,7 +5,7 @@ next need no rules of their own. The module runs as its author wrote it: nothing
 """
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -191,8 +191,7 @@ class WholeQuantizers(TorchFunctionMode):
         self._shadows = shadows
 
     @staticmethod
-    def is_needed_by(method: Any) -> bool:
-        nodes = method.graph.nodes if isinstance(method, torch.fx.GraphModule) else ()
+    def is_needed_by(nodes: Iterable[torch.fx.Node]) -> bool:
         return any(_is_torchaos(node.target) for node in nodes)
 
     def __torch_function__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

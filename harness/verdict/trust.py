@@ -4,6 +4,7 @@ A custom operator may have no float64 kernel, and yet raise nothing.
 """
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 import torch
@@ -38,15 +39,12 @@ def agrees(estimate: Estimate, native: Tensor, pytorchs_own: bool) -> bool:
         low, high = estimate.interval()
         return bool(((low <= eager) & (eager <= high)).all())
     slack = _GROSS if pytorchs_own else precision_of(native.dtype).unit ** 0.5
-    if (eager - center).norm() <= slack * eager.norm():
+    if (eager - center).norm() <= slack * eager.norm() < math.inf:
         return True
     finite = eager.isfinite()
-    if not (finite & center.isfinite()).any():
-        return not finite.any()
-    beyond = (eager - center).abs() - estimate.reach()
-    # Eager's own overflow, and a NaN that is carried along, are rounding's doing.
-    unknown = finite & ~center.isfinite()
-    if unknown.sum() > finite.sum() / 2:
+    # With PyTorch's own, a NaN may be an input's, which only float64 made.
+    if not pytorchs_own and (finite & ~center.isfinite()).any():
         return False
-    known = finite & ~unknown
-    return bool(beyond[known].relu().norm() <= slack * eager[known].norm())
+    both = finite & center.isfinite()
+    beyond = (eager - center).abs() - estimate.reach()
+    return bool(beyond[both].relu().norm() <= slack * eager[both].norm())

@@ -58,17 +58,21 @@ class Ended:
     death: Death | None = None
 
 
+def may_bind() -> bool:
+    """Whether a child may be told of its parent's death. Linux takes a thread's end for that."""
+    return threading.current_thread() is threading.main_thread()
+
+
 def fork(work: Work, connection: Connection, log_path: Path, supervisor: bool) -> int:
     """Gives the child's process id."""
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError, ValueError):
             stream.flush()
-    # Linux sends the signal when the parent's thread ends, and only the main one lasts.
-    bound = threading.current_thread() is threading.main_thread()
+    bound = may_bind()
     return os.fork() or _main(work, connection, log_path, supervisor, bound)
 
 
-def spawned(descriptor: int, log_path: str, supervisor: bool) -> NoReturn:
+def spawned(descriptor: int, log_path: str, supervisor: bool, bound: bool) -> NoReturn:
     """The main of a new interpreter. Its first message is its work."""
     os.set_inheritable(descriptor, False)
     machine.use_one_thread()
@@ -76,8 +80,7 @@ def spawned(descriptor: int, log_path: str, supervisor: bool) -> NoReturn:
     def work(send: Send) -> None:
         send.connection.recv()(send)
 
-    # A spawned supervisor serves a program of the user's, which may have started it on any thread.
-    _main(work, Connection(descriptor), Path(log_path), supervisor, bound=not supervisor)
+    _main(work, Connection(descriptor), Path(log_path), supervisor, bound)
 
 
 def _main(

@@ -155,7 +155,9 @@ def wait_for_any(workers: Iterable[Worker]) -> None:
 def _spawn(descriptor: int, log_path: Path, supervisor: bool) -> int:
     """Unlike multiprocessing's, it does not run the caller's script again."""
     paths = [*map(os.path.abspath, sys.path), str(Path(etconform.__file__).parents[1])]
-    call = f"spawned({descriptor}, {str(log_path)!r}, {supervisor})"
-    words = [sys.executable, "-P", "-c", f"from {child.__name__} import spawned; {call}"]
+    code = (
+        f"import sys; sys.path[:] = {paths!r}; from {child.__name__} import spawned; "
+        f"spawned({descriptor}, {str(log_path)!r}, {supervisor}, {child.may_bind()})"
+    )
     os.set_inheritable(descriptor, True)
-    return os.posix_spawn(words[0], words, {**os.environ, "PYTHONPATH": os.pathsep.join(paths)})
+    return os.posix_spawn(sys.executable, [sys.executable, "-c", code], os.environ)

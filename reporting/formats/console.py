@@ -6,7 +6,16 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from etconform.harness.result import PYTHON_RUNTIME, Blame, GateStatus, Outcome, Result, Stage
+from etconform.harness.result import (
+    PYTHON_RUNTIME,
+    Agreement,
+    Blame,
+    GateStatus,
+    Outcome,
+    Result,
+    Segments,
+    Stage,
+)
 from etconform.reporting import files
 from etconform.reporting.analysis import model_table
 from etconform.reporting.analysis.findings import Findings
@@ -46,6 +55,16 @@ def describe_finding(count: int, smallest: Result) -> str:
     return f"{printable(tally + ' with: ' + smallest.signature)}\n{describe(smallest)}"
 
 
+def weakness(result: Result) -> str:
+    return (result.segments and result.segments.doubt) or "the budget is as wide as the output"
+
+
+def _established(segments: Segments) -> str:
+    exact = segments.agreement == Agreement.EXACT
+    how = "bit for bit" if exact else f"to {segments.agreement_snr or 0:.0f} dB, as rounding allows"
+    return f"{segments.count} segments right, and the uncut program agrees with them {how}"
+
+
 def _headline(result: Result) -> str:
     outcome = result.result
     what = (outcome.detail or outcome.name.replace("_", " ")).lower()
@@ -55,7 +74,9 @@ def _headline(result: Result) -> str:
     if result.executor not in (None, PYTHON_RUNTIME):
         notes.append(f"on {result.executor}")
     if result.weak:
-        notes.append("weak: the budget is as wide as the output")
+        notes.append(f"weak: {weakness(result)}")
+    elif outcome.passed and result.segments:
+        notes.append(_established(result.segments))
     if outcome.failed and result.standing == GateStatus.AS_EXPECTED:
         notes.append("known")
     return f"{result.case}  {result.flow}  {what}" + (f" ({', '.join(notes)})" if notes else "")
@@ -198,7 +219,9 @@ def _remarks(result: Result) -> list[str]:
     if result.packed:
         remarks.append("passed in a program shared with other samples")
     if result.weak:
-        remarks.append("weak passes, whose budget is as wide as the output")
+        remarks.append("weak passes, in which a fault could have been missed")
+    elif result.result.passed and result.segments:
+        remarks.append("passed in segments too")
     if result.executor not in (None, PYTHON_RUNTIME):
         remarks.append(f"run on {result.executor}")
     return remarks

@@ -35,6 +35,8 @@ def check(
     seed: int = 0,
     timeout: float = Settings.timeout,
     stock: bool = False,
+    segments: bool = True,
+    require_sharp: bool = False,
 ) -> Result:
     """Lowers a copy of the module, runs it in another process, and judges its outputs.
 
@@ -54,6 +56,8 @@ def check(
         seed: Of the random inputs.
         timeout: Seconds.
         stock: As `--stock`: take no shortcuts inside torch and ExecuTorch.
+        segments: False is `--segments off`: a deep network is judged by its outputs alone.
+        require_sharp: Makes a weak pass `unexpected`, so that `assert_conforms` raises.
     """
     if not callable(model):
         raise UsageError(f"the model must be a module or a function, not {type(model).__name__}")
@@ -66,10 +70,12 @@ def check(
     more = [*more_inputs, *_drawn(tuple(inputs), random_inputs, seed)]
     case = Case(model, inputs, kwargs or {}, dynamic_shapes, more, calibration_inputs)
     [declared] = [flow] if isinstance(flow, Flow) else _registered().named([flow], [])
-    options = RunOptions(seed, dict(flow_options or {}), stock=stock)
+    options = RunOptions(seed, dict(flow_options or {}), stock=stock, require_sharp=require_sharp)
     named_case = NamedCase(name or type(model).__name__, lambda: case)
     batch = Batch(declared.ready(options.flow_options), [named_case], _assess)
-    settings = Settings(seed, timeout=timeout, memory_limit=machine.memory() // 2, stock=stock)
+    settings = Settings(
+        seed, timeout=timeout, memory_limit=machine.memory() // 2, stock=stock, segments=segments
+    )
     return services.execute(Plan([batch], settings, options), declared)
 
 
@@ -79,7 +85,7 @@ def assert_conforms(
     """As `check`, but raises `AssertionError` unless the program ran and was right."""
     __tracebackhide__ = True
     result = check(model, inputs, flow, **options)
-    if not result.result.passed or result.broken:
+    if not result.result.passed or result.unexpected:
         raise AssertionError(
             describe(result if result.unexpected else replace(result, standing=None))
         )

@@ -84,7 +84,7 @@ class _Tally:
             self.no_effect += 1
             return f"{title}: left out, since it changes no bit of the output"
         self.planted += 1
-        segments = getattr(result, "segments", None)
+        segments = result.segments
         named = segments.wrong[0].modules if segments and segments.wrong else []
         judges = _objections(case)
         if result.result != Outcome.OUTPUT_MISMATCH_FAIL:

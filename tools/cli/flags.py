@@ -89,6 +89,7 @@ def add_reports(parser: argparse.ArgumentParser, default_report: str | None) -> 
     add("--junit", type=Path, metavar="FILE", help="the results, as JUnit XML")
     add("--require_run", action="store_true",
         help="exit 1 if a case is only lowered, or if none passes")  # fmt: skip
+    add("--require_sharp", action="store_true", help="exit 1 on a weak pass")
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
@@ -128,6 +129,8 @@ def add_isolation(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     add("--memory_limit", type=parsing.bounded(float, 1e-3, 1e6), metavar="GIB",
         help="for one case's process (default: half of the machine's)")  # fmt: skip
+    add("--segments", choices=("auto", "off"), default="auto",
+        help="off judges a deep network by its outputs alone (default: %(default)s)")  # fmt: skip
     add("--start_method", choices=("fork", "spawn"), default=Settings.start_method,
         help="how workers start (default: %(default)s)")  # fmt: skip
 
@@ -145,6 +148,8 @@ def options(args: argparse.Namespace) -> RunOptions:
         memory_limit=args.memory_limit,
         plugins=tuple(args.plugin),
         baseline_dir=given.get("baseline_dir"),
+        segments=args.segments != "off",
+        require_sharp=given.get("require_sharp", False),
     )
 
 
@@ -159,6 +164,7 @@ def settings(
         timeout=args.timeout or (_MODEL_SECONDS if has_models else Settings.timeout),
         memory_limit=int(args.memory_limit * 2**30) if args.memory_limit else machine.memory() // 2,
         stock=options.stock,
+        segments=options.segments,
         pte=vars(args).get("pte"),
         start_method=args.start_method,
         pack=vars(args).get("pack", 1),

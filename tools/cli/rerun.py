@@ -10,6 +10,8 @@ def command(options: RunOptions, verb: str, *words: str, program: str = "etconfo
     paths = [f"--plugin={path}" for path in options.plugins]
     if options.baseline_dir and verb != "reduce":
         paths.append(f"--baseline_dir={options.baseline_dir}")
+    if options.require_sharp and verb != "reduce":
+        paths.append("--require_sharp")
     return f"{program} {shlex.join([verb, *words, *paths, *flags(options)])}"
 
 
@@ -20,6 +22,7 @@ def flags(options: RunOptions) -> list[str]:
         "timeout": options.timeout and f"{options.timeout:g}",
         "memory_limit": options.memory_limit and f"{options.memory_limit:g}",
         "executor_command": shlex.join(options.executor_command),
+        "segments": not options.segments and "off",
         "executor": options.executor == "cpp" and "cpp",
     }
     return [

@@ -87,7 +87,7 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
             results = runner.run(batch.named_cases, batch.flow, plan.settings)
             with contextlib.closing(results):
                 for result in results:
-                    batch.assess(result)
+                    plan.assess(batch, result)
                     reports.add(result)
                     tally.add(result)
     status = AS_EXPECTED if findings_expected and tally.status == FINDING else tally.status

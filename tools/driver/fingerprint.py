@@ -44,7 +44,13 @@ def of(plan: Plan) -> dict[str, str]:
         "plugins": walk.read([*plugins, *options.plugins], users=True),
         "executor": [*options.executor_command, *walk.read(_programs(words), users=True)],
         "packages": walk.packages(),
-        "settings": [settings.stock, settings.timeout, settings.pack, options.memory_limit],
+        "settings": [
+            settings.segments,
+            settings.stock,
+            settings.timeout,
+            settings.pack,
+            options.memory_limit,
+        ],
     }
     return {
         part: hashlib.sha256(repr(list(facts)).encode()).hexdigest()[:16]

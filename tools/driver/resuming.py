@@ -25,7 +25,7 @@ def resumed(plan: Plan, header: Mapping[str, Any]) -> tuple[list[Batch], list[Re
         waiting = []
         for named_case in batch.named_cases:
             if result := earlier.get((batch.flow.name, named_case.id)):
-                batch.assess(result)
+                plan.assess(batch, result)
                 kept.append(result)
             else:
                 waiting.append(named_case)

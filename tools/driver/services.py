@@ -29,7 +29,7 @@ def execute(plan: Plan, declared: Flow) -> Result:
         _services[:] = [*(entry for entry in _services if entry[0] != key), (key, service)]
         _close(keep=_MOST_SERVICES)
         result = service.run(named_case.id, named_case.build(), plan.settings)
-    batch.assess(result)
+    plan.assess(batch, result)
     return result
 
 

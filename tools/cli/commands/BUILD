@@ -89,6 +89,7 @@ py_module(
     name = "replay",
     deps = [
         "//harness",
+        "//reporting",
         "//tools/cli:flags",
         "//tools/cli:rerun",
         "//tools/driver:catalog",

@@ -14,6 +14,7 @@ from etconform.harness.limits import Limits
 from etconform.harness.plan import Batch, RunOptions
 from etconform.harness.result import PYTHON_RUNTIME, Result
 from etconform.harness.tier import TIERS
+from etconform.reporting.report import printable
 from etconform.tools.cli import flags, rerun
 from etconform.tools.driver import catalog, execution, gates
 
@@ -75,6 +76,10 @@ def _flow(
         raise UsageError(
             f"the flow {name} is not known here, and it ran on {', '.join(map(str, own))}. "
             "Add its --plugin, or an --executor_command"
+        )
+    if not made.executor:
+        print(
+            printable(f"The flow {name} is not known here, so it runs on ExecuTorch's own runtime.")
         )
     return replaying(catalog.executing(Flow(name), made))
 

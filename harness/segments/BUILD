@@ -1,0 +1,33 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package")
+
+py_package(name = "segments")
+
+py_module(name = "cuts")
+
+py_module(
+    name = "forcing",
+    deps = [
+        "//harness/stages:reference",
+        "//harness/verdict:estimate",
+        "//harness/verdict:expected",
+        "//harness/verdict:shadow",
+    ],
+)
+
+py_module(
+    name = "network",
+    deps = [
+        ":cuts",
+        ":origins",
+        "//harness:result",
+        "//harness/stages:export",
+    ],
+)
+
+py_module(
+    name = "origins",
+    deps = [
+        ":cuts",
+        "//harness:result",
+    ],
+)

@@ -1,0 +1,38 @@
+"""Says where a graph's nodes come from in the user's model."""
+
+import operator
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch.fx import Node
+
+from etconform.harness.result import Segment
+from etconform.harness.segments.cuts import is_quantizing
+
+
+def of_segment(nodes: Iterable[Node]) -> Segment:
+    calls = [n for n in nodes if n.op == "call_function" and n.target is not operator.getitem]
+    own = [node for node in calls if not is_quantizing(node)] or calls
+    names, modules, sources = (
+        list(dict.fromkeys(filter(None, map(of, own)))) for of in (name, module, source)
+    )
+    return Segment(names, modules, sources)
+
+
+def name(node: Node) -> str:
+    target: Any = node.target
+    full = target._schema.name if isinstance(target, torch._ops.OpOverload) else target.__name__
+    return str(full if full.endswith("__") else full.removesuffix("_"))
+
+
+def module(node: Node) -> str:
+    return str([("", ""), *node.meta.get("nn_module_stack", {}).values()][-1][0])
+
+
+def source(node: Node) -> str:
+    """The innermost line that is the user's, or else the innermost."""
+    frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
+    own = [frame for frame in frames if not re.search(r"/torch/(nn|_)", frame[0])] or frames
+    return ":".join(own[-1]) if own else ""
