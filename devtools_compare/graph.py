@@ -1,15 +1,15 @@
 """A model as a row of operators, and copies of it that return the values in between."""
 
-import functools
 import operator
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from torch.fx import GraphModule, Node
 
+from etconform.harness.segments import origins
+from etconform.harness.segments.network import functional
 from etconform.harness.stages.build import InputSet
 from etconform.harness.stages.export import Exported, export_module
 from etconform.harness.stages.quantize import shapes_by_tensor
@@ -52,7 +52,9 @@ def tag(method: Exported) -> list[Operator]:
         key = key_of(node.args[0]) if node.target is operator.getitem else node.name
         _mark(node, key)
         if key == node.name:
-            operators.append(Operator(key, _name(node), _module(node), _source(node)))
+            operators.append(
+                Operator(key, origins.name(node), origins.module(node), origins.source(node))
+            )
     return operators
 
 
@@ -66,19 +68,11 @@ def tag_like(method: Exported, operators: Sequence[Operator]) -> None:
             continue
         if node.target is operator.getitem:
             _mark(node, key_of(node.args[0]))
-        elif twins := [o for o in left if (o.name, o.module) == (_name(node), _module(node))]:
+        elif twins := [
+            o for o in left if (o.name, o.module) == (origins.name(node), origins.module(node))
+        ]:
             left.remove(twins[0])
             _mark(node, twins[0].key)
-
-
-def _allow_any_strides(module: GraphModule) -> None:
-    """The reference computes attention with another kernel than the traced one, whose result
-    lies otherwise in memory."""
-    find, aten = functools.partial(module.graph.find_nodes, op="call_function"), torch.ops.aten
-    if find(target=aten.scaled_dot_product_attention.default):
-        for node in find(target=aten.view.default):
-            node.target = aten.reshape.default
-        module.recompile()
 
 
 def _mark(node: Node, key: str | None) -> None:
@@ -90,8 +84,7 @@ class Graph:
 
     def __init__(self, method: Exported) -> None:
         self.method = method
-        self.module = method.program.run_decompositions({}).module(check_guards=False)
-        _allow_any_strides(self.module)
+        self.module = functional(method)
         members: dict[str, list[Node]] = {}
         for node in self.module.graph.nodes:
             if (key := key_of(node)) and not node.is_impure():
@@ -209,20 +202,3 @@ def _with_sources(nodes: Iterable[Node]) -> set[Node]:
 
 def _is_tensor(node: Node) -> bool:
     return isinstance(node.meta.get("val"), torch.Tensor)
-
-
-def _name(node: Node) -> str:
-    target: Any = node.target
-    name = target._schema.name if isinstance(target, torch._ops.OpOverload) else target.__name__
-    return str(name if name.endswith("__") else name.removesuffix("_"))
-
-
-def _module(node: Node) -> str:
-    return str([("", ""), *node.meta.get("nn_module_stack", {}).values()][-1][0])
-
-
-def _source(node: Node) -> str:
-    """The innermost line that is the user's, or else the innermost."""
-    frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-    own = [frame for frame in frames if not re.search(r"/torch/(nn|_)", frame[0])] or frames
-    return ":".join(own[-1]) if own else ""

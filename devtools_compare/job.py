@@ -21,7 +21,7 @@ from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline import prepare
 from etconform.harness.pipeline.tracker import Tracker
-from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.result import Outcome, Result, Segment, Stage
 from etconform.harness.running import host, jobs
 from etconform.harness.stages import export, quantize
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
@@ -89,11 +89,15 @@ class _Job:
         }
         table.add_partition_times(list(rows.values()), list(map(ours.seen, rows)))
         cuts = Cuts(ours.graph, ours.calls, self.result, ours.flow, self.request.settings, self.say)
-        first = (
-            cuts.first_failing(self._first_exposed_fault() if shown else None)
-            if self.failed
-            else None
+        # Only its segments can show a fault that the budget of the outputs hides.
+        hidden = all((stats.budget_used or 0.0) <= 1 for stats in self.result.outputs)
+        segments = self.result.segments
+        segment = (
+            segments.wrong[0] if self.failed and hidden and segments and segments.wrong else None
         )
+        first = None
+        if self.failed and not segment:
+            first = cuts.first_failing(self._first_exposed_fault() if shown else None)
         values = {key: ours.exposed.get(key) or ours.traced(key) for key in rows}
         if self.failed and not shown:
             # Exposing the values hid the fault, so only those of the real program can show it.
@@ -108,7 +112,10 @@ class _Job:
             other = self._in_reference(key)
             reference = theirs.exposed.get(other) or theirs.traced(other)
             table.add_difference(row, values[key], reference, self.request.atol, self.request.rtol)
-        culprit = self._blame(rows, first, cuts)
+        wrong = self._give_causes(rows, always=bool(segment))
+        culprit = (
+            _in_segment(rows, wrong, segment) if segment else self._blame(rows, wrong, first, cuts)
+        )
         if ours.flow.quantizes:
             self._rank(rows)
         strays = [
@@ -137,14 +144,20 @@ class _Job:
             return quantization.stands_for(key, self.ours.graph, self.floats)
         return key
 
-    def _blame(self, rows: dict[str, Row], first: str | None, cuts: Cuts) -> Row | None:
-        """Gives each diverging row its cause, and finds the culprit among them."""
+    def _give_causes(self, rows: dict[str, Row], always: bool) -> set[str]:
+        """Gives the operators that are wrong on the inputs which they really got."""
         ours, wrong = self.ours, set[str]()
-        if ours.exposed and any(row.diverges for row in rows.values()):
+        if ours.exposed and (always or any(row.diverges for row in rows.values())):
             wrong = judging.wrong_on_their_inputs(ours.graph, ours.exposed, ours.calls, ours.flow)
         for key, row in rows.items():
             if row.diverges:
                 row.cause = WRONG if key in wrong else INHERITS
+        return wrong
+
+    def _blame(
+        self, rows: dict[str, Row], wrong: set[str], first: str | None, cuts: Cuts
+    ) -> Row | None:
+        ours = self.ours
         if not first:
             if self.failed:
                 self.notes.append("No cut of the graph fails as the whole model does.")
@@ -169,6 +182,20 @@ class _Job:
         snrs = quantization.snrs(self.ours.graph, self.wanted, self.floats, self.ours.calls)
         for key, rank in quantization.ranks(self.ours.graph, snrs).items():
             rows[key].quantization_sqnr, rows[key].quantization_rank = snrs[key], rank
+
+
+def _in_segment(rows: dict[str, Row], wrong: set[str], segment: Segment) -> Row | None:
+    """Its operator that is wrong by itself, or else its last."""
+    own = [
+        key
+        for key, row in rows.items()
+        if row.source in ("", *segment.sources) and row.module in ("", *segment.modules)
+    ]
+    own = [key for key in own if rows[key].operator in segment.operators] or own
+    if not (key := next(filter(wrong.__contains__, own), own[-1] if own else None)):
+        return None
+    rows[key].diverges, rows[key].cause = True, FUSED if segment.only_fused else WRONG
+    return rows[key]
 
 
 def _calls(built: BuiltCase, result: Result, method: str | None) -> list[InputSet]:

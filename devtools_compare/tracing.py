@@ -76,7 +76,7 @@ def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, tracker: T
     def note_parts(edge: Any) -> None:
         module = lower.graphs(edge)[FORWARD].graph_module
         parts.extend(_parts(module))
-        sizes.append(_debug_buffer_size(module))
+        sizes.append(0 if _has_16_bit_floats(module) else _debug_buffer_size(module))
 
     def recording(edge: Any) -> Any:
         recorded, program = copy.deepcopy(edge), serialize.to_executorch(edge, flow)
@@ -145,6 +145,12 @@ def _match(happened: list[Event], parts: list[_Part], found: Trace) -> None:
             whole = (event.name == DELEGATE_CALL) == (final.place != PORTABLE)
             if whole and final in own and final.output is not None:
                 seen.value = next(iter(event.outputs[final.output :]), None)
+
+
+def _has_16_bit_floats(module: torch.fx.GraphModule) -> bool:
+    """The runtime cannot write those to an ETDump, which then holds times alone."""
+    values = pytree.tree_leaves([node.meta.get("val") for node in module.graph.nodes])
+    return any(getattr(v, "dtype", None) in (torch.float16, torch.bfloat16) for v in values)
 
 
 def _debug_buffer_size(module: torch.fx.GraphModule) -> int:

@@ -52,7 +52,8 @@ class CutProgram:
 
     Attributes:
         segments, layers: For each output, what computes it, and how many layers in a row that has.
-        levels: For each cut, a number above that of every cut before it.
+        cuts: The numbers of those that it has, among all of the network's.
+        levels: For each of them, a number above that of every cut before it.
         finals: For each output of the uncut program, the output that stands for it, if any.
         tied: The calls on which the two may be compared.
     """
@@ -60,6 +61,7 @@ class CutProgram:
     prepared: Prepared
     segments: Sequence[Segment]
     layers: Sequence[int]
+    cuts: Sequence[int]
     levels: Sequence[int]
     finals: Sequence[int | None]
     tied: Sequence[str]

@@ -112,7 +112,7 @@ def _is_wide(model: Model, method: str) -> bool:
 def _cut_programs(
     model: Model, method: str, flow: Flow, folder: Path, failing: InputSet | None = None
 ) -> Iterator[CutProgram]:
-    """With every cut, and then, if asked for, with every other one in each of the two ways."""
+    """With every cut. Then, if asked for, two that between them fuse each layer with the next."""
     tracker, calls = Tracker.aside(), _ordinary_calls(model, method)
     first = failing or calls[0]
     alike = [call for call in calls if call is not first and _form(call) == _form(first)]
@@ -120,7 +120,7 @@ def _cut_programs(
     with tracker.stage(Stage.EXPORT):
         network = Network(model.exported[method])
     for parity in (None, 0, 1):
-        chosen = [cut for cut in network.cuts if parity in (None, cut.level % 2)]
+        chosen = [cut for cut in network.cuts if parity in (None, cut.depth % 2)]
         severed = network.severed(chosen)
         cut = _answered(model, network, severed, judged, flow, tracker)
         own_folder = Path(tempfile.mkdtemp(dir=folder))
@@ -134,6 +134,7 @@ def _cut_programs(
             prepared,
             severed.segments,
             severed.layers,
+            [number for number, cut in enumerate(network.cuts) if cut in chosen],
             [cut.level for cut in chosen],
             [place.get(node) for node in network.returned],
             [call.name for call in judged if any(call is other for other in fresh)],

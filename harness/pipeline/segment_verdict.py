@@ -168,8 +168,9 @@ def _changed_by_fusing(single: _Run, doubles: Sequence[_Run]) -> Iterator[Segmen
 def _first_difference(single: _Run, double: _Run, name: str) -> tuple[int, int, int] | None:
     """How many values agreed before it, and its place among the outputs of each."""
     ours, theirs = single.program, double.program
-    kept = [at for at, level in enumerate(ours.levels) if level in theirs.levels]
-    places = sorted(((at, own) for own, at in enumerate(kept)), key=lambda p: ours.levels[p[0]])
+    places = sorted(
+        ((at, own) for own, at in enumerate(theirs.cuts)), key=lambda p: ours.levels[p[0]]
+    )
     ends = zip(ours.finals, theirs.finals, strict=True)
     places += [(at, own) for at, own in ends if at is not None and own is not None]
     for agreed, (at, own) in enumerate(places):

@@ -32,13 +32,15 @@ _MOVES = _names(
 
 @dataclass(frozen=True)
 class Cut:
-    """A value to cut at. Its `level` is 1 more than that of any cut before it.
+    """A value to cut at. Its `level` is 1 more than that of any cut before it, and its `depth`
+    is the most layers in a row before it.
 
     A quantized value is a `quantize` node, and leaves and enters a program through `dequantize`.
     """
 
     node: Node
     level: int
+    depth: int
     dequantize: Node | None = None
 
 
@@ -71,6 +73,7 @@ def choose(module: GraphModule, state: set[Node]) -> list[Cut]:
     """
     # Values that depend on the inputs, with the highest cut before each.
     levels: dict[Node, int] = {}
+    depths: dict[Node, int] = {}
     # Those that arithmetic has touched since that cut, and those that a layer has.
     rounded, after_layer, cuts = set[Node](), set[Node](), []
     for node in module.graph.nodes:
@@ -78,6 +81,7 @@ def choose(module: GraphModule, state: set[Node]) -> list[Cut]:
         if not (sources or node in state or node.op == "placeholder"):
             continue
         levels[node] = max((levels[source] for source in sources), default=0)
+        depths[node] = max((depths[source] for source in sources), default=0) + is_layer(node)
         if rounded.intersection(sources) or not (_moves(node) or is_quantizing(node)):
             rounded.add(node)
         if is_layer(node) or after_layer.intersection(sources):
@@ -88,7 +92,7 @@ def choose(module: GraphModule, state: set[Node]) -> list[Cut]:
         wanted = node in after_layer or len(_readers(node)) > 1 or _feeds_a_layer(node)
         if dequantize or (wanted and _is_held(node, levels)):
             levels[node] += 1
-            cuts.append(Cut(node, levels[node], dequantize))
+            cuts.append(Cut(node, levels[node], depths[node], dequantize))
             rounded.discard(node)
             after_layer.discard(node)
     return cuts

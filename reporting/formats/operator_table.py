@@ -51,7 +51,7 @@ def lines(records: Records) -> Iterator[str]:
     yield from aligned(rows)
 
 
-def conclusions(records: Records, failed: bool) -> Iterator[str]:
+def conclusions(records: Records, failed: bool, weak: bool = False) -> Iterator[str]:
     ranked = [(r["quantization_rank"], n) for n, r in enumerate(records) if r["quantization_rank"]]
     for rank, number in sorted(ranked)[:_WORST_LAYERS]:
         sqnr = cell(records[number]["quantization_sqnr"])
@@ -60,8 +60,14 @@ def conclusions(records: Records, failed: bool) -> Iterator[str]:
     for number, record in culprits:
         source = f" ({cell(record['source'])})" if record["source"] else ""
         yield f"First culprit: {_named(number, record)}{source}: {record['cause']}."
-    if not culprits:
-        yield "The model fails, and no operator was found." if failed else "The model is right."
+    if culprits:
+        return
+    if failed:
+        yield "The model fails, and no operator was found."
+    elif weak or any(record["diverges"] for record in records):
+        yield "The model passes, but that does not show every operator to be right."
+    else:
+        yield "The model is right."
 
 
 def _named(number: int, record: Mapping[str, Any]) -> str:

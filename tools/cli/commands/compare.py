@@ -44,7 +44,10 @@ def main(args: argparse.Namespace) -> int:
     if found.result.internal_error:
         raise InternalError(found.result.internal_error)
     records, failed = found.records(), found.result.result.failed
-    remarks = [*map(printable, found.notes), *operator_table.conclusions(records, failed)]
+    remarks = [
+        *map(printable, found.notes),
+        *operator_table.conclusions(records, failed, found.result.weak),
+    ]
     if args.csv:
         operator_table.write_csv(records, args.csv)
     if args.html:
