@@ -183,6 +183,7 @@ py_module(
         "//harness/stages:reference",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
+        "//harness/verdict:precision",
     ],
 )
 

@@ -28,6 +28,7 @@ from etconform.harness.stages import reference
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected
+from etconform.harness.verdict.precision import FLOAT32
 
 # A fault in one layer is often a hundredth of its size by the time that it reaches the output.
 _SHARP = 1e-3
@@ -38,13 +39,13 @@ def networks(
     prepared: Prepared, model: Model, flow: Flow, settings: Settings, folder: Path
 ) -> list[CutNetwork]:
     """Those that a sharp pass needs. Only for a bundle are their programs made at once."""
-    if not model.exported and any(_is_wide(model, method) for method in prepared.methods):
+    if not model.exported and any(_is_wide(model, flow, method) for method in prepared.methods):
         try:
             model = prepare.traced(model, Tracker.aside())
         except Failure:
             return [CutNetwork(doubt="it cannot be exported, and so cannot be cut")]
     found = []
-    for method in filter(functools.partial(_is_wide, model), _deep_methods(model)):
+    for method in filter(functools.partial(_is_wide, model, flow), _deep_methods(model)):
         programs = _cut_programs(model, method, flow, folder)
         if not settings.segments:
             found.append(SWITCHED_OFF)
@@ -99,14 +100,18 @@ def _deep_methods(model: Model) -> list[str]:
     return [name for name, graph in graphs.items() if sum(map(cuts.layers_in, graph.nodes)) > 1]
 
 
-def _is_wide(model: Model, method: str) -> bool:
-    """Whether its budget could hide a fault in one layer."""
-    return any(
-        expected.budget_share is None or expected.budget_share > _SHARP
+def _is_wide(model: Model, flow: Flow, method: str) -> bool:
+    """Whether its budget could hide a fault in one layer. Under float32's precision, any could."""
+    graph = model.exported[method].program.graph if model.exported else None
+    if flow.precision.bits < FLOAT32.bits or (graph and any(map(cuts.is_coarse, graph.nodes))):
+        return True
+    shares = (
+        expected.budget_share
         for call in _ordinary_calls(model, method)[:1]
         for expected in model.expected[call.name]
         if expected.values.size and expected.dtype != "NoneType"
     )
+    return any(share is None or share > _SHARP for share in shares)
 
 
 def _cut_programs(

@@ -48,13 +48,13 @@ def deep():
 @pytest.mark.parametrize("wreck", [torch.zeros_like, lambda y: y.roll(1, -1), torch.neg])
 def test_a_deep_networks_signal_must_survive_any_budget(run, wreck):
     flow = Flow("half", precision=FLOAT16, executor=Changing(change=wreck))
-    result = run(flow, Settings(blame=False), deep=deep)["deep"]
+    result = run(flow, Settings(blame=False, segments=False), deep=deep)["deep"]
     assert result.result == Outcome.OUTPUT_MISMATCH_FAIL
     assert "the signal is lost" in result.error
 
 
 def test_its_pass_says_that_it_is_weak(run):
-    assert run(Flow("half", precision=FLOAT16), deep=deep)["deep"].weak
+    assert run(Flow("half", precision=FLOAT16), Settings(segments=False), deep=deep)["deep"].weak
 
 
 def test_a_chaotic_network_is_not_judged(run):

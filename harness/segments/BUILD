@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "segments")
 
@@ -29,5 +29,13 @@ py_module(
     deps = [
         ":cuts",
         "//harness:result",
+    ],
+)
+
+py_unit_test(
+    name = "segments_test",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
     ],
 )

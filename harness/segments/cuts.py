@@ -58,6 +58,12 @@ def is_quantizing(node: Node) -> bool:
     return name_of(node).startswith(("quantize_", "dequantize_", "choose_qparams"))
 
 
+def is_coarse(node: Node) -> bool:
+    """Whether it rounds a value to integers or to 16 bits."""
+    dtype = getattr(node.meta.get("val"), "dtype", None)
+    return name_of(node).startswith("quantize_") or dtype in (torch.float16, torch.bfloat16)
+
+
 def layers_in(node: Node) -> int:
     """Those that a node stands for, in the bodies of control flow too."""
     if node.op == "get_attr":

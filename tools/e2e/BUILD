@@ -162,3 +162,10 @@ py_unit_test(
         "//tools/cli:app",
     ],
 )
+
+py_unit_test(
+    name = "segments_test",
+    size = "large",
+    data = ["//tools/example_runner"],
+    deps = ["//tools/cli:app"] + _BUILT_IN,
+)

@@ -1,0 +1,139 @@
+"""Faults that the budget of a deep network's output hides, on the real runtime."""
+
+import ctypes
+import dataclasses
+
+import pytest
+import torch
+from torch import nn
+
+from etconform.backends.xnnpack.flows import FLOWS
+from etconform.harness.case import Case
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.result import Agreement, Outcome, Result
+from etconform.harness.segments.network import Network
+from etconform.harness.settings import Settings
+from etconform.harness.stages.build import InputSet
+from etconform.harness.stages.export import export_module
+
+XNNPACK, DYNAMIC_INT8, STATIC_INT8 = FLOWS[:3]
+QUICK = Settings(blame=False)
+
+
+class Residual(nn.Module):
+    """Each layer adds little to the output."""
+
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(32, 32) for _ in range(3))
+
+    def forward(self, x):
+        for layer in self.layers:
+            x = x + layer(x).relu() / 64
+        return x
+
+
+def half():
+    return Case(Residual().half(), [torch.randn(8, 32).half()])
+
+
+def misreading(name):
+    def lower(exported):
+        """Makes the weight larger in every program that has it."""
+        from executorch.exir import to_edge_transform_and_lower
+
+        program = exported["forward"].program
+        program.state_dict[name] = nn.Parameter(program.state_dict[name] * 1.05)
+        return to_edge_transform_and_lower(program, partitioner=XNNPACK.partitioners())
+
+    return dataclasses.replace(XNNPACK, lower=lower)
+
+
+@dataclasses.dataclass(frozen=True)
+class Spoiling(PythonRuntime):
+    """Changes the outputs of the uncut program, or those of its cut copies."""
+
+    uncut: object = list
+    cut: object = list
+
+    def load(self, program):
+        loaded = super().load(program)
+        change = self.cut if program.calls[0].leaves()[1:] else self.uncut
+        return lambda method, inputs: change(loaded(method, inputs))
+
+
+def test_a_layer_is_not_cut_from_its_norm_or_its_activation():
+    block = nn.Sequential(nn.Conv2d(2, 2, 1), nn.BatchNorm2d(2), nn.ReLU(inplace=True))
+    model = nn.Sequential(block, nn.Identity(), nn.Linear(2, 3), nn.LayerNorm(3)).eval()
+    network = Network(export_module(model, InputSet("only", (torch.ones(1, 2, 2, 2),)), None))
+    segments = network.severed(network.cuts).segments
+    assert [s.modules for s in segments] == [["0.0", "0.1", "0.2"], ["2"], ["3"]]
+
+
+def test_a_fault_that_the_output_hides_is_named(run):
+    flow = misreading("layers.1.weight")
+    off = run(flow, Settings(segments=False), case=half)["case"]
+    assert (off.result, off.weak) == (Outcome.SUCCESS, True)
+    result = run(flow, QUICK, case=half)["case"]
+    [wrong] = result.segments.wrong
+    assert result.failing_sets == {"inputs": Outcome.OUTPUT_MISMATCH_FAIL}
+    assert wrong.operators == ["aten::linear", "aten::relu"] and "layers.1" in wrong.modules
+    assert wrong.sources[0].startswith(__file__) and str(wrong) in result.error
+    assert Result.from_json(result.to_json()) == result
+
+
+@pytest.mark.parametrize("flow", [DYNAMIC_INT8, STATIC_INT8], ids=lambda flow: flow.name)
+def test_a_right_network_passes_sharply(run, flow):
+    result = run(flow, case=lambda: Case(Residual(), [torch.randn(8, 32)]))["case"]
+    assert (result.result, result.weak) == (Outcome.SUCCESS, False), result.segments
+    assert result.segments.count > 3 and result.segments.agreement == Agreement.EXACT
+
+
+def test_float32_needs_no_segments(run):
+    result = run(XNNPACK, case=lambda: Case(Residual(), [torch.randn(8, 32)]))["case"]
+    assert (result.result, result.weak, result.segments) == (Outcome.SUCCESS, False, None)
+
+
+def test_state_and_dynamic_shapes_are_cut_too(run):
+    class Remembering(Residual):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("last", torch.zeros(32))
+
+        def forward(self, x):
+            y = super().forward(x + self.last)
+            self.last.copy_(y[0])
+            return y.view(x.shape[0], 2, 16)
+
+    def case():
+        first, *more = ([torch.randn(rows, 32).half()] for rows in (4, 2, 4))
+        shapes = [{0: torch.export.Dim("rows", max=8)}]
+        return Case(Remembering().half(), first, {}, shapes, more)
+
+    result = run(XNNPACK, case=case)["case"]
+    assert (result.result, result.weak) == (Outcome.SUCCESS, False), result.segments
+
+
+def test_a_fault_of_the_uncut_program_alone_fails(run):
+    executor = Spoiling(uncut=lambda outputs: [outputs[0] * 1.001])
+    result = run(dataclasses.replace(XNNPACK, executor=executor), QUICK, case=half)["case"]
+    assert result.result == Outcome.OUTPUT_MISMATCH_FAIL and "the uncut program" in result.error
+
+
+def one_bit_off(output):
+    output.view(torch.int16)[0, 0] += 1
+    return output
+
+
+@pytest.mark.parametrize(
+    ("executor", "doubt"),
+    [
+        (Spoiling(cut=lambda outputs: ctypes.string_at(0)), "SIGSEGV"),
+        (Spoiling(cut=lambda outputs: [output * 2 for output in outputs]), "only a cut copy"),
+        (Spoiling(uncut=lambda outputs: [one_bit_off(outputs[0])]), "differs from its segments"),
+    ],
+)
+def test_what_was_not_established_leaves_the_pass_weak(run, executor, doubt):
+    result = run(dataclasses.replace(XNNPACK, executor=executor), QUICK, case=half)["case"]
+    assert (result.result, result.stage, result.weak) == (Outcome.SUCCESS, "compare", True)
+    assert doubt in result.segments.doubt

@@ -1,0 +1,88 @@
+"""Segments through the commands: flags, bundles, a user's own program, and `compare`."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+NETWORK = """
+import torch
+from torch import nn
+
+class Residual(nn.ModuleList):
+    def forward(self, x):
+        for layer in self:
+            x = x + layer(x) / 64
+        return x
+
+def model():
+    torch.manual_seed(0)
+    return Residual(nn.Linear(32, 32) for _ in range(3)).half()
+
+def inputs():
+    return (torch.linspace(-2, 2, 256).view(8, 32).half(),)
+"""
+MISREADS = """
+def flow():
+    import dataclasses
+    from etconform.backends.xnnpack.flows import FLOWS
+    from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
+
+    compile_partition = XnnpackBackend.preprocess
+
+    def faulty(partition, specs):
+        if "1.weight" in partition.state_dict:
+            partition.state_dict["1.weight"] = nn.Parameter(partition.state_dict["1.weight"] * 1.05)
+        return compile_partition(partition, specs)
+
+    XnnpackBackend.preprocess = faulty
+    return dataclasses.replace(FLOWS[0], name="misreads")
+"""
+WITHOUT_TORCH = """
+import sys
+class Refuse:
+    def find_spec(self, name, *rest):
+        assert name != "torch", "torch was imported"
+sys.meta_path.insert(0, Refuse())
+from etconform.tools import cli
+cli.main()
+"""
+
+
+def test_a_replay_is_as_sharp_with_no_torch(etconform):
+    Path("net.py").write_text(NETWORK + MISREADS)
+    ran = etconform("check", "net.py", "--artifact_dir=b")
+    assert ran.status == 1 and "segment aten::linear in 1 (" in ran.output, ran.output
+    for flags in ([], ["--executor=cpp"]):
+        replay = [sys.executable, "-c", WITHOUT_TORCH, "replay", "b", *flags]
+        again = subprocess.run(replay, capture_output=True, text=True)
+        assert again.returncode == 1 and "segment aten::linear in 1 (" in again.stdout, again
+    assert etconform("replay", "b", "--segments=off").status == 0
+    weak = etconform("replay", "b", "--segments=off", "--require_sharp")
+    assert weak.status == 1 and "WEAK PASS" in weak.output
+    next(Path("b").rglob("cut0/data.bin")).write_bytes(b"")
+    assert etconform("replay", "b").status == 2
+
+
+def test_a_users_program_is_sharp_only_if_ours_agrees(etconform):
+    Path("net.py").write_text(NETWORK)
+    Path("wrong.py").write_text(NETWORK + MISREADS)
+    etconform("check", "net.py", "-l", "xnnpack", "--segments=off", "--artifact_dir=right")
+    etconform("check", "wrong.py", "--segments=off", "--artifact_dir=wrong")
+
+    def check(folder, *flags):
+        program = next(Path(folder).rglob("program.pte"))
+        return etconform("check", "net.py", f"--pte={program}", "--require_sharp", *flags)
+
+    assert check("right", "-l", "xnnpack").status == 0
+    for ran, reason in (
+        (check("right"), "cannot be cut"),
+        (check("wrong", "-lxnnpack"), "not those"),
+    ):
+        assert ran.status == 1 and "WEAK PASS" in ran.output and reason in ran.output, ran.output
+
+
+def test_compare_names_the_layer_that_only_its_segment_shows(etconform):
+    Path("net.py").write_text(NETWORK + MISREADS)
+    ran = etconform("compare", "net.py")
+    assert ran.status == 1 and "aten::linear in 1 (" in ran.output.splitlines()[-1], ran.output
+    assert "flatc" not in ran.output and "There is no ETDump" not in ran.output
