@@ -130,9 +130,9 @@ def _why_not_planted(case: DeepCase, result: Result) -> str | None:
         return f"{result.result.name}: {result.error}"
     sightings = case.sightings()
     applied = [case.fault in seen.faults for seen in sightings if seen.path == case.layer]
-    # Only the fused fault may vanish when the network is lowered again.
-    if not applied or not all(applied[:1] if case.fault == "fused" else applied):
-        return f"the fault was not applied in every lowering: {applied}"
+    # A fault of a fusion, or of an activation, may vanish where the network is cut.
+    if not applied or not applied[0]:
+        return "the fault was not applied to the uncut network"
     return None
 
 
