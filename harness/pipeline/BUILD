@@ -158,6 +158,7 @@ py_module(
 
 py_unit_test(
     name = "trust_test",
+    size = "large",
     deps = [
         "//backends/xnnpack",
         "//harness",

@@ -34,6 +34,7 @@ py_module(
 
 py_unit_test(
     name = "segments_test",
+    size = "large",
     deps = [
         "//backends/xnnpack",
         "//harness",
