@@ -113,6 +113,8 @@ def expectations(
                 if input_set.origin == Origin.EXTREME:
                     continue
                 raise
+            if not torch.equal(random_state, torch.get_rng_state()):
+                raise NoReference("the model draws random numbers, so it has no one right output")
             drawn = input_set.origin == Origin.EXTREME
             if arithmetic and drawn and not _in_range(outputs, arithmetic.precision):
                 continue
@@ -122,8 +124,6 @@ def expectations(
             expected[input_set.name] = own
             if all(output is None for output in outputs):
                 raise NoReference(f"{input_set.method} returns nothing to compare")
-    if not torch.equal(random_state, torch.get_rng_state()):
-        raise NoReference("the model draws random numbers, so it has no one right output")
     return expected
 
 
