@@ -137,7 +137,7 @@ def _find_runner() -> str | None:
     beside = Path(__file__).parents[2] / "tools/example_runner/example_runner"
     if named := os.environ.get(RUNNER):
         return os.path.abspath(named)
-    return shutil.which(beside) or shutil.which(beside.name)
+    return shutil.which(str(beside)) or shutil.which(beside.name)
 
 
 @functools.cache

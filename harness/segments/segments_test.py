@@ -15,6 +15,7 @@ from etconform.harness.segments.network import Network
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import InputSet
 from etconform.harness.stages.export import export_module
+from etconform.harness.verdict.precision import BFLOAT16
 
 XNNPACK, DYNAMIC_INT8, STATIC_INT8 = FLOWS[:3]
 QUICK = Settings(blame=False)
@@ -115,8 +116,11 @@ def test_state_and_dynamic_shapes_are_cut_too(run):
 
 
 def test_a_fault_of_the_uncut_program_alone_fails(run):
-    executor = Spoiling(uncut=lambda outputs: [outputs[0] * 1.001])
-    result = run(dataclasses.replace(XNNPACK, executor=executor), QUICK, case=half)["case"]
+    """It computes far better than it declares, so the budget of its output has room to spare."""
+    executor = Spoiling(uncut=lambda outputs: [outputs[0] * 1.028])
+    flow = dataclasses.replace(XNNPACK, executor=executor, precision=BFLOAT16)
+    result = run(flow, QUICK, case=lambda: Case(Residual(), [torch.randn(8, 32)]))["case"]
+    assert result.outputs[0].budget_used < 1
     assert result.result == Outcome.OUTPUT_MISMATCH_FAIL and "the uncut program" in result.error
 
 
