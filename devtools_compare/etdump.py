@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from etconform.harness import data_files
 from etconform.harness.errors import UsageError
 from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime
 from etconform.harness.executors import command
@@ -31,12 +32,16 @@ class Dumping(Executor):
             if self.size:
                 words += [f"-debug_output_path={data}", f"-debug_buffer_size={self.size}"]
                 words += ["-dump_intermediate_outputs"]
-            return lambda method, inputs: self._through_runner(words)
+            return lambda method, inputs: self._through_runner(words, program)
         from executorch.runtime import Runtime
 
-        loaded = Runtime.get().load_program(
-            program.path.read_bytes(), enable_etdump=True, debug_buffer_size=self.size
-        )
+        with data_files.as_one(program.data_files) as weights:
+            loaded = Runtime.get().load_program(
+                program.path.read_bytes(),
+                enable_etdump=True,
+                debug_buffer_size=self.size,
+                data_path=weights,
+            )
 
         def call(method: str, inputs: object) -> list[object]:
             loaded.load_method(method).execute(inputs)
@@ -45,9 +50,11 @@ class Dumping(Executor):
 
         return call
 
-    def _through_runner(self, words: list[str]) -> list[object]:
+    def _through_runner(self, words: list[str], program: Program) -> list[object]:
         assert self.runner
-        if (ended := self.runner.call(*words)).returncode:
+        with data_files.as_one(program.data_files) as weights:
+            ended = self.runner.call(*words, *([f"-data_path={weights}"] if weights else []))
+        if ended.returncode:
             last_line = ended.stdout.strip().rpartition("\n")[2]
             raise RuntimeError(f"the runner exited with {ended.returncode}: {last_line}")
         return []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from etconform.harness import machine
+from etconform.harness import data_files, machine
 from etconform.harness.result import PYTHON_RUNTIME
 
 # Takes a method's name and its flat inputs. Gives the inputs that it changed, then its outputs.
@@ -34,6 +34,7 @@ class Program:
 
     `calls` are those that will be made, in order, for an executor that makes them all at once.
     After a failure the program is loaded again, and they start at `first_call`.
+    `data_files` are the `.ptd` files that it must be loaded with.
     """
 
     path: Path
@@ -41,6 +42,7 @@ class Program:
     lowered: dict[str, Any] | None = None
     calls: Sequence[Call] = ()
     first_call: int = 0
+    data_files: tuple[Path, ...] = ()
 
     def laid_out(self, method: str, inputs: Sequence[Any]) -> list[Any]:
         """As raw values, in the order in memory that the method was exported with."""
@@ -131,7 +133,8 @@ class PythonRuntime(Executor):
 
         # A worker has one core.
         portable_lib._unsafe_reset_threadpool(1)
-        loaded = _runtime().load_program(program.path)
+        with data_files.as_one(program.data_files) as data:
+            loaded = _runtime().load_program(program.path, data_path=data)
         if absent := set(program.methods) - loaded.method_names:
             raise LookupError(f"the program has no method {', '.join(sorted(absent))}")
         for method in program.methods:

@@ -33,6 +33,7 @@ class Prepared:
         kernels: Those that it asks the runtime for.
         calls: They are made in order, on one loaded program.
         graphs: Each method's lowered graph, for a simulator. A bundle does not hold them.
+        data_files: The `.ptd` files that hold what the program does not.
     """
 
     program: Path
@@ -41,3 +42,4 @@ class Prepared:
     calls: Sequence[PreparedCall]
     requirements: Requirements
     graphs: dict[str, Any] | None = None
+    data_files: tuple[Path, ...] = ()

@@ -18,6 +18,7 @@ class Settings:
         blame: Whether to ask the layers beneath a failure whose fault it is.
         artifact_dir: The replay bundle that programs are stored in.
         model_jobs: How many of the `jobs` may be whole models.
+        ptd: The data files of `pte`.
     """
 
     seed: int = 0
@@ -31,3 +32,4 @@ class Settings:
     blame: bool = True
     artifact_dir: Path | None = None
     model_jobs: int = 1
+    ptd: tuple[Path, ...] = ()

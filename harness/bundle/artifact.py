@@ -1,6 +1,6 @@
 """One program of a replay bundle, with its calls and their expected outputs. Nothing is pickled.
 
-`calls.json` holds the digests of the other two files, and a result holds the digest of that.
+`calls.json` holds the digests of the other files, and a result holds the digest of that.
 """
 
 import dataclasses
@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from etconform.harness import data_files
 from etconform.harness.prepared import Prepared, PreparedCall
 from etconform.harness.requirements import Requirements
 from etconform.harness.result import Result
@@ -35,6 +36,7 @@ class _Artifact:
     terms: Requirements
     calls: Sequence[PreparedCall]
     digests: Mapping[str, str]
+    data_files: Sequence[str] = ()
 
 
 # Bundles hold these names, whatever the classes are called.
@@ -64,7 +66,8 @@ def store(folder: Path, prepared: Prepared) -> str:
     record = blob.encoded(_Artifact(prepared.methods, kernels, prepared.requirements, calls, {}))
     shutil.copyfile(prepared.program, folder / _PROGRAM)
     (folder / _DATA).write_bytes(blob.data)
-    record["digests"] = {name: digest_of(folder / name) for name in (_PROGRAM, _DATA)}
+    record["data_files"] = names = data_files.copy(prepared.data_files, folder)
+    record["digests"] = {name: digest_of(folder / name) for name in (_PROGRAM, _DATA, *names)}
     (folder / _CALLS).write_text(json.dumps(record, allow_nan=False))
     return digest_of(folder / _CALLS)
 
@@ -80,9 +83,9 @@ def verify(folder: Path, digest: str) -> None:
             raise ValueError(f"{folder / name}: {error.strerror}") from None
 
     check(_CALLS, digest)
-    digests = json.loads((folder / _CALLS).read_bytes())["digests"]
-    for name in (_PROGRAM, _DATA):
-        check(name, digests[name])
+    record = json.loads((folder / _CALLS).read_bytes())
+    for name in (_PROGRAM, _DATA, *record.get("data_files", ())):
+        check(name, record["digests"][name])
 
 
 def read(folder: Path) -> Prepared:
@@ -99,7 +102,8 @@ def read(folder: Path) -> Prepared:
         return _RECORDS[kind](**record) if kind else record
 
     stored = json.loads((folder / _CALLS).read_bytes(), object_hook=decoded)
-    return Prepared(folder / _PROGRAM, stored.methods, stored.kernels, stored.calls, stored.terms)
+    parts = (folder / _PROGRAM, stored.methods, stored.kernels, stored.calls, stored.terms)
+    return Prepared(*parts, data_files=tuple(folder / name for name in stored.data_files))
 
 
 class _Blob:

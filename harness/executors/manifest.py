@@ -5,16 +5,20 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from etconform.harness import data_files
 from etconform.harness.executor import CannotRun, Program
 from etconform.harness.verdict.raw import RawTensor
 
-FORMAT = 1
+# Format 2 adds `data` lines. Only a program with data files is given it, so older commands go on.
+FORMAT = 2
 _READERS: dict[str, Any] = {"int": int, "float": float, "bool": lambda word: bool(int(word))}
 
 
 def write(program: Program, folder: Path) -> None:
     shutil.copyfile(program.path, folder / "program.pte")
-    lines = [f"format {FORMAT}", *(f"method {method}" for method in program.methods)]
+    data = data_files.copy(program.data_files, folder)
+    lines = [f"format {FORMAT if data else 1}", *(f"data {name}" for name in data)]
+    lines += [f"method {method}" for method in program.methods]
     for number, call in enumerate(program.calls[program.first_call :]):
         lines.append(f"call {call.method}")
         for place, value in enumerate(program.laid_out(call.method, call.leaves())):

@@ -40,7 +40,7 @@ def run_program(prepared: Prepared, executor: Executor, tracker: Tracker) -> Ite
     calls = [call.converted(_own_copy) for call in prepared.calls]
     if executor.needs_torch:
         calls = [call.converted(raw.to_torch) for call in calls]
-    program = Program(prepared.program, prepared.methods, prepared.graphs, calls)
+    program = Program(prepared.program, prepared.methods, prepared.graphs, calls, 0, prepared.data_files)
     tracker.result.executor = executor.name
     with tracker.stage(Stage.LOAD):
         if lacking := executor.lacking(prepared.kernels):

@@ -18,6 +18,7 @@ namespace {
 
 namespace schema = bundled_program_flatbuffer;
 using executorch::etdump::ETDumpGen;
+using executorch::extension::BufferDataLoader;
 using executorch::runtime::EventTracerDebugLogLevel;
 
 constexpr size_t kAlignment = 64;
@@ -119,9 +120,12 @@ void RunBundled(const Flags& flags) {
                                              ? EventTracerDebugLogLevel::kIntermediateOutputs
                                              : EventTracerDebugLogLevel::kProgramOutputs);
   }
-  Session session(std::make_unique<executorch::extension::BufferDataLoader>(
-                      bundle.program()->data(), bundle.program()->size()),
-                  std::unique_ptr<ETDumpGen>(tracer));
+  const bool has_data = !flags.data_path.empty();
+  const auto data = has_data ? ReadFile(flags.data_path) : std::vector<uint8_t>();
+  Session session(std::make_unique<Module>(
+      std::make_unique<BufferDataLoader>(bundle.program()->data(), bundle.program()->size()),
+      nullptr, nullptr, std::unique_ptr<ETDumpGen>(tracer),
+      has_data ? std::make_unique<BufferDataLoader>(data.data(), data.size()) : nullptr));
   session.Load(method);
   const Values inputs = ValuesOf(test_set.inputs());
   const auto outputs = session.Run(method, inputs);

@@ -12,6 +12,7 @@ const char kUsage[] = R"(Usage: example_runner [FLAGS]   runs a bundled program
        example_runner FOLDER    serves etconform's --executor_command
 
   -bundled_program_path FILE   default: model_bundled.bpte
+  -data_path FILE              the program's .ptd file, if it has one
   -testset_idx N               which of its first method's test sets (default: 0)
   -output_verification         checks the outputs, within -rtol (1e-3) and -atol (1e-5)
   -print_output                prints the outputs
@@ -54,6 +55,7 @@ Flags ParseFlags(int argc, char** argv) {
   const std::map<std::string, std::variant<std::string*, size_t*, double*, bool*>> known = {
       {"atol", &flags.atol},
       {"bundled_program_path", &flags.bundled_program_path},
+      {"data_path", &flags.data_path},
       {"debug_buffer_size", &flags.debug_buffer_size},
       {"debug_output_path", &flags.debug_output_path},
       {"dump_intermediate_outputs", &flags.dump_intermediate_outputs},

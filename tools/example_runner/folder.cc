@@ -1,9 +1,9 @@
 #include "tools/example_runner/folder.h"
 
-#include <executorch/extension/data_loader/mmap_data_loader.h>
 #include <executorch/extension/threadpool/threadpool_guard.h>
 
 #include <algorithm>
+#include <fstream>
 #include <iomanip>
 #include <map>
 #include <sstream>
@@ -15,7 +15,6 @@
 namespace example_runner {
 namespace {
 
-using executorch::extension::MmapDataLoader;
 using std::filesystem::path;
 
 const std::map<std::string, ScalarType> kDtypes = {
@@ -43,6 +42,7 @@ struct Call {
 };
 
 struct Manifest {
+  std::vector<std::string> data_files;
   std::vector<std::string> methods;
   std::vector<Call> calls;
 };
@@ -88,19 +88,28 @@ bool ReadValue(const std::string& kind, const std::string& word, std::istream& w
   return true;
 }
 
+std::string Readable(const path& file) {
+  if (!std::filesystem::is_regular_file(file) || !std::ifstream(file)) {
+    throw Failure(kWrongUse, "cannot read " + file.string());
+  }
+  return file.string();
+}
+
 Manifest ReadManifest(const path& folder) {
   const auto bytes = ReadFile(folder / "manifest.txt");
   std::istringstream lines(std::string(bytes.begin(), bytes.end()));
   std::string line;
-  if (!std::getline(lines, line) || line != "format 1") {
-    throw Failure(kWrongUse, "manifest.txt does not start with 'format 1'");
+  if (!std::getline(lines, line) || (line != "format 1" && line != "format 2")) {
+    throw Failure(kWrongUse, "manifest.txt does not start with 'format 1' or 'format 2'");
   }
   Manifest manifest;
   while (std::getline(lines, line)) {
     std::istringstream words(line);
     std::string kind, word;
     words >> kind >> word;
-    if (kind == "method") {
+    if (kind == "data") {
+      manifest.data_files.push_back(Readable(folder / word));
+    } else if (kind == "method") {
       manifest.methods.push_back(word);
     } else if (kind == "call") {
       manifest.calls.push_back({word, {}});
@@ -151,12 +160,16 @@ void RunFolder(const path& folder) {
   const Manifest manifest = ReadManifest(folder);
   // The harness gives each case one core.
   const executorch::extension::threadpool::NoThreadPoolGuard one_thread;
-  const path program = folder / "program.pte";
-  auto loader = MmapDataLoader::from(program.c_str(), MmapDataLoader::MlockConfig::NoMlock);
-  if (!loader.ok()) {
-    throw Failure(kWrongUse, "cannot read " + program.string());
+  const auto open = [&](bool share_arenas) {
+    return Session(std::make_unique<Module>(Readable(folder / "program.pte"), manifest.data_files,
+                                            Module::LoadMode::Mmap, nullptr, nullptr, nullptr,
+                                            share_arenas));
+  };
+  Session session = open(false);
+  // Not always: in shared arenas, one method overwrites the state that another keeps to itself.
+  if (manifest.methods.size() > 1 && session.HasSharedState(manifest.methods.front())) {
+    session = open(true);
   }
-  Session session(std::make_unique<MmapDataLoader>(std::move(*loader)), nullptr);
   for (const std::string& method : manifest.methods) {
     session.Load(method);
   }

@@ -83,15 +83,19 @@ void Values::AddTensor(ScalarType type, std::vector<int32_t> sizes, std::vector<
   list.emplace_back(*tensors.back());
 }
 
-Session::Session(std::unique_ptr<runtime::DataLoader> program,
-                 std::unique_ptr<runtime::EventTracer> tracer)
-    : module_(std::move(program), nullptr, nullptr, std::move(tracer)) {
+Session::Session(std::unique_ptr<Module> module) : module_(std::move(module)) {
   const auto thoroughly = runtime::Program::Verification::InternalConsistency;
-  Check(module_.load(thoroughly), kLoadFailed, "loading the program");
+  Check(module_->load(thoroughly), kLoadFailed, "loading the program");
+}
+
+bool Session::HasSharedState(const std::string& method) {
+  const auto meta = module_->method_meta(method);
+  Check(meta.error(), kLoadFailed, "finding the method " + method);
+  return meta->num_memory_planned_buffers() > 1;
 }
 
 void Session::Load(const std::string& method) {
-  const auto meta = module_.method_meta(method);
+  const auto meta = module_->method_meta(method);
   Check(meta.error(), kLoadFailed, "finding the method " + method);
   for (size_t at = 0; at < meta->num_backends(); ++at) {
     const char* delegate = *meta->get_backend_name(at);
@@ -100,11 +104,11 @@ void Session::Load(const std::string& method) {
                                      ", which this runner was built without. See -list_delegates");
     }
   }
-  Check(module_.load_method(method), kLoadFailed, "loading " + method);
+  Check(module_->load_method(method), kLoadFailed, "loading " + method);
 }
 
 std::vector<EValue> Session::Run(const std::string& method, const Values& inputs) {
-  auto outputs = module_.execute(method, inputs.list);
+  auto outputs = module_->execute(method, inputs.list);
   Check(outputs.error(), kRunFailed, "running " + method);
   return *outputs;
 }

@@ -12,6 +12,7 @@ namespace example_runner {
 
 using executorch::aten::ScalarType;
 using executorch::aten::Tensor;
+using executorch::extension::Module;
 using executorch::runtime::EValue;
 
 // Call once, before anything else here.
@@ -32,15 +33,16 @@ struct Values {
 
 class Session {
  public:
-  Session(std::unique_ptr<executorch::runtime::DataLoader> program,
-          std::unique_ptr<executorch::runtime::EventTracer> tracer);
+  explicit Session(std::unique_ptr<Module> module);
 
+  // Whether the method has a second arena, which is where `share_mutable_buffers` puts state.
+  bool HasSharedState(const std::string& method);
   void Load(const std::string& method);
   // The outputs last until the next call.
   std::vector<EValue> Run(const std::string& method, const Values& inputs);
 
  private:
-  executorch::extension::Module module_;
+  std::unique_ptr<Module> module_;
 };
 
 }  // namespace example_runner
