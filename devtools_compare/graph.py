@@ -180,7 +180,7 @@ class Graph:
 
 
 def flat(call: InputSet) -> InputSet:
-    return replace(call, args=tuple(call.leaves()), kwargs={}, method="forward")
+    return replace(call, args=tuple(call.leaves()), kwargs={}, method="forward", carried=())
 
 
 def _values(members: Collection[Node]) -> list[Value]:

@@ -24,7 +24,7 @@ from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.running import host, jobs
 from etconform.harness.stages import export, quantize
-from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
+from etconform.harness.stages.build import BuiltCase, InputSet
 from etconform.harness.workers.isolation import Send
 
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
@@ -37,6 +37,8 @@ def compare(request: Request, flow: Flow, send: Send) -> None:
     try:
         if result.broken or result.result.skipped or result.stage in _BEFORE_A_GRAPH:
             raise UsageError(f"nothing to compare: {result.result.name}: {result.error}")
+        if flow.export and any(o.quantization_snr is not None for o in result.outputs):
+            raise UsageError("cannot follow an export() that quantizes. Quantize in model()")
         if reason := request.reference.why_only_lowers():
             raise UsageError(f"{request.reference.name} is no reference here: {reason}")
         with tempfile.TemporaryDirectory() as folder:
@@ -177,7 +179,6 @@ def _calls(built: BuiltCase, result: Result, method: str | None) -> list[InputSe
     if method and method not in built.examples:
         raise unknown("method", method, built.examples)
     failing = [c for c in ran if c.name in result.failing_sets and method in (None, c.method)]
-    own = [
-        call for call in ran if call.method == (failing[0].method if failing else method or FORWARD)
-    ]
+    method = failing[0].method if failing else method or built.main_method
+    own = [call for call in ran if call.method == method]
     return own[: [call.name for call in own].index(failing[0].name) + 1 if failing else 1]

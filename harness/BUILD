@@ -17,6 +17,7 @@ py_module(name = "errors")
 py_module(
     name = "executor",
     deps = [
+        ":data_files",
         ":machine",
         ":result",
         "//harness/verdict:raw",
@@ -95,3 +96,5 @@ py_module(
         ":settings",
     ],
 )
+
+py_module(name = "data_files")

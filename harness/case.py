@@ -15,20 +15,23 @@ class Case:
     """A model, and what to call it with.
 
     Attributes:
-        model: A module, or a function of the inputs.
+        model: A module, an `ExportedProgram`, or a function of the inputs.
         inputs: Positional inputs. Each `TensorSpec` in them, however nested, is drawn anew for
             every input set. Anything else is passed as it is.
         kwargs: Keyword inputs, treated likewise.
-        dynamic_shapes: Passed to `torch.export`. Specs say the same with `Size`.
+        dynamic_shapes: Passed to `torch.export`. Specs say the same with `Size`. It may be a
+            dict by method.
         more_inputs: Further calls, made in order on the same loaded program.
         calibration_inputs: Calls for a quantizer to observe, in place of the ordinary input sets.
         methods: More methods of the module for the same program, each with its inputs.
         styles: Names from `drawing.STYLES`. If given, only these sets follow the first.
         gives_scores: Whether the last axis of the first output scores classes or tokens.
+        calls: Methods and their inputs, called in order after all those. With no `inputs`, they
+            are the only calls.
     """
 
     model: Callable[..., Any]
-    inputs: Sequence[Any]
+    inputs: Sequence[Any] = ()
     kwargs: Mapping[str, Any] = field(default_factory=dict)
     dynamic_shapes: Any = None
     more_inputs: Sequence[Sequence[Any]] = ()
@@ -36,6 +39,7 @@ class Case:
     methods: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     styles: Sequence[str] | None = None
     gives_scores: bool = False
+    calls: Sequence[tuple[str, Sequence[Any]]] = ()
 
 
 @dataclass(frozen=True)

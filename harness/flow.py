@@ -56,6 +56,8 @@ class Flow:
             `ExecutorchProgramManager`.
         backend: The name that `-b` selects it by. The default is the name of its folder.
         baselines: The folder of its baselines. The default is `baselines`, beside its file.
+        export: Replaces the stages from `export` on: takes the module and its inputs, and gives
+            either manager, a program's bytes, or the path of a `.pte` file.
     """
 
     name: str
@@ -79,10 +81,11 @@ class Flow:
     cases: Mapping[str, Mapping[str, Any] | None] = field(default_factory=dict)
     suite: str | None = None
     quantize_eager: Callable[[Any, Sequence[Any]], Any] | None = None
+    export: Callable[[Any, tuple[Any, ...]], Any] | None = None
 
     @property
     def delegates(self) -> bool:
-        return self.partitioners is not None or self.lower is not None
+        return any(part is not None for part in (self.partitioners, self.lower, self.export))
 
     @property
     def quantizes(self) -> bool:
@@ -103,7 +106,7 @@ class Flow:
         return replace(self, executor=change(self.executor), cases=cases)
 
     def without_delegates(self) -> "Flow":
-        return replace(self, partitioners=None, lower=None, partitions=None)
+        return replace(self, partitioners=None, lower=None, export=None, partitions=None)
 
     def why_only_lowers(self) -> str | None:
         return why_not(self.executor)

@@ -9,14 +9,27 @@ from etconform.harness.requirements import Requirements
 from etconform.harness.verdict.expected import Expected
 
 
+def is_nothing(expected: Sequence[Expected]) -> bool:
+    """Whether a call neither returns a value nor writes an input."""
+    return all(output.dtype == "NoneType" for output in expected)
+
+
 @dataclass(frozen=True)
 class PreparedCall:
-    """One input set for one method. `inputs` are flat: torch's tensors, or `RawTensor`s."""
+    """One input set for one method. `inputs` are flat: torch's tensors, or `RawTensor`s.
+
+    Attributes:
+        carried: For each input that an earlier call wrote: its place, that call's name, and its
+            place among that call's outputs. `inputs` has the reference's value for it.
+        caveat: Why a wrong output of this call would be the pipeline's fault.
+    """
 
     name: str
     method: str
     inputs: Sequence[Any]
     expected: Sequence[Expected] = ()
+    carried: Sequence[tuple[int, str, int]] = ()
+    caveat: str = ""
 
     def leaves(self) -> list[Any]:
         return list(self.inputs)

@@ -69,6 +69,7 @@ class Blame(enum.StrEnum):
     QUANTIZER = "quantizer"
     PORTABLE = "portable"
     BACKEND = "backend"
+    PIPELINE = "pipeline"
 
 
 class GateStatus(enum.StrEnum):

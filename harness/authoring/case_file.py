@@ -3,7 +3,7 @@
 import ast
 import importlib.util
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -51,26 +51,35 @@ class CaseFile:
             statements = ast.parse(self.path.read_bytes()).body
         except (OSError, SyntaxError, ValueError):
             return False
-        for statement in statements:
-            named = getattr(statement, "names", None) or getattr(statement, "targets", [statement])
-            for node in named:
-                if "flow" in (getattr(node, key, None) for key in ("name", "asname", "id")):
-                    return True
-        return False
+        return any(_defines(s, "flow") or _defines_export(s) for s in statements)
 
     def ready_flow(self, options: dict[str, str]) -> Flow:
-        flow = self._call("flow")
+        file, statements = import_file(self.path), ast.parse(self.path.read_bytes()).body
+        has_export = any(map(_defines_export, statements))
+        flow = Flow("export") if has_export and not hasattr(file, "flow") else self._call("flow")
         if not isinstance(flow, Flow):
             raise BadCaseFile(f"flow() in {self.path} must return a Flow, not {_kind(flow)}")
+        if has_export and not flow.export:
+            if flow.delegates:
+                raise BadCaseFile(f"flow() and export() in {self.path} both lower. Keep one")
+            flow = replace(flow, export=file.export)
         return flow.ready(options)
 
     def case(self) -> Case:
         import torch
 
         model = self._call("model")
-        if not isinstance(model, torch.nn.Module):
+        if not isinstance(model, torch.nn.Module | torch.export.ExportedProgram):
             raise BadCaseFile(f"model() in {self.path} must return a Module, not {_kind(model)}")
-        inputs = self._tuple("inputs()", self._call("inputs"))
+        calls, kwargs = self._calls(), self._optional("kwargs") or {}
+        example = getattr(model, "example_inputs", None)
+        is_program = isinstance(model, torch.export.ExportedProgram)
+        if hasattr(import_file(self.path), "inputs") or not (calls or (is_program and example)):
+            inputs = self._tuple("inputs()", self._call("inputs"))
+        elif calls:
+            inputs = ()
+        else:
+            inputs, kwargs = example[0], kwargs or example[1]
         more = [
             self._tuple("each of more_inputs()", a) for a in self._optional("more_inputs") or ()
         ]
@@ -81,15 +90,26 @@ class CaseFile:
         for name in methods:
             if not callable(getattr(model, name, None)):
                 raise BadCaseFile(f"methods() in {self.path} names {name!r}, which the model lacks")
+        if calls and not inputs:
+            calls += [(name, drawn_like(a)) for name, a in calls * self.random_inputs]
+        else:
+            more += [drawn_like(inputs) for _ in range(self.random_inputs)]
         return Case(
             model,
             inputs,
-            kwargs=self._optional("kwargs") or {},
+            kwargs=kwargs,
             dynamic_shapes=self._optional("dynamic_shapes"),
-            more_inputs=more + [drawn_like(inputs) for _ in range(self.random_inputs)],
+            more_inputs=more,
             calibration_inputs=calibration,
             methods={name: self._tuple("each of methods()", a) for name, a in methods.items()},
+            calls=calls,
         )
+
+    def _calls(self) -> list[tuple[str, tuple[Any, ...]]]:
+        calls = self._optional("calls") or []
+        if reason := why_not_calls(calls):
+            raise BadCaseFile(f"calls() in {self.path} {reason}")
+        return [(name, tuple(inputs)) for name, inputs in calls]
 
     def _call(self, name: str) -> Any:
         function = getattr(import_file(self.path), name, None)
@@ -106,6 +126,35 @@ class CaseFile:
         return tuple(value)
 
 
+def why_not_calls(calls: Any) -> str | None:
+    for call in calls if isinstance(calls, list | tuple) else [None]:
+        match call:
+            case (str(), tuple() | list()):
+                continue
+        return 'must be a list of methods and their inputs, such as [("decode", (x,))]'
+    return None
+
+
+def _defines(statement: ast.stmt, name: str) -> bool:
+    named = getattr(statement, "names", None) or getattr(statement, "targets", [statement])
+    return any(getattr(n, key, None) == name for n in named for key in ("name", "asname", "id"))
+
+
+def _defines_export(statement: ast.stmt) -> bool:
+    """A function of the user's that takes a module and inputs. PyTorch has an `export` too."""
+    match statement:
+        case ast.FunctionDef(name="export", args=args):
+            count = len(args.posonlyargs + args.args)
+            return count - len(args.defaults) <= 2 and (count >= 2 or bool(args.vararg))
+        case ast.ImportFrom(module=origin, names=names):
+            bound = any((alias.asname or alias.name) == "export" for alias in names)
+        case ast.Assign(value=value):
+            bound, origin = _defines(statement, "export"), ast.unparse(value)
+        case _:
+            return False
+    return bound and str(origin).partition(".")[0] not in ("torch", "executorch")
+
+
 def _kind(value: Any) -> str:
     return type(value).__name__
 
@@ -117,7 +166,7 @@ def drawn_like(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
 
     def draw(given: torch.Tensor) -> torch.Tensor:
         if not given.is_floating_point() or not (finite := given[given.isfinite()]).numel():
-            return given
+            return given.clone()
         return torch.rand_like(given) * (finite.max() - finite.min()) + finite.min()
 
     return tuple(pytree.tree_map_only(torch.Tensor, draw, inputs))

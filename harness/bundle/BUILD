@@ -15,6 +15,7 @@ py_module(
 py_module(
     name = "artifact",
     deps = [
+        "//harness:data_files",
         "//harness:prepared",
         "//harness:requirements",
         "//harness:result",

@@ -15,6 +15,7 @@ py_module(
 py_module(
     name = "manifest",
     deps = [
+        "//harness:data_files",
         "//harness:executor",
         "//harness/verdict:raw",
     ],

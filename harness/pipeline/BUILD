@@ -33,6 +33,7 @@ py_unit_test(
 py_module(
     name = "blame",
     deps = [
+        ":own_faults",
         ":path",
         ":prepare",
         ":tracker",
@@ -122,6 +123,7 @@ py_module(
 py_module(
     name = "prepare",
     deps = [
+        ":own_pipeline",
         ":tracker",
         "//harness:case",
         "//harness:failure",
@@ -132,13 +134,16 @@ py_module(
         "//harness:settings",
         "//harness/bundle:artifact",
         "//harness/stages:build",
+        "//harness/stages:carrying",
         "//harness/stages:export",
         "//harness/stages:lower",
         "//harness/stages:quantize",
         "//harness/stages:reference",
         "//harness/stages:serialize",
+        "//harness/verdict:compare",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
+        "//harness/verdict:precision",
     ],
 )
 
@@ -156,6 +161,52 @@ py_module(
 
 py_unit_test(
     name = "trust_test",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+    ],
+)
+
+py_unit_test(
+    name = "calls_test",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+    ],
+)
+
+py_module(
+    name = "own_faults",
+    deps = [
+        ":execute",
+        ":prepare",
+        ":tracker",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:result",
+        "//harness/stages:lower",
+        "//harness/stages:lowered_graph",
+        "//harness/stages:own_export",
+        "//harness/verdict:compare",
+        "//harness/verdict:raw",
+    ],
+)
+
+py_module(
+    name = "own_pipeline",
+    deps = [
+        ":tracker",
+        "//harness:failure",
+        "//harness:result",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:given_model",
+        "//harness/stages:own_export",
+    ],
+)
+
+py_unit_test(
+    name = "own_pipeline_test",
     deps = [
         "//backends/xnnpack",
         "//harness",

@@ -11,7 +11,7 @@ from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import InternalError
 from etconform.harness.failure import LOWERING, Failure
 from etconform.harness.flow import NO_DELEGATE, Flow
-from etconform.harness.pipeline import prepare
+from etconform.harness.pipeline import own_faults, prepare
 from etconform.harness.pipeline.path import run_case
 from etconform.harness.pipeline.prepare import Model
 from etconform.harness.pipeline.tracker import Tracker
@@ -56,16 +56,32 @@ class _Questions:
         bare = replace(self._flow.without_delegates(), serialize=None, executor=None)
         again = self._again(self._case, bare, Blame.EXPORT, LOWERING)
         alike = (again.result, again.signature) == (self._result.result, self._result.signature)
-        return Blame.EXPORT if alike else None
+        if alike:
+            return Blame.EXPORT
+        if self._result.result == Outcome.LOWER_FAIL and own_faults.is_users(self._flow):
+            outside = own_faults.raises_outside_the_backend(self._answered(), self._flow)
+            return Blame.PIPELINE if outside else None
+        return None
+
+    def _answered(self) -> Model:
+        built = prepare.built(self._case, self._flow, self._settings, Tracker.aside())
+        return prepare.answered(built, self._flow, Tracker.aside())
 
     def of_running(self) -> Blame | None:
-        flow, result, tracker = self._flow, self._result, Tracker.aside()
-        built = prepare.built(self._case, flow, self._settings, tracker)
-        model = prepare.traced(prepare.answered(built, flow, tracker), tracker)
-        model = prepare.quantized(model, flow, tracker)
-        if result.result not in _DEATHS and _graph_is_wrong(model, result):
+        flow, result = self._flow, self._result
+        model = prepare.graphed(self._answered(), flow, Tracker.aside())
+        if not model.exported:
+            return None
+        # A graph that is itself the reference is right, though a pass has since edited its weights.
+        is_reference = model.edge and model.is_quantized
+        if result.result not in _DEATHS and not is_reference and _graph_is_wrong(model, result):
+            if model.edge:
+                return Blame.PIPELINE
             return Blame.QUANTIZER if flow.quantizes else Blame.EXPORT
-        if not result.partitions:
+        if own_faults.is_users(flow):
+            if (answer := own_faults.of_running(model, flow, result)) or not result.partitions:
+                return answer
+        elif not result.partitions:
             # A flow's own lowering can spoil a graph of which it delegates nothing.
             passes = flow.lower and self._again(self._case, flow.without_delegates()).result.passed
             return Blame.BACKEND if passes else None
@@ -93,8 +109,8 @@ class _Questions:
 
     def _leftovers_fail(self, model: Model) -> bool:
         calls = _like_the_first_failure(model.built, self._result)
+        program = lower.graphs(prepare.edge_of(model, self._flow, Tracker.aside()))[calls[0].method]
         with Tracker.aside().stage(Stage.LOWER):
-            program = lower.graphs(lower.lower(model.exported, self._flow))[calls[0].method]
             case = _leftovers(program, calls)
         named = NamedCase(self._case.base_name, lambda: case)
         again = self._again(named, NO_DELEGATE, Blame.PORTABLE, _RUNNING)

@@ -9,9 +9,9 @@ from etconform.harness import signature
 from etconform.harness.executor import STRIDED, Executor, NoKernel, Program, why_not
 from etconform.harness.failure import Failure
 from etconform.harness.pipeline.tracker import OUTCOME_OF_ERROR, Tracker, only_lowered
-from etconform.harness.prepared import Prepared, PreparedCall
+from etconform.harness.prepared import Prepared, PreparedCall, is_nothing
 from etconform.harness.requirements import Requirements
-from etconform.harness.result import Outcome, OutputStats, Result, Stage
+from etconform.harness.result import Blame, Outcome, OutputStats, Result, Stage
 from etconform.harness.verdict import raw
 from etconform.harness.verdict.compare import Verdict, compare
 from etconform.harness.verdict.expected import Output
@@ -46,7 +46,12 @@ def run_program(prepared: Prepared, executor: Executor, tracker: Tracker) -> Ite
         if lacking := executor.lacking(prepared.kernels):
             raise NoKernel(lacking)
         loaded = executor.load(program)
+    sources = {(source, output) for call in calls for _, source, output in call.carried}
+    written: dict[tuple[str, int], Any] = {}
     for number, call in enumerate(calls):
+        # An executor that made all the calls when it loaded had the reference's values.
+        own = {place: written[s, o] for place, s, o in call.carried if (s, o) in written}
+        call = replace(call, inputs=[own.get(*pair) for pair in enumerate(call.inputs)])
         try:
             with tracker.stage(Stage.RUN, call.name):
                 returned = loaded(call.method, executor.inputs_of_call(program, call))
@@ -62,6 +67,8 @@ def run_program(prepared: Prepared, executor: Executor, tracker: Tracker) -> Ite
             continue
         with tracker.stage(Stage.COMPARE, call.name):
             outputs = list(map(raw.as_output, returned))
+        if len(returned) == len(call.expected):
+            written |= {(s, o): _own_copy(returned[o]) for s, o in sources if s == call.name}
         yield call, outputs
 
 
@@ -87,6 +94,7 @@ def judge(
     result, failures, seen, tolerance_used = tracker.result, list[Failure](), {}, 0.0
     delegated = result.partitions or requirements.prebuilt or not requirements.delegates
     success = Outcome.SUCCESS if delegated else Outcome.SUCCESS_UNDELEGATED
+    leading = None
     try:
         for call, outputs in ran:
             if isinstance(outputs, Failure):
@@ -94,7 +102,9 @@ def judge(
                 failures.append(outputs)
                 continue
             seen[call.name], verdict = outputs, compare(outputs, call.expected)
-            _note_figures(result, call, verdict, requirements, first_failure=not failures)
+            if verdict.mismatches or not is_nothing(call.expected):
+                leading = leading or call.method
+                _note_figures(result, call.method == leading, verdict, requirements, not failures)
             failures += _mismatches(call, verdict, tracker)
             if verdict.mismatches:
                 result.input_sets[call.name] = Outcome.OUTPUT_MISMATCH_FAIL.name
@@ -110,7 +120,7 @@ def judge(
     if failures:
         # A wrong answer is worse than a refusal.
         worst = max(failures, key=lambda failure: failure.outcome)
-        replace(worst, message="\n".join(map(str, failures))).end(result)
+        replace(worst, message="\n".join(dict.fromkeys(map(str, failures)))).end(result)
     elif missed := _missed_bounds(requirements, tracker, tolerance_used):
         missed.end(result)
     elif seen:
@@ -126,7 +136,12 @@ def mismatch(kind: str, message: str, tracker: Tracker) -> Failure:
 def _mismatches(call: PreparedCall, verdict: Verdict, tracker: Tracker) -> Iterator[Failure]:
     for found in verdict.mismatches:
         place = "" if found.output is None else f"output {found.output}, "
-        yield mismatch(found.kind, f'{place}input set "{call.name}": {found.detail}', tracker)
+        failure = mismatch(found.kind, f'{place}input set "{call.name}": {found.detail}', tracker)
+        if call.caveat:
+            failure.blame = Blame.PIPELINE
+        yield failure
+        if call.caveat:
+            yield replace(failure, message=call.caveat)
 
 
 def _missed_bounds(
@@ -143,7 +158,7 @@ def _missed_bounds(
 
 def _note_figures(
     result: Result,
-    call: PreparedCall,
+    of_leading_method: bool,
     verdict: Verdict,
     requirements: Requirements,
     first_failure: bool,
@@ -153,7 +168,7 @@ def _note_figures(
         result.outputs = verdict.stats
         for stats, snr in zip(verdict.stats, requirements.quantization_snrs, strict=False):
             stats.quantization_snr = snr
-    elif call.method == "forward":
+    elif of_leading_method:
         for stats, latest in zip(result.outputs, verdict.stats, strict=False):
             stats.budget_used = max(stats.budget_used or 0.0, latest.budget_used or 0.0)
 

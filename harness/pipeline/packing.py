@@ -82,6 +82,8 @@ def _member(place: int, case: NamedCase, flow: Flow, settings: Settings) -> _Mem
     except Failure:
         return None
     first, *more = calls = model.built.input_sets
+    if flow.export or model.is_quantized or any(call.carried for call in calls):
+        return None
     if any(call.method != FORWARD or call.kwargs for call in calls):
         return None
     if model.built.dynamic_shapes(first) or not all(map(torch.is_tensor, first.leaves())):

@@ -105,7 +105,8 @@ def test_a_flows_own_lowering_is_blamed_though_it_delegates_nothing(run):
 
         return to_edge(torch.export.export(torch.nn.Tanh(), exported["forward"].example.args))
 
-    result = run(Flow("own", lower=lower), case=lambda: Case(torch.neg, [torch.randn(3)]))["case"]
+    flow = Flow("own", lower=lower, backend="acme")
+    result = run(flow, case=lambda: Case(torch.neg, [torch.randn(3)]))["case"]
     assert (result.result, result.blame) == (Outcome.OUTPUT_MISMATCH_FAIL, Blame.BACKEND)
 
 

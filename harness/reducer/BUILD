@@ -56,7 +56,6 @@ py_module(
         "//harness/pipeline:prepare",
         "//harness/pipeline:tracker",
         "//harness/running:jobs",
-        "//harness/stages:build",
         "//harness/stages:export",
     ],
 )

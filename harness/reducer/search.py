@@ -24,7 +24,6 @@ from etconform.harness.result import Blame, Result
 from etconform.harness.running import jobs
 from etconform.harness.settings import Settings
 from etconform.harness.stages import export
-from etconform.harness.stages.build import FORWARD
 
 
 class Irreducible(Exception):
@@ -63,10 +62,13 @@ class Search:
 
     def start(self, named_case: NamedCase) -> Found:
         """The case as it is. It must have got past `export`."""
+        if self._flow.export:
+            raise Irreducible("its export() is for the whole model. Name a flow with -l")
         built = prepare.built(named_case, self._flow, self._settings, Tracker.aside())
         reached = [s for s in built.input_sets if s.name in self._failure.input_sets]
         failing = next((s for s in reached if s.name in self._failure.failing_sets), None)
-        calls = [s for s in reached if s.method == (failing.method if failing else FORWARD)]
+        method = failing.method if failing else built.main_method
+        calls = [s for s in reached if s.method == method]
         if failing:
             calls = calls[: [call.name for call in calls].index(failing.name) + 1]
         program = export.export(built)[calls[0].method].program

@@ -67,7 +67,7 @@ def warm_up(flow: Flow, settings: Settings, thoroughly: bool = False) -> None:
         models += [nn.Sequential(resize), nn.Sequential(nn.MaxPool2d(2), nn.Flatten())]
     for model in models:
         case = NamedCase("warm-up", functools.partial(Case, model, [tensor((1, 2, 3, 3))]))
-        run_case(case, replace(flow, executor=None), Settings(settings.seed))
+        run_case(case, replace(flow, executor=None, export=None), Settings(settings.seed))
     with flows_own_code():
         flow.why_only_lowers()
 

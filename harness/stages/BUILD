@@ -5,7 +5,9 @@ py_package(name = "stages")
 py_module(
     name = "build",
     deps = [
+        ":given_model",
         "//harness:case",
+        "//harness:errors",
         "//harness:executor",
         "//harness/authoring:drawing",
         "//harness/authoring:tensors",
@@ -21,6 +23,7 @@ py_module(
     name = "lower",
     deps = [
         ":export",
+        ":own_export",
         "//harness:flow",
         "//harness:result",
     ],
@@ -42,6 +45,7 @@ py_module(
     name = "reference",
     deps = [
         ":build",
+        "//harness:prepared",
         "//harness/verdict:budget",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
@@ -53,6 +57,7 @@ py_module(
 py_module(
     name = "serialize",
     deps = [
+        ":lower",
         "//harness:executor",
         "//harness:flow",
     ],
@@ -61,4 +66,26 @@ py_module(
 py_module(
     name = "lowered_graph",
     deps = [":lower"],
+)
+
+py_module(
+    name = "carrying",
+    deps = [
+        ":build",
+        ":reference",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(name = "given_model")
+
+py_module(
+    name = "own_export",
+    deps = [
+        ":build",
+        ":given_model",
+        ":reference",
+        "//harness:data_files",
+        "//harness:errors",
+    ],
 )

@@ -2,6 +2,7 @@
 
 import copy
 import enum
+import inspect
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,9 @@ from torch.utils import _pytree as pytree
 from etconform.harness.authoring import drawing
 from etconform.harness.authoring.tensors import Size, TensorSpec
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.errors import BadCase
 from etconform.harness.executor import STRIDED
+from etconform.harness.stages import given_model
 
 FORWARD = "forward"
 
@@ -27,7 +30,10 @@ class Origin(enum.Enum):
 
 @dataclass(frozen=True)
 class InputSet:
-    """One call of one method. `structure` is that of the method's first, where that differs."""
+    """One call of one method. `structure` is that of the method's first, where that differs.
+
+    `carried` is as in `PreparedCall`. It holds only for a graph that writes the same inputs.
+    """
 
     name: str
     args: tuple[Any, ...]
@@ -35,12 +41,20 @@ class InputSet:
     method: str = FORWARD
     origin: Origin = Origin.GIVEN
     structure: pytree.TreeSpec | None = None
+    carried: tuple[tuple[int, str, int], ...] = ()
 
     def leaves(self) -> list[Any]:
         """The inputs in the order in which a program takes them: a dict's, by the export's."""
         if self.structure is not None:
             return self.structure.flatten_up_to((self.args, self.kwargs))
         return pytree.tree_leaves((self.args, self.kwargs))
+
+    def with_leaves(self, by_place: Mapping[int, Any]) -> "InputSet":
+        if not by_place:
+            return self
+        structure = self.structure or pytree.tree_structure((self.args, self.kwargs))
+        args, kwargs = structure.unflatten([by_place.get(*p) for p in enumerate(self.leaves())])
+        return replace(self, args=args, kwargs=kwargs)
 
     def copy(self) -> "InputSet":
         """The same call on tensors of its own, for a model that may change them."""
@@ -52,13 +66,20 @@ class InputSet:
 
 @dataclass(frozen=True)
 class BuiltCase:
-    """A built case. Each method is exported with its first input set."""
+    """A built case. Each method is exported with its first input set.
+
+    `is_quantized` says that the module came so.
+    """
 
     module: torch.nn.Module
     input_sets: list[InputSet]
     dynamic_shapes: Callable[[InputSet], Any] = lambda example: None
     calibration: list[InputSet] | None = None
     gives_scores: bool = False
+    is_quantized: bool = False
+
+    def methods_of(self, module: torch.nn.Module) -> dict[str, Callable[..., Any]]:
+        return {n: module if n == FORWARD else getattr(module, n) for n in self.examples}
 
     @property
     def examples(self) -> dict[str, InputSet]:
@@ -66,6 +87,10 @@ class BuiltCase:
         for input_set in self.input_sets:
             examples.setdefault(input_set.method, input_set)
         return examples
+
+    @property
+    def main_method(self) -> str:
+        return _main(self.input_sets).method
 
     @property
     def elements(self) -> int:
@@ -85,20 +110,44 @@ def build(named_case: NamedCase, run_seed: int) -> BuiltCase:
     seed_generators(named_case.seed(run_seed))
     case = named_case.build()
     # ExecuTorch cannot serialize a write to a buffer of a value that needs a gradient.
-    module = _module(case).eval().requires_grad_(False)
+    module = given_model.evaluating(_module(case)).requires_grad_(False)
     operands = (tuple(item for item in case.inputs if not _is_weight(item)), dict(case.kwargs))
     input_sets = list(_in_first_order(_input_sets(case, operands)))
+    for name in {call.method for call in input_sets}:
+        if not callable(getattr(module, name, None)):
+            raise BadCase(f"the case calls {name!r}, which the model lacks")
+    main = _main(input_sets)
     calibration = None
     if case.calibration_inputs is not None:
-        kwargs = input_sets[0].kwargs
-        calibration = [InputSet("calibration", _drawn(a), kwargs) for a in case.calibration_inputs]
+        calibration = [
+            InputSet("calibration", _drawn(args), main.kwargs, main.method)
+            for args in case.calibration_inputs
+        ]
+    shapes = _shapes_by_method(case.dynamic_shapes, module, main)
 
     def dynamic_shapes(example: InputSet) -> Any:
-        if example.method != FORWARD:
-            return None
-        return case.dynamic_shapes or _declared_shapes(operands, example)
+        if (given := shapes.get(example.method)) or example.method != FORWARD:
+            return given or None
+        declared = _declared_shapes(operands, example)
+        return declared or given_model.exported_shapes(module, example.leaves())
 
-    return BuiltCase(module, input_sets, dynamic_shapes, calibration, case.gives_scores)
+    quantized = given_model.is_quantized(module)
+    return BuiltCase(module, input_sets, dynamic_shapes, calibration, case.gives_scores, quantized)
+
+
+def _main(calls: Sequence[InputSet]) -> InputSet:
+    """The first call of `forward`, or else the first of all."""
+    return next((call for call in calls if call.method == FORWARD), calls[0])
+
+
+def _shapes_by_method(shapes: Any, module: torch.nn.Module, main: InputSet) -> Mapping[str, Any]:
+    """A dict's keys are methods, unless they are arguments of the main one."""
+    if isinstance(shapes, dict):
+        arguments = {*inspect.signature(getattr(module, main.method)).parameters, *main.kwargs}
+        others = shapes.keys() - arguments
+        if others and all(callable(getattr(module, name, None)) for name in shapes):
+            return shapes
+    return {main.method: shapes}
 
 
 class _Function(torch.nn.Module):
@@ -127,6 +176,8 @@ def _is_weight(operand: Any) -> bool:
 
 
 def _module(case: Case) -> torch.nn.Module:
+    if isinstance(case.model, torch.export.ExportedProgram):
+        return case.model.module(check_guards=False)
     if isinstance(case.model, torch.nn.Module) and not any(map(_is_weight, case.inputs)):
         return case.model
     return _Function(case.model, case.inputs)
@@ -147,11 +198,15 @@ def _drawn(operands: Any, sizes: Mapping[str, int] | None = None) -> tuple[Any, 
 def _input_sets(case: Case, operands: tuple[Any, Any]) -> Iterator[InputSet]:
     has_specs = bool(_specs(operands))
     first = InputSet("normal" if has_specs else "inputs", *_drawn(operands))
-    yield first
+    if case.inputs or not case.calls:
+        yield first
     for number, args in enumerate(case.more_inputs):
         yield InputSet(f"more_inputs[{number}]", _drawn(args), first.kwargs)
     for method, args in case.methods.items():
         yield InputSet(f"{method}()", _drawn(args), method=method)
+    for number, (method, args) in enumerate(case.calls):
+        kwargs = first.kwargs if method == FORWARD else {}
+        yield InputSet(f"calls[{number}] {method}", _drawn(args), kwargs, method)
     if not has_specs:
         return
     if case.styles is None:

@@ -1,5 +1,6 @@
 """The `export` stage."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -58,23 +59,76 @@ class Exported:
 
 
 class _Method(torch.nn.Module):
-    def __init__(self, module: torch.nn.Module, name: str) -> None:
-        super().__init__()
-        self.module = module
-        self.name = name
+    """One method as a module. Its state has the same names, which is how a program shares it.
 
-    def forward(self, *args: Any) -> Any:
-        return getattr(self.module, self.name)(*args)
+    It writes the `shared` buffers back unchanged: lowering takes a buffer that a method only reads
+    for a constant, and would copy it into a delegate.
+    """
+
+    def __init__(self, module: torch.nn.Module, name: str, shared: Collection[str]) -> None:
+        super().__init__()
+        for part in ("_parameters", "_buffers", "_non_persistent_buffers_set", "_modules"):
+            vars(self)[part] = vars(module)[part]
+        self._call = module.__call__ if name == FORWARD else getattr(module, name)
+        self._shared = shared
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        returned = self._call(*args, **kwargs)
+        for buffer in map(self.get_buffer, self._shared):
+            buffer.copy_(buffer.clone())
+        return returned
 
 
 def export(built: BuiltCase) -> dict[str, Exported]:
     """Exports every method of the case."""
-    exported = {}
-    for name, given in built.examples.items():
-        module = built.module if name == FORWARD else _Method(built.module, name)
-        example = given.copy()
-        exported[name] = export_module(module, example, built.dynamic_shapes(example))
+    exported = {name: _export_method(built, name) for name in built.examples}
+    for name, shared in _written_by_others(exported).items():
+        exported[name] = _export_method(built, name, shared)
     return exported
+
+
+def _export_method(built: BuiltCase, name: str, shared: Collection[str] = ()) -> Exported:
+    example = built.examples[name].copy()
+    module, shapes = built.module, built.dynamic_shapes(example)
+    if name != FORWARD or shared:
+        shapes = by_tensor(shapes, getattr(module, name), example)
+        module = _Method(module, name, shared)
+    return export_module(module, example, shapes)
+
+
+def _written_by_others(exported: Mapping[str, Exported]) -> dict[str, list[str]]:
+    """For each method that has any, the buffers that it only reads and another writes."""
+    programs = {name: method.program for name, method in exported.items()}
+    if len(programs) < 2 or not any(map(_buffers_used, programs.values())):
+        return {}
+    programs = {name: program.run_decompositions({}) for name, program in programs.items()}
+    writes = {n: set(p.graph_signature.buffers_to_mutate.values()) for n, p in programs.items()}
+    written = set().union(*writes.values())
+    found = {n: sorted((_buffers_used(p) & written) - writes[n]) for n, p in programs.items()}
+    return {name: buffers for name, buffers in found.items() if buffers}
+
+
+def _buffers_used(program: torch.export.ExportedProgram) -> set[str]:
+    names = program.graph_signature.inputs_to_buffers
+    return {names[node.name] for node in program.graph.nodes if node.name in names and node.users}
+
+
+def by_tensor(shapes: Any, function: Any, example: InputSet) -> Any:
+    """The dynamic shapes in a form that does not depend on the function's signature."""
+    if shapes is None or isinstance(shapes, torch.export.ShapesCollection):
+        return shapes
+    from torch.export.dynamic_shapes import _combine_args, _tree_map_with_path
+
+    arguments = _combine_args(function, example.args, example.kwargs)
+    collection = torch.export.ShapesCollection()
+
+    def note(_: pytree.KeyPath, leaf: Any, shape: Any) -> None:
+        if isinstance(leaf, torch.Tensor):
+            collection[leaf] = shape
+
+    laid_out = arguments if isinstance(shapes, dict) else type(shapes)(arguments.values())
+    _tree_map_with_path(note, laid_out, shapes)
+    return collection
 
 
 def export_module(module: torch.nn.Module, example: InputSet, dynamic_shapes: Any) -> Exported:

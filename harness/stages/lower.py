@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
+from executorch.exir import EdgeCompileConfig, schema, to_edge_transform_and_lower
 
 from etconform.harness.flow import Flow
 from etconform.harness.result import Result
+from etconform.harness.stages import own_export
 from etconform.harness.stages.export import Exported
 
 
@@ -26,13 +27,17 @@ class Delegation:
         result.delegated_ops = dict(sorted(self.delegated.items()))
         result.undelegated_ops = dict(sorted(self.undelegated.items()))
         result.partitions = self.partitions
-        if result.model:
+        # What is inside a delegate cannot be counted once it is serialized.
+        if result.model and (self.delegated or not self.partitions):
             delegated, left = self.delegated.total(), self.undelegated.total()
             result.model.delegated_share = delegated / max(1, delegated + left)
 
 
 def lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
     """The `EdgeProgramManager` of all methods."""
+    if flow.export:
+        first = next(iter(exported.values()))
+        return own_export.run(flow.export, first.module, first.example)[0]
     if flow.lower:
         return flow.lower(exported)
     return to_edge_transform_and_lower(
@@ -52,6 +57,19 @@ def count(programs: Mapping[str, torch.export.ExportedProgram]) -> Delegation:
     delegation = Delegation()
     for program in programs.values():
         _count(program.graph_module, delegation.undelegated, delegation)
+    return delegation
+
+
+def delegation_of(edge: Any) -> Delegation:
+    if not isinstance(edge, own_export.Serialized):
+        return count(graphs(edge))
+    delegation = Delegation()
+    for plan in edge.executorch_program.execution_plan:
+        for step in (i.instr_args for chain in plan.chains for i in chain.instructions):
+            if isinstance(step, schema.DelegateCall):
+                delegation.partitions.append(plan.delegates[step.delegate_index].id)
+            elif isinstance(step, schema.KernelCall):
+                delegation.undelegated[plan.operators[step.op_index].name] += 1
     return delegation
 
 

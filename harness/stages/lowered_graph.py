@@ -1,6 +1,6 @@
 """Runs a lowered graph in eager PyTorch, with a function of the caller's for each delegate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -27,6 +27,19 @@ class LoweredGraph(torch.nn.Module):
             if spec.kind != InputKind.USER_INPUT and spec.target:
                 self._names[spec.target] = name = f"state{len(self._names)}"
                 self.register_buffer(name, stored[spec.target].detach().clone())
+
+    @classmethod
+    def of_methods(
+        cls, programs: Mapping[str, torch.export.ExportedProgram]
+    ) -> dict[str, "LoweredGraph"]:
+        """One for each. They share the buffers that any of them writes."""
+        graphs = {method: cls(program) for method, program in programs.items()}
+        for writer in graphs.values():
+            for target in writer._signature.buffers_to_mutate.values():
+                for graph in graphs.values():
+                    if target in graph._names:
+                        graph.register_buffer(graph._names[target], writer._state(target))
+        return graphs
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "LoweredGraph":
         twin = object.__new__(type(self))

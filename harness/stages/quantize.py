@@ -5,32 +5,36 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
 from etconform.harness.flow import Flow
-from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
-from etconform.harness.stages.export import Exported, export_module
+from etconform.harness.stages.build import BuiltCase, InputSet
+from etconform.harness.stages.export import Exported, by_tensor, export_module
 from etconform.harness.stages.reference import restoring
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Expected
 
 
 def quantize(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> dict[str, Exported]:
-    """Each method's quantized graph, exported anew."""
+    """Each method's quantized graph, exported anew. A model that came quantized stays as it is."""
     # Gives the quantized operators that no delegate takes their out variants.
     import executorch.kernels.quantized  # noqa: F401
 
+    if built.is_quantized:
+        return dict(exported)
     quantized = {}
     for name, method in exported.items():
         calls = [input_set for input_set in built.input_sets if input_set.method == name]
-        if name == FORWARD and built.calibration is not None:
-            calls = built.calibration
-        calls = list(map(method.in_layout, calls))
+        in_order = [call for call in built.input_sets if call.method in exported]
+        if built.calibration is not None and name == built.main_method:
+            calls = in_order = built.calibration
+        elif not method.program.graph_signature.buffers:
+            in_order = calls
         if flow.quantize_eager:
-            module = flow.quantize_eager(method, calls)
+            module = flow.quantize_eager(method, list(map(method.in_layout, calls)))
         else:
             convert = flow.quantize or functools.partial(_through_pt2e, flow)
-            module = convert(method.graph_module(), functools.partial(_calibrate, calls))
+            calibrate = functools.partial(_calibrate, exported, name, in_order)
+            module = convert(method.graph_module(), calibrate)
         quantized[name] = export_module(module, method.example, shapes_by_tensor(method))
     return quantized
 
@@ -55,30 +59,20 @@ def _through_pt2e(flow: Flow, module: Any, calibrate: Callable[[Any], None]) -> 
     return convert_pt2e(prepared)
 
 
-def _calibrate(calls: Sequence[InputSet], prepared: torch.nn.Module) -> None:
+def _calibrate(
+    exported: Mapping[str, Exported], name: str, calls: Sequence[InputSet], prepared: Any
+) -> None:
+    """The calls of other methods are made in floats, for the state that they leave."""
+    others = {method: exported[method].graph_module() for method in exported if method != name}
     # The observers are submodules too, and must keep what they learn.
     own = [m for m in prepared.modules() if type(m) is torch.nn.Module or m is prepared]
+    own += [part for module in others.values() for part in module.modules()]
     with torch.no_grad(), restoring(b for module in own for b in module.buffers(recurse=False)):
-        for call in calls:
-            prepared(*call.args, **call.kwargs)
+        for given in calls:
+            call = exported[given.method].in_layout(given)
+            others.get(call.method, prepared)(*call.args, **call.kwargs)
 
 
 def shapes_by_tensor(method: Exported) -> Any:
     """The dynamic shapes in a form that does not depend on the module's signature."""
-    if method.dynamic_shapes is None or isinstance(
-        method.dynamic_shapes, torch.export.ShapesCollection
-    ):
-        return method.dynamic_shapes
-    from torch.export.dynamic_shapes import _combine_args, _tree_map_with_path
-
-    example, given = method.example, method.dynamic_shapes
-    arguments = _combine_args(method.module, example.args, example.kwargs)
-    shapes = torch.export.ShapesCollection()
-
-    def note(_: pytree.KeyPath, leaf: Any, shape: Any) -> None:
-        if isinstance(leaf, torch.Tensor):
-            shapes[leaf] = shape
-
-    laid_out = arguments if isinstance(given, dict) else type(given)(arguments.values())
-    _tree_map_with_path(note, laid_out, given)
-    return shapes
+    return by_tensor(method.dynamic_shapes, method.module, method.example)

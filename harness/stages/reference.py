@@ -11,7 +11,8 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils import _pytree as pytree
 
-from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet, Origin
+from etconform.harness.prepared import is_nothing
+from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.verdict import budget
 from etconform.harness.verdict.estimate import Arithmetic, Jumps, precision_of
 from etconform.harness.verdict.expected import Expected
@@ -61,8 +62,9 @@ def of_eager(built: BuiltCase, arithmetic: Arithmetic | None) -> dict[str, list[
     while True:
         module = copied(built.module)
         fresh = _state(module)
-        methods = {n: module if n == FORWARD else getattr(module, n) for n in built.examples}
-        expected = expectations(methods, input_sets, arithmetic)
+        expected = expectations(built.methods_of(module), input_sets, arithmetic)
+        if all(map(is_nothing, expected.values())):
+            raise NoReference(f"{built.main_method} returns nothing to compare")
         left_out = next((call for call in input_sets if call.name not in expected), None)
         if left_out is None or _state(module) == fresh:
             return expected
@@ -102,11 +104,16 @@ def expectations(
     shadows = Shadows(arithmetic) if arithmetic else None
     random_state = torch.get_rng_state()
     expected = {}
+    # The written tensors themselves go on to later calls, and their shadows with them.
+    sources = {(source, output) for call in input_sets for _, source, output in call.carried}
+    written: dict[tuple[str, int], torch.Tensor] = {}
     with unfused_kernels():
         for input_set in input_sets:
             layers = shadows.layers if shadows else 0
+            carried = {p: written[s, o] for p, s, o in input_set.carried if (s, o) in written}
             try:
-                outputs = _call(methods[input_set.method], input_set.copy(), shadows)
+                call = input_set.copy().with_leaves(carried)
+                outputs = _call(methods[input_set.method], call, shadows)
             except BudgetError:
                 raise
             except Exception:
@@ -120,8 +127,7 @@ def expectations(
             if shadows and not drawn and shadows.layers - layers >= _DEEP:
                 own = _with_signal_limits(own, outputs, shadows.arithmetic)
             expected[input_set.name] = own
-            if all(output is None for output in outputs):
-                raise NoReference(f"{input_set.method} returns nothing to compare")
+            written |= {(s, o): outputs[o] for s, o in sources if s == input_set.name}
     if not torch.equal(random_state, torch.get_rng_state()):
         raise NoReference("the model draws random numbers, so it has no one right output")
     return expected

@@ -38,6 +38,19 @@ def test_a_module_of_the_callers_own():
     assert torch.equal(state, torch.get_rng_state())
 
 
+def test_calls_of_an_exported_program_through_the_callers_export():
+    def export(module, inputs):
+        from executorch.exir import to_edge
+
+        return to_edge(torch.export.export(module, inputs))
+
+    program = torch.export.export(torch.nn.Linear(3, 2), X)
+    result = etconform.assert_conforms(program, calls=[("forward", X)] * 2, export=export)
+    assert (result.flow, len(result.input_sets)) == ("export", 2)
+    with pytest.raises(UsageError, match="list of methods and their inputs"):
+        etconform.check(program, calls=[X])
+
+
 def test_only_a_pass_conforms():
     class Wrong(PythonRuntime):
         def load(self, program):

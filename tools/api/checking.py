@@ -1,12 +1,14 @@
 """Checking a module from Python. `etconform` itself offers these names."""
 
 import functools
+import io
+import pickle
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from etconform.harness import machine
-from etconform.harness.authoring.case_file import drawn_like
+from etconform.harness.authoring.case_file import drawn_like, why_not_calls
 from etconform.harness.baselines import gate
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError
@@ -14,6 +16,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.plan import Batch, Plan, RunOptions
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
+from etconform.harness.workers.pickling import pickled
 from etconform.reporting.formats.console import describe
 from etconform.tools.driver import catalog, services
 
@@ -22,7 +25,7 @@ __all__ = ["Flow", "Outcome", "Result", "UsageError", "assert_conforms", "check"
 
 def check(
     model: Callable[..., Any],
-    inputs: Sequence[Any],
+    inputs: Sequence[Any] = (),
     flow: str | Flow = "xnnpack",
     *,
     kwargs: Mapping[str, Any] | None = None,
@@ -35,17 +38,19 @@ def check(
     seed: int = 0,
     timeout: float = Settings.timeout,
     stock: bool = False,
+    calls: Sequence[tuple[str, Sequence[Any]]] = (),
+    export: Callable[[Any, tuple[Any, ...]], Any] | None = None,
 ) -> Result:
     """Lowers a copy of the module, runs it in another process, and judges its outputs.
 
     A crash or a hang of the backend is a result. Only wrong use raises, as `UsageError`.
 
     Args:
-        model: A module, or a function of the inputs.
+        model: A module, an `ExportedProgram`, or a function of the inputs.
         inputs: A tuple of positional inputs, which it is exported and run with.
         flow: A name that `etconform flows` prints, or your own `Flow`.
         kwargs: Keyword inputs, for every call.
-        dynamic_shapes: Passed to `torch.export`.
+        dynamic_shapes: Passed to `torch.export`. It may be a dict by method.
         more_inputs: Tuples to run in order, on the same loaded program.
         calibration_inputs: Tuples for the quantizer, in place of those that are run.
         random_inputs: How many more tuples to draw, within the range of the floats in `inputs`.
@@ -54,17 +59,31 @@ def check(
         seed: Of the random inputs.
         timeout: Seconds.
         stock: As `--stock`: take no shortcuts inside torch and ExecuTorch.
+        calls: Methods and their inputs, called in order. With no `inputs`, they are the only calls.
+        export: Your own function from a module and its inputs to a program. It replaces a named
+            flow. A `Flow` of yours may still say where the program runs, and at what precision.
     """
     if not callable(model):
         raise UsageError(f"the model must be a module or a function, not {type(model).__name__}")
     for call in (inputs, *more_inputs, *(calibration_inputs or ())):
         if not isinstance(call, tuple | list):
             raise UsageError(f"inputs come in a tuple, such as (x,), not a {type(call).__name__}")
+    if reason := why_not_calls(calls):
+        raise UsageError(f"calls {reason}")
     if hasattr(dynamic_shapes, "dynamic_shapes"):
         # A `ShapesCollection` knows tensors by their identity, which no copy has.
         dynamic_shapes = dynamic_shapes.dynamic_shapes(model, tuple(inputs), kwargs)
-    more = [*more_inputs, *_drawn(tuple(inputs), random_inputs, seed)]
-    case = Case(model, inputs, kwargs or {}, dynamic_shapes, more, calibration_inputs)
+    more = list(more_inputs)
+    if calls and not inputs:
+        rounds = _drawn(tuple(args for _, args in calls), random_inputs, seed)
+        calls = [*calls, *((c[0], a) for r in rounds for c, a in zip(calls, r, strict=True))]
+    else:
+        more += _drawn(tuple(inputs), random_inputs, seed)
+    case = Case(
+        _sendable(model), inputs, kwargs or {}, dynamic_shapes, more, calibration_inputs, calls=calls
+    )
+    if export:
+        flow = _exporting(flow, export)
     [declared] = [flow] if isinstance(flow, Flow) else _registered().named([flow], [])
     options = RunOptions(seed, dict(flow_options or {}), stock=stock)
     named_case = NamedCase(name or type(model).__name__, lambda: case)
@@ -74,7 +93,10 @@ def check(
 
 
 def assert_conforms(
-    model: Callable[..., Any], inputs: Sequence[Any], flow: str | Flow = "xnnpack", **options: Any
+    model: Callable[..., Any],
+    inputs: Sequence[Any] = (),
+    flow: str | Flow = "xnnpack",
+    **options: Any,
 ) -> Result:
     """As `check`, but raises `AssertionError` unless the program ran and was right."""
     __tracebackhide__ = True
@@ -84,6 +106,47 @@ def assert_conforms(
             describe(result if result.unexpected else replace(result, standing=None))
         )
     return result
+
+
+@dataclass(frozen=True)
+class _SentFunction:
+    """Equal while the function and all that it refers to are, so its flow's process is kept."""
+
+    data: bytes
+
+    def __call__(self, *args: Any) -> Any:
+        return pickle.loads(self.data)(*args)
+
+
+def _exporting(flow: str | Flow, export: Callable[..., Any]) -> Flow:
+    if not callable(export):
+        raise UsageError(f"export must be a function, not {type(export).__name__}")
+    if flow.delegates if isinstance(flow, Flow) else flow != "xnnpack":
+        raise UsageError("export lowers the model, so give it no flow that lowers too")
+    base = flow if isinstance(flow, Flow) else Flow("export")
+    return replace(base, export=_SentFunction(pickled(export)))
+
+
+@dataclass(frozen=True)
+class _SentProgram:
+    """An `ExportedProgram` cannot be pickled. This arrives as one."""
+
+    data: io.BytesIO
+
+    def __reduce__(self) -> Any:
+        import torch
+
+        return torch.export.load, (self.data,)
+
+
+def _sendable(model: Any) -> Any:
+    import torch
+
+    if not isinstance(model, torch.export.ExportedProgram):
+        return model
+    torch.export.save(model, data := io.BytesIO())
+    data.seek(0)
+    return _SentProgram(data)
 
 
 def _assess(result: Result) -> None:

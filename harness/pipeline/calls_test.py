@@ -1,0 +1,96 @@
+"""Calls in order, on one loaded program."""
+
+import dataclasses
+
+import torch
+from torch import nn
+
+from etconform.backends.xnnpack.flows import FLOWS
+from etconform.harness.case import Case
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.result import Blame, Outcome
+
+XNNPACK, _, INT8, _ = FLOWS
+QUANTIZED = {"quantizer": INT8.quantizer, "precision": INT8.precision}
+
+
+class Memory(nn.Module):
+    """It has no `forward`. A delegate would take the buffer of `recall` for a constant."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("memory", torch.zeros(4))
+        self.layer = nn.Linear(4, 4)
+
+    def store(self, rows):
+        self.memory.add_(self.layer(rows).sum(0))
+
+    def recall(self, x):
+        return self.layer(x) + self.memory
+
+
+def remembering():
+    calls = [("store", (torch.randn(3, 4),)), ("recall", (torch.randn(2, 4),))]
+    calls += [("store", (torch.randn(5, 4),)), ("recall", (torch.randn(6, 4),))]
+    rows = {0: torch.export.Dim("rows", max=8)}
+    return Case(Memory(), calls=calls, dynamic_shapes={"store": {"rows": rows}, "recall": [rows]})
+
+
+def run_each(run, case, **changes):
+    """On XNNPACK, with each set of changes. They share a process, to save its start."""
+    return run(dataclasses.replace(XNNPACK, cases=changes), **dict.fromkeys(changes, case))
+
+
+def test_methods_share_a_buffer_and_have_shapes_of_their_own(run):
+    unshared = {"serialize": lambda edge: edge.to_executorch()}
+    results = run_each(run, remembering, floats={}, int8=QUANTIZED, unshared=unshared)
+    for result in (results["floats"], results["int8"]):
+        assert result.result == Outcome.SUCCESS, result.error
+        assert list(result.input_sets)[-2:] == ["calls[2] store", "calls[3] recall"]
+        assert result.outputs[0].budget_used
+    assert 25 < results["int8"].outputs[0].quantization_snr < 60
+    result = results["unshared"]
+    assert (result.result, result.blame) == (Outcome.OUTPUT_MISMATCH_FAIL, Blame.PIPELINE)
+    assert result.error.count("share_mutable_buffers") == 1
+
+
+def test_calls_must_exist_and_give_something(run):
+    results = run(
+        absent=lambda: Case(Memory(), calls=[("forget", ())]),
+        nothing=lambda: Case(Memory(), calls=[("store", (torch.ones(1, 4),))]),
+    )
+    assert results["absent"].broken and "'forget'" in results["absent"].error
+    assert results["nothing"].result == Outcome.SKIPPED
+
+
+def step(x, position, cache):
+    cache.index_copy_(0, position, x + x)
+    return cache.sum(0)
+
+
+def decoding():
+    cache = torch.zeros(2, 3)
+    first, second = ((torch.full((1, 3), i + 1.0), torch.tensor([i]), cache) for i in range(2))
+    return Case(step, first, more_inputs=[second])
+
+
+class FirstWriteIsOff(PythonRuntime):
+    def load(self, program):
+        loaded = super().load(program)
+        # What an executor that makes all the calls at once would be given.
+        assert program.calls[1].leaves()[2].round().tolist() == [[2, 2, 2], [0, 0, 0]]
+
+        def call(method, inputs):
+            cache, total = loaded(method, inputs)
+            return [cache + (inputs[1] == 0), total]
+
+        return call
+
+
+def test_a_written_input_carries_over(run):
+    off = {"executor": FirstWriteIsOff()}
+    results = run_each(run, decoding, floats={}, int8=QUANTIZED, off=off, int8_off=QUANTIZED | off)
+    assert results["floats"].result.passed and results["int8"].result.passed
+    for result in (results["off"], results["int8_off"]):
+        assert result.result == Outcome.OUTPUT_MISMATCH_FAIL, result.error
+        assert list(result.failing_sets) == ["inputs", "more_inputs[0]"]
