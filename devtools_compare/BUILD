@@ -39,18 +39,11 @@ py_module(
 )
 
 py_module(
-    name = "graph",
-    deps = ["//harness"],
-)
-
-py_module(
     name = "job",
     deps = [
         ":comparison",
         ":flow_run",
-        ":graph",
         ":judging",
-        ":quantization",
         ":search",
         ":table",
         "//harness",
@@ -59,10 +52,7 @@ py_module(
 
 py_module(
     name = "judging",
-    deps = [
-        ":graph",
-        "//harness",
-    ],
+    deps = ["//harness"],
 )
 
 py_module(
@@ -76,25 +66,12 @@ py_module(
 
 py_module(
     name = "probe",
-    deps = [
-        ":graph",
-        "//harness",
-    ],
-)
-
-py_module(
-    name = "quantization",
-    deps = [
-        ":graph",
-        ":judging",
-        "//harness",
-    ],
+    deps = ["//harness"],
 )
 
 py_module(
     name = "search",
     deps = [
-        ":graph",
         ":judging",
         ":probe",
         "//harness",
@@ -106,7 +83,6 @@ py_module(
     deps = [
         ":comparison",
         ":events",
-        ":graph",
         ":tracing",
         "//harness",
     ],
@@ -117,7 +93,6 @@ py_module(
     deps = [
         ":etdump",
         ":events",
-        ":graph",
         "//harness",
     ],
 )
@@ -125,7 +100,6 @@ py_module(
 py_module(
     name = "flow_run",
     deps = [
-        ":graph",
         ":probe",
         ":tracing",
         "//harness",

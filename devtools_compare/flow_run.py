@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from etconform.devtools_compare import probe, tracing
-from etconform.devtools_compare.graph import Graph, flat
 from etconform.devtools_compare.tracing import Seen, Trace
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import InputSet
+from etconform.harness.stages.operator_graph import Graph, flat
 from etconform.harness.verdict.expected import Output
 
 

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from etconform.devtools_compare import graph, judging, quantization, table
+from etconform.devtools_compare import judging, table
 from etconform.devtools_compare.comparison import (
     BREAKS,
     FUSED,
@@ -15,7 +15,6 @@ from etconform.devtools_compare.comparison import (
     Row,
 )
 from etconform.devtools_compare.flow_run import FlowRun
-from etconform.devtools_compare.graph import Graph
 from etconform.devtools_compare.search import Cuts
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
@@ -23,8 +22,9 @@ from etconform.harness.pipeline import prepare
 from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.running import host, jobs
-from etconform.harness.stages import export, quantize
+from etconform.harness.stages import export, layer_noise, operator_graph, quantize
 from etconform.harness.stages.build import BuiltCase, InputSet
+from etconform.harness.stages.operator_graph import Graph
 from etconform.harness.workers.isolation import Send
 
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
@@ -62,7 +62,7 @@ class _Job:
         if result.result.failed and not self.failed:
             self.notes.append(f"The failure is not in {name}.")
         self.method = export.export(self.built)[name]
-        self.operators = graph.tag(self.method)
+        self.operators = operator_graph.tag(self.method)
         self.floats = Graph(self.method)
         self.ours, self.theirs = self._side(flow), self._side(request.reference)
         keys = self.ours.graph.visible()
@@ -125,7 +125,7 @@ class _Job:
         if flow.quantizes:
             flow.prepare()
             quantized = quantize.quantize(self.built, {name: self.method}, flow)[name]
-            graph.tag_like(quantized, self.operators)
+            operator_graph.tag_like(quantized, self.operators)
             own = Graph(quantized)
         calls = list(map(own.method.in_layout, self.calls))
         return FlowRun(own, calls, flow, self.request.settings, self.notes.append)
@@ -136,7 +136,7 @@ class _Job:
 
     def _in_reference(self, key: str) -> str:
         if self.ours.flow.quantizes and not self.theirs.flow.quantizes:
-            return quantization.stands_for(key, self.ours.graph, self.floats)
+            return layer_noise.stands_for(key, self.ours.graph, self.floats)
         return key
 
     def _blame(self, rows: dict[str, Row], first: str | None, cuts: Cuts) -> Row | None:
@@ -168,8 +168,8 @@ class _Job:
         return rows[first]
 
     def _rank(self, rows: dict[str, Row]) -> None:
-        snrs = quantization.snrs(self.ours.graph, self.wanted, self.floats, self.ours.calls)
-        for key, rank in quantization.ranks(self.ours.graph, snrs).items():
+        snrs = layer_noise.snrs(self.ours.graph, self.wanted, self.floats, self.ours.calls)
+        for key, rank in layer_noise.ranks(self.ours.graph, snrs).items():
             rows[key].quantization_sqnr, rows[key].quantization_rank = snrs[key], rank
 
 

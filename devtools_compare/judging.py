@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
-from etconform.devtools_compare.graph import Graph
 from etconform.harness.flow import Flow
 from etconform.harness.stages import reference
 from etconform.harness.stages.build import FORWARD, InputSet
+from etconform.harness.stages.operator_graph import Graph
 from etconform.harness.verdict import budget
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.estimate import Arithmetic

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from torch.fx import GraphModule
 
-from etconform.devtools_compare.graph import Graph
 from etconform.harness.errors import InternalError
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
@@ -19,6 +18,7 @@ from etconform.harness.result import Stage
 from etconform.harness.running import host
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
+from etconform.harness.stages.operator_graph import Graph
 from etconform.harness.verdict.expected import Output
 from etconform.harness.workers import pool
 from etconform.harness.workers.pool import Finished, Job

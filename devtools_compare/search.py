@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from etconform.devtools_compare import judging, probe
-from etconform.devtools_compare.graph import Graph
 from etconform.harness.flow import Flow
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import InputSet
+from etconform.harness.stages.operator_graph import Graph
 from etconform.harness.verdict.expected import Output
 
 

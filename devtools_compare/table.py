@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from etconform.devtools_compare import events
 from etconform.devtools_compare.comparison import Row
 from etconform.devtools_compare.events import DELEGATE_CALL, Event
-from etconform.devtools_compare.graph import Operator
 from etconform.devtools_compare.tracing import Seen
+from etconform.harness.stages.operator_graph import Operator
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.expected import Expected, Output
 

@@ -19,7 +19,6 @@ from torch.utils import _pytree as pytree
 
 from etconform.devtools_compare import etdump, events
 from etconform.devtools_compare.events import DELEGATE_CALL, Event
-from etconform.devtools_compare.graph import key_of
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline import execute, prepare
 from etconform.harness.pipeline.prepare import Model
@@ -28,6 +27,7 @@ from etconform.harness.result import Stage
 from etconform.harness.stages import lower, serialize
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.stages.export import Exported
+from etconform.harness.stages.operator_graph import key_of
 from etconform.harness.stages.quantize import shapes_by_tensor
 from etconform.harness.verdict.expected import Output
 

@@ -89,3 +89,23 @@ py_module(
         "//harness:errors",
     ],
 )
+
+py_module(
+    name = "layer_noise",
+    deps = [
+        ":build",
+        ":operator_graph",
+        ":reference",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "operator_graph",
+    deps = [
+        ":build",
+        ":export",
+        ":quantize",
+    ],
+)

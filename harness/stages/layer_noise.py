@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from etconform.devtools_compare import judging
-from etconform.devtools_compare.graph import Graph
-from etconform.harness.stages.build import InputSet
+from torch.fx import GraphModule
+
+from etconform.harness.stages import reference
+from etconform.harness.stages.build import FORWARD, InputSet
+from etconform.harness.stages.operator_graph import Graph
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Expected
 
@@ -24,7 +26,7 @@ def snrs(
     """Each operator's value in the quantized graph against eager's, in dB."""
     keys = {key: stands_for(key, quantized, floats) for key in values if key in floats.values}
     wanted = list(dict.fromkeys(keys.values()))
-    eager = floats.by_operator(wanted, judging.expected(floats.returning(wanted), calls, None))
+    eager = floats.by_operator(wanted, _last_answers(floats.returning(wanted), calls))
     pairs = {key: (values[key][0].values, eager[own][0].values) for key, own in keys.items()}
     found = {key: error_stats(a, b).snr for key, (a, b) in pairs.items() if a.shape == b.shape}
     return {key: snr for key, snr in found.items() if snr is not None}
@@ -40,3 +42,9 @@ def ranks(quantized: Graph, snr: Mapping[str, float]) -> dict[str, int]:
             noise[key] = 10 ** (-snr[key] / 10)
             added[key] = noise[key] - inherited
     return {key: rank for rank, key in enumerate(sorted(added, key=lambda k: -added[k]), start=1)}
+
+
+def _last_answers(module: GraphModule, calls: Sequence[InputSet]) -> list[Expected]:
+    with reference.restoring(module.buffers()):
+        *_, last = reference.expectations({FORWARD: module}, calls, None).values()
+    return last[-len(module.graph.output_node().args[0]) :]
