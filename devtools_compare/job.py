@@ -35,7 +35,9 @@ def compare(request: Request, flow: Flow, send: Send) -> None:
     host.start(flow, request.settings)
     result = jobs.result(request.named_case, flow, request.settings)
     try:
-        if result.broken or result.result.skipped or result.stage in _BEFORE_A_GRAPH:
+        # One that missed its bound on quantizing has a graph, and ran right.
+        no_graph = result.stage in _BEFORE_A_GRAPH and not result.figure
+        if result.broken or result.result.skipped or no_graph:
             raise UsageError(f"nothing to compare: {result.result.name}: {result.error}")
         if flow.export and any(o.quantization_snr is not None for o in result.outputs):
             raise UsageError("cannot follow an export() that quantizes. Quantize in model()")
@@ -56,10 +58,11 @@ class _Job:
         self.built = prepare.built(request.named_case, flow, request.settings, Tracker.aside())
         self.calls = _calls(self.built, result, request.method)
         name = self.calls[0].method
-        self.failed = result.result.failed and (
+        fails = result.result.failed and result.stage != Stage.QUANTIZE
+        self.failed = fails and (
             not result.failing_sets or self.calls[-1].name in result.failing_sets
         )
-        if result.result.failed and not self.failed:
+        if fails and not self.failed:
             self.notes.append(f"The failure is not in {name}.")
         self.method = export.export(self.built)[name]
         self.operators = operator_graph.tag(self.method)

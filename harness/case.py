@@ -47,7 +47,8 @@ class NamedCase:
     """A case by name, not yet built: building runs its author's code, so a worker does it.
 
     A `packable` case may share a program with others. A `whole_model` is given more time and
-    memory, and is measured.
+    memory, and is measured. `input_files` replace its calls of `forward`, and `random_inputs`
+    more are then drawn like the first of them.
     """
 
     base_name: str
@@ -56,6 +57,8 @@ class NamedCase:
     tier: Tier = Tier.FULL
     packable: bool = False
     whole_model: bool = False
+    input_files: Sequence[Path] = ()
+    random_inputs: int = 0
 
     @property
     def id(self) -> str:

@@ -98,6 +98,9 @@ NOT_RUN = "NOT_RUN"
 # The executor that reports leave unmentioned: ExecuTorch's own runtime, through its bindings.
 PYTHON_RUNTIME = "python"
 
+# Under this, in dB, quantizing has ruined a model: the noise is a third as large as the output.
+RUINED_SQNR = 10.0
+
 
 @dataclass
 class OutputStats:
@@ -113,7 +116,13 @@ class OutputStats:
 
 @dataclass
 class ModelStats:
-    """Of a whole model. The last three hold its first output to the float model's."""
+    """Of a whole model, or of a user's own.
+
+    Attributes:
+        sqnr, cosine, top1_agreement: Of its first output, against the float model's.
+        error_max, reference_sqnr: The worst of any output of any call, against the reference.
+        quantization_sqnr: Likewise, of the quantized graph against the float model.
+    """
 
     delegated_share: float | None = None
     latency: float | None = None
@@ -121,6 +130,13 @@ class ModelStats:
     sqnr: float | None = None
     cosine: float | None = None
     top1_agreement: float | None = None
+    error_max: float | None = None
+    reference_sqnr: float | None = None
+    quantization_sqnr: float | None = None
+
+    @property
+    def ruined(self) -> bool:
+        return self.quantization_sqnr is not None and self.quantization_sqnr < RUINED_SQNR
 
 
 @dataclass
@@ -164,6 +180,8 @@ class Result:
     subtest: int = 0
     shortcuts: list[str] = field(default_factory=list)
     internal_error: str = ""
+    warnings: list[str] = field(default_factory=list)
+    undelegated_reasons: dict[str, str] = field(default_factory=dict)
 
     @property
     def base_name(self) -> str:
@@ -189,6 +207,11 @@ class Result:
     @property
     def weak(self) -> bool:
         return self.result.passed and any(output.weak for output in self.outputs)
+
+    @property
+    def has_no_delegate(self) -> bool:
+        """Whether its program is known to have none."""
+        return bool(self.undelegated_ops) and not self.partitions
 
     @property
     def unexpected(self) -> bool:

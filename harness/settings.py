@@ -17,6 +17,8 @@ class Settings:
         pack: The most samples in one program.
         blame: Whether to ask the layers beneath a failure whose fault it is.
         artifact_dir: The replay bundle that programs are stored in.
+        summarize: Whether each case is a user's own model, whose figures and warnings are wanted.
+        min_sqnr: With `summarize`, a bound on every call, in place of the flow's own.
         model_jobs: How many of the `jobs` may be whole models.
         ptd: The data files of `pte`.
     """
@@ -32,4 +34,6 @@ class Settings:
     blame: bool = True
     artifact_dir: Path | None = None
     model_jobs: int = 1
+    summarize: bool = False
+    min_sqnr: float | None = None
     ptd: tuple[Path, ...] = ()

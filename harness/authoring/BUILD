@@ -39,3 +39,17 @@ py_module(
         "//harness:flow",
     ],
 )
+
+py_module(
+    name = "input_files",
+    deps = ["//harness:errors"],
+)
+
+py_module(
+    name = "saved_program",
+    deps = [
+        ":case_file",
+        "//harness:case",
+        "//harness:errors",
+    ],
+)

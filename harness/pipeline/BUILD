@@ -91,11 +91,14 @@ py_module(
     deps = [
         ":execute",
         ":prepare",
+        ":refusals",
         ":tracker",
+        "//harness:case",
         "//harness:executor",
         "//harness:failure",
         "//harness:prepared",
         "//harness:result",
+        "//harness:settings",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
         "//harness/workers:memory",
@@ -106,8 +109,10 @@ py_module(
     name = "path",
     deps = [
         ":execute",
+        ":fitting",
         ":measuring",
         ":prepare",
+        ":summary",
         ":tracker",
         "//harness:case",
         "//harness:failure",
@@ -123,6 +128,7 @@ py_module(
 py_module(
     name = "prepare",
     deps = [
+        ":given_inputs",
         ":own_pipeline",
         ":tracker",
         "//harness:case",
@@ -210,5 +216,60 @@ py_unit_test(
     deps = [
         "//backends/xnnpack",
         "//harness",
+    ],
+)
+
+py_module(
+    name = "fitting",
+    deps = [
+        ":prepare",
+        ":tracker",
+        "//harness:errors",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/stages:lower",
+        "//harness/stages:program_file",
+    ],
+)
+
+py_module(
+    name = "given_inputs",
+    deps = [
+        "//harness:errors",
+        "//harness/authoring:case_file",
+        "//harness/authoring:input_files",
+        "//harness/stages:build",
+        "//harness/stages:export",
+    ],
+)
+
+py_module(
+    name = "refusals",
+    deps = [
+        "//harness:result",
+        "//harness/stages:lower",
+    ],
+)
+
+py_module(
+    name = "summary",
+    deps = [
+        ":prepare",
+        ":tracker",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:layer_noise",
+        "//harness/stages:operator_graph",
+        "//harness/stages:quantize",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
     ],
 )

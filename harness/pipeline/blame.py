@@ -50,7 +50,7 @@ class _Questions:
         self, case: NamedCase, flow: Flow, settings: Settings, result: Result, say: Say
     ) -> None:
         self._case, self._flow, self._result, self._say = case, flow.for_case(case.id), result, say
-        self._settings = replace(settings, artifact_dir=None)
+        self._settings = replace(settings, artifact_dir=None, summarize=False)
 
     def of_lowering(self) -> Blame | None:
         bare = replace(self._flow.without_delegates(), serialize=None, executor=None)

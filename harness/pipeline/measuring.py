@@ -1,18 +1,22 @@
-"""What is measured of a whole model, beside its verdict."""
+"""What is measured of a whole model or a user's own, beside its verdict."""
 
+import contextlib
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from etconform.harness.case import NamedCase
 from etconform.harness.executor import Executor, PythonRuntime
 from etconform.harness.failure import Failure
+from etconform.harness.pipeline import refusals
 from etconform.harness.pipeline.execute import run_program
 from etconform.harness.pipeline.prepare import Model
 from etconform.harness.pipeline.tracker import Tracker
-from etconform.harness.prepared import Prepared
+from etconform.harness.prepared import Prepared, is_nothing
 from etconform.harness.result import ModelStats, Result, Stage
+from etconform.harness.settings import Settings
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Output
 from etconform.harness.workers import memory
@@ -20,42 +24,59 @@ from etconform.harness.workers import memory
 _TIMED_CALLS, _TIMED_SECONDS = 9, 1.0
 
 
-def begin(result: Result) -> None:
-    memory.reuse_large_blocks()
-    result.model = ModelStats()
+def lowering(
+    case: NamedCase, settings: Settings, result: Result
+) -> contextlib.AbstractContextManager[None]:
+    """Starts the figures, if they are wanted, and is held while the case is prepared."""
+    if case.whole_model:
+        memory.reuse_large_blocks()
+    if case.whole_model or settings.summarize:
+        result.model = ModelStats()
+    listens = settings.summarize and not settings.stock
+    return refusals.noted_in(result) if listens else contextlib.nullcontext()
 
 
-def measure(
-    model: Model,
-    prepared: Prepared,
-    executor: Executor | None,
-    outputs: Mapping[str, Sequence[Output]],
-    tracker: Tracker,
-) -> None:
+def note_errors(stats: ModelStats, model: Model, outputs: Mapping[str, Sequence[Output]]) -> None:
+    errors = [
+        error_stats(got.values, wanted.values)
+        for name, own in outputs.items()
+        for got, wanted in zip(own, model.expected[name], strict=False)
+        if got.values.shape == wanted.values.shape and wanted.unordered_axis is None
+        and not is_nothing([wanted])
+    ]
+    stats.error_max = max((e.error_max for e in errors if e.error_max is not None), default=None)
+    stats.reference_sqnr = min((e.snr for e in errors if e.snr is not None), default=None)
+    with np.errstate(all="ignore"):
+        _note_fidelity(stats, model, outputs)
+
+
+def note_cost(prepared: Prepared, executor: Executor | None, tracker: Tracker) -> None:
     """Time and memory are measured on ExecuTorch's own runtime alone, once the model has passed."""
-    stats = tracker.result.model
-    assert stats
-    _note_fidelity(stats, model, outputs)
+    assert tracker.result.model
     if isinstance(executor, PythonRuntime) and tracker.result.result.passed:
         tracker.progress(replace(tracker.result, stage=Stage.RUN), None)
-        _note_cost(stats, prepared, executor)
+        _repeat(tracker.result.model, prepared, executor)
 
 
 def _note_fidelity(stats: ModelStats, model: Model, got: Mapping[str, Sequence[Output]]) -> None:
-    firsts = [(own[0].values, model.eager[name][0].values) for name, own in got.items() if own]
+    firsts = [
+        (a.values, b.values)
+        for n, own in got.items()
+        for a, b in zip(own[:1], model.eager[n], strict=False) if not is_nothing([b])
+    ]
     if not (pairs := [(a, b) for a, b in firsts if a.shape == b.shape]):
         return
     sides = zip(*pairs, strict=True)
     ours, wanted = (np.concatenate([a.ravel() for a in side]).astype(float) for side in sides)
     stats.sqnr = error_stats(ours, wanted).snr
-    if (norms := np.linalg.norm(ours) * np.linalg.norm(wanted)) > 0:
+    if 0 < (norms := np.linalg.norm(ours) * np.linalg.norm(wanted)) < np.inf:
         stats.cosine = float(ours @ wanted / norms)
     if model.built.gives_scores:
         same = [(a.argmax(-1) == b.argmax(-1)).ravel() for a, b in pairs]
         stats.top1_agreement = float(np.concatenate(same).mean())
 
 
-def _note_cost(stats: ModelStats, prepared: Prepared, executor: Executor) -> None:
+def _repeat(stats: ModelStats, prepared: Prepared, executor: Executor) -> None:
     """Loads the program once more, and repeats its first call."""
     repeated = replace(prepared, calls=[prepared.calls[0]] * _TIMED_CALLS)
     growth, clock, times = memory.watch_growth(), Tracker.aside(), list[float]()

@@ -32,16 +32,22 @@ def _lower_and_execute(
     case: NamedCase, flow: Flow, settings: Settings, folder: Path, tracker: Tracker
 ) -> None:
     # These import torch, which a replay does without.
-    from etconform.harness.pipeline import measuring, prepare
+    from etconform.harness.pipeline import fitting, measuring, prepare, summary
 
-    if case.whole_model:
-        measuring.begin(tracker.result)
-    prepared, model = prepare.prepare(case, flow, settings, folder, tracker)
+    with measuring.lowering(case, settings, tracker.result):
+        prepared, model = prepare.prepare(case, flow, settings, folder, tracker)
+    if settings.pte:
+        prepared = fitting.fitted(prepared, tracker)
+    if settings.summarize:
+        prepared = summary.assess(prepared, model, flow, settings.min_sqnr, tracker.result)
     if settings.artifact_dir:
         _store(prepared, settings.artifact_dir, tracker.result)
-    outputs = execute(prepared, flow.executor, tracker)
+    with fitting.explaining(settings, model, flow, tracker):
+        outputs = execute(prepared, flow.executor, tracker)
+    if tracker.result.model:
+        measuring.note_errors(tracker.result.model, model, outputs)
     if case.whole_model:
-        measuring.measure(model, prepared, flow.executor, outputs, tracker)
+        measuring.note_cost(prepared, flow.executor, tracker)
 
 
 def _store(prepared: Prepared, bundle: Path, result: Result) -> None:

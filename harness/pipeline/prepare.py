@@ -12,6 +12,7 @@ from etconform.harness.case import NamedCase
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline import own_pipeline
+from etconform.harness.pipeline import given_inputs
 from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.prepared import Prepared, PreparedCall, is_nothing
 from etconform.harness.requirements import Requirements
@@ -85,6 +86,8 @@ def prepare(
 def built(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) -> BuiltCase:
     with tracker.stage(Stage.BUILD):
         made = build.build(case, settings.seed)
+        if case.input_files:
+            made = given_inputs.in_place_of_own(made, case.input_files, case.random_inputs)
         tracker.result.elements = made.elements
     if carrying.repeats_a_tensor(made):
         with tracker.stage(Stage.REFERENCE):

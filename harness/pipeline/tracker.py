@@ -41,7 +41,7 @@ class Tracker:
         self, result: Result, delegates: bool, progress: Progress = lambda result, input_set: None
     ) -> None:
         self.result, self.delegates, self.progress = result, delegates, progress
-        # Whether the user built the program, so that its partitions are unknown.
+        # Whether the user built the program, so that its partitions may be unknown.
         self.prebuilt = False
 
     @classmethod
@@ -79,7 +79,9 @@ class Tracker:
 
     def failure(self, outcome: Outcome, stage: Stage, message: str, mark: str) -> Failure:
         """With a first guess at the blame. A better one needs a caller that outlives a crash."""
-        delegated = self.prebuilt or bool(self.result.partitions)
+        delegated = bool(self.result.partitions) or (
+            self.prebuilt and not self.result.has_no_delegate
+        )
         blame = first_guess(stage, delegates=self.delegates, delegated=delegated)
         return Failure(outcome, stage, blame, message, mark)
 

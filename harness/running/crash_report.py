@@ -18,7 +18,7 @@ def result_of(finished: Finished, unstarted: Result, *, delegates: bool, prebuil
         result.internal_error = death.internal_error
         return result
     outcome = Outcome.TIMEOUT if death.timed_out else Outcome.CRASH
-    delegated = prebuilt or bool(result.partitions)
+    delegated = bool(result.partitions) or (prebuilt and not result.has_no_delegate)
     blame = first_guess(result.stage, delegates=delegates, delegated=delegated)
     place = f', input set "{input_set}"' if input_set else ""
     message = f"{death.cause} in {result.stage}{place}\n{result.log[-2000:]}".strip()

@@ -43,7 +43,7 @@ def set_up(flow: Flow, settings: Settings, cases: Sequence[Source] = ()) -> None
         return
     import torch
 
-    from etconform.harness.pipeline import blame, measuring, packing  # noqa: F401
+    from etconform.harness.pipeline import blame, fitting, measuring, packing, summary  # noqa: F401
     from etconform.harness.shortcuts.common import SHORTCUTS
 
     torch.set_num_threads(1)

@@ -109,3 +109,8 @@ py_module(
         ":quantize",
     ],
 )
+
+py_module(
+    name = "program_file",
+    deps = ["//harness:errors"],
+)

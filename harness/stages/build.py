@@ -66,7 +66,7 @@ class InputSet:
 
 @dataclass(frozen=True)
 class BuiltCase:
-    """A built case. Each method is exported with its first input set.
+    """A built case. Each method is exported with its first input set, or `exported_with`.
 
     `is_quantized` says that the module came so.
     """
@@ -77,13 +77,14 @@ class BuiltCase:
     calibration: list[InputSet] | None = None
     gives_scores: bool = False
     is_quantized: bool = False
+    exported_with: Mapping[str, InputSet] = field(default_factory=dict)
 
     def methods_of(self, module: torch.nn.Module) -> dict[str, Callable[..., Any]]:
         return {n: module if n == FORWARD else getattr(module, n) for n in self.examples}
 
     @property
     def examples(self) -> dict[str, InputSet]:
-        examples: dict[str, InputSet] = {}
+        examples = dict(self.exported_with)
         for input_set in self.input_sets:
             examples.setdefault(input_set.method, input_set)
         return examples

@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,8 @@ class Delegation:
         if result.model and (self.delegated or not self.partitions):
             delegated, left = self.delegated.total(), self.undelegated.total()
             result.model.delegated_share = delegated / max(1, delegated + left)
+        elif result.model and not self.undelegated:
+            result.model.delegated_share = 1.0
 
 
 def lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
@@ -61,10 +63,14 @@ def count(programs: Mapping[str, torch.export.ExportedProgram]) -> Delegation:
 
 
 def delegation_of(edge: Any) -> Delegation:
-    if not isinstance(edge, own_export.Serialized):
-        return count(graphs(edge))
+    if isinstance(edge, own_export.Serialized):
+        return count_serialized(edge.executorch_program.execution_plan)
+    return count(graphs(edge))
+
+
+def count_serialized(plans: Iterable[schema.ExecutionPlan]) -> Delegation:
     delegation = Delegation()
-    for plan in edge.executorch_program.execution_plan:
+    for plan in plans:
         for step in (i.instr_args for chain in plan.chains for i in chain.instructions):
             if isinstance(step, schema.DelegateCall):
                 delegation.partitions.append(plan.delegates[step.delegate_index].id)

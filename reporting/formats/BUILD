@@ -10,6 +10,7 @@ py_package(
 py_module(
     name = "console",
     deps = [
+        ":model_summary",
         "//harness:result",
         "//reporting:files",
         "//reporting:report",
@@ -90,6 +91,7 @@ py_module(
 py_module(
     name = "operator_table",
     deps = [
+        "//harness:result",
         "//reporting:files",
         "//reporting:report",
         "//reporting/results:csv_report",
@@ -105,5 +107,21 @@ py_unit_test(
         "//harness:result",
         "//reporting/results:csv_report",
         "//reporting/results:jsonl",
+    ],
+)
+
+py_module(
+    name = "model_summary",
+    deps = [
+        "//harness:result",
+        "//reporting:report",
+    ],
+)
+
+py_unit_test(
+    name = "model_summary_test",
+    deps = [
+        ":model_summary",
+        "//harness:result",
     ],
 )

@@ -10,6 +10,7 @@ from etconform.harness.result import PYTHON_RUNTIME, Blame, GateStatus, Outcome,
 from etconform.reporting import files
 from etconform.reporting.analysis import model_table
 from etconform.reporting.analysis.findings import Findings
+from etconform.reporting.formats import model_summary
 from etconform.reporting.report import Report, aligned, cut_short, printable
 
 _ERROR_LINES = 8
@@ -64,8 +65,8 @@ def _headline(result: Result) -> str:
 class ConsoleReport(Report):
     """A bar with the time left on a terminal; elsewhere a plain line for each result."""
 
-    def __init__(self, stream: TextIO, planned: int) -> None:
-        self._stream, self._planned = stream, planned
+    def __init__(self, stream: TextIO, planned: int, summarize: bool = False) -> None:
+        self._stream, self._planned, self._summarize = stream, planned, summarize
         self._outcomes: Counter[Outcome] = Counter()
         self._standings: Counter[GateStatus | None] = Counter()
         self._remarks: Counter[str] = Counter()
@@ -107,7 +108,10 @@ class ConsoleReport(Report):
     def close(self, unfinished: int) -> None:
         if self._bar is not None:
             self._bar.close()
-        if self._models:
+        if self._summarize:
+            for line in model_summary.lines(self._models):
+                self._print(line)
+        elif self._models:
             self._print("\n" + "\n".join(aligned(model_table.rows(self._models))))
         if known := [(n, r) for n, r in self._findings if r.standing == GateStatus.AS_EXPECTED]:
             self._print("\nFindings that the baseline knows, each with its smallest example:")
@@ -185,7 +189,7 @@ _REJECTERS = {Stage.REFERENCE: "eager", Stage.EXPORT: "export"}
 
 def _remarks(result: Result) -> list[str]:
     remarks = [f"wider bound on {op} ({why})" for op, why in result.wider_bounds.items()]
-    if result.result == Outcome.SUCCESS and result.undelegated_ops and not result.partitions:
+    if result.result == Outcome.SUCCESS and result.has_no_delegate:
         remarks.append(_NO_DELEGATE)
     if result.result.failed and result.standing == GateStatus.AS_EXPECTED:
         remarks.append("failures that the baseline knows")
@@ -197,6 +201,8 @@ def _remarks(result: Result) -> list[str]:
         remarks.append(f"rejected by {_REJECTERS[result.stage]}")
     if result.packed:
         remarks.append("passed in a program shared with other samples")
+    if result.result.passed and result.warnings:
+        remarks.append("passed with a warning")
     if result.weak:
         remarks.append("weak passes, whose budget is as wide as the output")
     if result.executor not in (None, PYTHON_RUNTIME):

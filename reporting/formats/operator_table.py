@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from etconform.harness.result import Result, Stage
 from etconform.reporting import files
 from etconform.reporting.report import aligned, printable
 from etconform.reporting.results.csv_report import as_text
@@ -51,7 +52,7 @@ def lines(records: Records) -> Iterator[str]:
     yield from aligned(rows)
 
 
-def conclusions(records: Records, failed: bool) -> Iterator[str]:
+def conclusions(records: Records, result: Result) -> Iterator[str]:
     ranked = [(r["quantization_rank"], n) for n, r in enumerate(records) if r["quantization_rank"]]
     for rank, number in sorted(ranked)[:_WORST_LAYERS]:
         sqnr = cell(records[number]["quantization_sqnr"])
@@ -61,7 +62,18 @@ def conclusions(records: Records, failed: bool) -> Iterator[str]:
         source = f" ({cell(record['source'])})" if record["source"] else ""
         yield f"First culprit: {_named(number, record)}{source}: {record['cause']}."
     if not culprits:
-        yield "The model fails, and no operator was found." if failed else "The model is right."
+        yield _verdict(result)
+
+
+def _verdict(result: Result) -> str:
+    if result.result.failed and result.stage != Stage.QUANTIZE:
+        return "The model fails, and no operator was found."
+    if result.model and result.model.ruined:
+        sqnr = f"{result.model.quantization_sqnr:.1f} dB"
+        return f"The program follows the quantized graph, but quantizing has ruined it: {sqnr}."
+    if result.result.failed:
+        return f"The program follows the quantized graph, but {result.figure}."
+    return "The model is right."
 
 
 def _named(number: int, record: Mapping[str, Any]) -> str:

@@ -3,6 +3,7 @@
 import functools
 import io
 import pickle
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ from etconform.harness.plan import Batch, Plan, RunOptions
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
 from etconform.harness.workers.pickling import pickled
+from etconform.reporting.formats import model_summary
 from etconform.reporting.formats.console import describe
 from etconform.tools.driver import catalog, services
 
@@ -40,6 +42,7 @@ def check(
     stock: bool = False,
     calls: Sequence[tuple[str, Sequence[Any]]] = (),
     export: Callable[[Any, tuple[Any, ...]], Any] | None = None,
+    min_sqnr: float | None = None,
 ) -> Result:
     """Lowers a copy of the module, runs it in another process, and judges its outputs.
 
@@ -62,7 +65,10 @@ def check(
         calls: Methods and their inputs, called in order. With no `inputs`, they are the only calls.
         export: Your own function from a module and its inputs to a program. It replaces a named
             flow. A `Flow` of yours may still say where the program runs, and at what precision.
+        min_sqnr: As `--min_sqnr`: fail if quantizing leaves an output with a lower SQNR, in dB.
     """
+    if min_sqnr is not None and not (isinstance(min_sqnr, int | float) and math.isfinite(min_sqnr)):
+        raise UsageError(f"min_sqnr must be a number of decibels, not {min_sqnr!r}")
     if not callable(model):
         raise UsageError(f"the model must be a module or a function, not {type(model).__name__}")
     for call in (inputs, *more_inputs, *(calibration_inputs or ())):
@@ -89,6 +95,7 @@ def check(
     named_case = NamedCase(name or type(model).__name__, lambda: case)
     batch = Batch(declared.ready(options.flow_options), [named_case], _assess)
     settings = Settings(seed, timeout=timeout, memory_limit=machine.memory() // 2, stock=stock)
+    settings = replace(settings, summarize=True, min_sqnr=min_sqnr)
     return services.execute(Plan([batch], settings, options), declared)
 
 
@@ -102,9 +109,8 @@ def assert_conforms(
     __tracebackhide__ = True
     result = check(model, inputs, flow, **options)
     if not result.result.passed or result.broken:
-        raise AssertionError(
-            describe(result if result.unexpected else replace(result, standing=None))
-        )
+        shown = result if result.unexpected else replace(result, standing=None)
+        raise AssertionError("\n".join([describe(shown), *model_summary.warnings(result)]))
     return result
 
 

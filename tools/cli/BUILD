@@ -46,7 +46,9 @@ py_module(
     name = "one_case",
     deps = [
         ":flags",
+        ":user_files",
         "//harness",
+        "//reporting",
         "//tools/driver:catalog",
         "//tools/driver:execution",
     ],
@@ -83,4 +85,12 @@ py_module(name = "parsing")
 py_module(
     name = "rerun",
     deps = ["//harness"],
+)
+
+py_module(
+    name = "user_files",
+    deps = [
+        ":parsing",
+        "//harness",
+    ],
 )

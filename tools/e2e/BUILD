@@ -171,3 +171,22 @@ py_unit_test(
         "//tools/cli:app",
     ],
 )
+
+py_unit_test(
+    name = "summary_test",
+    size = "large",
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "user_files_test",
+    size = "large",
+    data = ["testdata/faulty_flows.py"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)

@@ -126,7 +126,7 @@ def test_a_users_program_is_judged_against_the_case(etconform):
 
     assert outcome("relu", "relu.pte") == (0, "SUCCESS")
     assert outcome("tanh", "relu.pte") == (1, "OUTPUT_MISMATCH_FAIL")
-    assert outcome("relu", "cut.pte") == (1, "PTE_LOAD_FAIL")
+    assert outcome("relu", "cut.pte") == (2, "UNKNOWN_FAIL")
 
 
 def test_the_gate_fails_on_every_kind_of_difference(etconform):

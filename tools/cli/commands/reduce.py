@@ -38,6 +38,9 @@ def main(args: argparse.Namespace) -> int:
     named_case, flow = one_case.chosen(args, [args.output])
     settings, seconds = flags.settings(args, flags.options(args), [named_case]), 60 * args.minutes
     print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
+    own, settings = one_case.judge_program(named_case, flow, settings)
+    if own and not own.result.failed:
+        raise UsageError(f"nothing to shrink: {args.pte} does not fail")
     work = functools.partial(_work, named_case, settings, seconds)
     with contextlib.closing(runner.supervise(work, flow, settings)) as messages:
         return _follow(messages, args.output)

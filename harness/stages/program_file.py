@@ -1,0 +1,73 @@
+"""Reads what a user's `.pte` and `.ptd` files hold."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from executorch.exir import schema
+from executorch.exir._serialize._cord import Cord
+from executorch.exir._serialize._program import deserialize_pte_binary
+from executorch.exir._serialize.data_serializer import DataPayload
+from executorch.extension.flat_tensor.serialize.serialize import (
+    FlatTensorHeader,
+    FlatTensorSerializer,
+)
+
+from etconform.harness.errors import BadCase
+
+# A flatbuffer's string that ends in a SHA-256: delegates name their weights so.
+_DELEGATE_KEY = re.compile(rb"[\x40-\x50]\0\0\0(\w{0,16}[0-9a-f]{64})\0")
+
+
+class ProgramFile:
+    def __init__(self, path: Path) -> None:
+        data = _read(path, b"ET", "an ExecuTorch program")
+        try:
+            read = deserialize_pte_binary(data)
+        except Exception:
+            raise _damaged(path) from None
+        self._program = read.program
+        self._own_keys = set(read.named_data.pte_data if read.named_data else ())
+        self.methods: dict[str, schema.ExecutionPlan] = {
+            plan.name: plan for plan in read.program.execution_plan
+        }
+
+    def kernels(self, methods: list[str]) -> set[str]:
+        operators = (op for name in methods for op in self.methods[name].operators)
+        return {f"{op.name}.{op.overload}" if op.overload else op.name for op in operators}
+
+    def external_tensors(self, methods: list[str]) -> Iterator[tuple[str, Any]]:
+        """Those that a data file must hold, by name."""
+        for value in (v.val for name in methods for v in self.methods[name].values):
+            info = getattr(value, "extra_tensor_info", None)
+            if info and info.location == schema.TensorDataLocation.EXTERNAL:
+                yield info.fully_qualified_name, value
+
+    def keys_of_delegates(self) -> set[str]:
+        """Of the weights that its delegates seem to want from a data file. It is a guess."""
+        blobs = (blob.data for blob in self._program.backend_delegate_data)
+        keys = {key.decode() for blob in blobs for key in _DELEGATE_KEY.findall(blob)}
+        return keys - self._own_keys
+
+
+def read_data(path: Path) -> DataPayload:
+    data = _read(path, b"FT", "an ExecuTorch data file")
+    try:
+        header = FlatTensorHeader.from_bytes(data[8:])
+        if header.segment_base_offset + header.segment_data_size <= len(data):
+            return FlatTensorSerializer().deserialize(Cord(data))
+    except Exception:
+        raise _damaged(path) from None
+    raise _damaged(path)
+
+
+def _read(path: Path, magic: bytes, kind: str) -> bytes:
+    data = path.read_bytes()
+    if data[4:6] != magic:
+        raise BadCase(f"{path} is not {kind}")
+    return data
+
+
+def _damaged(path: Path) -> BadCase:
+    return BadCase(f"{path} is damaged or cut short, or a later ExecuTorch wrote it")
