@@ -47,7 +47,7 @@ class SavedProgram:
         except OSError as error:
             raise BadCase(f"cannot read {self.path}: {error.strerror or error}") from None
         except Exception as error:
-            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            cause = str(error.__cause__ or error).strip().partition("\n")[0].partition(". ")[0]
             raise BadCase(
                 f"{self.path} is not a program that torch.export.save wrote, or it is damaged\n"
                 f"torch {torch.__version__} says: {cause}"

@@ -222,6 +222,7 @@ py_unit_test(
 py_module(
     name = "fitting",
     deps = [
+        ":fitting_data",
         ":prepare",
         ":tracker",
         "//harness:errors",
@@ -231,6 +232,7 @@ py_module(
         "//harness:prepared",
         "//harness:result",
         "//harness:settings",
+        "//harness/stages:export",
         "//harness/stages:lower",
         "//harness/stages:program_file",
     ],
@@ -271,5 +273,14 @@ py_module(
         "//harness/stages:quantize",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "fitting_data",
+    deps = [
+        "//harness:errors",
+        "//harness:prepared",
+        "//harness/stages:program_file",
     ],
 )

@@ -41,7 +41,8 @@ def note_errors(stats: ModelStats, model: Model, outputs: Mapping[str, Sequence[
         error_stats(got.values, wanted.values)
         for name, own in outputs.items()
         for got, wanted in zip(own, model.expected[name], strict=False)
-        if got.values.shape == wanted.values.shape and wanted.unordered_axis is None
+        if got.values.shape == wanted.values.shape
+        and wanted.unordered_axis is None
         and not is_nothing([wanted])
     ]
     stats.error_max = max((e.error_max for e in errors if e.error_max is not None), default=None)
@@ -62,7 +63,8 @@ def _note_fidelity(stats: ModelStats, model: Model, got: Mapping[str, Sequence[O
     firsts = [
         (a.values, b.values)
         for n, own in got.items()
-        for a, b in zip(own[:1], model.eager[n], strict=False) if not is_nothing([b])
+        for a, b in zip(own[:1], model.eager[n], strict=False)
+        if not is_nothing([b])
     ]
     if not (pairs := [(a, b) for a, b in firsts if a.shape == b.shape]):
         return

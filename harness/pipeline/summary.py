@@ -34,7 +34,9 @@ def assess(
         result.warnings.append(warning)
     if not model.quantization_snrs:
         if min_sqnr is not None:
-            result.warnings.append("min_sqnr was not applied: no float model was quantized in this run.")
+            result.warnings.append(
+                "min_sqnr was not applied: no float model was quantized in this run."
+            )
         return prepared
     assert result.model
     by_call = [
@@ -83,7 +85,11 @@ def _quantization_snrs(
 
     def snr(before: Expected, after: Expected) -> float | None:
         wanted, got = before.values, after.values
-        if is_nothing([before]) or wanted.shape != got.shape or (has_floats and wanted.dtype.kind != "f"):
+        if (
+            is_nothing([before])
+            or wanted.shape != got.shape
+            or (has_floats and wanted.dtype.kind != "f")
+        ):
             return None
         if (np.isfinite(wanted) & ~np.isfinite(got)).any():
             return -math.inf

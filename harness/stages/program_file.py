@@ -1,14 +1,16 @@
 """Reads what a user's `.pte` and `.ptd` files hold."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from executorch.exir import schema
 from executorch.exir._serialize._cord import Cord
 from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.exir._serialize.data_serializer import DataPayload
+from executorch.exir.tensor import get_scalar_type
 from executorch.extension.flat_tensor.serialize.serialize import (
     FlatTensorHeader,
     FlatTensorSerializer,
@@ -45,7 +47,7 @@ class ProgramFile:
                 yield info.fully_qualified_name, value
 
     def keys_of_delegates(self) -> set[str]:
-        """Of the weights that its delegates seem to want from a data file. It is a guess."""
+        """Of the weights that its delegates name, and that it does not hold itself."""
         blobs = (blob.data for blob in self._program.backend_delegate_data)
         keys = {key.decode() for blob in blobs for key in _DELEGATE_KEY.findall(blob)}
         return keys - self._own_keys
@@ -60,6 +62,22 @@ def read_data(path: Path) -> DataPayload:
     except Exception:
         raise _damaged(path) from None
     raise _damaged(path)
+
+
+def is_permuted(own: schema.Tensor) -> bool:
+    return list(own.dim_order) != sorted(own.dim_order)
+
+
+def describe(dtype: torch.dtype, shape: Sequence[int]) -> str:
+    return f"{str(dtype).removeprefix('torch.')} {list(shape)}"
+
+
+def describe_value(own: Any) -> str:
+    if not isinstance(own, schema.Tensor):
+        return repr(next(iter(vars(own).values()), None))
+    order = f" in dim order {list(own.dim_order)}" * is_permuted(own)
+    bound = " at most" * bool(own.shape_dynamism)
+    return describe(get_scalar_type(own.scalar_type), own.sizes) + bound + order
 
 
 def _read(path: Path, magic: bytes, kind: str) -> bytes:

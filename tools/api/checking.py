@@ -2,8 +2,8 @@
 
 import functools
 import io
-import pickle
 import math
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -86,7 +86,13 @@ def check(
     else:
         more += _drawn(tuple(inputs), random_inputs, seed)
     case = Case(
-        _sendable(model), inputs, kwargs or {}, dynamic_shapes, more, calibration_inputs, calls=calls
+        _sendable(model),
+        inputs,
+        kwargs or {},
+        dynamic_shapes,
+        more,
+        calibration_inputs,
+        calls=calls,
     )
     if export:
         flow = _exporting(flow, export)

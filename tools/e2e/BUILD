@@ -37,15 +37,6 @@ py_unit_test(
 )
 
 py_unit_test(
-    name = "app_test",
-    data = ["//tools/example_runner"],
-    deps = [
-        "//tools/cli:__main__",
-        "//tools/cli:app",
-    ] + _BUILT_IN,
-)
-
-py_unit_test(
     name = "replay_test",
     size = "large",
     data = [
@@ -190,3 +181,5 @@ py_unit_test(
         "//tools/cli:app",
     ] + _BUILT_IN,
 )
+
+py_unit_test(name = "app_test")

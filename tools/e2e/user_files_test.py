@@ -137,7 +137,7 @@ def test_weights_beside_the_program(run, name):
         ("--pte cut.pte", "cut.pte is damaged"),
         ("--pte split.ptd", "split.ptd is not an ExecuTorch program"),
         ("--pte relu.pte", "relu.pte does not fit this model: the number of inputs"),
-        ("--pte wide.pte", "wide.pte does not fit this model: output 0"),
+        ("--pte wide.pte --ptd wide.ptd", "wide.pte does not fit this model: output 0"),
         ("--pte split.pte", "split.pte keeps weights in a data file"),
         ("--pte inner.pte", "inner.pte keeps weights in a data file"),
         ("--pte inner.pte --ptd split.ptd", "which is not in split.ptd"),
