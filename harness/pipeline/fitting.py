@@ -89,15 +89,16 @@ def _misfits_of_call(plan: schema.ExecutionPlan, call: PreparedCall) -> Iterator
             )
             theirs = repr(given)
         if not fits:
-            yield f'input {n} of {plan.name} is {describe_value(own)}, but "{call.name}" has {theirs}'
+            ours = describe_value(own)
+            yield f'input {n} of {plan.name} is {ours}, but "{call.name}" has {theirs}'
     for n, (own, wanted) in enumerate(zip(outputs, call.expected, strict=False)):
         if not isinstance(dtype := getattr(torch, wanted.dtype, None), torch.dtype):
             continue
         # numpy holds the two parts of a complex number along one more axis.
         shape = wanted.values.shape[: -1 if dtype.is_complex else None]
         if not _holds(own, dtype, shape):
-            theirs = describe(dtype, shape)
-            yield f"output {n} of {plan.name} is {describe_value(own)}, but the model gives {theirs}"
+            ours, theirs = describe_value(own), describe(dtype, shape)
+            yield f"output {n} of {plan.name} is {ours}, but the model gives {theirs}"
 
 
 def _takes(own: Any, given: torch.Tensor) -> bool:

@@ -31,7 +31,8 @@ def check(program: ProgramFile, prepared: Prepared) -> None:
         if layout and (layout.scalar_type, list(layout.sizes)) != (own.scalar_type, own.sizes):
             theirs = describe(get_scalar_type(layout.scalar_type), layout.sizes)
             raise BadCase(
-                f"{file} does not fit {prepared.program}: {key} is {theirs}, and not {describe_value(own)}"
+                f"{file} does not fit {prepared.program}: "
+                f"{key} is {theirs}, and not {describe_value(own)}"
             )
 
 
