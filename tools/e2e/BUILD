@@ -37,6 +37,15 @@ py_unit_test(
 )
 
 py_unit_test(
+    name = "app_test",
+    data = ["//tools/example_runner"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
     name = "replay_test",
     size = "large",
     data = [
@@ -181,5 +190,3 @@ py_unit_test(
         "//tools/cli:app",
     ] + _BUILT_IN,
 )
-
-py_unit_test(name = "app_test")
