@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from etconform.devtools_compare import graph, judging, quantization, table
+from etconform.devtools_compare import judging, table
 from etconform.devtools_compare.comparison import (
     BREAKS,
     FUSED,
@@ -15,7 +15,6 @@ from etconform.devtools_compare.comparison import (
     Row,
 )
 from etconform.devtools_compare.flow_run import FlowRun
-from etconform.devtools_compare.graph import Graph
 from etconform.devtools_compare.search import Cuts
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
@@ -23,8 +22,9 @@ from etconform.harness.pipeline import prepare
 from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Outcome, Result, Segment, Stage
 from etconform.harness.running import host, jobs
-from etconform.harness.stages import export, quantize
-from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
+from etconform.harness.stages import export, layer_noise, operator_graph, quantize
+from etconform.harness.stages.build import BuiltCase, InputSet
+from etconform.harness.stages.operator_graph import Graph
 from etconform.harness.workers.isolation import Send
 
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
@@ -35,8 +35,12 @@ def compare(request: Request, flow: Flow, send: Send) -> None:
     host.start(flow, request.settings)
     result = jobs.result(request.named_case, flow, request.settings)
     try:
-        if result.broken or result.result.skipped or result.stage in _BEFORE_A_GRAPH:
+        # One that missed its bound on quantizing has a graph, and ran right.
+        no_graph = result.stage in _BEFORE_A_GRAPH and not result.figure
+        if result.broken or result.result.skipped or no_graph:
             raise UsageError(f"nothing to compare: {result.result.name}: {result.error}")
+        if flow.export and any(o.quantization_snr is not None for o in result.outputs):
+            raise UsageError("cannot follow an export() that quantizes. Quantize in model()")
         if reason := request.reference.why_only_lowers():
             raise UsageError(f"{request.reference.name} is no reference here: {reason}")
         with tempfile.TemporaryDirectory() as folder:
@@ -54,13 +58,14 @@ class _Job:
         self.built = prepare.built(request.named_case, flow, request.settings, Tracker.aside())
         self.calls = _calls(self.built, result, request.method)
         name = self.calls[0].method
-        self.failed = result.result.failed and (
+        fails = result.result.failed and result.stage != Stage.QUANTIZE
+        self.failed = fails and (
             not result.failing_sets or self.calls[-1].name in result.failing_sets
         )
-        if result.result.failed and not self.failed:
+        if fails and not self.failed:
             self.notes.append(f"The failure is not in {name}.")
         self.method = export.export(self.built)[name]
-        self.operators = graph.tag(self.method)
+        self.operators = operator_graph.tag(self.method)
         self.floats = Graph(self.method)
         self.ours, self.theirs = self._side(flow), self._side(request.reference)
         keys = self.ours.graph.visible()
@@ -130,7 +135,7 @@ class _Job:
         if flow.quantizes:
             flow.prepare()
             quantized = quantize.quantize(self.built, {name: self.method}, flow)[name]
-            graph.tag_like(quantized, self.operators)
+            operator_graph.tag_like(quantized, self.operators)
             own = Graph(quantized)
         calls = list(map(own.method.in_layout, self.calls))
         return FlowRun(own, calls, flow, self.request.settings, self.notes.append)
@@ -141,7 +146,7 @@ class _Job:
 
     def _in_reference(self, key: str) -> str:
         if self.ours.flow.quantizes and not self.theirs.flow.quantizes:
-            return quantization.stands_for(key, self.ours.graph, self.floats)
+            return layer_noise.stands_for(key, self.ours.graph, self.floats)
         return key
 
     def _give_causes(self, rows: dict[str, Row], always: bool) -> set[str]:
@@ -179,8 +184,8 @@ class _Job:
         return rows[first]
 
     def _rank(self, rows: dict[str, Row]) -> None:
-        snrs = quantization.snrs(self.ours.graph, self.wanted, self.floats, self.ours.calls)
-        for key, rank in quantization.ranks(self.ours.graph, snrs).items():
+        snrs = layer_noise.snrs(self.ours.graph, self.wanted, self.floats, self.ours.calls)
+        for key, rank in layer_noise.ranks(self.ours.graph, snrs).items():
             rows[key].quantization_sqnr, rows[key].quantization_rank = snrs[key], rank
 
 
@@ -204,7 +209,6 @@ def _calls(built: BuiltCase, result: Result, method: str | None) -> list[InputSe
     if method and method not in built.examples:
         raise unknown("method", method, built.examples)
     failing = [c for c in ran if c.name in result.failing_sets and method in (None, c.method)]
-    own = [
-        call for call in ran if call.method == (failing[0].method if failing else method or FORWARD)
-    ]
+    method = failing[0].method if failing else method or built.main_method
+    own = [call for call in ran if call.method == method]
     return own[: [call.name for call in own].index(failing[0].name) + 1 if failing else 1]

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from torch.fx import GraphModule
 
-from etconform.devtools_compare.graph import Graph
 from etconform.harness.flow import Flow
 from etconform.harness.segments.forcing import Forced
 from etconform.harness.stages import reference
 from etconform.harness.stages.build import FORWARD, InputSet
+from etconform.harness.stages.operator_graph import Graph
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected, Output

@@ -17,8 +17,11 @@ class Settings:
         pack: The most samples in one program.
         blame: Whether to ask the layers beneath a failure whose fault it is.
         artifact_dir: The replay bundle that programs are stored in.
+        summarize: Whether each case is a user's own model, whose figures and warnings are wanted.
+        min_sqnr: With `summarize`, a bound on every call, in place of the flow's own.
         model_jobs: How many of the `jobs` may be whole models.
         segments: Whether to judge a deep network in segments too.
+        ptd: The data files of `pte`.
     """
 
     seed: int = 0
@@ -33,3 +36,6 @@ class Settings:
     artifact_dir: Path | None = None
     model_jobs: int = 1
     segments: bool = True
+    summarize: bool = False
+    min_sqnr: float | None = None
+    ptd: tuple[Path, ...] = ()

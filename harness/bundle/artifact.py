@@ -1,6 +1,6 @@
 """One program of a replay bundle, with its calls and their expected outputs. Nothing is pickled.
 
-`calls.json` holds the digests of the other two files, and a result holds the digest of that.
+`calls.json` holds the digests of the other files, and a result holds the digest of that.
 """
 
 import dataclasses
@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from etconform.harness import data_files
 from etconform.harness.prepared import CutNetwork, CutProgram, Prepared, PreparedCall
 from etconform.harness.requirements import Requirements
 from etconform.harness.result import Result, Segment
@@ -37,6 +38,7 @@ class _Artifact:
     digests: Mapping[str, str]
     # In the place of each cut program's `prepared`, the name of its folder.
     networks: Sequence[CutNetwork] = ()
+    data_files: Sequence[str] = ()
 
 
 # Bundles hold these names, whatever the classes are called.
@@ -78,7 +80,9 @@ def store(folder: Path, prepared: Prepared) -> str:
     record = blob.encoded(own)
     shutil.copyfile(prepared.program, folder / _PROGRAM)
     (folder / _DATA).write_bytes(blob.data)
-    record["digests"] = {name: digest_of(folder / name) for name in (_PROGRAM, _DATA)} | below
+    record["data_files"] = names = data_files.copy(prepared.data_files, folder)
+    files = (_PROGRAM, _DATA, *names)
+    record["digests"] = {name: digest_of(folder / name) for name in files} | below
     (folder / _CALLS).write_text(json.dumps(record, allow_nan=False))
     return digest_of(folder / _CALLS)
 
@@ -94,8 +98,9 @@ def verify(folder: Path, digest: str) -> None:
             raise ValueError(f"{folder / name}: {error.strerror}") from None
 
     check(_CALLS, digest)
-    digests = json.loads((folder / _CALLS).read_bytes())["digests"]
-    for name in (_PROGRAM, _DATA):
+    record = json.loads((folder / _CALLS).read_bytes())
+    digests = record["digests"]
+    for name in (_PROGRAM, _DATA, *record.get("data_files", ())):
         check(name, digests[name])
     for name in digests:
         if re.fullmatch(rf"{_CUT}\d+", name):
@@ -116,15 +121,19 @@ def read(folder: Path) -> Prepared:
         return _RECORDS[kind](**record) if kind else record
 
     stored = json.loads((folder / _CALLS).read_bytes(), object_hook=decoded)
-    prepared = Prepared(
-        folder / _PROGRAM, stored.methods, stored.kernels, stored.calls, stored.terms
-    )
 
     def read_below(cut: Any) -> CutProgram:
         return dataclasses.replace(cut, prepared=read(folder / Path(cut.prepared).name))
 
-    networks = [CutNetwork(map(read_below, n.programs), n.doubt) for n in stored.networks]
-    return dataclasses.replace(prepared, networks=networks)
+    return Prepared(
+        folder / _PROGRAM,
+        stored.methods,
+        stored.kernels,
+        stored.calls,
+        stored.terms,
+        data_files=tuple(folder / Path(name).name for name in stored.data_files),
+        networks=[CutNetwork(map(read_below, n.programs), n.doubt) for n in stored.networks],
+    )
 
 
 class _Blob:

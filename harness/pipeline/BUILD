@@ -33,6 +33,7 @@ py_unit_test(
 py_module(
     name = "blame",
     deps = [
+        ":own_faults",
         ":path",
         ":prepare",
         ":tracker",
@@ -90,11 +91,14 @@ py_module(
     deps = [
         ":execute",
         ":prepare",
+        ":refusals",
         ":tracker",
+        "//harness:case",
         "//harness:executor",
         "//harness:failure",
         "//harness:prepared",
         "//harness:result",
+        "//harness:settings",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
         "//harness/workers:memory",
@@ -106,9 +110,11 @@ py_module(
     deps = [
         ":cutting",
         ":execute",
+        ":fitting",
         ":measuring",
         ":prepare",
         ":segment_verdict",
+        ":summary",
         ":tracker",
         "//harness:case",
         "//harness:failure",
@@ -124,6 +130,8 @@ py_module(
 py_module(
     name = "prepare",
     deps = [
+        ":given_inputs",
+        ":own_pipeline",
         ":tracker",
         "//harness:case",
         "//harness:failure",
@@ -134,13 +142,16 @@ py_module(
         "//harness:settings",
         "//harness/bundle:artifact",
         "//harness/stages:build",
+        "//harness/stages:carrying",
         "//harness/stages:export",
         "//harness/stages:lower",
         "//harness/stages:quantize",
         "//harness/stages:reference",
         "//harness/stages:serialize",
+        "//harness/verdict:compare",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
+        "//harness/verdict:precision",
     ],
 )
 
@@ -201,5 +212,117 @@ py_module(
         "//harness/verdict:compare",
         "//harness/verdict:expected",
         "//harness/verdict:raw",
+    ],
+)
+
+py_unit_test(
+    name = "calls_test",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+    ],
+)
+
+py_module(
+    name = "own_faults",
+    deps = [
+        ":execute",
+        ":prepare",
+        ":tracker",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:result",
+        "//harness/stages:lower",
+        "//harness/stages:lowered_graph",
+        "//harness/stages:own_export",
+        "//harness/verdict:compare",
+        "//harness/verdict:raw",
+    ],
+)
+
+py_module(
+    name = "own_pipeline",
+    deps = [
+        ":tracker",
+        "//harness:failure",
+        "//harness:result",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:given_model",
+        "//harness/stages:own_export",
+    ],
+)
+
+py_unit_test(
+    name = "own_pipeline_test",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+    ],
+)
+
+py_module(
+    name = "fitting",
+    deps = [
+        ":fitting_data",
+        ":prepare",
+        ":tracker",
+        "//harness:errors",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/stages:export",
+        "//harness/stages:lower",
+        "//harness/stages:program_file",
+    ],
+)
+
+py_module(
+    name = "given_inputs",
+    deps = [
+        "//harness:errors",
+        "//harness/authoring:case_file",
+        "//harness/authoring:input_files",
+        "//harness/stages:build",
+        "//harness/stages:export",
+    ],
+)
+
+py_module(
+    name = "refusals",
+    deps = [
+        "//harness:result",
+        "//harness/stages:lower",
+    ],
+)
+
+py_module(
+    name = "summary",
+    deps = [
+        ":prepare",
+        ":tracker",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:layer_noise",
+        "//harness/stages:operator_graph",
+        "//harness/stages:quantize",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "fitting_data",
+    deps = [
+        "//harness:errors",
+        "//harness:prepared",
+        "//harness/stages:program_file",
     ],
 )

@@ -169,3 +169,31 @@ py_unit_test(
     data = ["//tools/example_runner"],
     deps = ["//tools/cli:app"] + _BUILT_IN,
 )
+
+py_unit_test(
+    name = "app_test",
+    data = ["//tools/example_runner"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "summary_test",
+    size = "large",
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "user_files_test",
+    size = "large",
+    data = ["testdata/faulty_flows.py"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
