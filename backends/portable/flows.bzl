@@ -4,5 +4,5 @@ load("//tools/starlark:backend.bzl", "backend")
 
 BACKEND = backend(
     name = "portable",
-    flows = {"portable": ["generated", "operators", "patterns"]},
+    flows = {"portable": ["generated", "operators", "patterns", "transformers"]},
 )
