@@ -21,8 +21,9 @@ def test_outputs_have_a_realistic_scale_and_follow_the_input(name):
     assert len({call.args[0].shape for call in built.input_sets}) == 3
 
 
-def test_the_decoders_steps_add_up_to_one_pass_over_the_text():
-    built = build.build(CASES["llama[dynamic=length]"], 0)
+@pytest.mark.parametrize("name", ["llama", "qwen3", "gemma3"])
+def test_the_decoders_steps_add_up_to_one_pass_over_the_text(name):
+    built = build.build(CASES[f"{name}[dynamic=length]"], 0)
     steps = torch.cat([built.module(*call.args) for call in built.input_sets], 1)
     text = torch.cat([call.args[0] for call in built.input_sets], 1)
     whole = built.module.model(input_ids=text, use_cache=False).logits

@@ -12,6 +12,14 @@ from etconform.harness.tier import Tier
 from etconform.suites.models.weights import with_calibrated_weights
 
 _WORDS, _LONGEST = 2000, 64
+_TWO_LAYERS = {
+    "vocab_size": _WORDS,
+    "num_hidden_layers": 2,
+    "hidden_size": 128,
+    "intermediate_size": 352,
+    "num_attention_heads": 4,
+    "head_dim": 64,
+}
 
 
 class Encoder(nn.Module):
@@ -49,10 +57,12 @@ class _CachedDecoder(nn.Module):
             self.register_buffer(f"values{number}", torch.zeros(shape))
 
     def forward(self, tokens: Tensor, positions: Tensor) -> Tensor:
-        from transformers import StaticCache
+        from transformers import Cache, StaticLayer
 
         # Made for each call: export would take the tensors of a kept one for constants.
-        cache = StaticCache(config=self.model.config, max_cache_len=_LONGEST)
+        # A sliding layer counts tokens in Python, so a window is left to the mask.
+        count = self.model.config.num_hidden_layers
+        cache = Cache(layers=[StaticLayer(max_cache_len=_LONGEST) for _ in range(count)])
         for number, layer in enumerate(cache.layers):
             layer.keys, layer.values = (getattr(self, f"{n}{number}") for n in ("keys", "values"))
             layer.cumulative_length = positions[0].clone()
@@ -101,12 +111,37 @@ def gpt2(dynamic: str | None = None) -> Case:
 @cases(dynamic=["length"])
 @cases(tier=Tier.CORE)
 def llama(dynamic: str | None = None) -> Case:
-    """Six steps on one cache: of a token each, or of a prompt and then of one or more."""
     from transformers import LlamaConfig, LlamaForCausalLM
 
     shape = {"hidden_size": 256, "num_hidden_layers": 4, "intermediate_size": 704}
     config = LlamaConfig(vocab_size=_WORDS, num_attention_heads=8, num_key_value_heads=2, **shape)
-    decoder = with_calibrated_weights(Decoder(LlamaForCausalLM(config)), [_tokens(1, 32)])
+    return _in_steps(LlamaForCausalLM(config), dynamic)
+
+
+@cases(dynamic=["length"])
+@cases()
+def qwen3(dynamic: str | None = None) -> Case:
+    """Its queries and keys are normalized, and its embedding is its last layer's weight."""
+    from transformers import Qwen3Config, Qwen3ForCausalLM
+
+    config = Qwen3Config(num_key_value_heads=2, tie_word_embeddings=True, **_TWO_LAYERS)
+    return _in_steps(Qwen3ForCausalLM(config), dynamic)
+
+
+@cases(dynamic=["length"])
+@cases()
+def gemma3(dynamic: str | None = None) -> Case:
+    """Its first layer sees a window of four tokens, and its second sees them all."""
+    from transformers import Gemma3ForCausalLM, Gemma3TextConfig
+
+    attention = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 4}
+    config = Gemma3TextConfig(num_key_value_heads=1, **attention, **_TWO_LAYERS)
+    return _in_steps(Gemma3ForCausalLM(config), dynamic)
+
+
+def _in_steps(model: nn.Module, dynamic: str | None) -> Case:
+    """Six steps on one cache: of a token each, or of a prompt and then of one or more."""
+    decoder = with_calibrated_weights(Decoder(model), [_tokens(1, 32)])
     lengths = [7, 1, 1, 4, 1, 1] if dynamic else [1] * 6
     places = torch.arange(sum(lengths)).split(lengths)
     first, *more = ([_tokens(1, len(positions)), positions.clone()] for positions in places)
