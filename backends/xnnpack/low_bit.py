@@ -13,7 +13,7 @@ def quantize(
     import torch
     from torchao import quantization
 
-    def fits(kind: type) -> Any:
+    def fits(kind: Any) -> Any:
         return lambda layer, _: (
             isinstance(layer, kind)
             # `MultiheadAttention` reads this one's weight, and never calls it.

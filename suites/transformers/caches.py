@@ -69,7 +69,9 @@ def sliding_cache(kept: str) -> Case:
 @cases(steps=pick(STEPS, "decode"), tier=Tier.SMOKE)
 @cases(steps=pick(STEPS, "second_prompt"), tier=Tier.CORE)
 def cached_attention(steps: Steps) -> Case:
-    def model(layers: nn.ModuleList, keys: Tensor, values: Tensor, x: Tensor, start: Tensor) -> Tensor:
+    def model(
+        layers: nn.ModuleList, keys: Tensor, values: Tensor, x: Tensor, start: Tensor
+    ) -> Tensor:
         query, key, value = (f(x).unflatten(-1, (-1, FEATURES)).transpose(1, 2) for f in layers)
         _write("index_put", keys, key, start)
         _write("index_put", values, value, start)
