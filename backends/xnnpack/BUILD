@@ -6,6 +6,14 @@ backend_package(
 )
 
 py_unit_test(
+    name = "low_bit_test",
+    deps = [
+        ":xnnpack",
+        "//harness",
+    ],
+)
+
+py_unit_test(
     name = "shortcuts_test",
     deps = [":xnnpack"],
 )

@@ -6,6 +6,7 @@ BACKEND = backend(
     name = "xnnpack",
     flows = {
         "xnnpack": ["generated", "models", "operators", "opinfo", "patterns", "pretrained"],
+        "xnnpack_8da4w": [],
         "xnnpack_dynamic_int8_per_channel": ["operators", "patterns", "pretrained"],
         "xnnpack_static_int8_per_channel": ["models", "operators", "patterns"],
         "xnnpack_static_int8_per_tensor": ["operators", "patterns"],

@@ -1,8 +1,9 @@
-"""XNNPACK in floats, and in three int8 schemes."""
+"""XNNPACK in floats, in three int8 schemes, and with 4-bit weights."""
 
 from functools import partial
 from typing import Any
 
+from etconform.backends.xnnpack import low_bit
 from etconform.backends.xnnpack.shortcuts import QUANTIZER_SHORTCUTS, SHORTCUTS
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
@@ -29,6 +30,22 @@ def options(per_op_mode: str) -> dict[str, Any]:
     return {"partitioners": partial(partitioners, per_op_mode=per_op_mode.lower() == "true")}
 
 
+def low_bit_options(
+    group_size: str = "32", embedding_bits: str = "none", per_op_mode: str = "false"
+) -> dict[str, Any]:
+    """`group_size` weights of a row share a scale. `embedding_bits` quantizes embeddings too."""
+    # XNNPACK takes no other groups.
+    if not group_size.isdecimal() or int(group_size) == 0 or int(group_size) % 32:
+        raise ValueError(f"group_size is a positive multiple of 32, not {group_size!r}")
+    bits = {"4": 4, "8": 8, "none": None}
+    if embedding_bits.lower() not in bits:
+        raise ValueError(f"embedding_bits is 4, 8 or none, not {embedding_bits!r}")
+    quantize = partial(
+        low_bit.quantize, group_size=int(group_size), embedding_bits=bits[embedding_bits.lower()]
+    )
+    return {**options(per_op_mode), "quantize_eager": quantize}
+
+
 _flow = partial(
     Flow,
     partitioners=partitioners,
@@ -48,4 +65,11 @@ FLOWS = [
     _int8("xnnpack_dynamic_int8_per_channel", is_per_channel=True, is_dynamic=True),
     _int8("xnnpack_static_int8_per_channel", is_per_channel=True),
     _int8("xnnpack_static_int8_per_tensor", is_per_channel=False),
+    _flow(
+        "xnnpack_8da4w",
+        quantize_eager=low_bit.quantize,
+        serialize=low_bit.serialize,
+        precision=INT8,
+        options=low_bit_options,
+    ),
 ]

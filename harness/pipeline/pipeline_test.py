@@ -14,7 +14,7 @@ from etconform.harness.result import NOT_RUN, Blame, Outcome, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.verdict.precision import WiderBound
 
-XNNPACK, _, INT8, _ = FLOWS
+XNNPACK, _, INT8, *_ = FLOWS
 PLAIN = between(-2, 2, strict=True)
 
 
