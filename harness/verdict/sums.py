@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from etconform.harness.verdict.call import Call
+from etconform.harness.verdict.estimate import LARGE
 from etconform.harness.verdict.precision import FLOAT32, Precision
 
 # Takes the call, its float64 results and the working precision. Gives a loss for each result.
@@ -39,7 +40,14 @@ def _sum_loss(terms: float, total: Tensor, squares: Tensor, lagged: Tensor | Non
 
 
 def _times_neighbour(values: Tensor, dim: int) -> Tensor:
-    return values * values.roll(1, dim)
+    if values.numel() <= LARGE:
+        return values * values.roll(1, dim)
+    # The same, with no copy: rolling a model's weights took a third of its budgets' time.
+    products, rest = torch.empty_like(values), values.shape[dim] - 1
+    for at, before, length in ((1, 0, rest), (0, rest, 1)):
+        factors = values.narrow(dim, at, length), values.narrow(dim, before, length)
+        torch.mul(*factors, out=products.narrow(dim, at, length))
+    return products
 
 
 def _matrix_product(call: Call, results: list[Tensor], _: Precision) -> list[Tensor]:
