@@ -12,6 +12,7 @@ filegroup(
         "//backends:sources",
         "//devtools_compare:sources",
         "//harness:sources",
+        "//language_models:sources",
         "//reporting:sources",
         "//suites:sources",
         "//tools:sources",

@@ -25,6 +25,7 @@ class Case:
         methods: More methods of the module for the same program, each with its inputs.
         styles: Names from `drawing.STYLES`. If given, only these sets follow the first.
         gives_scores: Whether the last axis of the first output scores classes or tokens.
+        names: Of the first input sets, in place of "inputs", "more_inputs[0]" and so on.
     """
 
     model: Callable[..., Any]
@@ -36,6 +37,7 @@ class Case:
     methods: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     styles: Sequence[str] | None = None
     gives_scores: bool = False
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class NamedCase:
     """A case by name, not yet built: building runs its author's code, so a worker does it.
 
     A `packable` case may share a program with others. A `whole_model` is given more time and
-    memory, and is measured.
+    memory, and is measured. `then` measures it further, and takes what `measuring.measure` takes.
     """
 
     base_name: str
@@ -52,6 +54,7 @@ class NamedCase:
     tier: Tier = Tier.FULL
     packable: bool = False
     whole_model: bool = False
+    then: Callable[..., None] | None = None
 
     @property
     def id(self) -> str:

@@ -65,6 +65,15 @@ class Stage(enum.StrEnum):
     SEGMENTS = "segments"
 
 
+@dataclass(frozen=True)
+class AtStage:
+    """How far a whole model has come."""
+
+    case: str
+    stage: Stage
+    input_set: str | None
+
+
 class Blame(enum.StrEnum):
     CASE = "case"
     EXPORT = "export"
@@ -165,6 +174,46 @@ class Segments:
 
 
 @dataclass
+class Greedy:
+    """Of `tokens` after the prompt, the first `same` are `shared`. Then each writes its own."""
+
+    tokens: int
+    same: int
+    prompt: str
+    shared: str
+    float_token: str
+    token: str
+
+
+@dataclass
+class LanguageStats:
+    """A language model's program against the float model. The verdict filled `judged_slots`."""
+
+    kl_mean: float
+    kl_p99: float
+    top1_agreement: float
+    perplexity: float
+    float_perplexity: float
+    perplexity_ratio: float
+    kl_by_position: list[float]
+    text_tokens: int = 0
+    slots: int = 0
+    judged_slots: int = 0
+    greedy: Greedy | None = None
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> "LanguageStats":
+        stats: LanguageStats = _known(cls, _as_numbers(record))
+        stats.kl_by_position = list(map(float, stats.kl_by_position))
+        stats.greedy = stats.greedy and _known(Greedy, record["greedy"])
+        return stats
+
+    def to_json(self) -> dict[str, Any]:
+        errors = [error if math.isfinite(error) else str(error) for error in self.kl_by_position]
+        return _as_strict_json(dataclasses.asdict(self)) | {"kl_by_position": errors}
+
+
+@dataclass
 class Result:
     """Starts as a failure, so that only a finished comparison can make it a pass.
 
@@ -206,6 +255,7 @@ class Result:
     shortcuts: list[str] = field(default_factory=list)
     internal_error: str = ""
     segments: Segments | None = None
+    language: LanguageStats | None = None
 
     @property
     def base_name(self) -> str:
@@ -255,6 +305,7 @@ class Result:
         result.model = result.model and _known(ModelStats, _as_numbers(record["model"]))
         if result.segments:
             result.segments = _segments(record["segments"])
+        result.language = result.language and LanguageStats.from_json(record["language"])
         return result
 
     def to_json(self) -> dict[str, Any]:
@@ -264,6 +315,7 @@ class Result:
         record["outputs"] = list(map(_as_strict_json, record["outputs"]))
         record["model"] = record["model"] and _as_strict_json(record["model"])
         record["segments"] = record["segments"] and _as_strict_json(record["segments"])
+        record["language"] = self.language and self.language.to_json()
         return record
 
 

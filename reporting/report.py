@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from etconform.harness.result import Result
+from etconform.harness.result import AtStage, Result
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # The name of the failing entry that ends the CSV and the XML of a run that was cut short.
@@ -16,6 +16,9 @@ class Report:
 
     def add(self, result: Result) -> None:
         raise NotImplementedError
+
+    def at_stage(self, at: AtStage) -> None:
+        """A whole model takes minutes, so it says how far it has come."""
 
     def close(self, unfinished: int) -> None:
         """`unfinished` counts the planned results that never came."""

@@ -15,7 +15,8 @@ MAY_USE = {
     "backends": ("harness",),
     "reporting": ("harness.baselines.baseline", "harness.result", "harness.tier"),
     "devtools_compare": ("harness",),
-    "tools": ("harness", "suites", "backends", "reporting", "devtools_compare"),
+    "language_models": ("harness",),
+    "tools": ("harness", "suites", "backends", "reporting", "devtools_compare", "language_models"),
 }
 # Within a folder, imports point one way: each module may use those of the layers before its own.
 # A name stands for the modules of that package which no longer name claims.

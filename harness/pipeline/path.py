@@ -51,6 +51,8 @@ def _lower_and_execute(
         around = cutting.around_failure(model, flow, folder, tracker.result)
         prepared = replace(prepared, networks=around or prepared.networks)
     segment_verdict.sharpen(prepared, outputs, flow.executor, settings, tracker)
+    if case.then:
+        case.then(model, prepared, flow.executor, outputs, tracker)
 
 
 def _store(prepared: Prepared, bundle: Path, result: Result) -> None:

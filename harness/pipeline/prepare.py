@@ -80,7 +80,7 @@ def answered(case: BuiltCase, flow: Flow, tracker: Tracker, budgets: bool = True
     # A quantized flow is judged against its quantized graph, which brings the budgets.
     arithmetic = _arithmetic(flow, tracker) if budgets and not flow.quantizes else None
     with tracker.stage(Stage.REFERENCE):
-        eager = reference.of_eager(case, arithmetic)
+        eager = reference.of_eager(case, arithmetic, tracker.announce)
     tracker.result.input_sets = dict.fromkeys(eager, NOT_RUN)
     kept = [call for call in case.input_sets if call.name in eager]
     return Model(replace(case, input_sets=kept), eager, eager)
@@ -107,7 +107,7 @@ def quantized(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) 
         calls = [exported[call.method].in_layout(call) for call in model.built.input_sets]
         arithmetic = _arithmetic(flow, tracker) if budgets else None
         with reference.restoring(b for module in modules.values() for b in module.buffers()):
-            expected = reference.expectations(modules, calls, arithmetic)
+            expected = reference.expectations(modules, calls, arithmetic, tracker.announce)
         snrs = quantize.snrs(model.eager[calls[0].name], expected[calls[0].name])
     return replace(model, expected=expected, exported=exported, quantization_snrs=snrs)
 

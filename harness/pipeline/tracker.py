@@ -77,6 +77,11 @@ class Tracker:
             times = self.result.times
             times[stage] = round(times.get(stage, 0.0) + time.perf_counter() - started, 6)
 
+    def announce(self, input_set: str) -> None:
+        """Within a stage. Only a whole model's calls are slow enough to be worth a message."""
+        if self.result.model:
+            self.progress(self.result, input_set)
+
     def failure(self, outcome: Outcome, stage: Stage, message: str, mark: str) -> Failure:
         """With a first guess at the blame. A better one needs a caller that outlives a crash."""
         delegated = self.prebuilt or bool(self.result.partitions)

@@ -10,7 +10,7 @@ from typing import Any
 from etconform.harness.case import Source, StoredCase
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.path import run_case
-from etconform.harness.result import Blame, Result, Stage
+from etconform.harness.result import AtStage, Blame, Result, Stage
 from etconform.harness.running import crash_report, host
 from etconform.harness.settings import Settings
 from etconform.harness.workers import pool
@@ -30,9 +30,10 @@ def results(
     flow: Flow,
     settings: Settings,
     on_retry: Callable[[], None] = lambda: None,
+    on_stage: Callable[[AtStage], None] = lambda at: None,
 ) -> Generator[tuple[int, Result], None, None]:
     """Each case's position and its result, as they finish. `host.start` comes first."""
-    jobs, lowered = _Jobs(cases, flow, settings), []
+    jobs, lowered = _Jobs(cases, flow, settings, on_stage), []
     for index, case in enumerate(cases):
         if isinstance(case, StoredCase) and not case.before.artifact:
             # It made no program, and ends as it did then.
@@ -57,6 +58,7 @@ class _Jobs:
     cases: Sequence[Source]
     flow: Flow
     settings: Settings
+    on_stage: Callable[[AtStage], None]
 
     def groups(self, indices: list[int]) -> list[list[int]]:
         """Those that share a program. Neighbours tend to fail together."""
@@ -75,9 +77,14 @@ class _Jobs:
         members = [self.cases[index] for index in group]
         if group[1:]:
             return self._job(_run_pack, members, functools.partial(self._after_pack, group))
-        return self._job(
+        job = self._job(
             _run_case, members, functools.partial(self._after, group[0], internal_error)
         )
+        return replace(job, watch=self._watch) if job.large else job
+
+    def _watch(self, message: tuple[Result, str | None]) -> None:
+        so_far, input_set = message
+        self.on_stage(AtStage(so_far.case, so_far.stage, input_set))
 
     def _only_lowers(self) -> bool:
         # A spawned worker has the backend, and this process may not.

@@ -9,7 +9,7 @@ from typing import Any
 from etconform.harness.case import Source
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.result import Outcome, Result
+from etconform.harness.result import AtStage, Outcome, Result
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send, Worker
 
@@ -31,7 +31,10 @@ class Lost(UsageError):
 
 
 def run(
-    cases: Sequence[Source], flow: FlowSource, settings: Settings
+    cases: Sequence[Source],
+    flow: FlowSource,
+    settings: Settings,
+    on_stage: Callable[[AtStage], None] = lambda at: None,
 ) -> Generator[Result, None, None]:
     """Yields results as they finish. Closing the iterator ends every process that it started."""
     left, lost = dict(enumerate(cases)), Lost("stopped", "")
@@ -41,7 +44,11 @@ def run(
         work = functools.partial(_serve, list(left.values()), settings, warm)
         try:
             with contextlib.closing(supervise(work, flow, settings)) as messages:
-                for position, result in messages:
+                for message in messages:
+                    if isinstance(message, AtStage):
+                        on_stage(message)
+                        continue
+                    position, result = message
                     del left[indices[position]]
                     yield result
         except Lost as error:
@@ -99,5 +106,5 @@ def _serve(cases: Sequence[Source], settings: Settings, warm: bool, flow: Flow, 
     from etconform.harness.running import host, jobs
 
     host.start(flow, settings, cases, warm)
-    for finished in jobs.results(cases, flow, settings, lambda: send(None)):
+    for finished in jobs.results(cases, flow, settings, lambda: send(None), send):
         send(finished)

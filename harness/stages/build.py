@@ -88,6 +88,8 @@ def build(named_case: NamedCase, run_seed: int) -> BuiltCase:
     module = _module(case).eval().requires_grad_(False)
     operands = (tuple(item for item in case.inputs if not _is_weight(item)), dict(case.kwargs))
     input_sets = list(_in_first_order(_input_sets(case, operands)))
+    for at, name in enumerate(case.names):
+        input_sets[at] = replace(input_sets[at], name=name)
     calibration = None
     if case.calibration_inputs is not None:
         kwargs = input_sets[0].kwargs

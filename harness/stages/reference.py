@@ -19,6 +19,8 @@ from etconform.harness.verdict.precision import Precision
 from etconform.harness.verdict.shadow import BudgetError, Shadows, WholeQuantizers
 
 Methods = Mapping[str, Callable[..., Any]]
+# Is told the name of each input set, before its call.
+Announce = Callable[[str], None]
 
 # A call with this many convolutions and matrix products is that of a deep network.
 _DEEP = 8
@@ -55,14 +57,16 @@ def _in_range(values: Sequence[Any], precision: Precision) -> bool:
     return True
 
 
-def of_eager(built: BuiltCase, arithmetic: Arithmetic | None) -> dict[str, list[Expected]]:
+def of_eager(
+    built: BuiltCase, arithmetic: Arithmetic | None, announce: Announce = lambda name: None
+) -> dict[str, list[Expected]]:
     """The module's own `expectations`, from a copy, so that its state is still fresh for export."""
     input_sets = built.input_sets
     while True:
         module = copied(built.module)
         fresh = _state(module)
         methods = {n: module if n == FORWARD else getattr(module, n) for n in built.examples}
-        expected = expectations(methods, input_sets, arithmetic)
+        expected = expectations(methods, input_sets, arithmetic, announce)
         left_out = next((call for call in input_sets if call.name not in expected), None)
         if left_out is None or _state(module) == fresh:
             return expected
@@ -92,7 +96,10 @@ def _state(module: torch.nn.Module) -> list[tuple[int, int]]:
 
 
 def expectations(
-    methods: Methods, input_sets: Sequence[InputSet], arithmetic: Arithmetic | None
+    methods: Methods,
+    input_sets: Sequence[InputSet],
+    arithmetic: Arithmetic | None,
+    announce: Announce = lambda name: None,
 ) -> dict[str, list[Expected]]:
     """For each input set, the inputs that the call changes and then its outputs.
 
@@ -104,6 +111,7 @@ def expectations(
     expected = {}
     with unfused_kernels():
         for input_set in input_sets:
+            announce(input_set.name)
             layers = shadows.layers if shadows else 0
             try:
                 outputs = _call(methods[input_set.method], input_set.copy(), shadows)

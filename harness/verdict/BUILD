@@ -101,6 +101,7 @@ py_module(
     name = "sums",
     deps = [
         ":call",
+        ":estimate",
         ":precision",
     ],
 )

@@ -24,12 +24,13 @@ class Finished:
 class Job(Generic[_Product]):
     """`then` runs in the pool's process. It gives products, and further jobs, which go first.
 
-    Fewer `large` jobs run at once.
+    Fewer `large` jobs run at once. `watch` is shown each message as it arrives.
     """
 
     work: Work
     then: Callable[[Finished], Iterable["_Product | Job[_Product]"]]
     large: bool = False
+    watch: Callable[[Any], None] = lambda message: None
 
 
 def run(jobs: Iterable[Job[_Product]], settings: Settings) -> Generator[_Product, None, None]:
@@ -47,7 +48,9 @@ def run(jobs: Iterable[Job[_Product]], settings: Settings) -> Generator[_Product
                 running[_start(job.work, settings)] = job, Finished()
             wait_for_any(running)
             for worker, (job, finished) in list(running.items()):
-                finished.messages += worker.messages()
+                for message in worker.messages():
+                    finished.messages.append(message)
+                    job.watch(message)
                 if worker.done:
                     del running[worker]
                     finished.death, finished.log = worker.death, worker.log

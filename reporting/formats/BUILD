@@ -107,3 +107,21 @@ py_unit_test(
         "//reporting/results:jsonl",
     ],
 )
+
+py_module(
+    name = "language",
+    deps = [
+        ":console",
+        "//harness:result",
+        "//reporting:report",
+    ],
+)
+
+py_unit_test(
+    name = "language_test",
+    deps = [
+        ":console",
+        ":language",
+        "//harness:result",
+    ],
+)

@@ -23,6 +23,7 @@ py_module(
         "//tools/cli/commands:flows",
         "//tools/cli/commands:fuzz",
         "//tools/cli/commands:list_cases",
+        "//tools/cli/commands:llm",
         "//tools/cli/commands:reduce",
         "//tools/cli/commands:replay",
         "//tools/cli/commands:report",

@@ -22,6 +22,7 @@ from etconform.tools.cli.commands import (
     flows,
     fuzz,
     list_cases,
+    llm,
     reduce,
     replay,
     report,
@@ -32,6 +33,7 @@ from etconform.tools.driver import catalog, execution, signals
 _COMMANDS = {
     "run": run,
     "check": check,
+    "llm": llm,
     "list": list_cases,
     "flows": flows,
     "reduce": reduce,

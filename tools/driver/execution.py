@@ -84,7 +84,7 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
     with contextlib.closing(Reports(plan.planned)) as reports:
         reports.open(plan, header, kept, console=True)
         for batch in batches:
-            results = runner.run(batch.named_cases, batch.flow, plan.settings)
+            results = runner.run(batch.named_cases, batch.flow, plan.settings, reports.at_stage)
             with contextlib.closing(results):
                 for result in results:
                     plan.assess(batch, result)

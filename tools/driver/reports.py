@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from etconform.harness.plan import Plan
-from etconform.harness.result import Result
+from etconform.harness.result import AtStage, Result
 from etconform.reporting.formats.console import ConsoleReport
 from etconform.reporting.formats.junit import JunitReport
 from etconform.reporting.report import Report
@@ -44,6 +44,9 @@ class Reports:
 
     def add(self, result: Result) -> None:
         self._each(lambda report: self._add(report, result))
+
+    def at_stage(self, at: AtStage) -> None:
+        self._each(lambda report: report.at_stage(at))
 
     def close(self) -> None:
         self._each(lambda report: report.close(self._missing[report]))

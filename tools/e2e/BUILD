@@ -162,3 +162,16 @@ py_unit_test(
         "//tools/cli:app",
     ],
 )
+
+py_unit_test(
+    name = "llm_test",
+    size = "large",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+        "//language_models",
+        "//reporting",
+        "//tools/cli:app",
+        "@etconform_models//:overlay",
+    ],
+)

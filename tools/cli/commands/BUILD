@@ -118,3 +118,17 @@ py_module(
         "//tools/driver:gates",
     ],
 )
+
+py_module(
+    name = "llm",
+    deps = [
+        "//harness",
+        "//language_models",
+        "//reporting",
+        "//tools/cli:flags",
+        "//tools/cli:parsing",
+        "//tools/cli:rerun",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+    ],
+)

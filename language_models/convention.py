@@ -1,0 +1,106 @@
+"""How a language model's program is called: ours, or a user's, as its own metadata says."""
+
+import enum
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.export import Dim
+
+from etconform.harness.errors import BadCase
+from etconform.language_models.request import FEWEST_SLOTS
+
+# By ExecuTorch's numbers.
+_INTEGERS = {3: torch.int32, 4: torch.int64}
+_FLOATS = {5: torch.float16, 6: torch.float32, 15: torch.bfloat16}
+
+
+class Logits(enum.Enum):
+    EVERY = "[1, tokens, vocabulary]"
+    LAST = "[1, vocabulary]"
+    LAST_ROW = "[1, 1, vocabulary]"
+
+
+@dataclass(frozen=True)
+class Convention:
+    """`forward(tokens, positions)` gives logits.
+
+    Attributes:
+        slots: Of the cache.
+        longest: The most tokens in one call.
+        every_position: Whether each token's position is given, as optimum-executorch has it, or
+            only the first's, as `export_llm` has it.
+        dtypes: Of the tokens, the positions and the logits.
+    """
+
+    slots: int
+    longest: int
+    every_position: bool = False
+    logits: Logits = Logits.EVERY
+    dtypes: tuple[torch.dtype, ...] = (torch.int64, torch.int64, torch.float32)
+
+    def inputs(self, tokens: list[int], start: int) -> tuple[Tensor, Tensor]:
+        end = start + (len(tokens) if self.every_position else 1)
+        positions = torch.arange(start, end, dtype=self.dtypes[1])
+        return torch.tensor([tokens], dtype=self.dtypes[0]), positions
+
+    def dynamic_shapes(self) -> Any:
+        if self.longest == 1:
+            return None
+        length = Dim("length", min=1, max=self.longest)
+        return {1: length}, {0: length} if self.every_position else None
+
+
+def of_program(path: Path, config: Any, context: int | None) -> Convention:
+    """Raises `BadCase` if the program is not one of this model. `context` stands in for slots."""
+    try:
+        return _read(path, config.get_text_config(), context)
+    except BadCase as error:
+        raise BadCase(f"{path} does not fit: {error}") from None
+    except RuntimeError as error:
+        raise BadCase(f"cannot read {path} as a language model's program: {error}") from None
+
+
+def _read(path: Path, config: Any, context: int | None) -> Convention:
+    from executorch.runtime import Runtime
+
+    program = Runtime.get().load_program(path)
+
+    def constant(name: str) -> Any:
+        return program.load_method(name).execute([])[0] if name in program.method_names else None
+
+    if "forward" not in program.method_names:
+        raise BadCase(f"it has no method forward, only {', '.join(sorted(program.method_names))}")
+    method = program.metadata("forward")
+    if (counts := (method.num_inputs(), method.num_outputs())) != (2, 1):
+        raise BadCase(
+            "forward has {} inputs and {} outputs. With a KV cache in the program, it takes "
+            "tokens and positions, and gives logits".format(*counts)
+        )
+    tensors = method.input_tensor_meta(0), method.input_tensor_meta(1), method.output_tensor_meta(0)
+    # A dynamic size shows as its upper bound.
+    tokens, positions, logits = (list(tensor.sizes()) for tensor in tensors)
+    kinds = zip((_INTEGERS, _INTEGERS, _FLOATS), tensors, strict=True)
+    dtypes = tuple(kind[tensor.dtype()] for kind, tensor in kinds if tensor.dtype() in kind)
+    if len(dtypes) < 3:
+        raise BadCase("forward must take integer tokens and positions, and give float logits")
+    if tokens[:-1] != [1] or positions not in ([1], tokens[1:]):
+        raise BadCase(f"forward takes {tokens} and {positions}, not [1, n] and [1] or [n]")
+    longest = tokens[1]
+    if longest > 1 and constant("enable_dynamic_shape") in (False, 0):
+        raise BadCase(f"it takes exactly {longest} tokens a call, not one or any number")
+    forms = {(1, 1): Logits.LAST_ROW, (1, longest): Logits.EVERY, (1,): Logits.LAST}
+    if (form := forms.get(tuple(logits[:-1]))) is None:
+        raise BadCase(f"forward gives {logits}, not {' or '.join(f.value for f in Logits)}")
+    if logits[-1] != config.vocab_size:
+        raise BadCase(f"its vocabulary has {logits[-1]} tokens, the model's {config.vocab_size}")
+    if (layers := constant("get_n_layers")) not in (None, config.num_hidden_layers):
+        raise BadCase(f"it has {layers} layers, and the model has {config.num_hidden_layers}")
+    slots = constant("get_max_context_len") or constant("get_max_seq_len") or context
+    if not slots:
+        raise BadCase("it has no get_max_seq_len. Give the size of its cache with --context")
+    if slots < max(context or 0, FEWEST_SLOTS):
+        raise BadCase(f"its cache has {slots} slots, and {context or FEWEST_SLOTS} are needed")
+    return Convention(slots, min(longest, slots), positions != [1], form, dtypes)

@@ -1,0 +1,23 @@
+"""The most that quantizing may cost, where the user says."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from etconform.harness.result import LanguageStats
+
+
+@dataclass(frozen=True)
+class CostLimits:
+    max_kl: float | None = None
+    min_top1: float | None = None
+    max_perplexity_ratio: float | None = None
+
+    def misses(self, stats: LanguageStats) -> Iterator[tuple[str, str]]:
+        """The name of each limit that was missed, and by how much. NaN misses every limit."""
+        if (most := self.max_kl) is not None and not stats.kl_mean <= most:
+            yield "max_kl", f"the mean KL divergence is {stats.kl_mean:.4g}, over {most:g}"
+        if (least := self.min_top1) is not None and not stats.top1_agreement >= least:
+            yield "min_top1", f"the top-1 agreement is {stats.top1_agreement:.4g}, under {least:g}"
+        ratio = stats.perplexity_ratio
+        if (most := self.max_perplexity_ratio) is not None and not ratio <= most:
+            yield "max_perplexity_ratio", f"the perplexity ratio is {ratio:.4g}, over {most:g}"
