@@ -28,6 +28,7 @@ class Case:
         gives_scores: Whether the last axis of the first output scores classes or tokens.
         calls: Methods and their inputs, called in order after all those. With no `inputs`, they
             are the only calls.
+        names: Of the first input sets, in place of "inputs", "more_inputs[0]" and so on.
     """
 
     model: Callable[..., Any]
@@ -40,6 +41,7 @@ class Case:
     styles: Sequence[str] | None = None
     gives_scores: bool = False
     calls: Sequence[tuple[str, Sequence[Any]]] = ()
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class NamedCase:
 
     A `packable` case may share a program with others. A `whole_model` is given more time and
     memory, and is measured. `input_files` replace its calls of `forward`, and `random_inputs`
-    more are then drawn like the first of them.
+    more are then drawn like the first of them. `then` measures it further, once it is judged.
     """
 
     base_name: str
@@ -59,6 +61,7 @@ class NamedCase:
     whole_model: bool = False
     input_files: Sequence[Path] = ()
     random_inputs: int = 0
+    then: Callable[..., None] | None = None
 
     @property
     def id(self) -> str:

@@ -102,7 +102,7 @@ def answered(case: BuiltCase, flow: Flow, tracker: Tracker, budgets: bool = True
     is_quantized = flow.quantizes or case.is_quantized
     arithmetic = _arithmetic(flow, tracker) if budgets and not is_quantized else None
     with tracker.stage(Stage.REFERENCE):
-        eager = reference.of_eager(case, arithmetic)
+        eager = reference.of_eager(case, arithmetic, tracker.announce)
     tracker.result.input_sets = dict.fromkeys(eager, NOT_RUN)
     kept = [call for call in case.input_sets if call.name in eager]
     return Model(replace(case, input_sets=kept), eager, eager, is_quantized=is_quantized)
@@ -156,7 +156,7 @@ def _held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) -
         calls = [exported[call.method].in_layout(call) for call in model.built.input_sets]
         arithmetic = _arithmetic(flow, tracker) if budgets else None
         with reference.restoring(b for module in modules.values() for b in module.buffers()):
-            expected = reference.expectations(modules, calls, arithmetic)
+            expected = reference.expectations(modules, calls, arithmetic, tracker.announce)
         first = next(name for name, own in expected.items() if not is_nothing(own))
         snrs = quantize.snrs(model.eager[first], expected[first])
         model = replace(model, built=carrying.following(model.built, expected), expected=expected)

@@ -118,6 +118,8 @@ def build(named_case: NamedCase, run_seed: int) -> BuiltCase:
         if not callable(getattr(module, name, None)):
             raise BadCase(f"the case calls {name!r}, which the model lacks")
     main = _main(input_sets)
+    for at, name in enumerate(case.names):
+        input_sets[at] = replace(input_sets[at], name=name)
     calibration = None
     if case.calibration_inputs is not None:
         calibration = [

@@ -20,6 +20,8 @@ from etconform.harness.verdict.precision import Precision
 from etconform.harness.verdict.shadow import BudgetError, Shadows, WholeQuantizers
 
 Methods = Mapping[str, Callable[..., Any]]
+# Is told the name of each input set, before its call.
+Announce = Callable[[str], None]
 
 # A call with this many convolutions and matrix products is that of a deep network.
 _DEEP = 8
@@ -56,13 +58,15 @@ def _in_range(values: Sequence[Any], precision: Precision) -> bool:
     return True
 
 
-def of_eager(built: BuiltCase, arithmetic: Arithmetic | None) -> dict[str, list[Expected]]:
+def of_eager(
+    built: BuiltCase, arithmetic: Arithmetic | None, announce: Announce = lambda name: None
+) -> dict[str, list[Expected]]:
     """The module's own `expectations`, from a copy, so that its state is still fresh for export."""
     input_sets = built.input_sets
     while True:
         module = copied(built.module)
         fresh = _state(module)
-        expected = expectations(built.methods_of(module), input_sets, arithmetic)
+        expected = expectations(built.methods_of(module), input_sets, arithmetic, announce)
         if all(map(is_nothing, expected.values())):
             raise NoReference(f"{built.main_method} returns nothing to compare")
         left_out = next((call for call in input_sets if call.name not in expected), None)
@@ -94,7 +98,10 @@ def _state(module: torch.nn.Module) -> list[tuple[int, int]]:
 
 
 def expectations(
-    methods: Methods, input_sets: Sequence[InputSet], arithmetic: Arithmetic | None
+    methods: Methods,
+    input_sets: Sequence[InputSet],
+    arithmetic: Arithmetic | None,
+    announce: Announce = lambda name: None,
 ) -> dict[str, list[Expected]]:
     """For each input set, the inputs that the call changes and then its outputs.
 
@@ -109,6 +116,7 @@ def expectations(
     written: dict[tuple[str, int], torch.Tensor] = {}
     with unfused_kernels():
         for input_set in input_sets:
+            announce(input_set.name)
             layers = shadows.layers if shadows else 0
             carried = {p: written[s, o] for p, s, o in input_set.carried if (s, o) in written}
             try:

@@ -125,3 +125,21 @@ py_unit_test(
         "//harness:result",
     ],
 )
+
+py_module(
+    name = "language",
+    deps = [
+        ":console",
+        "//harness:result",
+        "//reporting:report",
+    ],
+)
+
+py_unit_test(
+    name = "language_test",
+    deps = [
+        ":console",
+        ":language",
+        "//harness:result",
+    ],
+)
