@@ -47,8 +47,8 @@ class Prepared:
         kernels: Those that it asks the runtime for.
         calls: They are made in order, on one loaded program.
         graphs: Each method's lowered graph, for a simulator. A bundle does not hold them.
-        networks: The cut programs of each method whose budget could hide a fault in one layer.
         data_files: The `.ptd` files that hold what the program does not.
+        network: Its cut programs, if its budgets could hide a fault in one layer.
     """
 
     program: Path
@@ -58,28 +58,70 @@ class Prepared:
     requirements: Requirements
     graphs: dict[str, Any] | None = None
     data_files: tuple[Path, ...] = ()
-    networks: Sequence["CutNetwork"] = ()
+    network: "CutNetwork | None" = None
+
+
+@dataclass(frozen=True)
+class CutValue:
+    """A value that a piece gives. Its `level` is above that of each cut value that it is made from.
+
+    `layers` is how many layers its segment has, one after another.
+    """
+
+    name: str
+    level: int
+    segment: Segment
+    layers: int
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some segments of one method, as a program in which they do not touch.
+
+    Its calls have the names of the uncut program's, and the reference's values for what it `takes`.
+    """
+
+    prepared: Prepared
+    takes: Sequence[str]
+    gives: Sequence[CutValue]
+
+
+@dataclass(frozen=True)
+class CutMethod:
+    """
+    Attributes:
+        inputs: The name of each of the uncut method's inputs.
+        finals: For each of its outputs, the value that stands for it, if any.
+        writes: Each buffer that it changes, with the value that it leaves there.
+    """
+
+    name: str
+    pieces: Sequence[Piece]
+    inputs: Sequence[str]
+    finals: Sequence[str | None]
+    writes: Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
 class CutProgram:
-    """A network whose segments do not touch. Its last inputs stand for its first outputs.
+    """A network with one choice of cuts. `calls` are those that it is judged on, in order."""
 
-    Attributes:
-        segments, layers: For each output, what computes it, and how many layers in a row that has.
-        cuts: The numbers of those that it has, among all of the network's.
-        levels: For each of them, a number above that of every cut before it.
-        finals: For each output of the uncut program, the output that stands for it, if any.
-        tied: The calls on which the two may be compared.
-    """
+    methods: Sequence[CutMethod]
+    calls: Sequence[str]
 
-    prepared: Prepared
-    segments: Sequence[Segment]
-    layers: Sequence[int]
-    cuts: Sequence[int]
-    levels: Sequence[int]
-    finals: Sequence[int | None]
-    tied: Sequence[str]
+    @property
+    def values(self) -> list[CutValue]:
+        return [value for m in self.methods for piece in m.pieces for value in piece.gives]
+
+    def find(self, call_name: str, value_name: str) -> tuple[CutValue, Expected]:
+        return next(
+            (value, expected)
+            for method in self.methods
+            for piece in method.pieces
+            for call in piece.prepared.calls
+            for value, expected in zip(piece.gives, call.expected, strict=True)
+            if (call.name, value.name) == (call_name, value_name)
+        )
 
 
 @dataclass(frozen=True)

@@ -72,9 +72,9 @@ class CaseFile:
         if not isinstance(model, torch.nn.Module | torch.export.ExportedProgram):
             raise BadCaseFile(f"model() in {self.path} must return a Module, not {_kind(model)}")
         calls, kwargs = self._calls(), self._optional("kwargs") or {}
-        example = getattr(model, "example_inputs", None)
         is_program = isinstance(model, torch.export.ExportedProgram)
-        if hasattr(import_file(self.path), "inputs") or not (calls or (is_program and example)):
+        example: Any = is_program and model.example_inputs
+        if hasattr(import_file(self.path), "inputs") or not (calls or example):
             inputs = self._tuple("inputs()", self._call("inputs"))
         elif calls:
             inputs = ()

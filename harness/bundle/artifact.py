@@ -8,7 +8,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,15 @@ from typing import Any
 import numpy as np
 
 from etconform.harness import data_files
-from etconform.harness.prepared import CutNetwork, CutProgram, Prepared, PreparedCall
+from etconform.harness.prepared import (
+    CutMethod,
+    CutNetwork,
+    CutProgram,
+    CutValue,
+    Piece,
+    Prepared,
+    PreparedCall,
+)
 from etconform.harness.requirements import Requirements
 from etconform.harness.result import Result, Segment
 from etconform.harness.verdict import raw
@@ -36,8 +44,8 @@ class _Artifact:
     terms: Requirements
     calls: Sequence[PreparedCall]
     digests: Mapping[str, str]
-    # In the place of each cut program's `prepared`, the name of its folder.
-    networks: Sequence[CutNetwork] = ()
+    # In the place of each piece's `prepared`, the name of its folder.
+    network: CutNetwork | None = None
     data_files: Sequence[str] = ()
 
 
@@ -46,9 +54,12 @@ _RECORDS: dict[str, Any] = {
     "Artifact": _Artifact,
     "Budget": Budget,
     "Choice": Choice,
+    "CutMethod": CutMethod,
     "CutNetwork": CutNetwork,
     "CutProgram": CutProgram,
+    "CutValue": CutValue,
     "Expected": Expected,
+    "Piece": Piece,
     "PlainTensor": RawTensor,
     "Segment": Segment,
     "StoredCall": PreparedCall,
@@ -70,13 +81,15 @@ def store(folder: Path, prepared: Prepared) -> str:
     blob, kernels = _Blob(), sorted(prepared.kernels)
     below: dict[str, str] = {}
 
-    def stored_below(cut: CutProgram) -> CutProgram:
+    def stored_below(piece: Prepared) -> str:
         name = f"{_CUT}{len(below)}"
-        below[name] = store(folder / name, cut.prepared)
-        return dataclasses.replace(cut, prepared=name)  # type: ignore[arg-type]
+        below[name] = store(folder / name, piece)
+        return name
 
-    networks = [CutNetwork(list(map(stored_below, n.programs)), n.doubt) for n in prepared.networks]
-    own = _Artifact(prepared.methods, kernels, prepared.requirements, calls, {}, networks)
+    if network := prepared.network:
+        programs = [_with_pieces(program, stored_below) for program in network.programs]
+        network = CutNetwork(programs, network.doubt)
+    own = _Artifact(prepared.methods, kernels, prepared.requirements, calls, {}, network)
     record = blob.encoded(own)
     shutil.copyfile(prepared.program, folder / _PROGRAM)
     (folder / _DATA).write_bytes(blob.data)
@@ -122,9 +135,10 @@ def read(folder: Path) -> Prepared:
 
     stored = json.loads((folder / _CALLS).read_bytes(), object_hook=decoded)
 
-    def read_below(cut: Any) -> CutProgram:
-        return dataclasses.replace(cut, prepared=read(folder / Path(cut.prepared).name))
+    def read_below(program: CutProgram) -> CutProgram:
+        return _with_pieces(program, lambda name: read(folder / Path(name).name))
 
+    network = stored.network
     return Prepared(
         folder / _PROGRAM,
         stored.methods,
@@ -132,8 +146,17 @@ def read(folder: Path) -> Prepared:
         stored.calls,
         stored.terms,
         data_files=tuple(folder / Path(name).name for name in stored.data_files),
-        networks=[CutNetwork(map(read_below, n.programs), n.doubt) for n in stored.networks],
+        network=network and CutNetwork(map(read_below, network.programs), network.doubt),
     )
+
+
+def _with_pieces(program: CutProgram, change: Callable[[Any], Any]) -> CutProgram:
+    replace = dataclasses.replace
+    methods = [
+        replace(method, pieces=[replace(p, prepared=change(p.prepared)) for p in method.pieces])
+        for method in program.methods
+    ]
+    return replace(program, methods=methods)
 
 
 class _Blob:

@@ -179,6 +179,7 @@ py_unit_test(
 py_module(
     name = "cutting",
     deps = [
+        ":cut_programs",
         ":execute",
         ":prepare",
         ":segment_verdict",
@@ -189,12 +190,7 @@ py_module(
         "//harness:result",
         "//harness:settings",
         "//harness/segments:cuts",
-        "//harness/segments:forcing",
-        "//harness/segments:network",
         "//harness/stages:build",
-        "//harness/stages:reference",
-        "//harness/verdict:estimate",
-        "//harness/verdict:expected",
         "//harness/verdict:precision",
     ],
 )
@@ -202,6 +198,7 @@ py_module(
 py_module(
     name = "segment_verdict",
     deps = [
+        ":cut_runs",
         ":execute",
         ":tracker",
         "//harness:executor",
@@ -211,7 +208,6 @@ py_module(
         "//harness:settings",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
-        "//harness/verdict:raw",
     ],
 )
 
@@ -324,5 +320,38 @@ py_module(
         "//harness:errors",
         "//harness:prepared",
         "//harness/stages:program_file",
+    ],
+)
+
+py_module(
+    name = "cut_programs",
+    deps = [
+        ":prepare",
+        ":tracker",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/segments:forcing",
+        "//harness/segments:network",
+        "//harness/stages:build",
+        "//harness/stages:given_model",
+        "//harness/stages:reference",
+        "//harness/verdict:estimate",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "cut_runs",
+    deps = [
+        ":execute",
+        ":tracker",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+        "//harness/verdict:raw",
     ],
 )

@@ -10,7 +10,7 @@ from etconform.harness.case import Case
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.result import Blame, Outcome
 
-XNNPACK, _, INT8, _ = FLOWS
+XNNPACK, _, INT8 = FLOWS[:3]
 QUANTIZED = {"quantizer": INT8.quantizer, "precision": INT8.precision}
 
 

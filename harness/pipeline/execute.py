@@ -49,7 +49,9 @@ def run_program(
         return call.converted(raw.to_torch) if executor.needs_torch else call
 
     calls = list(map(own, prepared.calls))
-    program = Program(prepared.program, prepared.methods, prepared.graphs, calls, data_files=prepared.data_files)
+    program = Program(
+        prepared.program, prepared.methods, prepared.graphs, calls, data_files=prepared.data_files
+    )
     tracker.result.executor = executor.name
     with tracker.stage(Stage.LOAD):
         if lacking := executor.lacking(prepared.kernels):

@@ -1,6 +1,7 @@
 """A flow's `export`, in the place of the stages from `export` to `serialize`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from etconform.harness.failure import Failure
@@ -17,14 +18,21 @@ UNSEEN = (
 )
 
 
-def run(
-    built: BuiltCase, function: Callable[..., Any], tracker: Tracker
-) -> tuple[Any, dict[str, Exported], bool]:
-    """What it made, the graphs that it lowered if they were seen, and whether it quantized them."""
+@dataclass(frozen=True)
+class Made:
+    """`exported` are the graphs that it lowered with `partitioners`, if they were seen."""
+
+    edge: Any
+    exported: Mapping[str, Exported] = field(default_factory=dict)
+    partitioners: Sequence[Any] | None = None
+    quantizes: bool = False
+
+
+def run(built: BuiltCase, function: Callable[..., Any], tracker: Tracker) -> Made:
     with tracker.stage(Stage.LOWER):
         edge, source = own_export.run(function, built.module, built.examples[built.main_method])
     if not source.programs:
-        return edge, {}, False
+        return Made(edge)
     exported = {}
     for name, example in built.examples.items():
         if name not in source.programs:
@@ -38,7 +46,7 @@ def run(
     if quantizes and built.is_quantized:
         with tracker.stage(Stage.EXPORT):
             quantizes = _quantizing(exported) > _quantizing(export.export(built))
-    return edge, exported, quantizes
+    return Made(edge, exported, source.partitioners, quantizes)
 
 
 def _quantizing(exported: dict[str, Exported]) -> int:

@@ -18,7 +18,7 @@ from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.result import Blame, Outcome
 
-XNNPACK, _, INT8, _ = FLOWS
+XNNPACK, _, INT8 = FLOWS[:3]
 MISMATCH = Outcome.OUTPUT_MISMATCH_FAIL
 X = torch.linspace(-2, 2, 96).reshape(3, 32)
 

@@ -44,7 +44,7 @@ def _lower_and_execute(
         prepared = fitting.fitted(prepared, tracker)
     if settings.summarize:
         prepared = summary.assess(prepared, model, flow, settings.min_sqnr, tracker.result)
-    prepared = replace(prepared, networks=cutting.networks(prepared, model, flow, settings, folder))
+    prepared = replace(prepared, network=cutting.network(prepared, model, flow, settings, folder))
     if settings.artifact_dir:
         _store(prepared, settings.artifact_dir, tracker.result)
     with fitting.explaining(settings, model, flow, tracker):
@@ -55,7 +55,7 @@ def _lower_and_execute(
         measuring.note_cost(prepared, flow.executor, tracker)
     if settings.segments and not settings.pte:
         around = cutting.around_failure(model, flow, folder, tracker.result)
-        prepared = replace(prepared, networks=around or prepared.networks)
+        prepared = replace(prepared, network=around or prepared.network)
     segment_verdict.sharpen(prepared, outputs, flow.executor, settings, tracker)
     if case.then:
         case.then(model, prepared, flow.executor, outputs, tracker)

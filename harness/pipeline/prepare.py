@@ -11,8 +11,7 @@ from etconform.harness.bundle.artifact import digest_of
 from etconform.harness.case import NamedCase
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import own_pipeline
-from etconform.harness.pipeline import given_inputs
+from etconform.harness.pipeline import given_inputs, own_pipeline
 from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.prepared import Prepared, PreparedCall, is_nothing
 from etconform.harness.requirements import Requirements
@@ -43,7 +42,8 @@ class Model:
         expected: What a program is held to. On a quantized flow, the quantized graph's answers.
         exported: Each method's graph, once it is traced.
         is_quantized: Whether `expected` comes from quantized graphs, whoever quantized them.
-        edge: What a flow's `export` made, and `exported` is then what that lowered, if it was seen.
+        edge: What a flow's `export` made. If that was seen, it lowered `exported` with
+            `partitioners`.
     """
 
     built: BuiltCase
@@ -53,6 +53,7 @@ class Model:
     quantization_snrs: Sequence[float | None] = ()
     is_quantized: bool = False
     edge: Any = None
+    partitioners: Sequence[Any] | None = None
 
     @property
     def calls(self) -> list[PreparedCall]:
@@ -112,17 +113,17 @@ def graphed(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) ->
     """With its graphs, and with their answers if they are quantized."""
     if not flow.export or flow.quantizes:
         return quantized(traced(model, tracker), flow, tracker, budgets)
-    edge, exported, quantizes = own_pipeline.run(model.built, flow.export, tracker)
-    if model.is_quantized and not exported:
+    made = own_pipeline.run(model.built, flow.export, tracker)
+    if model.is_quantized and not made.exported:
         model = quantized(traced(model, tracker), flow, tracker, budgets)
-    model = replace(model, edge=edge, exported=exported)
-    if quantizes:
+    model = replace(model, edge=made.edge, exported=made.exported, partitioners=made.partitioners)
+    if made.quantizes:
         kept = reference.within_range(model.built.input_sets, flow.precision, quantized=True)
         tracker.result.input_sets = {call.name: NOT_RUN for call in kept}
         # Its module is no longer the quantized model, even if it came as one.
         case = replace(model.built, input_sets=kept, is_quantized=False)
         model = replace(model, built=case, is_quantized=True)
-    if exported and model.is_quantized:
+    if made.exported and model.is_quantized:
         return _held_to_graphs(model, flow, tracker, budgets)
     return model
 
@@ -164,7 +165,9 @@ def _held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) -
         return replace(model, quantization_snrs=snrs)
     # There is no float model to measure a cost against. But the graph must be the model.
     for name, answers in model.eager.items() if budgets else ():
-        for found in compare([Output(a.dtype, a.values) for a in answers], expected[name]).mismatches:
+        for found in compare(
+            [Output(a.dtype, a.values) for a in answers], expected[name]
+        ).mismatches:
             mark = "the exported graph differs from the quantized model"
             message = f'{mark}\ninput set "{name}": {found.detail}'
             blame = Blame.PIPELINE if flow.export else Blame.EXPORT

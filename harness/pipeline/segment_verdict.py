@@ -3,22 +3,20 @@
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
-from etconform.harness.pipeline import execute
+from etconform.harness.pipeline import cut_runs, execute
+from etconform.harness.pipeline.cut_runs import CutRun, Sides
 from etconform.harness.pipeline.tracker import Tracker
-from etconform.harness.prepared import CutNetwork, CutProgram, Prepared, PreparedCall
+from etconform.harness.prepared import CutNetwork, CutProgram, Prepared
 from etconform.harness.result import Agreement, Outcome, Segment, Segments, Stage
 from etconform.harness.settings import Settings
-from etconform.harness.verdict import raw
-from etconform.harness.verdict.compare import compare, error_stats
+from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Array, Expected, Output
-
-Outputs = Mapping[str, Sequence[Output]]
 
 SWITCHED_OFF = CutNetwork(doubt="segments are off")
 
@@ -28,45 +26,9 @@ _CLOSE, _FAR, _FEWEST_ELEMENTS = 3, 8, 16
 _NOTICEABLE, _LEANING = 0.25, 0.3
 
 
-@dataclass
-class _Run:
-    """What a cut program did. `chained` has its last outputs when each segment fed the next."""
-
-    program: CutProgram
-    wrong: list[Segment] = field(default_factory=list)
-    budget_used: float = 0.0
-    chained: dict[str, Sequence[Output]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class _Whole:
-    """The uncut program's outputs, and what was expected of them, by input set."""
-
-    outputs: Outputs
-    expected: Mapping[str, Sequence[Expected]]
-
-    def pairs(self, run: _Run) -> Iterator[tuple[Array, Array, Expected]]:
-        """The uncut program's value, the cut one's, and the reference's."""
-        finals = run.program.finals
-        for name, chained in run.chained.items():
-            own, wanted = self.outputs[name][-len(finals) :], self.expected[name][-len(finals) :]
-            for at, output, expected in zip(finals, own, wanted, strict=False):
-                if at is not None and output.values.shape == chained[at].values.shape:
-                    yield output.values, chained[at].values, expected
-
-    def sides(self, run: _Run) -> tuple[Array, Array, Array, Array] | None:
-        """Those three and the reference's noise, each as one array."""
-        rows = [
-            (uncut, cut, e.values, e.budget.noise if e.budget else np.zeros(cut.shape))
-            for uncut, cut, e in self.pairs(run)
-        ]
-        joined = [np.concatenate([a.ravel() for a in side]) for side in zip(*rows, strict=True)]
-        return (joined[0], joined[1], joined[2], joined[3]) if joined else None
-
-
 def sharpen(
     prepared: Prepared,
-    outputs: Outputs,
+    outputs: Mapping[str, Sequence[Output]],
     executor: Executor | None,
     settings: Settings,
     tracker: Tracker,
@@ -74,24 +36,19 @@ def sharpen(
     """Follows `execute`. It may fail a pass, or make it sharp. It softens no failure."""
     result, passed = tracker.result, tracker.result.result.passed
     mismatch = result.result == Outcome.OUTPUT_MISMATCH_FAIL and result.failing_sets
-    if not (executor and prepared.networks and (passed or mismatch)):
+    if not (executor and prepared.network and (passed or mismatch)):
         return
     tracker.progress(replace(result, stage=Stage.SEGMENTS), None)
-    started, whole = (
-        time.perf_counter(),
-        _Whole(outputs, {c.name: c.expected for c in prepared.calls}),
-    )
-    networks = prepared.networks if settings.segments else [SWITCHED_OFF]
-    each = [_judge(network, whole, executor) for network in networks]
+    started, network = time.perf_counter(), prepared.network if settings.segments else SWITCHED_OFF
+    runs = (cut_runs.run(cut, prepared.calls, outputs, executor) for cut in network.programs)
+    found = result.segments = _judge(runs, network.doubt)
     result.times[Stage.SEGMENTS] = round(time.perf_counter() - started, 6)
-    worst = max(each, key=lambda s: (bool(s.wrong), bool(s.doubt), s.agreement != Agreement.EXACT))
-    result.segments = replace(worst, count=sum(own.count for own in each))
     for stats in result.outputs:
-        stats.weak = bool(worst.doubt)
-    if worst.wrong:
-        first, *more = worst.wrong
+        stats.weak = bool(found.doubt)
+    if found.wrong:
+        first, *more = found.wrong
         fused = ", which is right when cut further" * bool(first.only_fused and first.operators)
-        others = f"\n{len(more)} more of the {worst.count} segments are wrong" * bool(more)
+        others = f"\n{len(more)} more of the {found.count} segments are wrong" * bool(more)
         message = f'{first}{fused}, input set "{first.input_set}":\n{first.detail}{others}'
         if passed:
             execute.mismatch("wrong values", message, tracker).end(result)
@@ -108,29 +65,27 @@ def doubt_after(failure: Failure) -> str:
     return f"a cut copy of it failed in {failure.stage}: {reason}"
 
 
-def _judge(network: CutNetwork, whole: _Whole, executor: Executor) -> Segments:
+def _judge(runs: Iterator[CutRun], doubt: str) -> Segments:
     """The program with every cut comes first. The others are made only if they are needed."""
-    found, programs = Segments(), iter(network.programs)
+    found = Segments()
     try:
-        if first := next(programs, None):
-            _establish(found, _run(first, whole, executor), programs, whole, executor)
+        if first := next(runs, None):
+            _establish(found, first, runs)
         else:
-            found.doubt = network.doubt
+            found.doubt = doubt
     except Failure as failure:
         found.doubt = doubt_after(failure)
     return found
 
 
-def _establish(
-    found: Segments, single: _Run, programs: Iterator[CutProgram], whole: _Whole, executor: Executor
-) -> None:
-    found.count, found.budget_used = len(single.program.segments), single.budget_used
-    sides = whole.sides(single)
-    exact = bool(sides and np.array_equal(sides[0], sides[1], equal_nan=True))
+def _establish(found: Segments, single: CutRun, doubles: Iterator[CutRun]) -> None:
+    found.count, found.budget_used = len(single.program.values), single.budget_used
+    sides = _pooled(single)
+    exact = bool(sides and np.array_equal(sides.uncut, sides.cut, equal_nan=True))
     if sides:
         found.agreement = Agreement.EXACT if exact else Agreement.UNEXPLAINED
-        found.agreement_snr = error_stats(sides[0], sides[1]).snr
-    if _settles(single, found, whole):
+        found.agreement_snr = error_stats(sides.uncut, sides.cut).snr
+    if _settles(single, found):
         return
     found.doubt = _blind_spot(single.program)
     if exact:
@@ -139,44 +94,46 @@ def _establish(
         found.doubt = found.doubt or "the uncut program could not be tied to its segments"
         return
     runs = [single]
-    for program in programs:
-        runs.append(_run(program, whole, executor))
-        runs[-1].wrong = [replace(s, only_fused=True) for s in runs[-1].wrong]
-        if _settles(runs[-1], found, whole):
+    for double in doubles:
+        runs.append(double)
+        double.wrong = [replace(segment, only_fused=True) for segment in double.wrong]
+        if _settles(double, found):
             return
     found.wrong = list(_changed_by_fusing(single, runs[1:]))[:1]
     if not found.wrong:
-        _place_the_uncut(found, runs, whole)
+        _place_the_uncut(found, runs)
 
 
-def _changed_by_fusing(single: _Run, doubles: Sequence[_Run]) -> Iterator[Segment]:
+def _pooled(run: CutRun) -> Sides | None:
+    return Sides.joined(list(run.sides.values())) if run.sides else None
+
+
+def _changed_by_fusing(single: CutRun, doubles: Sequence[CutRun]) -> Iterator[Segment]:
     """On a backend whose other fusions change no bit, one that changes more than rounding can.
 
     Up to the first value on which two chains differ, both had the same inputs.
     """
-    for call in (call for call in single.program.prepared.calls if call.name in single.chained):
-        firsts = [_first_difference(single, double, call.name) for double in doubles]
-        for double, first in zip(doubles, firsts, strict=True):
+    for name, chained in single.chained.items():
+        others = [double for double in doubles if name in double.chained]
+        firsts = [_first_difference(chained, double.chained[name]) for double in others]
+        for double, first in zip(others, firsts, strict=True):
             if first and (first[0] > 1 or None in firsts):
-                _, at, own = first
-                fused, cut = double.chained[call.name][own], single.chained[call.name][at]
-                if detail := _beyond_rounding(fused.values, cut.values, call.expected[at]):
-                    segment = double.program.segments[own]
-                    yield replace(segment, input_set=call.name, detail=detail, only_fused=True)
+                key = first[1]
+                fused, cut = double.chained[name][key].values, chained[key].values
+                if detail := _beyond_rounding(fused, cut, single.program.find(name, key)[1]):
+                    segment = double.program.find(name, key)[0].segment
+                    yield replace(segment, input_set=name, detail=detail, only_fused=True)
+        if any(firsts) and any(method.writes for method in single.program.methods):
+            return
 
 
-def _first_difference(single: _Run, double: _Run, name: str) -> tuple[int, int, int] | None:
-    """How many values agreed before it, and its place among the outputs of each."""
-    ours, theirs = single.program, double.program
-    places = sorted(
-        ((at, own) for own, at in enumerate(theirs.cuts)), key=lambda p: ours.levels[p[0]]
-    )
-    ends = zip(ours.finals, theirs.finals, strict=True)
-    places += [(at, own) for at, own in ends if at is not None and own is not None]
-    for agreed, (at, own) in enumerate(places):
-        a, b = single.chained[name][at].values, double.chained[name][own].values
-        if not np.array_equal(a, b, equal_nan=True):
-            return agreed, at, own
+def _first_difference(
+    single: Mapping[str, Output], double: Mapping[str, Output]
+) -> tuple[int, str] | None:
+    """How many values agreed before it, and its name."""
+    for agreed, key in enumerate(key for key in single if key in double):
+        if not np.array_equal(single[key].values, double[key].values, equal_nan=True):
+            return agreed, key
     return None
 
 
@@ -193,77 +150,55 @@ def _beyond_rounding(fused: Array, cut: Array, expected: Expected) -> str:
     return ""
 
 
-def _settles(run: _Run, found: Segments, whole: _Whole) -> bool:
+def _settles(run: CutRun, found: Segments) -> bool:
     """A wrong segment counts, unless the uncut program is plainly free of its error."""
     if not run.wrong:
         return False
-    sides = whole.sides(run)
-    if sides and _CLOSE * _distance(sides[0], sides[2]) < _distance(sides[1], sides[2]):
+    sides = _pooled(run)
+    if sides and _CLOSE * _distance(sides.uncut, sides.wanted) < _distance(sides.cut, sides.wanted):
         found.doubt = f"only a cut copy of it is wrong, in {run.wrong[0]}"
     else:
         found.wrong = run.wrong
     return True
 
 
-def _place_the_uncut(found: Segments, runs: Sequence[_Run], whole: _Whole) -> None:
+def _place_the_uncut(found: Segments, runs: Sequence[CutRun]) -> None:
     """It differs from its segments, and yet every two of them are right together."""
-    measured = [sides for run in runs if (sides := whole.sides(run))]
-    uncut, first, wanted, noise = measured[0]
-    honest = max(_distance(noise / 4, 0), *(_distance(sides[1], wanted) for sides in measured))
-    ratio = _distance(uncut, wanted) / honest if honest else math.inf
-    cutting_matters = any(not np.array_equal(sides[1], first) for sides in measured)
-    if ratio > _FAR and uncut.size >= _FEWEST_ELEMENTS:
+    pooled = [sides for run in runs if (sides := _pooled(run))]
+    cutting_matters = any(not np.array_equal(sides.cut, pooled[0].cut) for sides in pooled)
+    # Call by call too, or the right calls would hide a wrong one.
+    ratios = {
+        name: _times_further([run.sides[name] for run in runs if name in run.sides])
+        for name, sides in runs[0].sides.items()
+        if sides.uncut.size >= _FEWEST_ELEMENTS
+    }
+    worst = max(ratios, key=ratios.__getitem__, default=next(iter(runs[0].sides)))
+    ratio = max(ratios.get(worst, 0.0), _times_further(pooled))
+    if ratio > _FAR and pooled[0].uncut.size >= _FEWEST_ELEMENTS:
         detail = f"its error is {ratio:.3g} times that of its segments, run one after another"
-        found.wrong = [Segment([], [], [], next(iter(runs[0].chained)), detail, only_fused=True)]
-    elif ratio <= _CLOSE and cutting_matters and len(measured) == len(runs) > 2:
+        found.wrong = [Segment([], [], [], worst, detail, only_fused=True)]
+    elif ratio <= _CLOSE and cutting_matters and len(pooled) == len(runs) > 2:
         found.agreement = Agreement.CLOSE
-    else:
-        found.doubt = (
-            found.doubt or "the uncut program differs from its segments, and no cut says why"
-        )
+    elif not found.doubt:
+        found.doubt = "the uncut program differs from its segments, and no cut says why"
+
+
+def _times_further(each: Sequence[Sides]) -> float:
+    """From the reference, than the furthest of the cut programs is."""
+    wanted = each[0].wanted
+    honest = max(_distance(each[0].noise / 4, 0), *(_distance(own.cut, wanted) for own in each))
+    error = _distance(each[0].uncut, wanted)
+    return error / honest if honest else math.inf if error else 0.0
 
 
 def _blind_spot(program: CutProgram) -> str:
-    first = program.prepared.calls[0].expected
-    for segment, layers, expected in zip(program.segments, program.layers, first, strict=True):
-        if layers > 1:
-            return f"{segment} could not be cut"
-        if layers and expected.weak:
-            return f"the budget of {segment} is as wide as its value"
+    for piece in (piece for method in program.methods for piece in method.pieces):
+        for value, expected in zip(piece.gives, piece.prepared.calls[0].expected, strict=True):
+            if value.layers > 1:
+                return f"{value.segment} could not be cut"
+            if value.layers and expected.weak:
+                return f"the budget of {value.segment} is as wide as its value"
     return ""
-
-
-def _run(program: CutProgram, whole: _Whole, executor: Executor) -> _Run:
-    run, planned = _Run(program), program.prepared.calls
-    latest: dict[str, Sequence[Output]] = {}
-    misshapen = False
-
-    def chained() -> Iterator[PreparedCall]:
-        """Each round feeds one more level of cuts with the program's own values."""
-        for call in planned:
-            if misshapen or call.name not in program.tied or call.name not in whole.outputs:
-                continue
-            inputs, first = list(call.inputs), len(call.inputs) - len(program.levels)
-            for level in sorted(set(program.levels)):
-                for at in (at for at, own in enumerate(program.levels) if own == level):
-                    inputs[first + at] = raw.of_output(latest[call.name][at])
-                yield replace(call, inputs=inputs)
-            run.chained[call.name] = latest[call.name]
-
-    ran = execute.run_program(program.prepared, executor, Tracker.aside(), chained())
-    for number, (call, outputs) in enumerate(ran):
-        if isinstance(outputs, Failure):
-            raise outputs
-        latest[call.name] = outputs
-        if number < len(planned):
-            verdict = compare(outputs, call.expected)
-            misshapen |= any(mismatch.kind != "wrong values" for mismatch in verdict.mismatches)
-            run.budget_used = max([run.budget_used, *(s.budget_used or 0 for s in verdict.stats)])
-            run.wrong = run.wrong or [
-                replace(program.segments[m.output or 0], input_set=call.name, detail=m.detail)
-                for m in verdict.mismatches
-            ]
-    return run
 
 
 def _distance(a: Array, b: Array | float) -> float:

@@ -19,7 +19,7 @@ py_module(
     deps = [
         ":cuts",
         ":origins",
-        "//harness:result",
+        "//harness:prepared",
         "//harness/stages:export",
     ],
 )

@@ -32,14 +32,12 @@ _MOVES = _names(
 
 @dataclass(frozen=True)
 class Cut:
-    """A value to cut at. Its `level` is 1 more than that of any cut before it, and its `depth`
-    is the most layers in a row before it.
+    """A value to cut at. Its `depth` is the most layers in a row before it.
 
     A quantized value is a `quantize` node, and leaves and enters a program through `dequantize`.
     """
 
     node: Node
-    level: int
     depth: int
     dequantize: Node | None = None
 
@@ -77,16 +75,14 @@ def choose(module: GraphModule, state: set[Node]) -> list[Cut]:
 
     The graph has no writes in place. `state` has the buffers that change from call to call.
     """
-    # Values that depend on the inputs, with the highest cut before each.
-    levels: dict[Node, int] = {}
+    # Of each value that depends on the inputs.
     depths: dict[Node, int] = {}
-    # Those that arithmetic has touched since that cut, and those that a layer has.
+    # Those that arithmetic has touched since the last cut, and those that a layer has.
     rounded, after_layer, cuts = set[Node](), set[Node](), []
     for node in module.graph.nodes:
-        sources = [source for source in node.all_input_nodes if source in levels]
+        sources = [source for source in node.all_input_nodes if source in depths]
         if not (sources or node in state or node.op == "placeholder"):
             continue
-        levels[node] = max((levels[source] for source in sources), default=0)
         depths[node] = max((depths[source] for source in sources), default=0) + is_layer(node)
         if rounded.intersection(sources) or not (_moves(node) or is_quantizing(node)):
             rounded.add(node)
@@ -94,11 +90,10 @@ def choose(module: GraphModule, state: set[Node]) -> list[Cut]:
             after_layer.add(node)
         if node not in rounded or not _is_read(node):
             continue
-        dequantize = _dequantize_of(node, levels)
+        dequantize = _dequantize_of(node, depths)
         wanted = node in after_layer or len(_readers(node)) > 1 or _feeds_a_layer(node)
-        if dequantize or (wanted and _is_held(node, levels)):
-            levels[node] += 1
-            cuts.append(Cut(node, levels[node], depths[node], dequantize))
+        if dequantize or (wanted and _is_held(node, depths)):
+            cuts.append(Cut(node, depths[node], dequantize))
             rounded.discard(node)
             after_layer.discard(node)
     return cuts

@@ -1,36 +1,34 @@
-"""One method as a graph that can be cut, and copies of it whose segments do not touch."""
+"""One method as a graph that can be cut, and copies of its pieces whose segments do not touch."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
 
-from etconform.harness.result import Segment
+from etconform.harness.prepared import CutValue
 from etconform.harness.segments import cuts, origins
 from etconform.harness.segments.cuts import Cut
 from etconform.harness.stages.export import Exported
 
 aten = torch.ops.aten
 
+# A piece is called once for each of its levels, so this bound keeps the cost in line with depth.
+_MOST_LEVELS = 24
+
 
 @dataclass(frozen=True)
 class Severed:
-    """A copy in which each cut value is an output, and a new input takes its place.
+    """A copy of some segments, in which each cut value is an output, and an input takes its place.
 
-    Attributes:
-        module: Takes the method's flat inputs, then its state, then the cut values.
-        ends: The node of each output. The cuts come first.
-        segments: What lies between each output and the cuts before it.
-        layers: The most layers, one after another, in each of those.
+    `takes` has the node of each input, and `gives` that of each output.
     """
 
     module: GraphModule
-    cuts: Sequence[Cut]
-    ends: Sequence[Node]
-    segments: Sequence[Segment]
-    layers: Sequence[int]
+    takes: Sequence[Node]
+    gives: Mapping[Node, CutValue]
 
 
 def functional(method: Exported) -> GraphModule:
@@ -44,29 +42,58 @@ def functional(method: Exported) -> GraphModule:
     return module
 
 
+def name_of_value(node: Node) -> str:
+    """A buffer has one name in every method."""
+    return f"self.{node.target}" if node.op == "get_attr" else node.name
+
+
 class Network:
-    """`state` has the buffers that a call changes, and `returned` what it gives."""
+    """
+    Attributes:
+        state: The buffers that a call changes, each with the value that it leaves there.
+        returned: The inputs that a call changes, and then its outputs.
+    """
 
     def __init__(self, method: Exported) -> None:
         self.module = functional(method)
         graph = self.module.graph
+        self.inputs = graph.find_nodes(op="placeholder")
         writes = graph.find_nodes(op="call_function", target=aten.copy_.default)
-        self._writes = {write: write.args[1] for write in writes}
-        self.state = [w.args[0] for w in writes if w.args[0].op == "get_attr"]
-        self.returned: list[Any] = [self._writes.get(n, n) for n in graph.output_node().args[0]]
+        written = dict(write.args[:2] for write in writes)
+        self.state = {node: value for node, value in written.items() if node.op == "get_attr"}
+        # An output may be the written tensor itself.
+        outputs = [n.args[1] if n in writes else n for n in graph.output_node().args[0]]
+        self.returned: list[Any] = [written[n] for n in self.inputs if n in written] + outputs
         for write in writes:
-            # An output may be the written tensor itself.
             for user in [user for user in write.users if user.op != "output"]:
                 user.replace_input_with(write, write.args[1])
         self.cuts = cuts.choose(self.module, set(self.state))
 
-    def severed(self, chosen: Sequence[Cut]) -> Severed:
-        at = {cut.node: cut for cut in chosen}
-        graph, copies = torch.fx.Graph(), dict[Node, Node]()
-        given = [*self.module.graph.find_nodes(op="placeholder"), *self.state]
-        copies.update({node: graph.placeholder(f"input{n}") for n, node in enumerate(given)})
-        entries = {cut.node: graph.placeholder(f"cut{n}") for n, cut in enumerate(chosen)}
-        outputs: dict[Node, Node] = {}
+    def severed(self, chosen: Sequence[Cut]) -> list[Severed]:
+        """In order: each piece takes only what it gives itself, or an earlier one gave."""
+        at, values = {cut.node: cut for cut in chosen}, dict[Node, CutValue]()
+        last = filter(_is_computed, [*self.returned, *self.state.values()])
+        for end in sorted({*at, *last}):
+            stretch = _stretch(end, at)
+            below = (values[s].level for n in stretch for s in n.all_input_nodes if s in at)
+            level, layers = max(below, default=-1) + 1, _layers_in_a_row(stretch)
+            values[end] = CutValue(end.name, level, origins.of_segment(stretch), layers)
+        levels = max((value.level + 1 for value in values.values()), default=0)
+        count = math.ceil(levels / _MOST_LEVELS)
+        return [
+            self._piece({n: v for n, v in values.items() if v.level * count // levels == i}, at)
+            for i in range(count)
+        ]
+
+    def _piece(self, gives: Mapping[Node, CutValue], at: Mapping[Node, Cut]) -> Severed:
+        given = {*at, *self.inputs, *self.state}
+        inside, takes = _between(given, gives)
+        graph = torch.fx.Graph()
+        copies = {node: graph.placeholder(f"input{n}") for n, node in enumerate(takes)}
+        for node, entry in copies.items():
+            # It says which sizes vary.
+            cut = at.get(node)
+            entry.meta["val"] = ((cut and cut.dequantize) or node).meta.get("val")
 
         def copied(node: Node, operand: Node | None = None) -> Node:
             """Its constants may not have been reached yet."""
@@ -78,26 +105,45 @@ class Network:
 
             return graph.node_copy(node, source)
 
-        for node in self.module.graph.nodes:
-            if node in copies or node in self._writes or node.op == "output" or _checks_form(node):
-                continue
-            copies[node] = copied(node)
-            if cut := at.get(node):
-                own, entry = copies[node], entries[node]
-                outputs[node] = copied(cut.dequantize, own) if cut.dequantize else own
-                copies[node] = copied(node, entry) if cut.dequantize else entry
-        last = [*self.returned, *self._writes.values()]
-        outputs |= {n: copies[n] for n in last if _is_computed(n) and n not in outputs}
-        graph.output(tuple(outputs.values()))
+        for node in takes:
+            if node in at and at[node].dequantize:
+                copies[node] = copied(node, copies[node])
+        outputs = []
+        for node in inside:
+            own = copies[node] if node in copies and node not in given else copied(node)
+            copies.setdefault(node, own)
+            if node in gives:
+                cut = at.get(node)
+                outputs.append(copied(cut.dequantize, own) if cut and cut.dequantize else own)
+        graph.output(tuple(outputs))
         graph.eliminate_dead_code()
-        stretches = [_stretch(end, at) for end in outputs]
-        segments = [origins.of_segment(nodes) for nodes in stretches]
-        layers = list(map(_layers_in_a_row, stretches))
-        return Severed(GraphModule(self.module, graph), chosen, list(outputs), segments, layers)
+        module = GraphModule(self.module, graph)
+        module.range_constraints = self.module.range_constraints
+        return Severed(module, takes, gives)
 
 
-def _checks_form(node: Node) -> bool:
-    return node.target is aten._assert_tensor_metadata.default
+def _between(given: Collection[Node], ends: Collection[Node]) -> tuple[list[Node], list[Node]]:
+    """The nodes that compute the ends, and those of the given values that they read."""
+    inside, takes, waiting = set(ends), set[Node](), list(ends)
+    while waiting:
+        node = waiting.pop()
+        found = set(node.all_input_nodes)
+        takes |= {source for source in found if source in given}
+        # Export needs what the graph asserts of the numbers that it computes.
+        if _is_number(node):
+            found |= {user for user in node.users if _is_number(user) or _asserts(user)}
+        found = {other for other in found if other not in given and other not in inside}
+        inside |= found
+        waiting += found
+    return sorted(inside), sorted(takes)
+
+
+def _is_number(node: Node) -> bool:
+    return isinstance(node.meta.get("val"), torch.SymInt | torch.SymBool)
+
+
+def _asserts(node: Node) -> bool:
+    return cuts.name_of(node).startswith(("_assert_scalar", "sym_constrain"))
 
 
 def _is_computed(node: Any) -> bool:
@@ -105,7 +151,7 @@ def _is_computed(node: Any) -> bool:
     return is_call and isinstance(node.meta.get("val"), torch.Tensor)
 
 
-def _stretch(end: Node, at: dict[Node, Cut]) -> list[Node]:
+def _stretch(end: Node, at: Mapping[Node, Cut]) -> list[Node]:
     """In the graph's order."""
     found, waiting = {end}, [end]
     while waiting:

@@ -67,8 +67,9 @@ def test_a_layer_is_not_cut_from_its_norm_or_its_activation():
     block = nn.Sequential(nn.Conv2d(2, 2, 1), nn.BatchNorm2d(2), nn.ReLU(inplace=True))
     model = nn.Sequential(block, nn.Identity(), nn.Linear(2, 3), nn.LayerNorm(3)).eval()
     network = Network(export_module(model, InputSet("only", (torch.ones(1, 2, 2, 2),)), None))
-    segments = network.severed(network.cuts).segments
-    assert [s.modules for s in segments] == [["0.0", "0.1", "0.2"], ["2"], ["3"]]
+    [piece] = network.severed(network.cuts)
+    modules = [value.segment.modules for value in piece.gives.values()]
+    assert modules == [["0.0", "0.1", "0.2"], ["2"], ["3"]]
 
 
 def test_a_fault_that_the_output_hides_is_named(run):

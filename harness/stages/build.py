@@ -49,6 +49,10 @@ class InputSet:
             return self.structure.flatten_up_to((self.args, self.kwargs))
         return pytree.tree_leaves((self.args, self.kwargs))
 
+    def shapes(self) -> list[Any]:
+        """Of each tensor. Any other input stands for itself."""
+        return [getattr(leaf, "shape", leaf) for leaf in self.leaves()]
+
     def with_leaves(self, by_place: Mapping[int, Any]) -> "InputSet":
         if not by_place:
             return self

@@ -68,7 +68,7 @@ class _Method(torch.nn.Module):
     def __init__(self, module: torch.nn.Module, name: str, shared: Collection[str]) -> None:
         super().__init__()
         for part in ("_parameters", "_buffers", "_non_persistent_buffers_set", "_modules"):
-            vars(self)[part] = vars(module)[part]
+            self.__dict__[part] = vars(module)[part]
         self._call = module.__call__ if name == FORWARD else getattr(module, name)
         self._shared = shared
 

@@ -7,7 +7,7 @@ import os
 import traceback
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 from unittest import mock
@@ -32,6 +32,7 @@ class Source:
 
     programs: dict[str, ExportedProgram] = field(default_factory=dict)
     quantized: dict[str, torch.nn.Module] = field(default_factory=dict)
+    partitioners: tuple[Any, ...] = ()
 
 
 class Serialized:
@@ -139,10 +140,19 @@ class _Watch:
             if frame.f_code.co_name in _ENTRIES:
                 if self._last[0] is not frame:
                     self._last = frame, _source(frame.f_locals["programs"])
-                return self._last[1]
+                return _partitioned(self._last[1], frame.f_locals.get("partitioner"))
             if isinstance(parent := frame.f_locals.get("self"), exir.EdgeProgramManager):
-                return self.sources.get(parent, Source())
+                source = self.sources.get(parent, Source())
+                return _partitioned(source, frame.f_locals.get("partitioner"))
         return Source()
+
+
+def _partitioned(source: Source, given: Any) -> Source:
+    """ExecuTorch takes one partitioner or a list, for all methods or by method."""
+    if isinstance(given, dict):
+        given = next(iter(given.values()), None)
+    added = given if isinstance(given, list | tuple) else [given] if given else []
+    return replace(source, partitioners=(*source.partitioners, *added))
 
 
 def _source(given: ExportedProgram | dict[str, ExportedProgram]) -> Source:

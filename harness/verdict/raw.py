@@ -56,7 +56,7 @@ def of_input(value: Any) -> Any:
 
 
 def of_output(output: Output) -> RawTensor:
-    """Of real floats."""
+    """Of any but a complex tensor."""
     if output.dtype == "bfloat16":
         bits = np.asarray(output.values.view(np.uint32) >> 16)
         return RawTensor.of_array(output.dtype, bits.astype(np.uint16))

@@ -1,6 +1,5 @@
 """An app's own export, with shared state and data files, on every executor."""
 
-
 from pathlib import Path
 
 CASE = """

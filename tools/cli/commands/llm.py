@@ -93,9 +93,7 @@ def _check_flags(args: argparse.Namespace) -> None:
     if not args.pte and (args.ptd or args.cost_only):
         raise UsageError(f"{'--ptd' if args.ptd else '--cost_only'} needs --pte")
     if args.pte and (args.custom_ops or args.static):
-        raise UsageError(
-            "--custom_ops and --static say how to export, and --pte exports nothing"
-        )
+        raise UsageError("--custom_ops and --static say how to export, and --pte exports nothing")
 
 
 def _flow(args: argparse.Namespace, options: RunOptions) -> Flow:
