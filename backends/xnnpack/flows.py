@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from etconform.backends.xnnpack import low_bit
+from etconform.backends.xnnpack.retracing import TORCHAO_SHORTCUTS
 from etconform.backends.xnnpack.shortcuts import QUANTIZER_SHORTCUTS, SHORTCUTS
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
@@ -71,5 +72,6 @@ FLOWS = [
         serialize=low_bit.serialize,
         precision=INT8,
         options=low_bit_options,
+        shortcuts=[*SHORTCUTS, *TORCHAO_SHORTCUTS],
     ),
 ]
