@@ -1,5 +1,6 @@
 """After the verdict: runs the program over the text, beside the float model as it was published."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
-from etconform.harness.pipeline.execute import run_program
+from etconform.harness.pipeline import execute
 from etconform.harness.pipeline.prepare import Model
 from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.prepared import Prepared, PreparedCall
@@ -24,6 +25,8 @@ from etconform.language_models.steps import Step
 _GREEDY_PROMPT, _GREEDY_TOKENS = 16, 32
 # A program with the flow's weights is this much nearer to the flow's model than the float one is.
 _SAME_RECIPE_DB = 3.0
+# A masked slot adds exactly nothing, unless the mask is a finite number.
+_MOST_CHANGE = 1e-3
 
 # Makes the calls on a program that is loaded anew, and gives each row of logits.
 Run = Callable[[Sequence[Step]], Iterator[Tensor]]
@@ -48,6 +51,9 @@ def measure(
     run = _runner(whole, prepared, executor, tracker)
     text = source.tokenized(request.text, tokenizer)
     try:
+        if not result.result.failed and (detail := _why_stale(text, whole, run)):
+            execute.mismatch("a stale cache", detail, tracker).end(result)
+            result.input_sets[f"{steps.SECOND_PROMPT}@0"] = result.result.name
         windows = text.windows(whole.slots, request.max_tokens)
         stats = cost.summary(_scores(windows, whole, original, run))
         stats.greedy = _greedy(text, whole, original, tokenizer, run)
@@ -71,12 +77,28 @@ def _runner(whole: Convention, prepared: Prepared, executor: Executor, tracker: 
 
     def run(wanted: Sequence[Step]) -> Iterator[Tensor]:
         calls = [PreparedCall(s.name, "forward", whole.inputs(s.tokens, s.start)) for s in wanted]
-        for _, outputs in run_program(replace(prepared, calls=calls), executor, aside):
+        for _, outputs in execute.run_program(replace(prepared, calls=calls), executor, aside):
             if isinstance(outputs, Failure):
                 raise outputs
             yield from torch.tensor(outputs[0].values).flatten(0, -2)
 
     return run
+
+
+def _why_stale(text: source.Text, whole: Convention, run: Run) -> str | None:
+    """The program against itself, which is as sharp whatever its recipe and its budgets."""
+    length = min(_GREEDY_PROMPT, whole.slots - 1)
+    first = steps.in_pieces("first_prompt", text.prompt(length), 0, length, whole.longest)
+    second = list(steps.second_prompt(text, length // 2, whole.longest))
+    fresh, again = (torch.stack(list(run(second))) for _ in range(2))
+    used = torch.stack(list(run([*first, *second]))[-len(fresh) :])
+    if not fresh.equal(again) or (used - fresh).norm() <= _MOST_CHANGE * fresh.norm():
+        return None
+    snr = error_stats(used.numpy(), fresh.numpy()).snr or -math.inf
+    return (
+        f'input set "{steps.SECOND_PROMPT}@0": its logits depend on the prompt before it\n'
+        f"They are {snr:.1f} dB from those that a newly loaded program gives."
+    )
 
 
 def _scores(
@@ -100,11 +122,11 @@ def _greedy(
 ) -> Greedy:
     """The program is fed the float model's choices, which are its own until one differs."""
     tokens = text.prompt(length := min(_GREEDY_PROMPT, whole.slots // 2))
-    cache, fresh = None, tokens
     while len(tokens) < min(length + _GREEDY_TOKENS, whole.slots):
-        output = original(input_ids=torch.tensor([fresh]), past_key_values=cache, use_cache=True)
-        cache, fresh = output.past_key_values, [int(output.logits[0, -1].argmax())]
-        tokens = tokens + fresh
+        logits = original(
+            input_ids=torch.tensor([tokens]), use_cache=False, logits_to_keep=1
+        ).logits
+        tokens = [*tokens, int(logits[0, -1].argmax())]
     calls = [
         *steps.in_pieces("greedy", tokens, 0, length, whole.longest),
         *steps.in_pieces("greedy", tokens, length, len(tokens) - 1, 1),

@@ -1,7 +1,6 @@
 """Shortcuts through the passes of XNNPACK's lowering, each of which traces the graph anew."""
 
 import functools
-import operator
 import pkgutil
 from collections.abc import Hashable
 from typing import Any
@@ -170,8 +169,8 @@ def _layout(value: Any) -> Hashable | None:
     if isinstance(value, tuple | list):
         parts = tuple(map(_layout, value))
         return None if None in parts else parts
-    plain = (int, float, str, type(None), torch.dtype, torch.device, torch.layout, torch.memory_format)
-    return repr(value) if isinstance(value, plain) else None
+    torchs = torch.dtype | torch.device | torch.layout | torch.memory_format
+    return repr(value) if isinstance(value, int | float | str | None | torchs) else None
 
 
 def _calls(module: Any) -> set[Hashable] | None:

@@ -1,12 +1,10 @@
 """XNNPACK's own shortcuts: it exports patterns that cannot match."""
 
-import operator
-import pkgutil
 from collections.abc import Callable
 from typing import Any
 
 from etconform.backends.xnnpack import retracing
-from etconform.harness.shortcut import Shortcut, has_operator, is_stock
+from etconform.harness.shortcut import Shortcut, has_operator
 
 _XNNPACK = "executorch.backends.xnnpack"
 

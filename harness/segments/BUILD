@@ -7,6 +7,7 @@ py_module(name = "cuts")
 py_module(
     name = "forcing",
     deps = [
+        ":cuts",
         "//harness/stages:reference",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",

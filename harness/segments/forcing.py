@@ -1,15 +1,21 @@
 """Works out the budget of each segment, given the values that enter it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
 
+from etconform.harness.segments.cuts import name_of
 from etconform.harness.stages import reference
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected, Output
 from etconform.harness.verdict.shadow import Shadows
+
+# In units of noise. Two roundings on grids of their own differ by 2.1, or 3.3 if one is twice as
+# coarse. The usual limit is far wider, for a backend that rounds a layer's result the other way.
+_DYNAMIC_RMS_LIMIT = 4.0
 
 
 class Forced(torch.fx.Interpreter):
@@ -32,6 +38,8 @@ class Forced(torch.fx.Interpreter):
         self.values: dict[Node, torch.Tensor] = {}
         self._ends, self._given = ends, given or {}
         self._shadows = Shadows(arithmetic) if arithmetic else None
+        # What a dynamic grid has rounded since the last end, and what a fixed one has.
+        self._dynamic, self._static = set[Node](), set[Node]()
 
     def call(self, inputs: Sequence[Any]) -> None:
         with reference.unfused_kernels():
@@ -40,11 +48,14 @@ class Forced(torch.fx.Interpreter):
     def run_node(self, node: Node) -> Any:
         with reference.shadowed(self._shadows, [node]):
             result = judged = super().run_node(node)
+        self._note_grids(node)
         if node not in self._ends:
             return result
         for step in self._ends[node]:
             judged = self._applied(step, judged)
         self.expected[node] = reference.expect(judged, self._shadows)
+        if node in self._dynamic and node not in self._static:
+            self.expected[node] = _with_rms_limit(self.expected[node], _DYNAMIC_RMS_LIMIT)
         self.values[node] = judged.clone(memory_format=torch.contiguous_format)
         given = self._given.get(node)
         if given is None or not self._shadows or given.values.shape != tuple(result.shape):
@@ -54,6 +65,15 @@ class Forced(torch.fx.Interpreter):
         self._shadows.round_once(forced)
         return forced
 
+    def _note_grids(self, node: Node) -> None:
+        sources = [source for source in node.all_input_nodes if source not in self._ends]
+        if self._dynamic.intersection(sources) or name_of(node).startswith("choose_qparams"):
+            self._dynamic.add(node)
+        chosen = self._dynamic.intersection(node.all_input_nodes[1:])
+        is_static = name_of(node).startswith("quantize_") and not chosen
+        if is_static or self._static.intersection(sources):
+            self._static.add(node)
+
     def _applied(self, node: Node, tensor: torch.Tensor) -> Any:
         def value_of(operand: Node) -> Any:
             return self.env[operand] if operand in self.env else self.run_node(operand)
@@ -62,3 +82,9 @@ class Forced(torch.fx.Interpreter):
         operands = torch.fx.map_arg(node.args[1:], value_of)
         with reference.shadowed(self._shadows, [node]):
             return target(tensor, *operands, **node.kwargs)
+
+
+def _with_rms_limit(expected: Expected, most: float) -> Expected:
+    if not (budget := expected.budget) or budget.rms_limit is None:
+        return expected
+    return replace(expected, budget=replace(budget, rms_limit=min(budget.rms_limit, most)))

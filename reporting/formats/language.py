@@ -48,10 +48,10 @@ def page(result: Result) -> str:
 
 def _verdict(result: Result) -> str:
     stats = result.language
-    if stats and not stats.judged_slots:
-        return "none. The figures below do not say that the program is right."
     if failing := result.failing_sets:
         return f"the program is wrong, at {' '.join(failing)}."
+    if stats and not stats.judged_slots:
+        return "none. The figures below do not say that the program is right."
     if not stats:
         return f"none ({result.result.detail.lower() or result.result.name.lower()})."
     # A figure is of a bound that a right program missed.
