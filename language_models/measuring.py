@@ -123,10 +123,8 @@ def _greedy(
     """The program is fed the float model's choices, which are its own until one differs."""
     tokens = text.prompt(length := min(_GREEDY_PROMPT, whole.slots // 2))
     while len(tokens) < min(length + _GREEDY_TOKENS, whole.slots):
-        logits = original(
-            input_ids=torch.tensor([tokens]), use_cache=False, logits_to_keep=1
-        ).logits
-        tokens = [*tokens, int(logits[0, -1].argmax())]
+        output = original(input_ids=torch.tensor([tokens]), use_cache=False, logits_to_keep=1)
+        tokens = [*tokens, int(output.logits[0, -1].argmax())]
     calls = [
         *steps.in_pieces("greedy", tokens, 0, length, whole.longest),
         *steps.in_pieces("greedy", tokens, length, len(tokens) - 1, 1),

@@ -6,7 +6,7 @@ BACKEND = backend(
     name = "xnnpack",
     flows = {
         "xnnpack": ["generated", "models", "operators", "opinfo", "patterns", "pretrained", "transformers"],
-        "xnnpack_8da4w": ["transformers"],
+        "xnnpack_8da4w": ["operators", "patterns", "transformers"],
         "xnnpack_dynamic_int8_per_channel": ["operators", "patterns", "pretrained"],
         "xnnpack_static_int8_per_channel": ["models", "operators", "patterns"],
         "xnnpack_static_int8_per_tensor": ["operators", "patterns"],

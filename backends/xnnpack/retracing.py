@@ -35,7 +35,7 @@ def _skip_idle_retraces() -> None:
     retrace = ExportPass.call
     hooks = [n for n in dir(ExportPass) if n.startswith("call_")] + ["placeholder", "output"]
     stateless = {pkgutil.resolve_name(name) for name in _STATELESS_PASSES}
-    traced: set[str] = set()
+    traced: set[Hashable] = set()
 
     def has_stock_hooks(self: Any) -> bool:
         return all(is_stock(getattr(self, hook, None)) for hook in hooks)

@@ -106,7 +106,8 @@ class CaseFile:
         )
 
     def _calls(self) -> list[tuple[str, tuple[Any, ...]]]:
-        calls = self._optional("calls") or []
+        # A file may have a variable of this name.
+        calls = self._call("calls") if callable(vars(import_file(self.path)).get("calls")) else []
         if reason := why_not_calls(calls):
             raise BadCaseFile(f"calls() in {self.path} {reason}")
         return [(name, tuple(inputs)) for name, inputs in calls]

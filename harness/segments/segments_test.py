@@ -5,11 +5,13 @@ import dataclasses
 
 import pytest
 import torch
+from executorch.exir import to_edge, to_edge_transform_and_lower
 from torch import nn
 
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.case import Case
 from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
 from etconform.harness.result import Agreement, Outcome, Result
 from etconform.harness.segments.network import Network
 from etconform.harness.settings import Settings
@@ -17,7 +19,7 @@ from etconform.harness.stages.build import InputSet
 from etconform.harness.stages.export import export_module
 from etconform.harness.verdict.precision import BFLOAT16
 
-XNNPACK, DYNAMIC_INT8, STATIC_INT8 = FLOWS[:3]
+XNNPACK, DYNAMIC_INT8, STATIC_INT8, _, FOUR_BITS = FLOWS
 QUICK = Settings(blame=False)
 
 
@@ -41,8 +43,6 @@ def half():
 def misreading(name):
     def lower(exported):
         """Makes the weight larger in every program that has it."""
-        from executorch.exir import to_edge_transform_and_lower
-
         program = exported["forward"].program
         program.state_dict[name] = nn.Parameter(program.state_dict[name] * 1.05)
         return to_edge_transform_and_lower(program, partitioner=XNNPACK.partitioners())
@@ -113,6 +113,70 @@ def test_state_and_dynamic_shapes_are_cut_too(run):
         return Case(Remembering().half(), first, {}, shapes, more)
 
     result = run(XNNPACK, case=case)["case"]
+    assert (result.result, result.weak) == (Outcome.SUCCESS, False), result.segments
+
+
+class Counting(Residual):
+    """Its methods share a buffer, which adds little to the output."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("total", torch.zeros(32))
+
+    def add(self, x):
+        self.total.add_(self.layers[0](x).sum(0))
+
+    def forward(self, x):
+        return super().forward(x + self.total / 4096)
+
+
+def counting():
+    x, y = torch.randn(2, 8, 32)
+    calls = [("add", [x]), ("forward", [y]), ("add", [y]), ("forward", [x])]
+    return Case(Counting(), (), calls=calls)
+
+
+def test_methods_that_share_state_are_tied_on_every_call(run):
+    result = run(FOUR_BITS, case=counting)["case"]
+    assert (result.result, result.weak) == (Outcome.SUCCESS, False), result.error
+
+
+@dataclasses.dataclass(frozen=True)
+class Forgetting(PythonRuntime):
+    def load(self, program):
+        loaded, made = super().load(program), []
+
+        def call(method, inputs):
+            made.append(method)
+            return [None] if (method, len(made)) == ("add", 3) else loaded(method, inputs)
+
+        return call
+
+
+def test_state_that_is_lost_in_a_later_call_is_no_sharp_pass(run):
+    flow = dataclasses.replace(DYNAMIC_INT8, executor=Forgetting())
+    assert run(flow, Settings(segments=False), case=counting)["case"].result.passed
+    result = run(flow, QUICK, case=counting)["case"]
+    assert result.segments.agreement == Agreement.UNEXPLAINED and result.weak
+
+
+def test_a_deep_network_is_tied_through_its_pieces(run):
+    def deep():
+        layers = [nn.Sequential(nn.Linear(8, 8), nn.Tanh()) for _ in range(26)]
+        return Case(nn.Sequential(*layers).half(), [torch.randn(2, 8).half()])
+
+    case = deep()
+    network = Network(export_module(case.model, InputSet("only", tuple(case.inputs)), None))
+    assert [len(piece.gives) for piece in network.severed(network.cuts)] == [13, 13]
+    assert run(XNNPACK, case=deep)["case"].segments.agreement == Agreement.EXACT
+
+
+def test_an_apps_own_export_is_cut_with_its_partitioner(run):
+    def export(module, inputs):
+        edge = to_edge(torch.export.export(module, inputs))
+        return edge.to_backend(*XNNPACK.partitioners()).to_executorch()
+
+    result = run(Flow("export", export=export), case=half)["case"]
     assert (result.result, result.weak) == (Outcome.SUCCESS, False), result.segments
 
 

@@ -31,6 +31,8 @@ def quantize(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> 
             in_order = calls
         if flow.quantize_eager:
             module = flow.quantize_eager(method, list(map(method.in_layout, calls)))
+            if len(exported) > 1:
+                _share_buffers(module, method.module)
         else:
             convert = flow.quantize or functools.partial(_through_pt2e, flow)
             calibrate = functools.partial(_calibrate, exported, name, in_order)
@@ -48,6 +50,15 @@ def snrs(eager: Sequence[Expected], quantized: Sequence[Expected]) -> list[float
             f"from {before}\nto {after}"
         )
     return [error_stats(q.values, e.values).snr for e, q in zip(eager, quantized, strict=True)]
+
+
+def _share_buffers(copy: torch.nn.Module, original: torch.nn.Module) -> None:
+    """Each method was quantized in a copy of its own, and they must still have one state."""
+    buffers = dict(original.named_buffers())
+    for name, own in copy.named_buffers():
+        if name in buffers and own.dtype == buffers[name].dtype and own.equal(buffers[name]):
+            path, _, attribute = name.rpartition(".")
+            setattr(copy.get_submodule(path), attribute, buffers[name])
 
 
 def _through_pt2e(flow: Flow, module: Any, calibrate: Callable[[Any], None]) -> Any:

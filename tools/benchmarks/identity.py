@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import re
 from collections.abc import Sequence
 
 from etconform.harness import machine
@@ -13,7 +14,11 @@ from etconform.harness.tier import Tier
 from etconform.tools.cli import app
 from etconform.tools.driver import catalog, execution
 
-_CHECKED = {"xnnpack": Tier.FULL, "xnnpack_static_int8_per_channel": Tier.CORE}
+_CHECKED = [
+    ("operators", "xnnpack", Tier.FULL),
+    ("operators", "xnnpack_static_int8_per_channel", Tier.CORE),
+    ("transformers", "xnnpack_8da4w", Tier.FULL),
+]
 
 
 def differences(named_cases: Sequence[NamedCase], flow: Flow, jobs: int) -> int:
@@ -33,21 +38,20 @@ def differences(named_cases: Sequence[NamedCase], flow: Flow, jobs: int) -> int:
     print(
         f"{flow.name}: {len(stock)} cases, {programs} programs, {len(differing)} differ", flush=True
     )
-    return len(differing) if programs else len(stock)
+    return len(differing) if programs else max(len(stock), 1)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", type=int, default=1, help="take one case in this many")
     parser.add_argument("--jobs", type=int, default=min(machine.cores(), 8))
+    parser.add_argument("--filter", default="", help="only the cases whose id it finds")
     args = parser.parse_args()
-    flows, named_cases = catalog.Flows().by_name, catalog.named_cases("operators")
-    counts = [
-        differences(
-            [c for c in named_cases if c.tier <= tier][:: args.every], flows[name], args.jobs
-        )
-        for name, tier in _CHECKED.items()
-    ]
+    flows, counts = catalog.Flows().by_name, []
+    for suite, name, tier in _CHECKED:
+        named_cases = [c for c in catalog.named_cases(suite) if re.search(args.filter, c.id)]
+        chosen = [c for c in named_cases if c.tier <= tier][:: args.every]
+        counts.append(differences(chosen, flows[name], args.jobs))
     return execution.FINDING if any(counts) else execution.AS_EXPECTED
 
 
