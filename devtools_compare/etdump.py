@@ -6,7 +6,8 @@ from pathlib import Path
 from etconform.harness import data_files
 from etconform.harness.errors import UsageError
 from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime
-from etconform.harness.executors import command
+from etconform.harness.executors import cpp_runner
+from etconform.harness.executors.command import Command
 from etconform.harness.flow import Flow
 
 BUNDLED, DUMP, DATA = "model.bpte", "model.etdp", "debug_output.bin"
@@ -20,7 +21,7 @@ class Dumping(Executor):
     """
 
     name: str
-    runner: command.Command | None
+    runner: Command | None
     folder: Path
     size: int = 0
 
@@ -63,9 +64,9 @@ class Dumping(Executor):
 def executor_for(flow: Flow, folder: Path) -> Dumping | None:
     """None if the flow's programs run on something that writes no ETDump."""
     try:
-        executor = command.through_runner(flow).executor
+        executor = cpp_runner.through_runner(flow).executor
     except UsageError:
         executor = flow.executor
-    if isinstance(executor, command.Command) and executor.name == "cpp":
-        return Dumping(executor.name, executor, folder)
+    if isinstance(executor, cpp_runner.CppRunner):
+        return Dumping(executor.name, Command(executor.words, executor.runtime), folder)
     return Dumping(executor.name, None, folder) if isinstance(executor, PythonRuntime) else None

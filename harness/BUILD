@@ -89,7 +89,7 @@ py_module(
 
 py_module(
     name = "plan",
-    deps = [
+    deps = [":cpu", 
         ":case",
         ":flow",
         ":limits",
@@ -99,3 +99,8 @@ py_module(
 )
 
 py_module(name = "data_files")
+
+py_module(
+    name = "cpu", deps = [":errors", ],
+    visibility = ["//visibility:public"],
+)

@@ -1,7 +1,8 @@
 """The interface behind the `load` and `run` stages, and ExecuTorch's own runtime."""
 
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -83,6 +84,18 @@ class Executor:
         """Whether a strided input reaches the program as it is. A simulator lays it out anew."""
         return not self.reads_graphs
 
+    def platform(self) -> str | None:
+        """That which runs the programs, if it is known."""
+        return machine.platform_name()
+
+    def features(self) -> Sequence[str]:
+        """Those of the processor that its runtime has detected, if it tells."""
+        return ()
+
+    def has_half_arithmetic(self) -> bool:
+        """Whether its processor computes in float16 itself, and flushes subnormals as it goes."""
+        return False
+
     def why_not(self) -> str | None:
         """The reason that it runs nothing on this machine, if so."""
         return None
@@ -116,6 +129,7 @@ class PythonRuntime(Executor):
     needs: str | None = None
     name: str = PYTHON_RUNTIME
     libraries: Callable[[], Mapping[str, Path]] = dict
+    threads: int = field(default=1, kw_only=True)
     takes_further_calls = True
 
     def why_not(self) -> str | None:
@@ -135,10 +149,7 @@ class PythonRuntime(Executor):
         return sorted(set(operators) - _runtime().operator_registry.operator_names)
 
     def load(self, program: Program) -> Loaded:
-        from executorch.extension.pybindings import portable_lib
-
-        # A worker has one core.
-        portable_lib._unsafe_reset_threadpool(1)
+        _use_threads(self.threads)
         with data_files.as_one(program.data_files) as data:
             loaded = _runtime().load_program(program.path, data_path=data)
         if absent := set(program.methods) - loaded.method_names:
@@ -155,6 +166,14 @@ class PythonRuntime(Executor):
         from etconform.harness.verdict.raw import to_torch
 
         return list(map(to_torch, program.laid_out(call.method, call.leaves())))
+
+
+@functools.lru_cache(maxsize=1)
+def _use_threads(count: int) -> None:
+    """Only when it changes: a program that is still loaded holds on to the old pool."""
+    from executorch.extension.pybindings import portable_lib
+
+    portable_lib._unsafe_reset_threadpool(count)
 
 
 def _runtime() -> Any:

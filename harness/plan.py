@@ -1,10 +1,11 @@
 """A plan says what a run will do. It is made at the edge, and the driver carries it out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from etconform.harness.case import Source
+from etconform.harness.cpu import NATIVE, Cpu
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.result import GateStatus, Result
@@ -19,6 +20,7 @@ class RunOptions:
         executor: "cpp" or "command", in place of each flow's own.
         timeout: Seconds, if given. `Settings` has the limits that are in force.
         memory_limit: GiB, if given.
+        threads: The counts, if any were asked for.
     """
 
     seed: int = 0
@@ -33,6 +35,22 @@ class RunOptions:
     baseline_dir: Path | None = None
     segments: bool = True
     require_sharp: bool = False
+    processors: Sequence[str] = (NATIVE,)
+    threads: Sequence[int] = ()
+    memory_check: bool = False
+
+    @property
+    def cpus(self) -> tuple[Cpu, ...]:
+        return tuple(Cpu(name, count) for name in self.processors for count in self.threads or [1])
+
+    def placing(self, settings: Settings) -> Settings:
+        """With where, and how often, each program runs."""
+        return replace(settings, cpus=self.cpus, repeat=bool(self.threads), memory_check=self.memory_check)
+
+    def of(self, result: Result) -> "RunOptions":
+        """Those that give this one result again."""
+        threads = [result.threads] if self.threads else []
+        return replace(self, processors=[result.processor], threads=threads)
 
 
 @dataclass(frozen=True)
@@ -84,4 +102,5 @@ class Plan:
 
     @property
     def planned(self) -> int:
-        return sum(len(batch.named_cases) for batch in self.batches)
+        """The number of results."""
+        return len(self.settings.cpus) * sum(len(batch.named_cases) for batch in self.batches)

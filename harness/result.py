@@ -1,10 +1,13 @@
 """A result says what happened to one case on one flow. docs/formats.md describes its fields."""
 
+import copy
 import dataclasses
 import enum
 import math
 from dataclasses import dataclass, field
 from typing import Any
+
+from etconform.harness.cpu import NATIVE, Cpu
 
 
 class Outcome(enum.IntEnum):
@@ -235,7 +238,8 @@ class Result:
     """Starts as a failure, so that only a finished comparison can make it a pass.
 
     `figure` says by how much one of the flow's own bounds was missed. `internal_error` is the
-    traceback of an exception inside etconform.
+    traceback of an exception inside etconform. `elsewhere` has the outcome in each column, where
+    `etconform.check` ran several and gives one.
     """
 
     case: str
@@ -275,6 +279,30 @@ class Result:
     warnings: list[str] = field(default_factory=list)
     undelegated_reasons: dict[str, str] = field(default_factory=dict)
     language: LanguageStats | None = None
+    processor: str = NATIVE
+    threads: int = 1
+    platform: str | None = None
+    features: list[str] = field(default_factory=list)
+    elsewhere: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def cpu(self) -> Cpu:
+        return Cpu(self.processor, self.threads)
+
+    def on(self, cpu: Cpu) -> "Result":
+        """A copy, for another processor or count of threads."""
+        return dataclasses.replace(copy.deepcopy(self), **vars(cpu))
+
+    @property
+    def column(self) -> str:
+        """Its flow, and where it ran unless that is the default. Reports keep these apart."""
+        return f"{self.flow} on {self.cpu}" if str(self.cpu) else self.flow
+
+    @property
+    def notable_executor(self) -> str | None:
+        """Unless it is the usual one for its processor."""
+        is_usual = self.executor == PYTHON_RUNTIME or self.processor != NATIVE
+        return None if is_usual else self.executor
 
     @property
     def base_name(self) -> str:

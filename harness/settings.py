@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from etconform.harness.cpu import DEFAULT, Cpu
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -22,6 +24,9 @@ class Settings:
         model_jobs: How many of the `jobs` may be whole models.
         segments: Whether to judge a deep network in segments too.
         ptd: The data files of `pte`.
+        cpus: A program is lowered once, and has a result on each of these.
+        repeat: Whether to run each program again, and require the same outputs.
+        memory_check: Whether to run it again with its tensors poisoned and fenced.
     """
 
     seed: int = 0
@@ -39,3 +44,6 @@ class Settings:
     summarize: bool = False
     min_sqnr: float | None = None
     ptd: tuple[Path, ...] = ()
+    cpus: tuple[Cpu, ...] = (DEFAULT,)
+    repeat: bool = False
+    memory_check: bool = False

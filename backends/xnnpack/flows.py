@@ -69,7 +69,6 @@ FLOWS = [
     _flow(
         "xnnpack_8da4w",
         quantize_eager=low_bit.quantize,
-        serialize=low_bit.serialize,
         precision=INT8,
         options=low_bit_options,
         shortcuts=[*SHORTCUTS, *TORCHAO_SHORTCUTS],

@@ -35,11 +35,3 @@ def quantize(
     )
     quantization.quantize_(module, linears, fits(torch.nn.Linear))
     return module
-
-
-def serialize(edge: Any) -> Any:
-    """Packs each quantized embedding for its kernel, as `export_llm` does."""
-    import executorch.kernels.quantized  # noqa: F401
-    from executorch.exir import ExecutorchBackendConfig
-
-    return edge.to_executorch(ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True))

@@ -12,6 +12,7 @@ from etconform.harness.errors import UsageError
 from etconform.harness.pipeline.path import run_case
 from etconform.harness.result import Outcome
 from etconform.harness.settings import Settings
+from etconform.harness.stages.serialize import to_executorch
 
 [FLOW] = [flow for flow in FLOWS if flow.name == "xnnpack_8da4w"]
 
@@ -45,7 +46,7 @@ def test_it_runs_a_decoder_with_a_cache_and_a_packed_embedding():
     flow, kernels = FLOW.ready({"embedding_bits": "4"}), []
 
     def serialize(edge):
-        program = FLOW.serialize(edge)
+        program = to_executorch(edge, FLOW)
         kernels.extend(op.name for op in program.executorch_program.execution_plan[0].operators)
         return program
 

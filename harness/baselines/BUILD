@@ -4,7 +4,7 @@ py_package(name = "baselines")
 
 py_module(
     name = "baseline",
-    deps = [
+    deps = ["//harness:cpu", 
         ":braces",
         "//harness:errors",
         "//harness:result",
@@ -19,7 +19,7 @@ py_unit_test(
 
 py_module(
     name = "gate",
-    deps = [
+    deps = ["//harness:cpu", 
         ":baseline",
         ":comments",
         "//harness:errors",

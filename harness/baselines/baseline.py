@@ -11,12 +11,14 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from etconform.harness.baselines.braces import contract, expand
+from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
 
-# Format 2 adds figures, and format 3 cases beyond the tier. The lowest that will do is written.
-FORMAT = 3
+# Format 2 adds figures, format 3 cases beyond the tier, and format 4 the processor. The lowest that
+# will do is written.
+FORMAT = 4
 TITLE = "# An etconform baseline. Rewrite it with --update_baseline."
 _MOST_BYTES = 64 * 2**20
 _MOST_CASES = 1_000_000
@@ -32,6 +34,7 @@ class Environment:
     executor: str
     seed: str
     options: str = "none"
+    processor: str = NATIVE
 
     def differences(self, other: "Environment") -> list[str]:
         ours, theirs = asdict(self), asdict(other)
@@ -128,6 +131,10 @@ def render(baseline: Baseline) -> str:
         **asdict(baseline.environment),
         "tier": ", ".join(tiers),
     }
+    if baseline.environment.processor == NATIVE:
+        del header["processor"]
+    else:
+        header["format"] = 4
     lines = [TITLE, *(f"{key}: {value}" for key, value in header.items())]
     by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)
     for case, entries in baseline.entries.items():
@@ -141,7 +148,7 @@ def render(baseline: Baseline) -> str:
 
 
 def read(path: Path) -> Baseline:
-    header: dict[str, str] = {}
+    header = {"processor": NATIVE}
     entries: dict[str, tuple[Entry, ...]] = {}
     finding = None
     for number, line in enumerate(map(str.strip, lines_of(path)), start=1):
@@ -164,7 +171,7 @@ def read(path: Path) -> Baseline:
         raise UsageError(f"{path}:1: damaged baseline: the header lacks {', '.join(absent)}")
     environment = Environment(**{f.name: header[f.name] for f in fields(Environment)})
     tier, begun = _tiers(header["tier"])
-    return Baseline(environment, tier, entries, begun, lists_beyond=header["format"] == "3")
+    return Baseline(environment, tier, entries, begun, lists_beyond=int(header["format"]) >= 3)
 
 
 _HEADER_KEYS = ("format", *(f.name for f in fields(Environment)), "tier")

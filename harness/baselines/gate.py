@@ -11,6 +11,7 @@ from pathlib import Path
 
 from etconform.harness.baselines import baseline, comments
 from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment, Finding
+from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.result import GateStatus, Outcome, Result, Stage
 from etconform.harness.tier import Tier
@@ -53,7 +54,10 @@ class Gate:
         self._base = self._files.get(f"{name}.txt")
         if self._files and not self._base:
             raise UsageError(f"{next(iter(paths.values()))} is an overlay with no {name}.txt")
-        self._nearest = min(self._files, key=self._distance, default=None)
+        # One processor's differences say nothing of another's.
+        ours = (NATIVE, self._environment.processor)
+        usable = [f for f, own in self._files.items() if own.environment.processor in ours]
+        self._nearest = min(usable or self._files, key=self._distance, default=None)
         self._entries: dict[str, tuple[Entry, ...]] = {}
         if self._base and self._nearest:
             self._entries = {**self._base.entries, **self._files[self._nearest].entries}
@@ -143,13 +147,21 @@ class Gate:
             raise UsageError(f"cannot write the baseline {path}: {error.strerror}") from None
         return path
 
+    @property
+    def _earlier(self) -> Baseline | None:
+        """What an update adds to. A processor's first has recorded nothing yet."""
+        nearest = self._files[self._nearest] if self._nearest else None
+        is_ours = nearest and nearest.environment.processor == self._environment.processor
+        return nearest if is_ours else None
+
     def _records(self, case_id: str, tier: Tier) -> bool:
         return bool(self._nearest and self._files[self._nearest].records(case_id, tier))
 
     def _updated(
         self, tiers: dict[str, Tier], widen: bool, beneath: dict[str, tuple[Entry, ...]]
     ) -> Baseline:
-        entries = {c: self._entries.get(c, CLEAN) for c in tiers if self._records(c, tiers[c])}
+        recorded = (case for case in tiers if self._earlier and self._records(case, tiers[case]))
+        entries = {case: self._entries.get(case, CLEAN) for case in recorded}
         for case, seen in self._seen.items():
             allowed = self._entries.get(case, CLEAN)
             if not any(entry.allows(seen) for entry in allowed):
@@ -170,7 +182,7 @@ class Gate:
         self, recorded: Collection[str], tiers: dict[str, Tier]
     ) -> tuple[Tier | None, Tier | None]:
         """The largest tier that is whole, and a larger one that the first updates have begun."""
-        before = self._files[self._nearest] if self._nearest else None
+        before = self._earlier
         lacking = {tier for case, tier in tiers.items() if case not in recorded}
         whole = [tier for tier in set(tiers.values()) if all(tier < other for other in lacking)]
         if before and before.tier is not None:
@@ -182,9 +194,9 @@ class Gate:
         return tier, reached if tier is None or reached > tier else None
 
     def _distance(self, file: str) -> tuple[list[bool], bool]:
-        """The executor matters most, then the platform, the version, the options and the seed."""
+        """The earlier a key, the more it matters."""
         differences = self._files[file].environment.differences(self._environment)
-        order = ("executor", "platform", "executorch", "options", "seed")
+        order = ("processor", "executor", "platform", "executorch", "options", "seed")
         return [key in differences for key in order], "@" in file
 
     def _overlay_name(self) -> str:
@@ -192,6 +204,8 @@ class Gate:
         if self._files[self._nearest].environment == self._environment:
             return self._nearest
         keys = self._base.environment.differences(self._environment)
+        if "processor" in keys:
+            keys = [key for key in keys if key not in ("platform", "executor")]
         label = "_".join(f"{key}-{getattr(self._environment, key)}" for key in keys)
         return f"{self._name}@{re.sub(r'[^A-Za-z0-9_.+-]', '-', label)}.txt"
 

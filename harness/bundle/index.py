@@ -56,7 +56,7 @@ def read(folder: Path) -> Bundle:
                 artifact.verify(artifact.folder_of(folder, result), result.artifact)
             elif result.result.passed:
                 raise ValueError(f"{result.case} passed, and has no program")
-            results[result.flow, result.case] = result
+            results[result.column, result.case] = result
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise UsageError(f"{index}:{number}: damaged bundle: {error}") from None
     if len(results) != run["planned"]:

@@ -29,3 +29,7 @@ py_module(
         "//harness/verdict:raw",
     ],
 )
+
+py_module(
+    name = "cpp_runner", deps = ["//harness:cpu", "//harness:data_files", "//harness:errors", "//harness:executor", "//harness:flow", "//harness:machine", ":command", ":manifest", ],
+)

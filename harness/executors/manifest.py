@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,30 @@ _READERS: dict[str, Any] = {"int": int, "float": float, "bool": lambda word: boo
 
 def write(program: Program, folder: Path) -> None:
     shutil.copyfile(program.path, folder / "program.pte")
-    data = data_files.copy(program.data_files, folder)
-    lines = [f"format {FORMAT if data else 1}", *(f"data {name}" for name in data)]
-    lines += [f"method {method}" for method in program.methods]
+    calls = []
     for number, call in enumerate(program.calls[program.first_call :]):
-        lines.append(f"call {call.method}")
-        for place, value in enumerate(program.laid_out(call.method, call.leaves())):
-            lines.append(_line(value, folder / f"input.{number}.{place}.bin"))
+        values = program.laid_out(call.method, call.leaves())
+        calls += write_call(call.method, values, folder, f"input.{number}")
+    _write_text(program, data_files.copy(program.data_files, folder), calls, folder)
+
+
+def write_links(program: Program, data: Sequence[Path], folder: Path) -> None:
+    """For a command on this machine, which is told of the calls later."""
+    names = [f"data.{number}.ptd" for number in range(len(data))]
+    for name, path in zip(["program.pte", *names], [program.path, *data], strict=True):
+        (folder / name).symlink_to(path.absolute())
+    _write_text(program, names, [], folder)
+
+
+def write_call(method: str, values: Sequence[Any], folder: Path, stem: str) -> list[str]:
+    """Writes its tensors, and gives its lines."""
+    lines = (_line(value, folder / f"{stem}.{place}.bin") for place, value in enumerate(values))
+    return [f"call {method}", *lines]
+
+
+def _write_text(program: Program, data: Sequence[str], calls: list[str], folder: Path) -> None:
+    lines = [f"format {FORMAT if data else 1}", *(f"data {name}" for name in data)]
+    lines += [*(f"method {method}" for method in program.methods), *calls]
     (folder / "manifest.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
@@ -30,9 +48,9 @@ def loaded(folder: Path) -> bool:
     return (folder / "loaded").exists()
 
 
-def read_outputs(folder: Path, call: int) -> list[Any] | None:
+def read_outputs(folder: Path, stem: str) -> list[Any] | None:
     """None if the call did not finish."""
-    path = folder / f"output.{call}.txt"
+    path = folder / f"{stem}.txt"
     if not path.exists():
         return None
     try:

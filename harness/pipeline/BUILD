@@ -4,7 +4,7 @@ py_package(name = "pipeline")
 
 py_module(
     name = "packing",
-    deps = [
+    deps = ["//harness/processors", 
         ":attribution",
         ":execute",
         ":prepare",
@@ -32,7 +32,7 @@ py_unit_test(
 
 py_module(
     name = "blame",
-    deps = [
+    deps = ["//harness/processors", ":reruns", 
         ":own_faults",
         ":path",
         ":prepare",
@@ -107,7 +107,7 @@ py_module(
 
 py_module(
     name = "path",
-    deps = [
+    deps = ["//harness/processors", "//harness:executor", ":reruns", 
         ":cutting",
         ":execute",
         ":fitting",
@@ -178,7 +178,7 @@ py_unit_test(
 
 py_module(
     name = "cutting",
-    deps = [
+    deps = ["//harness:executor", 
         ":cut_programs",
         ":execute",
         ":prepare",
@@ -325,7 +325,7 @@ py_module(
 
 py_module(
     name = "cut_programs",
-    deps = [
+    deps = ["//harness/verdict:usefulness", 
         ":prepare",
         ":tracker",
         "//harness:flow",
@@ -354,4 +354,8 @@ py_module(
         "//harness/verdict:expected",
         "//harness/verdict:raw",
     ],
+)
+
+py_module(
+    name = "reruns", deps = ["//harness/processors", "//harness/verdict:expected", "//harness:executor", "//harness:failure", "//harness:prepared", "//harness:result", "//harness:settings", "//harness:signature", ":execute", ":tracker", ],
 )

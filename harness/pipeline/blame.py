@@ -11,10 +11,11 @@ from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import InternalError
 from etconform.harness.failure import LOWERING, Failure
 from etconform.harness.flow import NO_DELEGATE, Flow
-from etconform.harness.pipeline import own_faults, prepare
+from etconform.harness.pipeline import own_faults, prepare, reruns
 from etconform.harness.pipeline.path import run_case
 from etconform.harness.pipeline.prepare import Model
 from etconform.harness.pipeline.tracker import Tracker
+from etconform.harness.processors.placing import placed
 from etconform.harness.result import Blame, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower, reference
@@ -50,7 +51,11 @@ class _Questions:
         self, case: NamedCase, flow: Flow, settings: Settings, result: Result, say: Say
     ) -> None:
         self._case, self._flow, self._result, self._say = case, flow.for_case(case.id), result, say
-        self._settings = replace(settings, artifact_dir=None, segments=False, summarize=False)
+        self._settings = replace(
+            settings, artifact_dir=None, segments=False, summarize=False, cpus=(result.cpu,)
+        )
+        if not reruns.is_finding(result):
+            self._settings = replace(self._settings, repeat=False, memory_check=False)
 
     def of_lowering(self) -> Blame | None:
         bare = replace(self._flow.without_delegates(), serialize=None, executor=None)
@@ -69,6 +74,10 @@ class _Questions:
 
     def of_running(self) -> Blame | None:
         flow, result = self._flow, self._result
+        if reruns.is_finding(result):
+            bare = replace(flow.without_delegates(), executor=NO_DELEGATE.executor)
+            alike = self._again(self._case, bare).kind_of_failure == result.kind_of_failure
+            return Blame.PORTABLE if alike else None
         model = prepare.graphed(self._answered(), flow, Tracker.aside())
         if not model.exported:
             return None
@@ -79,7 +88,7 @@ class _Questions:
                 return Blame.PIPELINE
             return Blame.QUANTIZER if flow.quantizes else Blame.EXPORT
         if own_faults.is_users(flow):
-            if (answer := own_faults.of_running(model, flow, result)) or not result.partitions:
+            if (answer := own_faults.of_running(model, placed(flow, result.cpu), result)) or not result.partitions:
                 return answer
         elif not result.partitions:
             # A flow's own lowering can spoil a graph of which it delegates nothing.

@@ -22,6 +22,7 @@ from etconform.harness.segments.forcing import Forced
 from etconform.harness.segments.network import Network, Severed, name_of_value
 from etconform.harness.stages import given_model, reference
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
+from etconform.harness.verdict import usefulness
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected
 
@@ -110,16 +111,34 @@ def _answers(
         network, method = networks[call.method], model.exported[call.method]
         ends: dict[Node, list[Node]] = {n: [] for s in severed[call.method] for n in s.gives}
         ends |= {c.node: [c.dequantize] for c in network.cuts if c.dequantize and c.node in ends}
-        buffers = {node: operator.attrgetter(node.target)(network.module) for node in network.state}
         values = dict(zip(network.inputs, method.in_layout(call).leaves(), strict=True))
-        forced = Forced(network.module, ends, Arithmetic(flow.precision, flow.wider_bounds))
-        with reference.restoring(buffers.values()):
-            for node, buffer in buffers.items():
-                values[node] = _copy(buffer.copy_(state.get(node.target, buffer)))
-            forced.call(method.in_layout(call).leaves())
-            state |= {node.target: _copy(buffer) for node, buffer in buffers.items()}
-        expected = {node: _compact(own) for node, own in forced.expected.items()}
+        for node, buffer in _buffers(network).items():
+            values[node] = _copy(state.get(node.target, buffer))
+        arithmetic = Arithmetic(flow.precision, flow.wider_bounds)
+        forced = Forced(network.module, ends, arithmetic)
+        state |= _call(forced, network, values)
+        expected = forced.expected
+        if arithmetic.was_narrow and any(map(usefulness.needs_limit, expected.values())):
+            careful = Forced(network.module, ends, arithmetic.careful())
+            _call(careful, network, values)
+            expected = {n: usefulness.limited(e, careful.expected[n]) for n, e in expected.items()}
+        expected = {node: _compact(own) for node, own in expected.items()}
         yield _Answers(call, values | forced.values, expected)
+
+
+def _buffers(network: Network) -> dict[Node, torch.Tensor]:
+    return {node: operator.attrgetter(node.target)(network.module) for node in network.state}
+
+
+def _call(forced: Forced, network: Network, values: Mapping[Node, Any]) -> dict[Any, torch.Tensor]:
+    """Gives the state that it leaves, and changes neither `values` nor the module."""
+    buffers = _buffers(network)
+    with reference.restoring(buffers.values()):
+        for node, buffer in buffers.items():
+            buffer.copy_(values[node])
+        inputs = [values[node] for node in network.inputs]
+        forced.call([x.clone() if torch.is_tensor(x) else x for x in inputs])
+        return {node.target: _copy(buffer) for node, buffer in buffers.items()}
 
 
 def _copy(tensor: torch.Tensor) -> torch.Tensor:

@@ -67,8 +67,8 @@ def run(
     for piece in (piece for method in program.methods for piece in method.pieces):
         loaded[id(piece)], planned = _load(piece, executor)
         for call, own in zip(piece.prepared.calls, planned, strict=True):
-            verdict = compare(own, call.expected)
-            misshapen |= any(mismatch.kind != "wrong values" for mismatch in verdict.mismatches)
+            verdict = compare(own, call.expected, executor.has_half_arithmetic())
+            misshapen |= any(not mismatch.is_of_values for mismatch in verdict.mismatches)
             used = (stats.budget_used or 0.0 for stats in verdict.stats)
             found.budget_used = max([found.budget_used, *used])
             wrong[call.name] += [

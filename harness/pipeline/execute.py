@@ -52,7 +52,7 @@ def run_program(
     program = Program(
         prepared.program, prepared.methods, prepared.graphs, calls, data_files=prepared.data_files
     )
-    tracker.result.executor = executor.name
+    note_executor(tracker.result, executor)
     with tracker.stage(Stage.LOAD):
         if lacking := executor.lacking(prepared.kernels):
             raise NoKernel(lacking)
@@ -86,6 +86,11 @@ def run_program(
         yield call, outputs
 
 
+def note_executor(result: Result, executor: Executor) -> None:
+    result.executor, result.platform = executor.name, executor.platform()
+    result.features = list(executor.features())
+
+
 def outputs_of(
     prepared: Prepared, executor: Executor | None, tracker: Tracker
 ) -> list[Sequence[Output]]:
@@ -117,7 +122,8 @@ def judge(
                 result.input_sets[call.name] = outputs.outcome.name
                 failures.append(outputs)
                 continue
-            seen[call.name], verdict = outputs, compare(outputs, call.expected)
+            seen[call.name] = outputs
+            verdict = compare(outputs, call.expected, executor.has_half_arithmetic())
             if verdict.mismatches or not is_nothing(call.expected):
                 leading = leading or call.method
                 _note_figures(result, call.method == leading, verdict, requirements, not failures)

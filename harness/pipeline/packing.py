@@ -21,6 +21,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.pipeline import attribution, execute, prepare
 from etconform.harness.pipeline.prepare import Model
 from etconform.harness.pipeline.tracker import Tracker
+from etconform.harness.processors.placing import placed
 from etconform.harness.result import Result
 from etconform.harness.settings import Settings
 from etconform.harness.stages import lower, reference
@@ -51,8 +52,8 @@ class _Together(torch.nn.Module):
 
 def run(
     cases: Sequence[NamedCase], flow: Flow, settings: Settings
-) -> Iterator[tuple[int, Result | None]]:
-    """A sample's place with its passing result, or with None if it must run alone.
+) -> Iterator[tuple[int, list[Result] | None]]:
+    """A sample's place with its pass on each processor, or with None if it must run alone.
 
     What has not been yielded when this ends or dies is the caller's to split up.
     """
@@ -64,7 +65,7 @@ def run(
             yield place, None
     while len(members) > 1:
         with tempfile.TemporaryDirectory() as folder:
-            passes = _attempt(members, flow, Path(folder))
+            passes = _attempt(members, flow, settings, Path(folder))
         if passes is None:
             return
         # A fault may strike one place in a program, and so spare the others only here.
@@ -111,7 +112,9 @@ class _Constants(TorchDispatchMode):
         return op(*args, **(kwargs or {}))
 
 
-def _attempt(members: list[_Member], flow: Flow, folder: Path) -> dict[int, Result] | None:
+def _attempt(
+    members: list[_Member], flow: Flow, settings: Settings, folder: Path
+) -> dict[int, list[Result]] | None:
     """The members that nothing speaks against, by place. None if the pack failed as a whole."""
     pack, shares = Tracker.aside(flow.delegates), list[Delegation]()
     counts = [member.output_count for member in members]
@@ -124,7 +127,8 @@ def _attempt(members: list[_Member], flow: Flow, folder: Path) -> dict[int, Resu
         model = prepare.traced(Model(BuiltCase(_Together(members), rounds[:1])), pack)
         model = replace(model, built=replace(model.built, input_sets=rounds))
         prepared = prepare.lowered(model, flow, folder, pack, share_out)
-        outputs = execute.outputs_of(prepared, flow.executor, pack)
+        flows = {cpu: placed(flow, cpu) for cpu in settings.cpus}
+        outputs = {cpu: execute.outputs_of(prepared, f.executor, pack) for cpu, f in flows.items()}
     except attribution.Entangled:
         return None
     except Failure as failure:
@@ -132,19 +136,21 @@ def _attempt(members: list[_Member], flow: Flow, folder: Path) -> dict[int, Resu
             return None
         absent = {name.partition(".")[0] for name in failure.__cause__.operators}
         rest = {
-            member.place: member.result
+            member.place: [member.result]
             for member, share in zip(members, shares, strict=True)
             if not absent & {name.partition(".")[0] for name in share.undelegated}
         }
         return rest if len(rest) < len(members) else None
-    if any(len(of_round) != sum(counts) for of_round in outputs):
+    if any(len(of_round) != sum(counts) for own in outputs.values() for of_round in own):
         return None
-    times = {stage: round(t / len(members), 6) for stage, t in pack.result.times.items()}
-    results = {}
+    parts = len(members) * len(flows)
+    times = {stage: round(t / parts, 6) for stage, t in pack.result.times.items()}
+    results: dict[int, list[Result]] = {member.place: [] for member in members}
     for member, share, end in zip(members, shares, itertools.accumulate(counts), strict=True):
-        own = [of_round[end - member.output_count : end] for of_round in outputs]
-        results[member.place] = _judged(member, own, share, times, flow)
-    return {place: result for place, result in results.items() if result.result.passed}
+        for cpu, of_cpu in outputs.items():
+            own = [of_round[end - member.output_count : end] for of_round in of_cpu]
+            results[member.place].append(_judged(member, own, share, times, flows[cpu]).on(cpu))
+    return {place: own for place, own in results.items() if all(r.result.passed for r in own)}
 
 
 def _judged(
@@ -157,7 +163,8 @@ def _judged(
     assert flow.executor
     before = member.result
     result = replace(before, input_sets=dict(before.input_sets), times=before.times | times)
-    result.packed, result.executor = True, flow.executor.name
+    result.packed = True
+    execute.note_executor(result, flow.executor)
     share.note_in(result)
     ran = zip(member.model.calls, outputs, strict=False)
     tracker = Tracker(result, flow.delegates)

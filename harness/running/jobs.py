@@ -3,13 +3,14 @@
 import contextlib
 import functools
 import gc
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from etconform.harness.case import Source, StoredCase
+from etconform.harness.cpu import Cpu
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline.path import run_case
+from etconform.harness.pipeline.path import run_on_each
 from etconform.harness.result import AtStage, Blame, Result, Stage
 from etconform.harness.running import crash_report, host
 from etconform.harness.settings import Settings
@@ -20,24 +21,27 @@ from etconform.harness.workers.pool import Finished, Job
 # Halving a pack of so few costs more than running each alone.
 _FEW = 4
 
-# A case's position and its result, or None to show that work goes on.
-_Product = tuple[int, Result] | None
+# Parts a worker's log, so that one processor's complaint is not taken for another's.
+_NEXT_CPU = "\n=== etconform: the next processor ===\n"
+
+# A case's position and its result on each processor, or None to show that work goes on.
+_Product = tuple[int, list[Result]] | None
 _Next = Iterator[_Product | Job[_Product]]
 
 
-def results(
+def results_on_each(
     cases: Sequence[Source],
     flow: Flow,
     settings: Settings,
     on_retry: Callable[[], None] = lambda: None,
     on_stage: Callable[[AtStage], None] = lambda at: None,
-) -> Generator[tuple[int, Result], None, None]:
-    """Each case's position and its result, as they finish. `host.start` comes first."""
+) -> Generator[tuple[int, list[Result]], None, None]:
+    """Each case's position and its results, as they finish. `host.start` comes first."""
     jobs, lowered = _Jobs(cases, flow, settings, on_stage), []
     for index, case in enumerate(cases):
         if isinstance(case, StoredCase) and not case.before.artifact:
             # It made no program, and ends as it did then.
-            yield index, case.before
+            yield index, list(map(case.before.on, settings.cpus))
         else:
             lowered.append(index)
     with contextlib.closing(pool.run(map(jobs.of, jobs.groups(lowered)), settings)) as products:
@@ -46,6 +50,16 @@ def results(
                 yield product
             else:
                 on_retry()
+
+
+def results(
+    cases: Sequence[Source],
+    flow: Flow,
+    settings: Settings,
+    on_retry: Callable[[], None] = lambda: None,
+) -> Iterator[tuple[int, Result]]:
+    """For settings with one processor."""
+    return ((index, found) for index, [found] in results_on_each(cases, flow, settings, on_retry))
 
 
 def result(case: Source, flow: Flow, settings: Settings) -> Result:
@@ -66,7 +80,8 @@ class _Jobs:
         packable = [
             i for i in indices if self.cases[i].packable and not flow.cases.get(self.cases[i].id)
         ]
-        alone = flow.quantizes or flow.partitions is not None or self.settings.artifact_dir
+        reruns = self.settings.repeat or self.settings.memory_check
+        alone = flow.quantizes or flow.partitions is not None or self.settings.artifact_dir or reruns
         if not packable or alone or not flow.executor or self._only_lowers():
             packable = []
         packs = [packable[at : at + most] for at in range(0, len(packable), most)]
@@ -74,17 +89,22 @@ class _Jobs:
 
     def of(self, group: list[int], internal_error: str = "") -> Job[_Product]:
         """`internal_error` is that of a pack which these were in."""
-        members = [self.cases[index] for index in group]
         if group[1:]:
+            members = [self.cases[index] for index in group]
             return self._job(_run_pack, members, functools.partial(self._after_pack, group))
-        job = self._job(
-            _run_case, members, functools.partial(self._after, group[0], internal_error)
-        )
+        return self._rest_of(group[0], [], internal_error)
+
+    def _rest_of(self, index: int, done: list[Result], internal_error: str) -> Job[_Product]:
+        """The job for the processors that have no result yet."""
+        work = functools.partial(_run_case, len(done))
+        then = functools.partial(self._after, index, done, internal_error)
+        job = self._job(work, [self.cases[index]], then)
         return replace(job, watch=self._watch) if job.large else job
 
-    def _watch(self, message: tuple[Result, str | None]) -> None:
-        so_far, input_set = message
-        self.on_stage(AtStage(so_far.case, so_far.stage, input_set))
+    def _watch(self, message: tuple[Result, str | None] | Result) -> None:
+        if not isinstance(message, Result):
+            so_far, input_set = message
+            self.on_stage(AtStage(so_far.case, so_far.stage, input_set))
 
     def _only_lowers(self) -> bool:
         # A spawned worker has the backend, and this process may not.
@@ -111,24 +131,64 @@ class _Jobs:
             yield self.of(part, ours)
         yield None
 
-    def _after(self, index: int, internal_error: str, finished: Finished) -> _Next:
-        case, prebuilt = self.cases[index], bool(self.settings.pte)
-        flow = self.flow.for_case(case.id)
+    def _after(
+        self, index: int, before: list[Result], internal_error: str, finished: Finished
+    ) -> _Next:
+        case, cpus = self.cases[index], self.settings.cpus[len(before) :]
+        done = [message for message in finished.messages if isinstance(message, Result)]
+        logs = [""] * len(cpus) + finished.log.split(_NEXT_CPU)
+        *logs, last_log = logs[-len(done) - 1 :]
+        for found, log in zip(done, logs, strict=True):
+            found.log = "" if found.result.passed else log
+        # A processor that the others have left no time for gets a turn of its own.
+        has_had_no_turn = done and finished.death and finished.death.timed_out
+        if len(done) < len(cpus) and not has_had_no_turn:
+            found = self._interrupted(case, cpus[len(done)], replace(finished, log=last_log))
+            lowered = found.stage in (Stage.LOAD, Stage.RUN, Stage.COMPARE)
+            done += [found] if lowered else map(found.on, cpus[len(done) :])
+        for found in done:
+            found.internal_error = found.internal_error or internal_error
+        if len(done) < len(cpus):
+            yield self._rest_of(index, before + done, internal_error)
+            yield None
+        else:
+            yield from self._blamed(index, before + done)
+
+    def _interrupted(self, case: Source, cpu: Cpu, finished: Finished) -> Result:
+        flow, prebuilt = self.flow.for_case(case.id), bool(self.settings.pte)
         stage = Stage.LOAD if isinstance(case, StoredCase) else Stage.BUILD
-        unstarted = Result(case.id, flow.name, dict(case.params), stage=stage)
-        found = crash_report.result_of(
-            finished, unstarted, delegates=flow.delegates, prebuilt=prebuilt
+        unstarted = Result(case.id, flow.name, dict(case.params), stage=stage).on(cpu)
+        own = [m for m in finished.messages if not isinstance(m, Result) and m[0].cpu == cpu]
+        return crash_report.result_of(
+            replace(finished, messages=own), unstarted, delegates=flow.delegates, prebuilt=prebuilt
         )
-        found.internal_error = found.internal_error or internal_error
-        if isinstance(case, StoredCase):
-            # Placing the blame needs the graph, so a failure that was there before keeps its own.
-            if found.blame and found.kind_of_failure == case.before.kind_of_failure:
-                found.blame = case.before.blame
-        elif self.settings.blame and not prebuilt and _may_lie_deeper(found):
-            work = functools.partial(_ask_blame, found)
-            yield self._job(work, [case], functools.partial(_after_blame, index, found))
-            return
-        yield index, found
+
+    def _blamed(self, index: int, found: list[Result]) -> _Next:
+        case = self.cases[index]
+        alike: dict[Hashable, list[Result]] = {}
+        for one in found:
+            if isinstance(case, StoredCase):
+                # Placing the blame needs the graph, so a failure that was there keeps its own.
+                if one.blame and one.kind_of_failure == case.before.kind_of_failure:
+                    one.blame = case.before.blame
+            elif self.settings.blame and not self.settings.pte and _may_lie_deeper(one):
+                alike.setdefault((one.kind_of_failure, *one.failing_sets), []).append(one)
+        yield self._next_question(index, found, list(alike.values()))
+
+    def _next_question(
+        self, index: int, found: list[Result], failures: list[list[Result]]
+    ) -> _Product | Job[_Product]:
+        """One question serves all the processors that failed alike."""
+        if not failures:
+            return index, found
+
+        def then(finished: Finished) -> _Next:
+            for failure in failures[0]:
+                _note_blame(failure, finished)
+            yield None
+            yield self._next_question(index, found, failures[1:])
+
+        return self._job(functools.partial(_ask_blame, failures[0][0]), [self.cases[index]], then)
 
 
 def _may_lie_deeper(result: Result) -> bool:
@@ -139,7 +199,7 @@ def _may_lie_deeper(result: Result) -> bool:
     )
 
 
-def _after_blame(index: int, result: Result, finished: Finished) -> _Next:
+def _note_blame(result: Result, finished: Finished) -> None:
     for message in finished.messages:
         if isinstance(message, Blame):
             result.blame = message
@@ -148,7 +208,6 @@ def _after_blame(index: int, result: Result, finished: Finished) -> _Next:
     if death := finished.death:
         result.log += f"\nThe worker that placed the blame ended early: {death.cause}"
         result.internal_error = result.internal_error or death.internal_error
-    yield index, result
 
 
 def _in_worker(
@@ -167,18 +226,25 @@ def _with_shortcuts(result: Result) -> Result:
     return replace(result, shortcuts=result.shortcuts or host.taken_shortcuts)
 
 
-def _run_case(members: list[Source], flow: Flow, settings: Settings, send: Send) -> None:
+def _run_case(
+    done: int, members: list[Source], flow: Flow, settings: Settings, send: Send
+) -> None:
+    """Sends each stage as a pair, and each finished result by itself."""
+
     def progress(result: Result, input_set: str | None) -> None:
         send((_with_shortcuts(result), input_set))
 
-    progress(run_case(members[0], flow, settings, progress), None)
+    settings = replace(settings, cpus=settings.cpus[done:])
+    for found in run_on_each(members[0], flow, settings, progress):
+        print(_NEXT_CPU, end="", flush=True)
+        send(_with_shortcuts(found))
 
 
 def _run_pack(members: list[Any], flow: Flow, settings: Settings, send: Send) -> None:
     from etconform.harness.pipeline import packing
 
     for place, passed in packing.run(members, flow, settings):
-        send((place, passed and _with_shortcuts(passed)))
+        send((place, passed and list(map(_with_shortcuts, passed))))
 
 
 def _ask_blame(

@@ -1,4 +1,4 @@
-"""Runs cases on a flow, and gives exactly one result for each, whatever becomes of the workers."""
+"""Runs cases on a flow, and gives each one result on each processor, whatever becomes of it."""
 
 import contextlib
 import functools
@@ -48,15 +48,15 @@ def run(
                     if isinstance(message, AtStage):
                         on_stage(message)
                         continue
-                    position, result = message
+                    position, results = message
                     del left[indices[position]]
-                    yield result
+                    yield from results
         except Lost as error:
             lost = error
         if not left:
             return
     for case in left.values():
-        yield Result(
+        unstarted = Result(
             case.id,
             flow.name if isinstance(flow, Flow) else "flow()",
             dict(case.params),
@@ -64,6 +64,7 @@ def run(
             error=f"the flow could not be set up: {lost.cause}",
             log=lost.log,
         )
+        yield from map(unstarted.on, settings.cpus)
 
 
 def supervise(work: FlowWork, flow: FlowSource, settings: Settings) -> Messages:
@@ -106,5 +107,5 @@ def _serve(cases: Sequence[Source], settings: Settings, warm: bool, flow: Flow, 
     from etconform.harness.running import host, jobs
 
     host.start(flow, settings, cases, warm)
-    for finished in jobs.results(cases, flow, settings, lambda: send(None), send):
+    for finished in jobs.results_on_each(cases, flow, settings, lambda: send(None), send):
         send(finished)

@@ -27,7 +27,7 @@ class Service:
     def alive(self) -> bool:
         return not self._process.done and self._process.is_alive()
 
-    def run(self, name: str, case: Case, settings: Settings) -> Result:
+    def run(self, name: str, case: Case, settings: Settings) -> list[Result]:
         # The case is opened by a worker, since that runs the user's code.
         named = NamedCase(name, functools.partial(pickle.loads, pickled(case)))
         paths = list(map(os.path.abspath, sys.path))
@@ -37,8 +37,9 @@ class Service:
             process.tell(pickle.dumps((paths, os.getcwd(), named, settings)))
             while not process.done:
                 wait_for_any([process])
-                for result in process.messages():
-                    return result
+                for results in process.messages():
+                    if results:
+                        return results
         except BaseException:
             # Its answer would be taken for that of the next case.
             self.close()
@@ -61,4 +62,5 @@ def _serve(first: Settings, flow: Flow, send: Send) -> None:
             return
         sys.path += [path for path in paths if path not in sys.path]
         os.chdir(folder)
-        send(jobs.result(case, flow, settings))
+        [(_, results)] = jobs.results_on_each([case], flow, settings, lambda: send(None))
+        send(results)

@@ -19,17 +19,8 @@ py_module(
     name = "network",
     deps = [
         ":cuts",
-        ":origins",
         "//harness:prepared",
         "//harness/stages:export",
-    ],
-)
-
-py_module(
-    name = "origins",
-    deps = [
-        ":cuts",
-        "//harness:result",
     ],
 )
 

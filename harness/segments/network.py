@@ -1,6 +1,7 @@
 """One method as a graph that can be cut, and copies of its pieces whose segments do not touch."""
 
 import math
+import operator
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +10,10 @@ import torch
 from torch.fx import GraphModule, Node
 
 from etconform.harness.prepared import CutValue
-from etconform.harness.segments import cuts, origins
+from etconform.harness.result import Segment
+from etconform.harness.segments import cuts
 from etconform.harness.segments.cuts import Cut
+from etconform.harness.stages import origins
 from etconform.harness.stages.export import Exported
 
 aten = torch.ops.aten
@@ -31,17 +34,6 @@ class Severed:
     gives: Mapping[Node, CutValue]
 
 
-def functional(method: Exported) -> GraphModule:
-    """Its graph, with no write in place but the `copy_` that ends a change of state."""
-    module = method.program.run_decompositions({}).module(check_guards=False)
-    # A value that comes from elsewhere, or from another kernel, may lie otherwise in memory.
-    for view in (aten.view.default, aten._unsafe_view.default):
-        for node in module.graph.find_nodes(op="call_function", target=view):
-            node.target = aten.reshape.default
-    module.recompile()
-    return module
-
-
 def name_of_value(node: Node) -> str:
     """A buffer has one name in every method."""
     return f"self.{node.target}" if node.op == "get_attr" else node.name
@@ -55,7 +47,7 @@ class Network:
     """
 
     def __init__(self, method: Exported) -> None:
-        self.module = functional(method)
+        self.module = method.functional()
         graph = self.module.graph
         self.inputs = graph.find_nodes(op="placeholder")
         writes = graph.find_nodes(op="call_function", target=aten.copy_.default)
@@ -77,7 +69,7 @@ class Network:
             stretch = _stretch(end, at)
             below = (values[s].level for n in stretch for s in n.all_input_nodes if s in at)
             level, layers = max(below, default=-1) + 1, _layers_in_a_row(stretch)
-            values[end] = CutValue(end.name, level, origins.of_segment(stretch), layers)
+            values[end] = CutValue(end.name, level, _described(stretch), layers)
         levels = max((value.level + 1 for value in values.values()), default=0)
         count = math.ceil(levels / _MOST_LEVELS)
         return [
@@ -164,6 +156,14 @@ def _stretch(end: Node, at: Mapping[Node, Cut]) -> list[Node]:
                 found.add(source)
                 waiting.append(source)
     return sorted(found)
+
+
+def _described(stretch: list[Node]) -> Segment:
+    calls = [n for n in stretch if n.op == "call_function" and n.target is not operator.getitem]
+    own = [node for node in calls if not cuts.is_quantizing(node)] or calls
+    kinds = (origins.name, origins.module, origins.source)
+    names, modules, sources = (list(dict.fromkeys(filter(None, map(of, own)))) for of in kinds)
+    return Segment(names, modules, sources)
 
 
 def _layers_in_a_row(stretch: list[Node]) -> int:

@@ -127,7 +127,7 @@ class Counting(Residual):
         self.total.add_(self.layers[0](x).sum(0))
 
     def forward(self, x):
-        return super().forward(x + self.total / 4096)
+        return super().forward(x + self.total / 2**18)
 
 
 def counting():

@@ -107,12 +107,14 @@ py_module(
         ":build",
         ":export",
         ":quantize",
-        "//harness/segments:network",
-        "//harness/segments:origins",
     ],
 )
 
 py_module(
     name = "program_file",
     deps = ["//harness:errors"],
+)
+
+py_module(
+    name = "origins",
 )

@@ -53,6 +53,16 @@ class Exported:
     def graph_module(self) -> torch.fx.GraphModule:
         return self.program.module(check_guards=False)
 
+    def functional(self) -> torch.fx.GraphModule:
+        """Its graph, with no write in place but the `copy_` that ends a change of state."""
+        aten, module = torch.ops.aten, self.program.run_decompositions({}).module(check_guards=False)
+        # A value that comes from elsewhere, or from another kernel, may lie otherwise in memory.
+        for view in (aten.view.default, aten._unsafe_view.default):
+            for node in module.graph.find_nodes(op="call_function", target=view):
+                node.target = aten.reshape.default
+        module.recompile()
+        return module
+
     def traced(self) -> torch.fx.GraphModule:
         """The module if it is a graph already, and else its program's."""
         return self.module if isinstance(self.module, torch.fx.GraphModule) else self.graph_module()

@@ -8,8 +8,7 @@ from typing import TypeVar
 import torch
 from torch.fx import GraphModule, Node
 
-from etconform.harness.segments import origins
-from etconform.harness.segments.network import functional
+from etconform.harness.stages import origins
 from etconform.harness.stages.build import InputSet
 from etconform.harness.stages.export import Exported, export_module
 from etconform.harness.stages.quantize import shapes_by_tensor
@@ -84,7 +83,7 @@ class Graph:
 
     def __init__(self, method: Exported) -> None:
         self.method = method
-        self.module = functional(method)
+        self.module = method.functional()
         members: dict[str, list[Node]] = {}
         for node in self.module.graph.nodes:
             if (key := key_of(node)) and not node.is_impure():

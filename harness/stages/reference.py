@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from torch.utils import _pytree as pytree
 
 from etconform.harness.prepared import is_nothing
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
-from etconform.harness.verdict import budget
+from etconform.harness.verdict import budget, usefulness
 from etconform.harness.verdict.estimate import Arithmetic, Jumps, precision_of
 from etconform.harness.verdict.expected import Expected
 from etconform.harness.verdict.precision import Precision
@@ -71,9 +72,25 @@ def of_eager(
             raise NoReference(f"{built.main_method} returns nothing to compare")
         left_out = next((call for call in input_sets if call.name not in expected), None)
         if left_out is None or _state(module) == fresh:
-            return expected
+            return _kept_useful(expected, built, input_sets, arithmetic)
         # The program will never see that set, so it must leave no trace in the state.
         input_sets = [call for call in input_sets if call is not left_out]
+
+
+def _kept_useful(
+    expected: dict[str, list[Expected]],
+    built: BuiltCase,
+    input_sets: Sequence[InputSet],
+    arithmetic: Arithmetic | None,
+) -> dict[str, list[Expected]]:
+    ordinary = list(itertools.takewhile(lambda call: call.origin != Origin.EXTREME, input_sets))
+    outputs = (output for call in ordinary for output in expected[call.name])
+    if not (arithmetic and arithmetic.was_narrow and any(map(usefulness.needs_limit, outputs))):
+        return expected
+    careful = expectations(built.methods_of(copied(built.module)), ordinary, arithmetic.careful())
+    return expected | {
+        name: list(map(usefulness.limited, expected[name], own)) for name, own in careful.items()
+    }
 
 
 def copied(module: torch.nn.Module) -> torch.nn.Module:
@@ -133,8 +150,9 @@ def expectations(
             drawn = input_set.origin == Origin.EXTREME
             if arithmetic and drawn and not _in_range(outputs, arithmetic.precision):
                 continue
-            own = [expect(output, shadows) for output in outputs]
-            if shadows and not drawn and shadows.layers - layers >= _DEEP:
+            deep = bool(shadows and not drawn and shadows.layers - layers >= _DEEP)
+            own = [expect(output, shadows, deep) for output in outputs]
+            if shadows and deep:
                 own = _with_signal_limits(own, outputs, shadows.arithmetic)
             expected[input_set.name] = own
             written |= {(s, o): outputs[o] for s, o in sources if s == input_set.name}
@@ -184,14 +202,14 @@ def _with_signal_limits(
     return [new or replace(old, weak=True) for new, old in zip(kept, expected, strict=True)]
 
 
-def expect(output: Any, shadows: Shadows | None) -> Expected:
+def expect(output: Any, shadows: Shadows | None, deep: bool = False) -> Expected:
     if shadows is None or not isinstance(output, torch.Tensor):
         return budget.exactly(output)
     if (estimate := shadows.read(output)).jumps == Jumps.UNKNOWN:
         names = ", ".join(sorted(shadows.unrepeatable))
         raise NoReference(f"{names} gives other values each time, so it has no one right output")
     try:
-        return budget.expect(output.detach(), estimate, shadows.arithmetic)
+        return budget.expect(output.detach(), estimate, shadows.arithmetic, deep)
     except Exception as error:
         raise BudgetError(f"no budget for an output: {type(error).__name__}: {error}") from error
 

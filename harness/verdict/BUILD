@@ -120,3 +120,7 @@ py_module(
     name = "trust",
     deps = [":estimate"],
 )
+
+py_module(
+    name = "usefulness",
+)

@@ -30,7 +30,7 @@ def exactly(value: Any) -> Expected:
     return Expected(output.dtype, output.values)
 
 
-def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expected:
+def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic, deep: bool = False) -> Expected:
     """Eager's own answer is always a right one, even where float64 disagrees."""
     exact = exactly(eager)
     axis = estimate.answers.unordered_axis
@@ -57,7 +57,7 @@ def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic) -> Expecte
     if not estimate.center.is_floating_point():
         return _integers(exact.dtype, eager, estimate)
     if estimate.jumps == Jumps.QUANTIZATION:
-        estimate = _evened(estimate)
+        estimate = _evened(estimate, deep)
     budget, values = _floats(eager, estimate, spare)
     room = torch.as_tensor(budget.high - budget.low).where(values.isfinite(), 0.0) / 2
     weak = _rms(room.clamp(0, 1e100)) > _rms(values) / 2 > 0
@@ -87,11 +87,15 @@ def with_signal_limit(expected: Expected, eager: Tensor, arithmetic: Arithmetic)
     return replace(expected, budget=replace(expected.budget, ceiling=ceiling))
 
 
-def _evened(estimate: Estimate) -> Estimate:
+def _evened(estimate: Estimate, deep: bool) -> Estimate:
     """Raises an element's noise towards its neighbours'. Quantization's real errors come close to
     the simulated ones, so a few samples that chance to be small must not set a budget."""
     noise = estimate.noise
     gain = (_rms(noise[noise > 0]) / noise).nan_to_num(1.0).clamp(1, 3)
+    if deep and noise.dim():
+        # After many layers the samples err in a few directions, and real errors in others too.
+        of_row = noise.square().mean(-1, keepdim=True).sqrt()
+        gain = gain.maximum((of_row / noise).nan_to_num(1.0, 1.0))
     deviations = (estimate.all_samples() - estimate.center) * (gain - 1)
     samples = estimate.all_samples() + deviations.nan_to_num(0.0, 0.0, 0.0)
     return Estimate(estimate.center, samples, estimate.jumps, estimate.answers)

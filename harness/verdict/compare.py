@@ -9,6 +9,10 @@ import numpy as np
 from etconform.harness.result import OutputStats
 from etconform.harness.verdict.expected import Array, Budget, Choice, Expected, Output
 
+# In units of noise: an RMS error that narrow sums and flushing account for.
+_EXPLAINED = 3.0
+_USELESS = "a useless answer"
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -18,6 +22,10 @@ class Mismatch:
     kind: str
     detail: str
 
+    @property
+    def is_of_values(self) -> bool:
+        return self.kind in ("wrong values", _USELESS)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -25,15 +33,17 @@ class Verdict:
     stats: list[OutputStats]
 
 
-def compare(outputs: Sequence[Output], expected: Sequence[Expected]) -> Verdict:
-    """Judges every output of one call."""
+def compare(
+    outputs: Sequence[Output], expected: Sequence[Expected], half_arithmetic: bool = False
+) -> Verdict:
+    """Judges every output of one call. `half_arithmetic` is as for a `Processor`."""
     if len(outputs) != len(expected):
         detail = f"got {len(outputs)} outputs, expected {len(expected)}"
         return Verdict([Mismatch(None, "wrong number of outputs", detail)], [])
     verdict = Verdict([], [])
     with np.errstate(all="ignore"):
         for index, (got, wanted) in enumerate(zip(outputs, expected, strict=True)):
-            stats, fault = _judge(got, wanted)
+            stats, fault = _judge(got, wanted, half_arithmetic)
             verdict.stats.append(stats)
             if fault:
                 verdict.mismatches.append(Mismatch(index, *fault))
@@ -52,7 +62,7 @@ def error_stats(got: Array, wanted: Array) -> OutputStats:
     return OutputStats(float(error.max()), float(error.mean()), snr if error.any() else math.inf)
 
 
-def _judge(output: Output, expected: Expected) -> tuple[OutputStats, tuple[str, str] | None]:
+def _judge(output: Output, expected: Expected, half_arithmetic: bool) -> tuple[OutputStats, tuple[str, str] | None]:
     got, wanted = output.values, expected.values
     if output.dtype != expected.dtype:
         return OutputStats(), ("wrong dtype", f"got {output.dtype}, expected {expected.dtype}")
@@ -73,6 +83,14 @@ def _judge(output: Output, expected: Expected) -> tuple[OutputStats, tuple[str, 
     stats.budget_used = float(used.max(initial=0.0))
     if stats.budget_used > 1:
         return stats, ("wrong values", _describe(got, expected, used))
+    if budget and budget.useful is not None:
+        error = float(np.sqrt(np.mean(np.square(np.nan_to_num(got - wanted, posinf=0, neginf=0)))))
+        stats.budget_used = max(stats.budget_used, error / budget.useful)
+        if error > budget.useful:
+            if _share_of_rms_limit(got, wanted, budget, _EXPLAINED) <= 1:
+                return stats, _useless(got, expected, error, half_arithmetic)
+            summary = f"the RMS error is {error:.3g}, over {budget.useful:.3g}"
+            return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
     if budget and budget.rms_limit is not None:
         share = _share_of_rms_limit(got, wanted, budget, budget.rms_limit)
         stats.budget_used = max(stats.budget_used, share)
@@ -86,6 +104,17 @@ def _judge(output: Output, expected: Expected) -> tuple[OutputStats, tuple[str, 
             summary = f"the signal is lost: the RMS error is {error:.3g}, over {budget.ceiling:.3g}"
             return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
     return stats, None
+
+
+def _useless(got: Array, expected: Expected, error: float, half: bool) -> tuple[str, str]:
+    share = error / np.sqrt(np.mean(np.square(np.nan_to_num(expected.values, posinf=0, neginf=0))))
+    cause = (
+        "The cause is the processor's float16: it keeps sums in float16, and flushes subnormals."
+        if half
+        else "Sums that are kept in 16 bits, or flushed subnormals, could be the cause."
+    )
+    worst = _worst(got, expected, np.ones(got.shape)).rpartition(", budget")[0]
+    return _USELESS, f"the RMS error is {share:.0%} of the output, {worst}\n{cause}"
 
 
 def _share_of_budget(got: Array, wanted: Array, budget: Budget) -> Array:

@@ -4,12 +4,12 @@ import enum
 import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 
 from etconform.harness.verdict.expected import Choice
-from etconform.harness.verdict.precision import BY_DTYPE, FLOAT32, Precision, WiderBound
+from etconform.harness.verdict.precision import BY_DTYPE, FLOAT16, FLOAT32, Precision, WiderBound
 
 SAMPLES = 8
 
@@ -95,11 +95,18 @@ class Arithmetic:
         self.precision = precision
         self.wider_bounds = wider_bounds
         self.wider_bounds_used: dict[str, str] = {}
+        # Whether anything has been held in 16 bits.
+        self.was_narrow = False
         self._generator = torch.Generator().manual_seed(0)
 
     def working(self, dtype: torch.dtype) -> Precision:
         """The precision in which the flow holds a tensor of that dtype."""
-        return precision_of(dtype).meet(self.precision)
+        working = precision_of(dtype).meet(self.precision)
+        self.was_narrow |= working.bits <= FLOAT16.bits
+        return replace(working, careful=True) if self.precision.careful else working
+
+    def careful(self) -> "Arithmetic":
+        return Arithmetic(replace(self.precision, careful=True), self.wider_bounds)
 
     def jitter(self, noise: torch.Tensor) -> torch.Tensor:
         """Errors for every sample, of 1 to 1.5 times `noise`.
@@ -114,11 +121,13 @@ class Arithmetic:
             draws = draws.repeat(1, count // drawn + 1)[:, :count]
         return draws.view(SAMPLES, *noise.shape) * noise
 
-    def rounded(self, value: Estimate, noise: torch.Tensor, working: Precision) -> Estimate:
+    def rounded(self, value: Estimate, noise: torch.Tensor, working: Precision, flushes: bool = True) -> Estimate:
         """`value` after a rounding that may lose `noise`. Infinite noise allows any answer."""
         size = value.center.abs()
         # A subnormal result, or a subnormal part of one, may be flushed to zero.
         flushed = (size / 2).where(size < working.tiny, 0.0).clamp(min=working.tiny / MARGIN)
+        if not flushes:
+            flushed = torch.full_like(size, working.tiny * working.unit)
         noise = noise + flushed.where(noise > 0, 0.0)
         samples = value.all_samples() + self.jitter(noise.nan_to_num(0.0, 0.0))
         if not samples.is_complex():

@@ -27,6 +27,7 @@ class Budget:
         noise: The typical size of an honest error.
         rms_limit: The most that the RMS of error over noise may be. None sets no limit.
         ceiling: The most that the RMS error may be, however wide the rest allows.
+        useful: Likewise, where 16-bit sums or flushing could honestly lose more than is of use.
     """
 
     low: Array
@@ -37,6 +38,7 @@ class Budget:
     noise: Array
     rms_limit: float | None = None
     ceiling: float | None = None
+    useful: float | None = None
 
 
 @dataclass(frozen=True)

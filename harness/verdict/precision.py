@@ -8,6 +8,7 @@ class Precision:
     """A floating-point format: bits of significand, smallest normal and largest number.
 
     A `finite` one has no NaN and no infinity, so it is not given drawn input sets that need them.
+    A `careful` one keeps sums in a wider format, and flushes no result of ordinary operands.
     """
 
     name: str
@@ -15,6 +16,7 @@ class Precision:
     tiny: float
     largest: float
     finite: bool = False
+    careful: bool = False
 
     @property
     def unit(self) -> float:

@@ -11,12 +11,20 @@ from torch import Tensor
 
 from etconform.harness.verdict.call import Call
 from etconform.harness.verdict.estimate import MARGIN, Arithmetic, Estimate, Jumps
+from etconform.harness.verdict.precision import BFLOAT16
 
 # A budget stands for this many standard deviations of the steps by which a backend differs.
 _SIGMAS = 6
 
 # The variance of the difference between two independent roundings.
 _FULL_VARIANCE = 1 / 6
+
+# Of a step. torchao also keeps a scale above an epsilon, which a backend need not.
+_TIE, _LEAST_SCALE = 1e-3, 1e-6
+
+# A layer's bias is rounded to its input's step times its weight's, which is 1/127 of the largest.
+# An error of this share of a step in each input allows for that.
+_BIAS_SHARE = 1 / 1500
 
 QUANTIZE = frozenset({"quantize_per_tensor", "quantize_per_channel", "quantize_affine"})
 DEQUANTIZE = frozenset({"dequantize_per_tensor", "dequantize_per_channel", "dequantize_affine"})
@@ -36,6 +44,11 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
     if isinstance(call.arguments.get("scale"), Estimate):
         # Dynamic quantization: the backend may choose a grid of its own, such as one a row.
         reach = torch.full_like(position, _SIGMAS * _FULL_VARIANCE**0.5)
+        if source.samples is None and _has_a_grid_for_each_row(call):
+            # There is no finer one. But a tie may go either way, and the layer that follows may
+            # hold its weight's scales in bfloat16.
+            own = (0.5 - off_grid < _TIE) + MARGIN * BFLOAT16.unit * (center - zero_point).abs()
+            reach = own.where(scale > _LEAST_SCALE, reach)
     elif source.samples is None:
         center = native.double()
         reach = (0.5 - off_grid <= 8 * arithmetic.precision.unit * position.abs()).double()
@@ -59,6 +72,19 @@ def dequantize(call: Call) -> tuple[Estimate, Tensor]:
     center = (source.center.double() - zero_point) * scale
     samples = None if source.samples is None else (source.samples.double() - zero_point) * scale
     return Estimate(center, samples, source.jumps), center.abs() + abs(zero_point * scale)
+
+
+def bias_rounding(call: Call) -> float:
+    """An absolute error for the results of a dequantize."""
+    return _BIAS_SHARE * call["scale"] if isinstance(call["scale"], float) else 0.0
+
+
+def _has_a_grid_for_each_row(call: Call) -> bool:
+    """An asymmetric one of 8 bits, as torchao gives the input of a layer with 4-bit weights."""
+    row = [1] * (call.first.dim() - 1) + list(call.first.shape[-1:])
+    if call["block_size"] != row or call["quant_max"] not in (127, None):
+        return False
+    return call["zero_point"] is not None and bool(call["zero_point"].any())
 
 
 def _by_block(values: Tensor | None, blocks: list[int], call: Call) -> Any:

@@ -17,6 +17,10 @@ from etconform.harness.verdict.estimate import (
     is_inexact,
     widened,
 )
+from etconform.harness.verdict.precision import Precision
+
+# In smallest normal numbers. From operands this small, a subnormal result is to be expected.
+_NEAR_SUBNORMAL = 64
 
 _KNOWN_NAMESPACES = ("aten", "prims", "quantized_decomposed", "torchao", "dim_order_ops")
 
@@ -166,7 +170,8 @@ def _by_rule(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
     if call.name in quantization.DEQUANTIZE:
         if not call.inexact and natives[0].numel() > LARGE:
             return None
-        return [_round(call, *quantization.dequantize(call), dtype, arithmetic)]
+        result, loss = quantization.dequantize(call)
+        return [_round(call, result, loss, dtype, arithmetic, quantization.bias_rounding(call))]
     if selections.is_selection(call.name, len(natives)):
         return selections.select(call)
     if pointwise.is_pointwise(call) and edges.is_step(call, dtype):
@@ -227,7 +232,12 @@ def _round(
     if bound := arithmetic.wider_bounds.get(name):
         noise = noise * bound.factor + bound.absolute / MARGIN
         arithmetic.wider_bounds_used[name] = bound.reason
-    return arithmetic.rounded(result, noise, working)
+    flushes = not working.careful or any(_is_tiny(one.center, working) for one in call.operands)
+    return arithmetic.rounded(result, noise, working, flushes)
+
+
+def _is_tiny(values: Tensor, working: Precision) -> bool:
+    return values.is_floating_point() and bool(values.abs().mean() < _NEAR_SUBNORMAL * working.tiny)
 
 
 def _moved(call: Call, dtype: torch.dtype, arithmetic: Arithmetic) -> list[Estimate]:
@@ -273,7 +283,7 @@ def _with_no_rule(
         size = result.center.abs() if is_inexact(result.center.dtype) else result.center
         if not call.operands:  # arange and linspace add steps to a start.
             size = size.max().expand_as(size) * (size != size.round()).any()
-        losses.append(size * 2 * sums.growth(terms / max(size.numel(), 1)))
+        losses.append(size * 2 * sums.growth(terms / max(size.numel(), 1), working))
     return _rounded(call, results, losses, natives, arithmetic)
 
 

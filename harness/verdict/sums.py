@@ -19,12 +19,14 @@ Rule = Callable[[Call, list[Tensor], Precision], list[Tensor]]
 _BORDER, _BICUBIC = 1, 2
 
 
-def growth(terms: float) -> float:
+def growth(terms: float, working: Precision) -> float:
     """How the errors of adding like terms pile up, when they lean no one way."""
-    return 1 + math.sqrt(terms) / 4
+    return 1.25 if working.careful else 1 + math.sqrt(terms) / 4
 
 
-def _sum_loss(terms: float, total: Tensor, squares: Tensor, lagged: Tensor | None = None) -> Tensor:
+def _sum_loss(
+    terms: float, working: Precision, total: Tensor, squares: Tensor, lagged: Tensor | None
+) -> Tensor:
     """`squares` sums the terms' squares, and `lagged` the products of neighbouring terms.
 
     Equal or sorted terms build large partial sums and round the same way again and again, so
@@ -35,8 +37,8 @@ def _sum_loss(terms: float, total: Tensor, squares: Tensor, lagged: Tensor | Non
     likeness = (total / magnitude).square().nan_to_num(0.0)
     if lagged is not None:
         likeness = likeness.maximum((lagged / squares).nan_to_num(0.0))
-    leaning = likeness.clamp(max=1) ** 3 * magnitude * (terms / 8)
-    return growth(terms) * (spread + total.abs()) + leaning
+    leaning = likeness.clamp(max=1) ** 3 * magnitude * (terms / 8) * (not working.careful)
+    return growth(terms, working) * (spread + total.abs()) + leaning
 
 
 def _times_neighbour(values: Tensor, dim: int) -> Tensor:
@@ -50,7 +52,7 @@ def _times_neighbour(values: Tensor, dim: int) -> Tensor:
     return products
 
 
-def _matrix_product(call: Call, results: list[Tensor], _: Precision) -> list[Tensor]:
+def _matrix_product(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
     *addend, left, right = [name for name in call.arguments if isinstance(call[name], Tensor)]
     scales = {name: call[name] ** 2 for name in ("alpha", "beta") if name in call.arguments}
     terms = call[left].shape[-1] * (call[left].shape[0] if call.name == "addbmm" else 1)
@@ -61,10 +63,10 @@ def _matrix_product(call: Call, results: list[Tensor], _: Precision) -> list[Ten
         **{name: torch.zeros_like(call[name]) for name in addend},
     }
     [lagged] = call.run(**neighbours, **scales)
-    return [_sum_loss(terms + len(addend), results[0], squares, lagged)]
+    return [_sum_loss(terms + len(addend), working, results[0], squares, lagged)]
 
 
-def _convolution(call: Call, results: list[Tensor], _: Precision) -> list[Tensor]:
+def _convolution(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
     weight = call["weight"]
     channels = call.first.shape[1] // call["groups"]
     [squares] = call.run(lambda operand: operand.center.square())
@@ -75,10 +77,10 @@ def _convolution(call: Call, results: list[Tensor], _: Precision) -> list[Tensor
             weight=_times_neighbour(weight, 0 if call["transposed"] else 1),
             bias=None,
         )
-    return [_sum_loss(channels * math.prod(weight.shape[2:]) + 1, results[0], squares, lagged)]
+    return [_sum_loss(channels * math.prod(weight.shape[2:]) + 1, working, results[0], squares, lagged)]
 
 
-def _reduction(call: Call, results: list[Tensor], _: Precision) -> list[Tensor]:
+def _reduction(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
     values = call.first.double()
     dims = [call["dim"]] if isinstance(call["dim"], int) else call["dim"] or [-1]
     terms = values.numel() / max(results[0].numel(), 1)
@@ -93,21 +95,21 @@ def _reduction(call: Call, results: list[Tensor], _: Precision) -> list[Tensor]:
     lagged = None
     if values.dim() and "pool" not in call.name:
         lagged = call.run(self=_times_neighbour(values, dims[-1]))[0] / share
-    return [_sum_loss(terms, results[0], squares, lagged)]
+    return [_sum_loss(terms, working, results[0], squares, lagged)]
 
 
-def _softmax(call: Call, results: list[Tensor], _: Precision) -> list[Tensor]:
+def _softmax(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
     values, dim = call.first, call["dim"]
     terms = values.shape[dim] if values.dim() else 1
     peak = values.amax(dim, keepdim=True)
     # The exponentials are all positive, and are often equal.
-    relative = (values - peak).abs() + 2 * growth(terms) + terms / 32
+    relative = (values - peak).abs() + 2 * growth(terms, working) + terms / 32 * (not working.careful)
     if call.name == "_log_softmax":
         return [relative + peak.abs()]
     return [relative * results[0]]
 
 
-def _normalization(call: Call, results: list[Tensor], _: Precision) -> list[Tensor]:
+def _normalization(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
     values = call.first
     affine_shape = [-1] + [1] * (values.dim() - 2)
     if call.name == "native_layer_norm":
@@ -119,7 +121,7 @@ def _normalization(call: Call, results: list[Tensor], _: Precision) -> list[Tens
         rows, dims = values, [0, *range(2, values.dim())]
     if call["running_mean"] is None or call["training"]:
         variance, mean = torch.var_mean(rows, dims, correction=0, keepdim=True)
-        piled = growth(rows.numel() / mean.numel())
+        piled = growth(rows.numel() / mean.numel(), working)
         shift = piled * (mean.abs() + variance.sqrt())
     else:
         mean, variance = (call[f"running_{s}"].reshape(affine_shape) for s in ("mean", "var"))
@@ -139,7 +141,7 @@ def _spread(call: Call, results: list[Tensor], working: Precision) -> list[Tenso
     """Variance and deviation, each perhaps with the mean: they lose what the mean loses."""
     size = call.first.square().mean(call["dim"] or None).sqrt().reshape(results[0].shape)
     terms = call.first.numel() / max(size.numel(), 1)
-    piled = growth(terms)
+    piled = growth(terms, working)
     from_mean = piled * size
     if call.name.startswith("var"):
         # Of equal values, only the square of the mean's error is left.

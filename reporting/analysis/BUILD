@@ -59,3 +59,7 @@ py_module(
     name = "model_table",
     deps = ["//harness:result"],
 )
+
+py_module(
+    name = "disagreements",
+)

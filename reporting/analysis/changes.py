@@ -57,7 +57,7 @@ def between(old: Merged, new: Merged) -> list[Change]:
             merge([as_csv_has_it(run) if run.header else run for run in side.runs])
             for side in (old, new)
         )
-    before, after = ({(r.case, r.flow): r for r in side.results} for side in (old, new))
+    before, after = ({(r.case, r.column): r for r in side.results} for side in (old, new))
     # Another seed draws other numbers, whose errors and constants say nothing of a change.
     same_inputs = len({run.header.get("seed") for run in (*old.runs, *new.runs)} - {None}) < 2
     return [
@@ -75,7 +75,7 @@ def lines(changes: list[Change]) -> Iterator[str]:
         yield f"\n{kind.upper()}: {len(by_kind[kind])}"
         for change in by_kind[kind] if kind != Kind.ADDED else ():
             result = change.result
-            yield printable(f"  {result.case}  {result.flow}  {change.detail}")
+            yield printable(f"  {result.case}  {result.column}  {change.detail}")
             if kind.is_regression and kind != Kind.GONE and result.rerun:
                 yield printable(f"    rerun it: {result.rerun}")
 

@@ -18,7 +18,7 @@ class Findings:
 
     def add(self, result: Result) -> None:
         standing = str(result.standing)
-        key = (result.flow, result.result.name, result.stage, result.signature, standing)
+        key = (result.column, result.result.name, result.stage, result.signature, standing)
         self._counts[key] += 1
         self._smallest[key] = min(self._smallest.get(key, result), result, key=_size)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from etconform.harness.cpu import NATIVE
 from etconform.harness.result import Result, Stage
 
 
@@ -11,6 +12,11 @@ def _scaled(value: float | None, factor: float) -> float | None:
 
 def _quantization_snr(result: Result) -> float | None:
     return result.outputs[0].quantization_snr if result.outputs else None
+
+
+def _load_seconds(result: Result) -> float | None:
+    """Another processor's would be the emulator's, or this machine's."""
+    return result.times.get(Stage.LOAD) if result.processor == NATIVE else None
 
 
 def _stat(name: str, factor: float = 1) -> Callable[[Result], float | None]:
@@ -23,7 +29,7 @@ _FIGURES: list[tuple[str, int, Callable[[Result], float | None]]] = [
     (".pte MB", 1, lambda result: _scaled(result.pte_bytes, 1e-6)),
     ("partitions", 0, lambda result: len(result.partitions) if result.pte_bytes else None),
     ("delegated %", 0, _stat("delegated_share", 100)),
-    ("load ms", 0, lambda result: _scaled(result.times.get(Stage.LOAD), 1000)),
+    ("load ms", 0, lambda result: _scaled(_load_seconds(result), 1000)),
     ("latency ms", 1, _stat("latency", 1000)),
     ("peak MB", 0, _stat("peak_memory_bytes", 1e-6)),
     ("quantizer dB", 1, _quantization_snr),
@@ -36,7 +42,7 @@ _FIGURES: list[tuple[str, int, Callable[[Result], float | None]]] = [
 def rows(results: Iterable[Result]) -> list[list[str]]:
     """The titles, then a row for each whole model. Without one, nothing. No column is empty."""
     body = [
-        [result.case, result.flow, result.result.name + " (weak)" * result.weak]
+        [result.case, result.column, result.result.name + " (weak)" * result.weak]
         + ["" if (value := get(result)) is None else f"{value:.{n}f}" for _, n, get in _FIGURES]
         for result in results
         if result.model

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from etconform.harness.result import PYTHON_RUNTIME, Result
+from etconform.harness.result import Result
 from etconform.reporting.analysis.support import Support
 from etconform.reporting.results.merging import Merged
 
@@ -33,5 +33,5 @@ def scoreboard(merged: Merged) -> list[list[str]]:
 
 
 def _ran_on(results: Sequence[Result]) -> str:
-    executors = {result.executor for result in results if result.executor} - {PYTHON_RUNTIME}
+    executors = {name for result in results if (name := result.notable_executor)}
     return f" on {', '.join(sorted(executors))}" if executors else ""

@@ -55,7 +55,7 @@ def rules(results: Sequence[Result]) -> list[Rule]:
     """The worst first."""
     groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in results:
-        groups[result.base_name, result.flow].append(result)
+        groups[result.base_name, result.column].append(result)
     found = [
         Rule(operator, flow, *rule)
         for (operator, flow), group in sorted(groups.items())

@@ -7,7 +7,6 @@ from typing import TextIO
 from tqdm import tqdm
 
 from etconform.harness.result import (
-    PYTHON_RUNTIME,
     Agreement,
     AtStage,
     Blame,
@@ -18,7 +17,7 @@ from etconform.harness.result import (
     Stage,
 )
 from etconform.reporting import files
-from etconform.reporting.analysis import model_table
+from etconform.reporting.analysis import disagreements, model_table
 from etconform.reporting.analysis.findings import Findings
 from etconform.reporting.formats import model_summary
 from etconform.reporting.report import Report, aligned, cut_short, printable
@@ -73,7 +72,7 @@ def _headline(result: Result) -> str:
     notes = [str(result.blame)] if result.blame and outcome.failed else []
     if result.internal_error:
         notes = ["a fault of etconform's"]
-    if result.executor not in (None, PYTHON_RUNTIME):
+    if result.notable_executor:
         notes.append(f"on {result.executor}")
     if result.weak:
         notes.append(f"weak: {weakness(result)}")
@@ -81,7 +80,7 @@ def _headline(result: Result) -> str:
         notes.append(_established(result.segments))
     if outcome.failed and result.standing == GateStatus.AS_EXPECTED:
         notes.append("known")
-    return f"{result.case}  {result.flow}  {what}" + (f" ({', '.join(notes)})" if notes else "")
+    return f"{result.case}  {result.column}  {what}" + (f" ({', '.join(notes)})" if notes else "")
 
 
 class ConsoleReport(Report):
@@ -99,6 +98,9 @@ class ConsoleReport(Report):
         self._attention = files.Spool(self._name)
         self._findings = Findings()
         self._models: list[Result] = []
+        # A case's results come together.
+        self._latest: list[Result] = []
+        self._disagreements: list[list[str]] = []
         self._bar = None
         if stream.isatty():
             self._bar = tqdm(total=planned, file=stream, unit="case", leave=False, smoothing=0.05)
@@ -112,6 +114,9 @@ class ConsoleReport(Report):
         elif result.result == Outcome.SKIPPED:
             # An error has a case's own shapes in it, and a signature does not.
             self._why_skipped[_first_line(result.signature or result.error)] += 1
+        if self._latest and (self._latest[0].case, self._latest[0].flow) != (result.case, result.flow):
+            self._compare_latest()
+        self._latest.append(result)
         if result.model:
             self._models.append(result)
         noteworthy = result.standing not in (None, GateStatus.AS_EXPECTED)
@@ -148,6 +153,9 @@ class ConsoleReport(Report):
             self._print("\nFindings that the baseline knows, each with its smallest example:")
             for count, smallest in known:
                 self._print(printable(f"{count:6}  {_headline(smallest)}: {smallest.signature}"))
+        self._compare_latest()
+        for line in disagreements.lines(self._disagreements):
+            self._print(line)
         self._print("\n" + "\n".join(self._totals()))
         for count, smallest in self._findings:
             if smallest.standing != GateStatus.AS_EXPECTED:
@@ -163,6 +171,10 @@ class ConsoleReport(Report):
             self._print(f"\n{cut_short(unfinished)}")
         elif tally:
             self._print(f"\nNot as expected: {', '.join(tally)}.")
+
+    def _compare_latest(self) -> None:
+        self._disagreements += disagreements.rows(self._latest)[1:]
+        self._latest.clear()
 
     def _totals(self) -> list[str]:
         counts = self._outcomes
@@ -238,6 +250,8 @@ def _remarks(result: Result) -> list[str]:
         remarks.append("weak passes, in which a fault could have been missed")
     elif result.result.passed and result.segments:
         remarks.append("passed in segments too")
-    if result.executor not in (None, PYTHON_RUNTIME):
+    if result.notable_executor:
         remarks.append(f"run on {result.executor}")
+    if str(result.cpu):
+        remarks.append(f"on {result.cpu}")
     return remarks

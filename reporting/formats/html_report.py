@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.result import NOT_RUN, PYTHON_RUNTIME, Result
-from etconform.reporting.analysis import model_table, support
+from etconform.harness.result import NOT_RUN, Result
+from etconform.reporting.analysis import disagreements, model_table, support
 from etconform.reporting.analysis.summary import headline
 from etconform.reporting.analysis.support import Support
 from etconform.reporting.report import printable
@@ -39,6 +39,7 @@ def render(merged: Merged) -> str:
             [printable(r.operator), printable(r.flow), r.support, printable(r.text), r.cases]
             for r in support.rules(merged.results)
         ],
+        "disagreements": [list(map(printable, row)) for row in disagreements.rows(merged.results)],
         "models": model_table.rows(merged.results),
     }
     script, style, page = (
@@ -52,11 +53,11 @@ def render(merged: Merged) -> str:
 
 def _texts(result: Result) -> Iterator[object]:
     """In the order of `TEXT_FIELDS` in page.js."""
-    yield from (result.base_name, result.case.removeprefix(result.base_name), result.flow)
+    yield from (result.base_name, result.case.removeprefix(result.base_name), result.column)
     yield from (result.params.get("dtype", "default"), Support.of(result), result.result.name)
     yield result.standing if result.unexpected else ""
     yield from (result.stage, result.blame, result.signature)
-    yield "" if result.executor == PYTHON_RUNTIME else result.executor
+    yield result.notable_executor
     yield _shortened(result.error)
     yield "\n".join(f"{name}: {value}" for name, value in _facts(result).items() if value)
     yield _shortened(result.log) if result.log.strip() not in result.error else ""
@@ -75,6 +76,8 @@ def _facts(result: Result) -> dict[str, Any]:
         "undelegated": counted(result.undelegated_ops),
         "partitions": len(result.partitions),
         "wider bounds": "; ".join(f"{op} ({why})" for op, why in result.wider_bounds.items()),
+        "platform": str(result.cpu) and result.platform,
+        "features": " ".join(result.features),
         "baseline": result.baseline,
         "a fault of etconform's": _shortened(result.internal_error),
     }

@@ -27,7 +27,7 @@ class JunitReport(Report):
         self._counts: Counter[str] = Counter()
 
     def add(self, result: Result) -> None:
-        case = _case(result.flow, result.case, sum(result.times.values()))
+        case = _case(result.column, result.case, sum(result.times.values()))
         if result.unexpected:
             tag = "error" if result.standing == GateStatus.BROKEN else "failure"
             _mark(case, tag, f"{result.standing}: {result.result.name}", describe(result))

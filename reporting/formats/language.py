@@ -18,25 +18,28 @@ _TITLE = "KL divergence by position in the text"
 
 def text(result: Result) -> str:
     """For a terminal. It is plain ASCII, but for the model's own words."""
-    lines = [f"Verdict: {_verdict(result)}"]
+    place = f" on {result.cpu}" if str(result.cpu) else ""
+    lines = [f"Verdict{place}: {_verdict(result)}"]
     if stats := result.language:
         lines += [f"{_scope(stats)}:", *(f"  {line}" for line in aligned(_figures(stats)))]
         lines += ["", *_bars(stats.kl_by_position)]
     return printable("\n".join(lines))
 
 
-def page(result: Result) -> str:
-    """One file, with no script."""
+def page(*results: Result) -> str:
+    """One file, with no script. The results are one model's, on each processor."""
 
     def tag(name: str, content: str) -> str:
         return f"<{name}>{html.escape(printable(content))}</{name}>"
 
-    title = f"{result.case} on {result.flow}"
-    body = [tag("h1", title), tag("p", f"Verdict: {_verdict(result)}"), tag("pre", result.error)]
-    if stats := result.language:
-        rows = [f"<tr>{tag('th', name)}{tag('td', value)}</tr>" for name, value in _figures(stats)]
-        body += [tag("h2", _scope(stats)), "<table>", *rows, "</table>", tag("h2", _TITLE)]
-        body += _svg(stats.kl_by_position)
+    title, body = f"{results[0].case} on {results[0].flow}", []
+    for result in results:
+        body += [tag("h1", f"{result.case} on {result.column}")]
+        body += [tag("p", f"Verdict: {_verdict(result)}"), tag("pre", result.error)]
+        if stats := result.language:
+            rows = (f"<tr>{tag('th', k)}{tag('td', value)}</tr>" for k, value in _figures(stats))
+            body += [tag("h2", _scope(stats)), "<table>", *rows, "</table>", tag("h2", _TITLE)]
+            body += _svg(stats.kl_by_position)
     style = (
         "body{font:15px system-ui;max-width:56rem;margin:2rem auto;padding:0 1rem}"
         "th{text-align:left;padding-right:1em}pre{white-space:pre-wrap}"

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from etconform.reporting.analysis import model_table, support
+from etconform.reporting.analysis import disagreements, model_table, support
 from etconform.reporting.analysis.findings import Findings
 from etconform.reporting.analysis.summary import headline, scoreboard
 from etconform.reporting.report import printable
 from etconform.reporting.results.merging import Merged
 
-# Six sections of these sizes stay under the 65,536 characters of a comment on GitHub.
-_SECTION_CHARACTERS, _CELL_CHARACTERS = 10_000, 240
+# Seven sections of these sizes stay under the 65,536 characters of a comment on GitHub.
+_SECTION_CHARACTERS, _CELL_CHARACTERS = 9_000, 240
 
 
 def render(merged: Merged) -> str:
@@ -25,18 +25,19 @@ def render(merged: Merged) -> str:
         _table(scoreboard(merged)),
     ]
     if unexpected:
-        rows = [[str(r.standing), r.case, r.flow, r.signature, r.rerun] for r in unexpected]
+        rows = [[str(r.standing), r.case, r.column, r.signature, r.rerun] for r in unexpected]
         titles = ["standing", "case", "flow", "signature", "rerun it"]
         sections += [["### Not as expected"], _table([titles, *rows])]
     folded = {
         "Findings": [
             ["cases", "flow", "result", "signature", "smallest case"],
-            *([str(n), r.flow, r.result.name, r.signature, r.case] for n, r in findings),
+            *([str(n), r.column, r.result.name, r.signature, r.case] for n, r in findings),
         ],
         "Measured support": [
             ["operator", "flow", "measured", "cases"],
             *([r.operator, r.flow, r.text, str(r.cases)] for r in support.rules(results)),
         ],
+        "Processors or threads disagree": disagreements.rows(results),
         "Models": model_table.rows(results),
     }
     for title, table in folded.items():

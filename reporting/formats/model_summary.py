@@ -13,7 +13,7 @@ _TITLES = ["model", "flow", "delegated", "partitions", "max error", "SQNR", "qua
 def lines(results: Sequence[Result]) -> Iterator[str]:
     """Of many models, those that need it most. A model that made no program has no figures."""
     models = sorted((r for r in results if r.pte_bytes and not r.broken), key=_urgency)
-    shown = sorted(models[:_MOST_MODELS], key=lambda result: (result.case, result.flow))
+    shown = sorted(models[:_MOST_MODELS], key=lambda result: (result.case, result.column))
     if not shown:
         return
     columns = zip(_TITLES, *map(_row, shown), strict=True)
@@ -24,7 +24,7 @@ def lines(results: Sequence[Result]) -> Iterator[str]:
         yield f"... and {len(rest)} more, {warned} with a warning. --results has them all."
     for result in shown:
         if text := "\n".join([*_left_out(result), *warnings(result)]):
-            yield printable(f"\n{result.case}  {result.flow}\n{textwrap.indent(text, '  ')}")
+            yield printable(f"\n{result.case}  {result.column}\n{textwrap.indent(text, '  ')}")
 
 
 def warnings(result: Result) -> list[str]:
@@ -35,7 +35,7 @@ def _urgency(result: Result) -> tuple[object, ...]:
     assert result.model
     share = result.model.delegated_share or 0.0
     flags = result.model.ruined, bool(result.warnings), result.result.failed
-    return *(not flag for flag in flags), share, result.case, result.flow
+    return *(not flag for flag in flags), share, result.case, result.column
 
 
 def _row(result: Result) -> list[str]:
@@ -44,7 +44,7 @@ def _row(result: Result) -> list[str]:
     backends = ", ".join(dict.fromkeys(result.partitions))
     return [
         result.case,
-        result.flow,
+        result.column,
         _share(stats.delegated_share),
         f"{len(result.partitions)} {backends}".strip(),
         "" if stats.error_max is None else f"{stats.error_max:.2g}",

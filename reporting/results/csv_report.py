@@ -74,10 +74,10 @@ def row(result: Result) -> dict[str, str]:
     )
     params = {name: value for name, value in result.params.items() if name != "subtest"}
     cells = {
-        "Test ID": as_text(f"{result.case}::{result.flow}" if result.flow else result.case),
+        "Test ID": as_text(f"{result.case}::{result.column}" if result.column else result.case),
         "Test Case": as_text(result.base_name),
         "Subtest": str(result.subtest),
-        "Flow": as_text(result.flow),
+        "Flow": as_text(result.column),
         "Params": json.dumps(params, sort_keys=True) if params else "",
         "Result": _verdict(outcome),
         "Result Detail": outcome.detail,

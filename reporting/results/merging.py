@@ -24,7 +24,7 @@ class Merged:
     def by_flow(self) -> dict[str, list[Result]]:
         flows = defaultdict(list)
         for result in self.results:
-            flows[result.flow].append(result)
+            flows[result.column].append(result)
         return dict(sorted(flows.items()))
 
     def origins(self) -> list[str]:
@@ -40,11 +40,11 @@ def merge(runs: Sequence[Run]) -> Merged:
     twins, disagreements = 0, 0
     for number, run in enumerate(runs):
         for result in run.results:
-            if label := labels[result.flow].get(number):
+            if label := labels[result.column].get(number):
                 result = replace(result, flow=f"{result.flow} ({label})")
-            if (twin := kept.setdefault((result.flow, result.case), result)) is not result:
+            if (twin := kept.setdefault((result.column, result.case), result)) is not result:
                 twins, disagreements = twins + 1, disagreements + (twin.result != result.result)
-                kept[result.flow, result.case] = max(twin, result, key=_badness)
+                kept[result.column, result.case] = max(twin, result, key=badness)
     gaps = [gap for run in runs for gap in gaps_of(run, runs)]
     notes = [
         f"{run.source} is a CSV, whose passes may be those of a fixed tolerance."
@@ -77,7 +77,7 @@ def _labels(runs: Sequence[Run]) -> dict[str, dict[int, str]]:
     """For each flow and run, what sets its environment apart from the flow's others."""
     found: dict[str, dict[int, dict[str, str]]] = defaultdict(dict)
     for number, run in enumerate(runs):
-        for flow in {result.flow for result in run.results}:
+        for flow in {result.column for result in run.results}:
             found[flow][number] = run.environment
     labels = {}
     for flow, environments in found.items():
@@ -89,7 +89,7 @@ def _labels(runs: Sequence[Run]) -> dict[str, dict[int, str]]:
     return labels
 
 
-def _badness(result: Result) -> tuple[bool, bool, bool, bool]:
+def badness(result: Result) -> tuple[bool, bool, bool, bool]:
     outcome = result.result
     return (
         outcome.failed,

@@ -37,5 +37,6 @@ class Run:
             "platform": str(header.get("platform")),
             "seed": f"seed {header.get('seed')}",
             "executor": header.get("executor") or "",
+            "memory_check": "memory check" if header.get("memory_check") else "",
             "options": " ".join(f"{key}={value}" for key, value in sorted(options.items())),
         }

@@ -12,14 +12,17 @@ from etconform.harness import machine
 from etconform.harness.authoring.case_file import drawn_like, why_not_calls
 from etconform.harness.baselines import gate
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.cpu import NATIVE, thread_counts
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.plan import Batch, Plan, RunOptions
+from etconform.harness.processors import known
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
 from etconform.harness.workers.pickling import pickled
 from etconform.reporting.formats import model_summary
 from etconform.reporting.formats.console import describe
+from etconform.reporting.results import merging
 from etconform.tools.driver import catalog, services
 
 __all__ = ["Flow", "Outcome", "Result", "UsageError", "assert_conforms", "check"]
@@ -45,6 +48,9 @@ def check(
     calls: Sequence[tuple[str, Sequence[Any]]] = (),
     export: Callable[[Any, tuple[Any, ...]], Any] | None = None,
     min_sqnr: float | None = None,
+    processor: str | Sequence[str] = NATIVE,
+    threads: int | Sequence[int] = (),
+    memory_check: bool = False,
 ) -> Result:
     """Lowers a copy of the module, runs it in another process, and judges its outputs.
 
@@ -70,6 +76,10 @@ def check(
         export: Your own function from a module and its inputs to a program. It replaces a named
             flow. A `Flow` of yours may still say where the program runs, and at what precision.
         min_sqnr: As `--min_sqnr`: fail if quantizing leaves an output with a lower SQNR, in dB.
+        processor: As `--processor`. Of several, the result is the worst, and its `elsewhere` has
+            every outcome.
+        threads: As `--threads`, and likewise.
+        memory_check: As `--memory_check`.
     """
     if min_sqnr is not None and not (isinstance(min_sqnr, int | float) and math.isfinite(min_sqnr)):
         raise UsageError(f"min_sqnr must be a number of decibels, not {min_sqnr!r}")
@@ -102,11 +112,22 @@ def check(
         flow = _exporting(flow, export)
     [declared] = [flow] if isinstance(flow, Flow) else _registered().named([flow], [])
     options = RunOptions(seed, dict(flow_options or {}), stock=stock, require_sharp=require_sharp)
+    options = replace(
+        options,
+        processors=known.names([processor] if isinstance(processor, str) else processor),
+        threads=thread_counts(threads if isinstance(threads, Sequence) else [threads]),
+        memory_check=memory_check,
+    )
     named_case = NamedCase(name or type(model).__name__, lambda: case)
-    batch = Batch(declared.ready(options.flow_options), [named_case], _assess)
+    ready = catalog.executing(declared.ready(options.flow_options), options)
     settings = Settings(seed, timeout=timeout, memory_limit=machine.memory() // 2, stock=stock)
     settings = replace(settings, segments=segments, summarize=True, min_sqnr=min_sqnr)
-    return services.execute(Plan([batch], settings, options), declared)
+    plan = Plan([Batch(ready, [named_case], _assess)], options.placing(settings), options)
+    results = services.execute(plan, declared)
+    worst = max(results, key=lambda result: (merging.badness(result), result.weak))
+    if results[1:]:
+        worst.elsewhere = {result.column: result.result.name for result in results}
+    return worst
 
 
 def assert_conforms(

@@ -1,18 +1,21 @@
 """The flags that several commands share, and the values that they stand for."""
 
 import argparse
+import contextlib
 import itertools
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from etconform.harness import machine
+from etconform.harness import cpu, machine
 from etconform.harness.case import NamedCase, Source
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.plan import Batch, Plan, ReportPaths, RunOptions
+from etconform.harness.processors import known, placing
 from etconform.harness.settings import Settings
 from etconform.harness.tier import TIERS, Tier
 from etconform.tools.cli import parsing
@@ -78,6 +81,7 @@ def add_plugins(parser: argparse.ArgumentParser) -> None:
 def add_execution(parser: argparse.ArgumentParser, default_report: str | None) -> None:
     add_reports(parser, default_report)
     add_workers(parser)
+    add_processors(parser)
     parser.add_argument("--artifact_dir", type=Path, metavar="DIR",
                         help="store the programs, for `replay`")  # fmt: skip
 
@@ -117,6 +121,16 @@ def add_executor(parser: argparse.ArgumentParser) -> None:
         help="run each program with this command, which is given a folder")  # fmt: skip
 
 
+def add_processors(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--processor", nargs="+", action="extend", default=[], metavar="NAME",
+        help="run each program on each of these: see `etconform processors`")  # fmt: skip
+    add("--threads", nargs="+", action="extend", default=[], metavar="N",
+        help="run it on each count, three times, and require the same outputs")  # fmt: skip
+    add("--memory_check", action="store_true",
+        help="fail on reads of unwritten memory, and on reads or writes out of bounds")  # fmt: skip
+
+
 def add_isolation(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-j", "--jobs", type=parsing.bounded(int, 1, _MOST_JOBS), metavar="N",
@@ -150,7 +164,14 @@ def options(args: argparse.Namespace) -> RunOptions:
         baseline_dir=given.get("baseline_dir"),
         segments=args.segments != "off",
         require_sharp=given.get("require_sharp", False),
+        processors=known.names(_items(given.get("processor", ()))),
+        threads=cpu.thread_counts(_items(given.get("threads", ()))),
+        memory_check=given.get("memory_check", False),
     )
+
+
+def _items(words: Iterable[str]) -> list[str]:
+    return [item.strip() for word in words for item in word.rstrip(",").split(",")]
 
 
 def settings(
@@ -158,7 +179,7 @@ def settings(
 ) -> Settings:
     has_models = any(named_case.whole_model for named_case in named_cases)
     budget = args.memory_budget or min(_MODEL_GIB, machine.free_memory() / 2**30)
-    return Settings(
+    unplaced = Settings(
         seed=options.seed,
         jobs=args.jobs or machine.default_jobs(machine.cores(), machine.free_memory()),
         timeout=args.timeout or (_MODEL_SECONDS if has_models else Settings.timeout),
@@ -174,6 +195,7 @@ def settings(
         artifact_dir=vars(args).get("artifact_dir"),
         model_jobs=machine.model_jobs(int(budget * 2**30)),
     )
+    return options.placing(unplaced)
 
 
 def reports(args: argparse.Namespace) -> ReportPaths:
@@ -199,7 +221,7 @@ def limits(args: argparse.Namespace) -> Limits:
 def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bool]) -> list[str]:
     """`-l` takes every word that follows it, so `check -l xnnpack model.py` needs mending."""
     taken: list[str] = []
-    for words in (args.flow, args.backend):
+    for words in (vars(args).get(key, []) for key in ("flow", "backend", "processor", "threads")):
         # The first is always the flag's own, though `recipes` is a suite too.
         taken += filter(is_positional, words[1:])
         words[1:] = itertools.filterfalse(is_positional, words[1:])
@@ -209,14 +231,27 @@ def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bo
 def flows(args: argparse.Namespace, suites: Collection[str | None] = (None,)) -> list[Flow]:
     """With neither `-l` nor `-b`, every available flow that suits; the missing ones are named."""
     registered = catalog.Flows(args.plugin)
-    chosen = registered.named(args.flow, args.backend)
+    chosen, asked = registered.named(args.flow, args.backend), options(args)
     if not chosen:
         usual = {flow.name: flow for suite in suites for flow in registered.meant_for(suite)}
         chosen = [flow for flow in usual.values() if not flow.missing()]
         if missing := usual.keys() - {flow.name for flow in chosen}:
             print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
-    asked = options(args)
+        chosen = _placeable(chosen, asked)
     return [catalog.executing(flow.ready(asked.flow_options), asked) for flow in chosen]
+
+
+def _placeable(usual: list[Flow], asked: RunOptions) -> list[Flow]:
+    """Those that can run on the processors. The others are named."""
+    for name in set(asked.processors) - {cpu.NATIVE}:
+        placing.launcher(known.PROCESSORS[name])
+    unplaced, kept = replace(asked, executor=None, executor_command=()), []
+    for flow in usual:
+        with contextlib.suppress(UsageError):
+            kept.append(catalog.executing(flow, unplaced))
+    if left := [flow.name for flow in usual if flow not in kept]:
+        print(f"Not run, since ExecuTorch's runtime does not run them there: {', '.join(left)}.")
+    return kept or usual
 
 
 def one_flow(args: argparse.Namespace) -> Flow:

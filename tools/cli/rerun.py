@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from etconform.harness.cpu import NATIVE
 from etconform.harness.plan import RunOptions
 
 
@@ -24,11 +25,14 @@ def flags(options: RunOptions) -> list[str]:
         "executor_command": shlex.join(options.executor_command),
         "segments": not options.segments and "off",
         "executor": options.executor == "cpp" and "cpp",
+        "processor": list(options.processors) != [NATIVE] and ",".join(options.processors),
+        "threads": ",".join(map(str, options.threads)),
     }
     return [
         *(f"--{name}={value}" for name, value in values.items() if value),
         *(f"--flow_option={key}={value}" for key, value in options.flow_options.items()),
         *(f"--{name}={value}" for name, value in options.limits.changed().items()),
+        *["--memory_check"] * options.memory_check,
         *["--stock"] * options.stock,
     ]
 

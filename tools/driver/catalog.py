@@ -14,9 +14,11 @@ from etconform import backends, suites
 from etconform.harness.authoring.case_file import CaseFile, import_file
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError, unknown
+from etconform.harness.executors import command, cpp_runner
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.plan import RunOptions
+from etconform.harness.processors import placing
 
 ENTRY_POINT_GROUP = "etconform.flows"
 # The suite that `Limits` apply to.
@@ -106,14 +108,16 @@ class Flows:
 
 
 def executing(flow: Flow, options: RunOptions) -> Flow:
-    """The flow with the executor that the options ask for."""
-    if not options.executor:
-        return flow
-    from etconform.harness.executors import command
-
+    """The flow with the executor that the options ask for. It can run on each of their CPUs."""
     if options.executor_command:
-        return command.through_command(flow, options.executor_command)
-    return command.through_runner(flow)
+        flow = command.through_command(flow, options.executor_command)
+    elif options.executor:
+        flow = cpp_runner.through_runner(flow)
+    for cpu in options.cpus:
+        placing.placed(flow, cpu)
+        if options.memory_check:
+            placing.on_runner(flow.executor, flow.name, cpu)
+    return flow
 
 
 def own_flow(file: CaseFile, options: RunOptions) -> Flow:

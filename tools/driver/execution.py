@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
+from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.plan import Plan, ReportPaths
 from etconform.harness.result import GateStatus, Outcome, Result
@@ -42,7 +43,7 @@ class Tally:
         """How the run falls short of what the plan requires, if it does."""
         if plan.require_run and (first := self.first_lowered):
             count = _cases(self.outcomes[Outcome.LOWERED_ONLY])
-            return f"{count} only lowered, such as {first.case} on {first.flow}: {first.error}"
+            return f"{count} only lowered, such as {first.case} on {first.column}: {first.error}"
         if plan.require_pass and not any(outcome.passed for outcome in self.outcomes):
             failed = sum(count for outcome, count in self.outcomes.items() if outcome.failed)
             return f"no case passed: {failed} failed, {self.outcomes.total() - failed} skipped"
@@ -77,7 +78,9 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
     batches, kept = resuming.resumed(plan, header) if plan.resume else (plan.batches, [])
     done = f" {len(kept)} of them are done already." if kept else ""
     pace = f"with seed {plan.settings.seed}, {plan.settings.jobs} at a time"
-    print(f"Running {_cases(plan.planned)} {pace}.{done}", flush=True)
+    cpus = plan.settings.cpus
+    where = f" on {' and on '.join(str(cpu) or NATIVE for cpu in cpus)}" * any(map(str, cpus))
+    print(f"Running {_cases(plan.planned // len(cpus))}{where} {pace}.{done}", flush=True)
     tally = Tally()
     for result in kept:
         tally.add(result)

@@ -6,22 +6,31 @@ from pathlib import Path
 from etconform.harness import machine
 from etconform.harness.baselines.baseline import Environment
 from etconform.harness.baselines.gate import Gate
+from etconform.harness.cpu import DEFAULT, Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.plan import RunOptions
+from etconform.harness.processors.known import PROCESSORS
+from etconform.harness.processors.placing import placed
 from etconform.tools.driver import catalog
 
 
-def gate(suite: str, flow: Flow, options: RunOptions) -> Gate:
+def gate(suite: str, flow: Flow, options: RunOptions, cpu: Cpu = DEFAULT) -> Gate:
     chosen: dict[str, object] = dict(options.flow_options)
     if suite == catalog.DRAWN_SUITE:
         chosen.update(options.limits.changed())
+    if cpu.threads > 1:
+        chosen["threads"] = cpu.threads
+    if options.memory_check:
+        chosen["memory_check"] = "true"
+    executor = placed(flow, cpu).executor
     environment = Environment(
         executorch=machine.version("executorch") or "unknown",
-        platform=machine.platform_name(),
-        executor=flow.executor.name if flow.executor else "none",
+        platform=PROCESSORS[cpu.processor].platform,
+        executor=executor.name if executor else "none",
         seed=str(options.seed),
         options=",".join(f"{key}={value}" for key, value in sorted(chosen.items())) or "none",
+        processor=cpu.processor,
     )
     return Gate(f"{suite}.{flow.name}", _folders(flow, options), environment, flow.delegates)
 

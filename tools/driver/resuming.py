@@ -12,23 +12,26 @@ from etconform.harness.result import Result
 from etconform.reporting.report import printable
 from etconform.tools.driver import stored
 
-_MUST_MATCH = ("seed", "platform", "flow_options", "limits", "executor", "shard")
+_MUST_MATCH = ("seed", "platform", "flow_options", "limits", "executor", "shard",
+               "processors", "threads", "memory_check")  # fmt: skip
 
 
 def resumed(plan: Plan, header: Mapping[str, Any]) -> tuple[list[Batch], list[Result]]:
     """What is left to run, and the results that are kept, held to today's baselines."""
     assert plan.reports.results
-    earlier = {(r.flow, r.case): r for r in _still_true(plan.reports.results, header)}
+    earlier = {(r.flow, r.case, r.cpu): r for r in _still_true(plan.reports.results, header)}
     left, kept = [], []
     for batch in plan.batches:
         assert isinstance(batch.flow, Flow)
         waiting = []
         for named_case in batch.named_cases:
-            if result := earlier.get((batch.flow.name, named_case.id)):
-                plan.assess(batch, result)
-                kept.append(result)
-            else:
+            keys = [(batch.flow.name, named_case.id, cpu) for cpu in plan.settings.cpus]
+            if not all(key in earlier for key in keys):
                 waiting.append(named_case)
+                continue
+            for key in keys:
+                plan.assess(batch, earlier[key])
+                kept.append(earlier[key])
         if waiting:
             left.append(replace(batch, named_cases=waiting))
     return left, kept

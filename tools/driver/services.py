@@ -16,7 +16,7 @@ _services: list[tuple[object, Service]] = []
 _lock = threading.Lock()
 
 
-def execute(plan: Plan, declared: Flow) -> Result:
+def execute(plan: Plan, declared: Flow) -> list[Result]:
     """Of a plan of one case. `declared` is its flow before options, which may not compare equal."""
     [batch] = plan.batches
     [named_case] = batch.named_cases
@@ -28,9 +28,10 @@ def execute(plan: Plan, declared: Flow) -> Result:
         service = warm[0] if warm else Service(batch.flow, plan.settings)
         _services[:] = [*(entry for entry in _services if entry[0] != key), (key, service)]
         _close(keep=_MOST_SERVICES)
-        result = service.run(named_case.id, named_case.build(), plan.settings)
-    plan.assess(batch, result)
-    return result
+        results = service.run(named_case.id, named_case.build(), plan.settings)
+    for result in results:
+        plan.assess(batch, result)
+    return results
 
 
 @atexit.register

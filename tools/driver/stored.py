@@ -7,6 +7,7 @@ from typing import Any
 
 import etconform
 from etconform.harness import machine
+from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.plan import Plan
 from etconform.reporting.results import reading
@@ -32,6 +33,9 @@ def header(plan: Plan) -> dict[str, Any]:
         "limits": options.limits.changed(),
         "stock": options.stock,
         "executor": options.executor,
+        "processors": list(options.processors) if list(options.processors) != [NATIVE] else None,
+        "threads": list(options.threads) or None,
+        "memory_check": options.memory_check or None,
         "shard": plan.shard and list(plan.shard),
         "plan": plan.selection,
         # Only such a file can be resumed.

@@ -21,7 +21,12 @@ const char kUsage[] = R"(Usage: example_runner [FLAGS]   runs a bundled program
   -dump_intermediate_outputs   adds every operator's outputs
   -debug_output_path FILE      where their data goes (default: debug_output.bin)
   -debug_buffer_size BYTES     the most of that data (default: 262144)
-  -list_delegates, -list_kernels
+  -list_delegates, -list_kernels, -list_features
+
+etconform itself passes these, which may change:
+  -serve FOLDER                makes each call that comes on standard input
+  -threads N                   default: 1
+  -fence                       checks memory, with the bytes -planned_fill and -padding_fill
 
 Exit status: 1 wrong output, 2 wrong use, 10 load failure, 11 run failure.
 )";
@@ -61,13 +66,19 @@ Flags ParseFlags(int argc, char** argv) {
       {"dump_intermediate_outputs", &flags.dump_intermediate_outputs},
       {"dump_outputs", &flags.dump_outputs},
       {"etdump_path", &flags.etdump_path},
+      {"fence", &flags.fence},
       {"help", &flags.help},
       {"list_delegates", &flags.list_delegates},
+      {"list_features", &flags.list_features},
       {"list_kernels", &flags.list_kernels},
       {"output_verification", &flags.output_verification},
+      {"padding_fill", &flags.padding_fill},
+      {"planned_fill", &flags.planned_fill},
       {"print_output", &flags.print_output},
       {"rtol", &flags.rtol},
+      {"serve", &flags.serve},
       {"testset_idx", &flags.testset_idx},
+      {"threads", &flags.threads},
   };
   for (int at = 1; at < argc; ++at) {
     const std::string word = argv[at];

@@ -21,7 +21,13 @@ struct Flags {
   bool print_output = false;
   bool list_delegates = false;
   bool list_kernels = false;
+  bool list_features = false;
   bool help = false;
+  std::string serve;
+  size_t threads = 1;
+  bool fence = false;
+  size_t planned_fill = 0;
+  size_t padding_fill = 0;
   // Set by a lone argument, for the protocol of --executor_command.
   std::string folder;
 };

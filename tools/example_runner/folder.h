@@ -1,10 +1,15 @@
-// The far end of etconform's --executor_command. docs/devices.md has the protocol.
+// The far end of etconform's --executor_command, and of its own use of this runner.
 #pragma once
 
-#include <filesystem>
+#include "tools/example_runner/flags.h"
 
 namespace example_runner {
 
-void RunFolder(const std::filesystem::path& folder);
+// Makes the manifest's calls.
+void RunFolder(const Flags& flags);
+
+// Reads calls from standard input, in the manifest's words, each up to an empty line. It writes
+// their outputs as `output`, and prints a line when it has loaded and after each call.
+void ServeFolder(const Flags& flags);
 
 }  // namespace example_runner

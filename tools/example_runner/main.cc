@@ -6,6 +6,7 @@
 #include "tools/example_runner/failure.h"
 #include "tools/example_runner/flags.h"
 #include "tools/example_runner/folder.h"
+#include "tools/example_runner/processor.h"
 #include "tools/example_runner/session.h"
 
 int main(int argc, char** argv) {
@@ -15,12 +16,15 @@ int main(int argc, char** argv) {
     StartRuntime();
     if (flags.help) {
       std::cout << kUsage;
-    } else if (flags.list_delegates || flags.list_kernels) {
-      for (const std::string& name : flags.list_delegates ? Delegates() : Kernels()) {
+    } else if (flags.list_delegates || flags.list_kernels || flags.list_features) {
+      const auto list = flags.list_delegates ? Delegates : flags.list_kernels ? Kernels : Features;
+      for (const std::string& name : list()) {
         std::cout << name << '\n';
       }
+    } else if (!flags.serve.empty()) {
+      ServeFolder(flags);
     } else if (!flags.folder.empty()) {
-      RunFolder(flags.folder);
+      RunFolder(flags);
     } else {
       RunBundled(flags);
     }

@@ -94,7 +94,7 @@ bool Session::HasSharedState(const std::string& method) {
   return meta->num_memory_planned_buffers() > 1;
 }
 
-void Session::Load(const std::string& method) {
+void Session::Load(const std::string& method, runtime::HierarchicalAllocator* planned_memory) {
   const auto meta = module_->method_meta(method);
   Check(meta.error(), kLoadFailed, "finding the method " + method);
   for (size_t at = 0; at < meta->num_backends(); ++at) {
@@ -104,7 +104,7 @@ void Session::Load(const std::string& method) {
                                      ", which this runner was built without. See -list_delegates");
     }
   }
-  Check(module_->load_method(method), kLoadFailed, "loading " + method);
+  Check(module_->load_method(method, planned_memory), kLoadFailed, "loading " + method);
 }
 
 std::vector<EValue> Session::Run(const std::string& method, const Values& inputs) {

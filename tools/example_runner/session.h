@@ -37,7 +37,8 @@ class Session {
 
   // Whether the method has a second arena, which is where `share_mutable_buffers` puts state.
   bool HasSharedState(const std::string& method);
-  void Load(const std::string& method);
+  void Load(const std::string& method,
+            executorch::runtime::HierarchicalAllocator* planned_memory = nullptr);
   // The outputs last until the next call.
   std::vector<EValue> Run(const std::string& method, const Values& inputs);
 

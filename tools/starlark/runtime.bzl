@@ -61,10 +61,16 @@ def _executorch_runtime_impl(ctx):
     # The wheel has a flatc, but not the headers that its output needs.
     run_step(ctx, "Installing " + _FLATBUFFERS, [Label("//tools/setup:conda_install"), ctx.path("conda"), _FLATBUFFERS])
     [schema] = [file for file in schemas if file.exists][:1]
+    program = schema.dirname.dirname.dirname.dirname.get_child("schema/program.fbs")
     flatc = [ctx.path("conda/bin/flatc"), "--cpp", "--scoped-enums", "-o", "generated"]
-    run_step(ctx, "Compiling the schema", flatc + [schema, schema.dirname.get_child("scalar_type.fbs")])
+    run_step(ctx, "Compiling the schema", flatc + [schema, schema.dirname.get_child("scalar_type.fbs"), program])
 
-    linkopts = ["'-Wl,-rpath,%s'" % root.get_child("lib")] + [flag for library in core for flag in _linked(ctx, library)]
+    # The runtime exports cpuinfo, and only PyTorch's wheel has its header.
+    cpuinfo = ctx.path(wheels[-1]).dirname.get_child("torch/include/cpuinfo.h")
+    if cpuinfo.exists:
+        ctx.symlink(cpuinfo, "generated/cpuinfo.h")
+
+    linkopts = ["-ldl", "'-Wl,-rpath,%s'" % root.get_child("lib")] + [flag for library in core for flag in _linked(ctx, library)]
     build = [_BUILD.format(rules = Label(":rules.bzl"), linkopts = linkopts)]
     found = {name: _library(root, names) for name, names in _DELEGATES.items() if _library(root, names)}
     for name, library in found.items():

@@ -205,6 +205,12 @@ function models(chosen) {
   return table(titles, shown, (row) => row.map((text) => cell(text)));
 }
 
+function disagreements(chosen) {
+  const present = new Set(chosen.map((result) => result.operator + result.params));
+  const [titles, ...rows] = data.disagreements;
+  return table(titles, rows.filter(([id]) => present.has(id)), (row) => row.map((text) => cell(text)));
+}
+
 // Stacked counts on an axis of powers of ten. What lies beyond it is drawn at its ends.
 function histogram(items, field, lowest, highest, label, limit) {
   const [width, height, left, bottom, top, perPower] = [960, 220, 60, 30, 16, 4];
@@ -259,6 +265,7 @@ const VIEWS = {
   Support: support,
   Results: (chosen) => list(chosen, resultRow),
   Plots: plots,
+  ...(data.disagreements.length ? { Processors: disagreements } : {}),
   ...(data.models.length ? { Models: models } : {}),
 };
 

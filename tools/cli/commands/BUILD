@@ -134,3 +134,7 @@ py_module(
         "//tools/driver:execution",
     ],
 )
+
+py_module(
+    name = "processors",
+)

@@ -56,12 +56,12 @@ def main(args: argparse.Namespace) -> int:
         lowers = named or own or not args.pte
         only_noisy = args.min_sqnr is not None and result.stage == Stage.QUANTIZE and result.figure
         if result.result.failed and not result.broken and lowers and not only_noisy:
-            result.shrink = rerun.command(options, "reduce", path, *words)
+            result.shrink = rerun.command(options.of(result), "reduce", path, *words)
         if args.min_sqnr is not None:
             words = [*words, f"--min_sqnr={args.min_sqnr:g}"]
         if args.random_inputs:
             words = [*words, f"--random_inputs={args.random_inputs}"]
-        result.rerun = rerun.command(options, "check", path, *words)
+        result.rerun = rerun.command(options.of(result), "check", path, *words)
 
     batches = [
         Batch(

@@ -74,7 +74,7 @@ def main(args: argparse.Namespace) -> int:
     def assess(result: Result) -> None:
         strict = not (args.cost_only and result.language)
         result.standing = gate.without_baseline(result, strict=strict)
-        result.rerun = rerun.command(options, "llm", *_words(args))
+        result.rerun = rerun.command(options.of(result), "llm", *_words(args))
         results.append(result)
 
     plan = flags.plan(args, options, [Batch(flow, [request.named_case()], assess)])
@@ -82,10 +82,10 @@ def main(args: argparse.Namespace) -> int:
     must_run = plan.require_run or args.cost_only or request.limits != CostLimits()
     settings = replace(plan.settings, segments=options.segments and not args.cost_only)
     status = execution.execute(replace(plan, settings=settings, require_run=must_run))
-    [result] = results
-    print(f"\n{language.text(result)}")
+    for result in results:
+        print(f"\n{language.text(result)}")
     if args.html:
-        files.write(args.html, language.page(result))
+        files.write(args.html, language.page(*results))
     return status
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     one_case.add_arguments(parser)
+    flags.add_processors(parser)
     add = parser.add_argument
     add("-o", "--output", type=Path, default=Path("repro.py"), metavar="OUT.py",
         help="default: %(default)s")  # fmt: skip
@@ -37,6 +38,8 @@ def main(args: argparse.Namespace) -> int:
         raise UsageError(f"cannot write {args.output}: a case file's name ends in .py")
     named_case, flow = one_case.chosen(args, [args.output])
     settings, seconds = flags.settings(args, flags.options(args), [named_case]), 60 * args.minutes
+    if settings.cpus[1:]:
+        raise UsageError("reduce takes one processor, and one count of threads")
     print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
     own, settings = one_case.judge_program(named_case, flow, settings)
     if own and not own.result.failed:

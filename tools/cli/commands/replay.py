@@ -8,6 +8,7 @@ from pathlib import Path
 
 from etconform.harness.baselines import gate
 from etconform.harness.case import StoredCase
+from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_reports(parser, default_report=None)
     flags.add_isolation(parser)
     flags.add_executor(parser)
+    flags.add_processors(parser)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -49,7 +51,7 @@ def main(args: argparse.Namespace) -> int:
     )
     by_flow: dict[str, dict[str, Result]] = {}
     for result in stored.results:
-        by_flow.setdefault(result.flow, {})[result.case] = result
+        by_flow.setdefault(result.flow, {}).setdefault(result.case, result)
     for name in set(args.flow) - by_flow.keys():
         raise unknown("flow in this bundle", name, by_flow)
     registered, batches = catalog.Flows(args.plugin).by_name, []
@@ -90,19 +92,19 @@ def _assessor(
     """Holds a suite's case to its baseline, as `run` does, and any other as `check` does."""
 
     @functools.cache
-    def gate_of(suite: str) -> gate.Gate:
-        found = gates.gate(suite, flow, made)
-        if notice := found.notice():
+    def gate_of(suite: str, cpu: Cpu) -> gate.Gate:
+        found = gates.gate(suite, flow, made, cpu)
+        if cpu.threads == 1 and (notice := found.notice()):
             print(notice)
         return found
 
     def assess(result: Result) -> None:
         if result.tier in TIERS:
-            suite = result.case.partition("/")[0]
-            result.standing, result.baseline = gate_of(suite).judge(result, TIERS[result.tier])
+            own = gate_of(result.case.partition("/")[0], result.cpu)
+            result.standing, result.baseline = own.judge(result, TIERS[result.tier])
         else:
             result.standing = gate.without_baseline(result, strict=True)
         words = [rerun.positional(bundle), "-f", flags.exactly(result.case), "-l", flow.name]
-        result.rerun = rerun.command(options, "replay", *words)
+        result.rerun = rerun.command(options.of(result), "replay", *words)
 
     return assess

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.case import NamedCase
+from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.plan import Batch, RunOptions
@@ -29,7 +30,7 @@ class _Part:
 
     suite: str
     flow: Flow
-    gate: Gate
+    gates: dict[Cpu, Gate]
     tiers: dict[str, Tier]
     named_cases: list[NamedCase]
 
@@ -73,24 +74,27 @@ def main(
         gates.check_readable(options)
     parts, selection = _parts(flows, args, options)
     for part in parts:
-        if not updating and (notice := part.gate.notice()):
+        # More threads should change nothing, so they need no baseline of their own.
+        alone = (gates.gate(part.suite, part.flow, options, Cpu(p)) for p in options.processors)
+        for notice in () if updating else filter(None, (gate.notice() for gate in alone)):
             print(f"{notice} To record this environment, add --update_baseline.")
 
-    def batch(flow: Flow, own: list[_Part]) -> Batch:
-        by_suite = {part.suite: part for part in own}
+    def batch(flow: Flow, of_flow: list[_Part]) -> Batch:
+        by_suite = {part.suite: part for part in of_flow}
 
         def assess(result: Result) -> None:
             part = by_suite[result.case.partition("/")[0]]
-            result.standing, result.baseline = part.gate.judge(result, part.tiers[result.case])
+            gate, own = part.gates[result.cpu], options.of(result)
+            result.standing, result.baseline = gate.judge(result, part.tiers[result.case])
             result.tier = str(part.tiers[result.case])
-            result.rerun = again(options, part.suite, flow.name, flags.exactly(result.case))
+            result.rerun = again(own, part.suite, flow.name, flags.exactly(result.case))
             if result.result.failed and not result.broken:
                 words = ("reduce", result.case, "-l", flow.name)
-                result.shrink = rerun.command(options, *words, program=program)
+                result.shrink = rerun.command(own, *words, program=program)
             if updating:
-                part.gate.record(result)
+                gate.record(result)
 
-        return Batch(flow, [case for part in own for case in part.named_cases], assess)
+        return Batch(flow, [case for part in of_flow for case in part.named_cases], assess)
 
     batches = [batch(flow, [part for part in parts if part.flow is flow]) for flow in flows]
     plan = replace(
@@ -103,9 +107,11 @@ def main(
     status = execution.execute(plan, findings_expected=updating)
     if updating:
         for part in parts:
-            print(f"Wrote {part.gate.rewrite(part.tiers, widen=args.widen_baseline)}")
-            for case in part.gate.unrecorded():
-                print(f"  without {case}, which is broken")
+            # Others keep only their differences from the default's, so that comes first.
+            for cpu in sorted(part.gates, key=lambda cpu: bool(str(cpu))):
+                print(f"Wrote {part.gates[cpu].rewrite(part.tiers, widen=args.widen_baseline)}")
+                for case in part.gates[cpu].unrecorded():
+                    print(f"  without {case}, which is broken")
         return status
     whole = not args.filter and not options.limits.changed()
     return max([status, *(_report_strays(part) for part in parts if whole)])
@@ -123,18 +129,18 @@ def _parts(
         for suite, named_cases in suites.items():
             if not named and flow.suite != (suite if suite in claimed else None):
                 continue
-            gate = gates.gate(suite, flow, options)
+            own = {cpu: gates.gate(suite, flow, options, cpu) for cpu in options.cpus}
             named_cases = [case for case in named_cases if flow.tries(case.id)]
-            chosen = flags.selected(named_cases, args, gate.tier)
+            chosen = flags.selected(named_cases, args, min(gate.tier for gate in own.values()))
             everything += (f"{flow.name} {case.id}" for case in chosen)
             if args.shard:
                 chosen = chosen[args.shard[0] - 1 :: args.shard[1]]
             # A known failure would only spoil its pack.
             chosen = [
-                c if gate.expects_a_pass(c.id) else replace(c, packable=False) for c in chosen
+                c if all(g.expects_a_pass(c.id) for g in own.values()) else replace(c, packable=False) for c in chosen
             ]
             if chosen:
-                parts.append(_Part(suite, flow, gate, {c.id: c.tier for c in named_cases}, chosen))
+                parts.append(_Part(suite, flow, own, {c.id: c.tier for c in named_cases}, chosen))
     if not everything:
         raise flags.nothing_selected([c for cases in suites.values() for c in cases], args.filter)
     return parts, hashlib.sha256("\n".join(sorted(everything)).encode()).hexdigest()[:16]
@@ -142,7 +148,7 @@ def _parts(
 
 def _report_strays(part: _Part) -> int:
     """A case that was deleted or renamed takes its known failure out of sight."""
-    strays = part.gate.strays(part.tiers)
+    strays = sorted({case for gate in part.gates.values() for case in gate.strays(part.tiers)})
     for case in strays:
         print(f"GONE  {case}  {part.flow.name}  is in the baseline, and not in the suite")
     return execution.FINDING if strays else execution.AS_EXPECTED

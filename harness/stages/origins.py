@@ -1,24 +1,10 @@
 """Says where a graph's nodes come from in the user's model."""
 
-import operator
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch.fx import Node
-
-from etconform.harness.result import Segment
-from etconform.harness.segments.cuts import is_quantizing
-
-
-def of_segment(nodes: Iterable[Node]) -> Segment:
-    calls = [n for n in nodes if n.op == "call_function" and n.target is not operator.getitem]
-    own = [node for node in calls if not is_quantizing(node)] or calls
-    names, modules, sources = (
-        list(dict.fromkeys(filter(None, map(of, own)))) for of in (name, module, source)
-    )
-    return Segment(names, modules, sources)
 
 
 def name(node: Node) -> str:

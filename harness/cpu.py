@@ -1,0 +1,33 @@
+"""Where a program runs: on which processor, and on how many threads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from etconform.harness.errors import UsageError
+
+# This machine's own processor, as it is.
+NATIVE = "native"
+_MOST_THREADS = 64
+
+
+@dataclass(frozen=True)
+class Cpu:
+    processor: str = NATIVE
+    threads: int = 1
+
+    def __str__(self) -> str:
+        """Empty for the default."""
+        parts = [self.processor] * (self.processor != NATIVE)
+        return ", ".join(parts + [f"{self.threads} threads"] * (self.threads > 1))
+
+
+DEFAULT = Cpu()
+
+
+def thread_counts(given: Iterable[object]) -> tuple[int, ...]:
+    counts = []
+    for word in map(str, given):
+        if not (word.isdecimal() and len(word) < 9 and 1 <= int(word) <= _MOST_THREADS):
+            raise UsageError(f"a count of threads is from 1 to {_MOST_THREADS}, not {word!r}")
+        counts.append(int(word))
+    return tuple(dict.fromkeys(counts))

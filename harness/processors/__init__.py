@@ -1,0 +1,1 @@
+"""Other processors than this machine's own, and the tools that run programs on them."""
