@@ -42,9 +42,13 @@ py_module(
         "//harness:__subpackages__",
         "//reporting:__subpackages__",
     ],
+    deps = [":cpu"],
 )
 
-py_module(name = "settings")
+py_module(
+    name = "settings",
+    deps = [":cpu"],
+)
 
 py_module(name = "signature")
 
@@ -89,8 +93,9 @@ py_module(
 
 py_module(
     name = "plan",
-    deps = [":cpu", 
+    deps = [
         ":case",
+        ":cpu",
         ":flow",
         ":limits",
         ":result",
@@ -101,6 +106,7 @@ py_module(
 py_module(name = "data_files")
 
 py_module(
-    name = "cpu", deps = [":errors", ],
+    name = "cpu",
     visibility = ["//visibility:public"],
+    deps = [":errors"],
 )

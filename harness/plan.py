@@ -45,7 +45,9 @@ class RunOptions:
 
     def placing(self, settings: Settings) -> Settings:
         """With where, and how often, each program runs."""
-        return replace(settings, cpus=self.cpus, repeat=bool(self.threads), memory_check=self.memory_check)
+        return replace(
+            settings, cpus=self.cpus, repeat=bool(self.threads), memory_check=self.memory_check
+        )
 
     def of(self, result: Result) -> "RunOptions":
         """Those that give this one result again."""

@@ -5,4 +5,5 @@ load("//tools/starlark:backend.bzl", "backend")
 BACKEND = backend(
     name = "portable",
     flows = {"portable": ["generated", "operators", "patterns", "transformers"]},
+    runs_on_arm = True,
 )

@@ -5,10 +5,11 @@ load("//tools/starlark:backend.bzl", "backend")
 BACKEND = backend(
     name = "xnnpack",
     flows = {
-        "xnnpack": ["generated", "models", "operators", "opinfo", "patterns", "pretrained", "transformers"],
-        "xnnpack_8da4w": ["operators", "patterns", "transformers"],
-        "xnnpack_dynamic_int8_per_channel": ["operators", "patterns", "pretrained"],
-        "xnnpack_static_int8_per_channel": ["models", "operators", "patterns"],
+        "xnnpack": ["generated", "models", "operators", "opinfo", "patterns", "pretrained", "threads", "transformers"],
+        "xnnpack_8da4w": ["operators", "patterns", "threads", "transformers"],
+        "xnnpack_dynamic_int8_per_channel": ["operators", "patterns", "pretrained", "threads"],
+        "xnnpack_static_int8_per_channel": ["models", "operators", "patterns", "threads"],
         "xnnpack_static_int8_per_tensor": ["operators", "patterns"],
     },
+    runs_on_arm = True,
 )

@@ -4,8 +4,9 @@ py_package(name = "baselines")
 
 py_module(
     name = "baseline",
-    deps = ["//harness:cpu", 
+    deps = [
         ":braces",
+        "//harness:cpu",
         "//harness:errors",
         "//harness:result",
         "//harness:tier",
@@ -19,9 +20,10 @@ py_unit_test(
 
 py_module(
     name = "gate",
-    deps = ["//harness:cpu", 
+    deps = [
         ":baseline",
         ":comments",
+        "//harness:cpu",
         "//harness:errors",
         "//harness:result",
         "//harness:tier",

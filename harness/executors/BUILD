@@ -31,5 +31,15 @@ py_module(
 )
 
 py_module(
-    name = "cpp_runner", deps = ["//harness:cpu", "//harness:data_files", "//harness:errors", "//harness:executor", "//harness:flow", "//harness:machine", ":command", ":manifest", ],
+    name = "cpp_runner",
+    deps = [
+        ":command",
+        ":manifest",
+        "//harness:cpu",
+        "//harness:data_files",
+        "//harness:errors",
+        "//harness:executor",
+        "//harness:flow",
+        "//harness:machine",
+    ],
 )

@@ -4,7 +4,7 @@ py_package(name = "pipeline")
 
 py_module(
     name = "packing",
-    deps = ["//harness/processors", 
+    deps = [
         ":attribution",
         ":execute",
         ":prepare",
@@ -15,6 +15,7 @@ py_module(
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
+        "//harness/processors:placing",
         "//harness/stages:build",
         "//harness/stages:lower",
         "//harness/stages:reference",
@@ -32,10 +33,11 @@ py_unit_test(
 
 py_module(
     name = "blame",
-    deps = ["//harness/processors", ":reruns", 
+    deps = [
         ":own_faults",
         ":path",
         ":prepare",
+        ":reruns",
         ":tracker",
         "//harness:case",
         "//harness:errors",
@@ -43,6 +45,7 @@ py_module(
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
+        "//harness/processors:placing",
         "//harness/stages:build",
         "//harness/stages:lower",
         "//harness/stages:lowered_graph",
@@ -107,16 +110,18 @@ py_module(
 
 py_module(
     name = "path",
-    deps = ["//harness/processors", "//harness:executor", ":reruns", 
+    deps = [
         ":cutting",
         ":execute",
         ":fitting",
         ":measuring",
         ":prepare",
+        ":reruns",
         ":segment_verdict",
         ":summary",
         ":tracker",
         "//harness:case",
+        "//harness:executor",
         "//harness:failure",
         "//harness:flow",
         "//harness:prepared",
@@ -124,6 +129,7 @@ py_module(
         "//harness:settings",
         "//harness/bundle:artifact",
         "//harness/bundle:stored_case",
+        "//harness/processors:placing",
     ],
 )
 
@@ -178,12 +184,13 @@ py_unit_test(
 
 py_module(
     name = "cutting",
-    deps = ["//harness:executor", 
+    deps = [
         ":cut_programs",
         ":execute",
         ":prepare",
         ":segment_verdict",
         ":tracker",
+        "//harness:executor",
         "//harness:failure",
         "//harness:flow",
         "//harness:prepared",
@@ -325,7 +332,7 @@ py_module(
 
 py_module(
     name = "cut_programs",
-    deps = ["//harness/verdict:usefulness", 
+    deps = [
         ":prepare",
         ":tracker",
         "//harness:flow",
@@ -338,6 +345,7 @@ py_module(
         "//harness/stages:reference",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
+        "//harness/verdict:usefulness",
     ],
 )
 
@@ -357,5 +365,17 @@ py_module(
 )
 
 py_module(
-    name = "reruns", deps = ["//harness/processors", "//harness/verdict:expected", "//harness:executor", "//harness:failure", "//harness:prepared", "//harness:result", "//harness:settings", "//harness:signature", ":execute", ":tracker", ],
+    name = "reruns",
+    deps = [
+        ":execute",
+        ":tracker",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:settings",
+        "//harness:signature",
+        "//harness/processors:placing",
+        "//harness/verdict:expected",
+    ],
 )

@@ -88,7 +88,9 @@ class _Questions:
                 return Blame.PIPELINE
             return Blame.QUANTIZER if flow.quantizes else Blame.EXPORT
         if own_faults.is_users(flow):
-            if (answer := own_faults.of_running(model, placed(flow, result.cpu), result)) or not result.partitions:
+            if (
+                answer := own_faults.of_running(model, placed(flow, result.cpu), result)
+            ) or not result.partitions:
                 return answer
         elif not result.partitions:
             # A flow's own lowering can spoil a graph of which it delegates nothing.

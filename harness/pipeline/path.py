@@ -37,7 +37,8 @@ def run_on_each(
     """Runs in this process, which a backend may kill: `progress` is told of each stage first."""
     flow = flow.for_case(case.id)
     unstarted = Result(case.id, flow.name, dict(case.params)).on(settings.cpus[0])
-    first, second_half = Tracker(unstarted, flow.delegates, progress), None
+    first = Tracker(unstarted, flow.delegates, progress)
+    second_half: _SecondHalf | None = None
     with tempfile.TemporaryDirectory() as folder:
         with first.ending():
             if isinstance(case, StoredCase):

@@ -132,7 +132,10 @@ class _Reruns:
             before, after = (run.get(name, run.get("", ())) for run in (one, other))
             if isinstance(before, Failure) or isinstance(after, Failure):
                 if type(before) is not type(after):
-                    return name, f"One run failed: {before if isinstance(before, Failure) else after}"
+                    return (
+                        name,
+                        f"One run failed: {before if isinstance(before, Failure) else after}",
+                    )
             elif detail := _how_they_differ(before, after):
                 return name, detail
         return None
@@ -148,7 +151,9 @@ def _reported(run: _Run) -> _Finding | None:
 def _how_they_differ(before: Sequence[Output], after: Sequence[Output]) -> str:
     if [output.values.shape for output in before] != [output.values.shape for output in after]:
         return "The shapes of its outputs differ."
-    for number, (a, b) in enumerate((x.values, y.values) for x, y in zip(before, after, strict=True)):
+    for number, (a, b) in enumerate(
+        (x.values, y.values) for x, y in zip(before, after, strict=True)
+    ):
         if (differs := np.asarray((a != b) & ((a == a) | (b == b)))).any():
             at = np.unravel_index(differs.argmax(), a.shape)
             count = f"{np.count_nonzero(differs)} of {a.size} elements of output {number} differ"

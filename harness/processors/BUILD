@@ -1,3 +1,34 @@
 load("//tools/starlark:defs.bzl", "py_module", "py_package")
 
-py_package(name = "processors", deps = ["//harness:cpu", "//harness:errors", "//harness:machine", ])
+py_package(name = "processors")
+
+py_module(
+    name = "known",
+    deps = [
+        "//harness:cpu",
+        "//harness:errors",
+        "//harness:machine",
+    ],
+)
+
+py_module(
+    name = "placing",
+    deps = [
+        ":known",
+        ":toolchain",
+        "//harness:cpu",
+        "//harness:errors",
+        "//harness:executor",
+        "//harness:flow",
+        "//harness/executors:cpp_runner",
+    ],
+)
+
+py_module(
+    name = "toolchain",
+    deps = [
+        "//harness:errors",
+        "//harness:flow",
+        "//harness:machine",
+    ],
+)

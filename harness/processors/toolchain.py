@@ -130,8 +130,8 @@ class Toolchain:
     def _build(self, scratch: Path) -> Path:
         conda, runtime, runner = self.folder / "conda", self._runtime, scratch / "example_runner"
         schemas = [_package("executorch") / schema for schema in _SCHEMAS]
-        flatc = [conda / "bin/flatc", "--cpp", "--scoped-enums", "-o", scratch]
-        _run("compile the schemas", *flatc, *schemas)
+        flatc = conda / "bin/flatc"
+        _run("compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas)
         (scratch / "flatbuffers").symlink_to(conda / "include/flatbuffers")
         (scratch / "cpuinfo.h").symlink_to(_package("torch") / "include/cpuinfo.h")
         # As one unit, the runtime's headers are read once.

@@ -25,6 +25,7 @@ def report(source: CaseSource, editable: EditableGraph, result: Result, flow: Fl
     lines = [
         f"{result.result.name} in {result.stage}, on the flow {flow.name}.",
         f"{versions}, {machine.platform_name()}, {machine.processor()}",
+        *[f"It ran on {result.cpu}, and this script does not."] * bool(str(result.cpu)),
         "",
         *(line[:200] for line in error.splitlines()[:_ERROR_LINES]),
     ]

@@ -73,6 +73,7 @@ py_module(
         ":crash_report",
         ":host",
         "//harness:case",
+        "//harness:cpu",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",

@@ -81,7 +81,9 @@ class _Jobs:
             i for i in indices if self.cases[i].packable and not flow.cases.get(self.cases[i].id)
         ]
         reruns = self.settings.repeat or self.settings.memory_check
-        alone = flow.quantizes or flow.partitions is not None or self.settings.artifact_dir or reruns
+        alone = (
+            flow.quantizes or flow.partitions is not None or self.settings.artifact_dir or reruns
+        )
         if not packable or alone or not flow.executor or self._only_lowers():
             packable = []
         packs = [packable[at : at + most] for at in range(0, len(packable), most)]
@@ -226,9 +228,7 @@ def _with_shortcuts(result: Result) -> Result:
     return replace(result, shortcuts=result.shortcuts or host.taken_shortcuts)
 
 
-def _run_case(
-    done: int, members: list[Source], flow: Flow, settings: Settings, send: Send
-) -> None:
+def _run_case(done: int, members: list[Source], flow: Flow, settings: Settings, send: Send) -> None:
     """Sends each stage as a pair, and each finished result by itself."""
 
     def progress(result: Result, input_set: str | None) -> None:

@@ -20,7 +20,9 @@ py_module(
     deps = [
         ":cuts",
         "//harness:prepared",
+        "//harness:result",
         "//harness/stages:export",
+        "//harness/stages:origins",
     ],
 )
 

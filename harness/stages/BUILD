@@ -51,6 +51,7 @@ py_module(
         "//harness/verdict:expected",
         "//harness/verdict:precision",
         "//harness/verdict:shadow",
+        "//harness/verdict:usefulness",
     ],
 )
 
@@ -106,6 +107,7 @@ py_module(
     deps = [
         ":build",
         ":export",
+        ":origins",
         ":quantize",
     ],
 )

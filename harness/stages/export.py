@@ -55,7 +55,10 @@ class Exported:
 
     def functional(self) -> torch.fx.GraphModule:
         """Its graph, with no write in place but the `copy_` that ends a change of state."""
-        aten, module = torch.ops.aten, self.program.run_decompositions({}).module(check_guards=False)
+        aten, module = (
+            torch.ops.aten,
+            self.program.run_decompositions({}).module(check_guards=False),
+        )
         # A value that comes from elsewhere, or from another kernel, may lie otherwise in memory.
         for view in (aten.view.default, aten._unsafe_view.default):
             for node in module.graph.find_nodes(op="call_function", target=view):

@@ -20,6 +20,7 @@ py_module(
     name = "compare",
     deps = [
         ":expected",
+        ":precision",
         "//harness:result",
     ],
 )
@@ -60,6 +61,7 @@ py_module(
     deps = [
         ":call",
         ":estimate",
+        ":precision",
     ],
 )
 
@@ -70,6 +72,7 @@ py_module(
         ":edges",
         ":estimate",
         ":pointwise",
+        ":precision",
         ":quantization",
         ":selections",
         ":sums",
@@ -123,4 +126,8 @@ py_module(
 
 py_module(
     name = "usefulness",
+    deps = [
+        ":estimate",
+        ":expected",
+    ],
 )

@@ -30,7 +30,9 @@ def exactly(value: Any) -> Expected:
     return Expected(output.dtype, output.values)
 
 
-def expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic, deep: bool = False) -> Expected:
+def expect(
+    eager: Tensor, estimate: Estimate, arithmetic: Arithmetic, deep: bool = False
+) -> Expected:
     """Eager's own answer is always a right one, even where float64 disagrees."""
     exact = exactly(eager)
     axis = estimate.answers.unordered_axis

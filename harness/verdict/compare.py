@@ -8,6 +8,7 @@ import numpy as np
 
 from etconform.harness.result import OutputStats
 from etconform.harness.verdict.expected import Array, Budget, Choice, Expected, Output
+from etconform.harness.verdict.precision import FLOAT16, FLUSHED_WITHIN
 
 # In units of noise: an RMS error that narrow sums and flushing account for.
 _EXPLAINED = 3.0
@@ -62,7 +63,9 @@ def error_stats(got: Array, wanted: Array) -> OutputStats:
     return OutputStats(float(error.max()), float(error.mean()), snr if error.any() else math.inf)
 
 
-def _judge(output: Output, expected: Expected, half_arithmetic: bool) -> tuple[OutputStats, tuple[str, str] | None]:
+def _judge(
+    output: Output, expected: Expected, half_arithmetic: bool
+) -> tuple[OutputStats, tuple[str, str] | None]:
     got, wanted = output.values, expected.values
     if output.dtype != expected.dtype:
         return OutputStats(), ("wrong dtype", f"got {output.dtype}, expected {expected.dtype}")
@@ -73,7 +76,9 @@ def _judge(output: Output, expected: Expected, half_arithmetic: bool) -> tuple[O
         got = np.sort(got, axis=expected.unordered_axis)
     stats = error_stats(got, wanted)
     stats.weak = expected.weak
-    budget = expected.budget
+    budget, given = expected.budget, got
+    if half_arithmetic and budget and output.dtype == FLOAT16.name:
+        got = np.where((got == 0) & (abs(wanted) < FLUSHED_WITHIN * FLOAT16.tiny), wanted, got)
     if expected.choice:
         used = np.where(_chosen_well(got, wanted, expected.choice), 0.0, np.inf)
     elif budget:
@@ -84,11 +89,13 @@ def _judge(output: Output, expected: Expected, half_arithmetic: bool) -> tuple[O
     if stats.budget_used > 1:
         return stats, ("wrong values", _describe(got, expected, used))
     if budget and budget.useful is not None:
-        error = float(np.sqrt(np.mean(np.square(np.nan_to_num(got - wanted, posinf=0, neginf=0)))))
+        error = float(
+            np.sqrt(np.mean(np.square(np.nan_to_num(given - wanted, posinf=0, neginf=0))))
+        )
         stats.budget_used = max(stats.budget_used, error / budget.useful)
         if error > budget.useful:
             if _share_of_rms_limit(got, wanted, budget, _EXPLAINED) <= 1:
-                return stats, _useless(got, expected, error, half_arithmetic)
+                return stats, _useless(given, expected, error, half_arithmetic)
             summary = f"the RMS error is {error:.3g}, over {budget.useful:.3g}"
             return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
     if budget and budget.rms_limit is not None:

@@ -121,7 +121,9 @@ class Arithmetic:
             draws = draws.repeat(1, count // drawn + 1)[:, :count]
         return draws.view(SAMPLES, *noise.shape) * noise
 
-    def rounded(self, value: Estimate, noise: torch.Tensor, working: Precision, flushes: bool = True) -> Estimate:
+    def rounded(
+        self, value: Estimate, noise: torch.Tensor, working: Precision, flushes: bool = True
+    ) -> Estimate:
         """`value` after a rounding that may lose `noise`. Infinite noise allows any answer."""
         size = value.center.abs()
         # A subnormal result, or a subnormal part of one, may be flushed to zero.

@@ -65,4 +65,8 @@ NATIVE = replace(FLOAT64, name="native")
 # The steps of a quantized flow come from its graph. What is left unquantized is float32.
 INT8 = replace(FLOAT32, name="int8")
 
+# In smallest normal numbers. A processor that flushes subnormals does so inside a kernel too, which
+# can zero a larger result: hardswish divides by 6, and then multiplies by 3.
+FLUSHED_WITHIN = 4
+
 BY_DTYPE = {precision.name: precision for precision in (FLOAT64, FLOAT32, FLOAT16, BFLOAT16)}

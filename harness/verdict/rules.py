@@ -17,7 +17,7 @@ from etconform.harness.verdict.estimate import (
     is_inexact,
     widened,
 )
-from etconform.harness.verdict.precision import Precision
+from etconform.harness.verdict.precision import FLUSHED_WITHIN, Precision
 
 # In smallest normal numbers. From operands this small, a subnormal result is to be expected.
 _NEAR_SUBNORMAL = 64
@@ -233,6 +233,8 @@ def _round(
         noise = noise * bound.factor + bound.absolute / MARGIN
         arithmetic.wider_bounds_used[name] = bound.reason
     flushes = not working.careful or any(_is_tiny(one.center, working) for one in call.operands)
+    if working.careful and flushes:
+        noise = noise + FLUSHED_WITHIN * working.tiny / MARGIN
     return arithmetic.rounded(result, noise, working, flushes)
 
 

@@ -77,7 +77,9 @@ def _convolution(call: Call, results: list[Tensor], working: Precision) -> list[
             weight=_times_neighbour(weight, 0 if call["transposed"] else 1),
             bias=None,
         )
-    return [_sum_loss(channels * math.prod(weight.shape[2:]) + 1, working, results[0], squares, lagged)]
+    return [
+        _sum_loss(channels * math.prod(weight.shape[2:]) + 1, working, results[0], squares, lagged)
+    ]
 
 
 def _reduction(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
@@ -103,7 +105,9 @@ def _softmax(call: Call, results: list[Tensor], working: Precision) -> list[Tens
     terms = values.shape[dim] if values.dim() else 1
     peak = values.amax(dim, keepdim=True)
     # The exponentials are all positive, and are often equal.
-    relative = (values - peak).abs() + 2 * growth(terms, working) + terms / 32 * (not working.careful)
+    relative = (
+        (values - peak).abs() + 2 * growth(terms, working) + terms / 32 * (not working.careful)
+    )
     if call.name == "_log_softmax":
         return [relative + peak.abs()]
     return [relative * results[0]]

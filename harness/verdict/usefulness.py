@@ -1,7 +1,7 @@
 """A limit on what 16-bit arithmetic may lose.
 
-A budget allows for sums that are kept in 16 bits, and for flushed subnormals. In a long sum that can
-be all of the answer. So the error is also held to what careful 16-bit arithmetic would lose.
+A budget allows for sums that are kept in 16 bits, and for flushed subnormals. In a long sum that
+can be all of the answer. So the error is also held to what careful 16-bit arithmetic would lose.
 """
 
 import math

@@ -57,9 +57,17 @@ py_module(
 
 py_module(
     name = "model_table",
-    deps = ["//harness:result"],
+    deps = [
+        "//harness:cpu",
+        "//harness:result",
+    ],
 )
 
 py_module(
     name = "disagreements",
+    deps = [
+        "//harness:cpu",
+        "//harness:result",
+        "//reporting:report",
+    ],
 )

@@ -14,6 +14,7 @@ py_module(
         "//harness:result",
         "//reporting:files",
         "//reporting:report",
+        "//reporting/analysis:disagreements",
         "//reporting/analysis:findings",
         "//reporting/analysis:model_table",
     ],
@@ -25,6 +26,7 @@ py_module(
     deps = [
         "//harness:result",
         "//reporting:report",
+        "//reporting/analysis:disagreements",
         "//reporting/analysis:model_table",
         "//reporting/analysis:summary",
         "//reporting/analysis:support",
@@ -59,6 +61,7 @@ py_module(
     name = "markdown",
     deps = [
         "//reporting:report",
+        "//reporting/analysis:disagreements",
         "//reporting/analysis:findings",
         "//reporting/analysis:model_table",
         "//reporting/analysis:summary",

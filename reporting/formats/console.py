@@ -114,7 +114,10 @@ class ConsoleReport(Report):
         elif result.result == Outcome.SKIPPED:
             # An error has a case's own shapes in it, and a signature does not.
             self._why_skipped[_first_line(result.signature or result.error)] += 1
-        if self._latest and (self._latest[0].case, self._latest[0].flow) != (result.case, result.flow):
+        if self._latest and (self._latest[0].case, self._latest[0].flow) != (
+            result.case,
+            result.flow,
+        ):
             self._compare_latest()
         self._latest.append(result)
         if result.model:

@@ -2,6 +2,7 @@ load("//tools/starlark:defs.bzl", "py_unit_test", "suite_package")
 
 suite_package(
     name = "operators",
+    arm_in_ci = ["xnnpack"],
     sample = [
         "add",
         "conv2d",

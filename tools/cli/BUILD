@@ -24,6 +24,7 @@ py_module(
         "//tools/cli/commands:fuzz",
         "//tools/cli/commands:list_cases",
         "//tools/cli/commands:llm",
+        "//tools/cli/commands:processors",
         "//tools/cli/commands:reduce",
         "//tools/cli/commands:replay",
         "//tools/cli/commands:report",

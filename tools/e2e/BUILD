@@ -210,3 +210,19 @@ py_unit_test(
         "@etconform_models//:overlay",
     ],
 )
+
+py_unit_test(
+    name = "processors_test",
+    size = "large",
+    data = [
+        "testdata/planted_faults.c",
+        "//tools/example_runner",
+        "//tools/example_runner:build_inputs",
+    ],
+    deps = ["//harness/processors:toolchain", 
+        "//tools/api",
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+        "@etconform_arm64//:overlay",
+    ] + _BUILT_IN,
+)

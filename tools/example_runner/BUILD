@@ -1,17 +1,27 @@
 load("//tools/starlark:defs.bzl", "py_unit_test", "runner_sample")
 load("//tools/starlark:python.bzl", "sources")
+load("//tools/starlark:rules.bzl", "filegroup")
 load("//tools/starlark:runner.bzl", "runner_binary")
 
 exports_files(["adb_run"])
 
 sources()
 
+_SOURCES = glob([
+    "*.cc",
+    "*.h",
+])
+
+# What --processor builds a runner from.
+filegroup(
+    name = "build_inputs",
+    srcs = _SOURCES + ["//tools/setup:conda_install"],
+    visibility = ["//visibility:public"],
+)
+
 runner_binary(
     name = "example_runner",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = _SOURCES,
 )
 
 py_unit_test(

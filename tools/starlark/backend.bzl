@@ -2,7 +2,7 @@
 
 _REPOSITORY = "etconform_overlay_%s"
 
-def backend(name, flows, overlay = None, slow = False, borrows = [], only_lowers = [], runs_in_part = []):
+def backend(name, flows, overlay = None, slow = False, borrows = [], only_lowers = [], runs_in_part = [], runs_on_arm = False):
     """Describes a backend to Bazel.
 
     Args:
@@ -14,6 +14,7 @@ def backend(name, flows, overlay = None, slow = False, borrows = [], only_lowers
       only_lowers: the flows whose programs nothing here can run. The others get `--require_run`.
       runs_in_part: the flows that only lower some cases past the smoke tier. They get it for that
         tier alone.
+      runs_on_arm: whether ExecuTorch's runtime for aarch64 has it, so that it gets `_arm64` targets.
 
     Returns:
       The value to call `BACKEND`.
@@ -26,6 +27,7 @@ def backend(name, flows, overlay = None, slow = False, borrows = [], only_lowers
         slow = slow,
         only_lowers = only_lowers,
         runs_in_part = runs_in_part,
+        runs_on_arm = runs_on_arm,
         overlay = overlay,
         overlay_repository = _REPOSITORY % name,
         environment = ["@%s//:overlay" % (_REPOSITORY % owner) for owner in owners],

@@ -20,6 +20,10 @@ ALL_OVERLAYS = {overlay: None for backend in BACKENDS for overlay in backend.env
 
 _NEED_THE_NETWORK = ["pretrained"]
 _THROUGH_RUNNER = dict(args = ["--executor=cpp"], data = ["//tools/example_runner"])
+_ON_ARM = dict(args = ["--processor=cortex-a76"], data = ["//tools/example_runner:build_inputs"])
+
+def _extended(attributes, **more):
+    return attributes | {name: attributes.get(name, []) + items for name, items in more.items()}
 
 def py_command(name, main, deps):
     """A public program that can run every suite through every flow.
@@ -34,7 +38,7 @@ def py_command(name, main, deps):
         name = name,
         srcs = [main],
         main = main,
-        data = ["//tools/example_runner:if_possible"],
+        data = ["//tools/example_runner:build_inputs", "//tools/example_runner:if_possible"],
         deps = deps + everything + ALL_OVERLAYS,
         visibility = ["//visibility:public"],
     )
@@ -81,8 +85,8 @@ def py_benchmark(name, deps, sample = None, sample_tags = []):
         **common
     )
 
-def suite_package(name, sample = None, deps = [], data = [], in_ci = None, tags = [], **kwargs):
-    """A suite's library, `:<flow>` and `:<flow>_cpp` for every flow, and smoke tests of gated ones.
+def suite_package(name, sample = None, deps = [], data = [], in_ci = None, arm_in_ci = [], run_args = [], tags = [], **kwargs):
+    """A suite's library, `:<flow>`, `:<flow>_cpp` and `:<flow>_arm64`, and smoke tests of gated flows.
 
     Args:
       name: the folder's name.
@@ -90,6 +94,8 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, tags 
       deps: what its cases import.
       data: files that its cases read.
       in_ci: the flows whose smoke tier `//...` runs. By default, all that are gated.
+      arm_in_ci: the flows whose smoke tier `//...` runs on Arm too.
+      run_args: flags for every test.
       tags: for every test.
       **kwargs: passed to every `conformance_test`.
     """
@@ -99,6 +105,7 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, tags 
             common = dict(
                 suite = name,
                 flow = flow,
+                args = run_args,
                 require_run = flow not in backend.only_lowers + backend.runs_in_part,
                 deps = [backend.library] + backend.environment,
                 visibility = ["//visibility:public"],
@@ -108,7 +115,10 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, tags 
 
             # A whole suite is too long for `//...`.
             conformance_test(name = flow, tags = manual, **common)
-            conformance_test(name = flow + "_cpp", tags = manual, **(common | _THROUGH_RUNNER))
+            conformance_test(name = flow + "_cpp", tags = manual, **_extended(common, **_THROUGH_RUNNER))
+            on_arm = dict(deps = ["@etconform_arm64//:overlay"], **_ON_ARM)
+            if backend.runs_on_arm:
+                conformance_test(name = flow + "_arm64", tags = manual, **_extended(common, **on_arm))
             if name not in gated_suites:
                 continue
 
@@ -118,10 +128,12 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, tags 
             sampled = backend.slow and sample
             left_out = sampled or (in_ci != None and flow not in in_ci)
             conformance_test(name = flow + "_smoke", tags = manual if left_out else tags, **common)
+            if flow in arm_in_ci:
+                conformance_test(name = flow + "_arm64_smoke", tags = tags, **_extended(common, **on_arm))
             if sampled:
                 # Bazel splits `args` as a shell would, and expands a lone `$`.
                 chosen = "'--filter=^%s/(%s)$$'" % (name, "|".join(sample))
-                conformance_test(name = flow + "_sample", args = [chosen], tags = tags, **common)
+                conformance_test(name = flow + "_sample", tags = tags, **_extended(common, args = [chosen]))
 
 def runner_sample(name, suite, flow, cases):
     """A few cases through the C++ runner, for `//...`.

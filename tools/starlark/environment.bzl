@@ -11,6 +11,11 @@ _BUILD_LOCK = Label("//requirements:build.txt")
 _SUPPORT_LOCK = Label("//requirements:support.txt")
 _RULES = Label(":rules.bzl")
 
+_INSTALL_ARM_TOOLS = """\
+from etconform.harness.processors.toolchain import Toolchain
+print(Toolchain("aarch64").install())
+"""
+
 _RUNTIME_BUILD = """\
 load("{rules}", "py_runtime")
 
@@ -176,6 +181,26 @@ python_runtime = repository_rule(
     doc = "The interpreter of every target: the locked one, or ETCONFORM_PYTHON.",
     implementation = _python_runtime_impl,
     local = True,
+)
+
+def _arm_tools_impl(ctx):
+    toolchain = ctx.path(Label("//harness/processors:toolchain.py"))
+    root = toolchain.dirname.dirname.dirname
+    ctx.watch(toolchain)
+    ctx.watch_tree(root.get_child("tools/example_runner"))
+    lent = [_root(ctx, "etconform_support").get_child("site")] if _own_python(ctx) else []
+    settings = ["ETCONFORM_TOOLS=%s" % ctx.path("tools"), "PYTHONPATH=%s" % ":".join([str(p) for p in [root] + lent])]
+    runner = run_step(ctx, "Building the runner for Arm", ["env"] + settings + [python_of(ctx), "-B", "-P", "-c", _INSTALL_ARM_TOOLS])
+    script = "export ETCONFORM_TOOLS=%s\n" % _relocatable(ctx, ctx.path("tools"))
+    ctx.file("etconform_overlay.sh", script, executable = False)
+
+    # Its name is a digest of all that it was built from.
+    ctx.file("fingerprint.txt", "/".join(runner.split("/")[-2:]), executable = False)
+    ctx.file("BUILD", _OVERLAY_BUILD.format(rules = _RULES))
+
+arm_tools = repository_rule(
+    doc = "qemu and the runner for aarch64, as `:overlay`. A test has no network to install them.",
+    implementation = _arm_tools_impl,
 )
 
 def _interpreter_in(ctx, folder):

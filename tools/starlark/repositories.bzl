@@ -1,7 +1,7 @@
 """What a WORKSPACE calls, ours or one that uses ours."""
 
 load("//backends:backends.bzl", "BACKENDS")
-load(":environment.bzl", "locked_environment", "python_overlay", "python_runtime", "support_packages")
+load(":environment.bzl", "arm_tools", "locked_environment", "python_overlay", "python_runtime", "support_packages")
 load(":host.bzl", "host")
 load(":runtime.bzl", "executorch_runtime")
 
@@ -45,6 +45,7 @@ def etconform_repositories():
     support_packages(name = "etconform_support")
     python_runtime(name = "etconform_python")
     executorch_runtime(name = "etconform_runtime")
+    arm_tools(name = "etconform_arm64")
     python_overlay(
         name = "etconform_models",
         requirements = Label("//suites/models:requirements.txt"),

@@ -137,4 +137,12 @@ py_module(
 
 py_module(
     name = "processors",
+    deps = [
+        "//harness:cpu",
+        "//harness:errors",
+        "//harness/processors:known",
+        "//harness/processors:placing",
+        "//reporting:report",
+        "//tools/driver:execution",
+    ],
 )

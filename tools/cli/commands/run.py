@@ -137,7 +137,10 @@ def _parts(
                 chosen = chosen[args.shard[0] - 1 :: args.shard[1]]
             # A known failure would only spoil its pack.
             chosen = [
-                c if all(g.expects_a_pass(c.id) for g in own.values()) else replace(c, packable=False) for c in chosen
+                c
+                if all(g.expects_a_pass(c.id) for g in own.values())
+                else replace(c, packable=False)
+                for c in chosen
             ]
             if chosen:
                 parts.append(_Part(suite, flow, own, {c.id: c.tier for c in named_cases}, chosen))
