@@ -62,7 +62,7 @@ def test_each_case_in_its_readme_is_a_failure_in_its_baselines(name):
     }
     readme = (BACKENDS / name / "README.md").read_text()
     named = re.findall(
-        r"`((?:fuzz|generated|models|operators|opinfo|patterns|pretrained|recipes|transformers)/[^`]+)`",
+        r"`((?:fuzz|generated|models|operators|opinfo|patterns|pretrained|recipes|threads|transformers)/[^`]+)`",
         readme,
     )
     assert set(named) - failing == set()

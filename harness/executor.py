@@ -100,6 +100,10 @@ class Executor:
         """The reason that it runs nothing on this machine, if so."""
         return None
 
+    def why_not_delegate(self, backend: str) -> str | None:
+        """The reason that it cannot run this backend's partitions, if it knows of one."""
+        return None
+
     def lacking(self, operators: Collection[str]) -> list[str]:
         """Those of a program's operators for which it has no kernel."""
         return []
@@ -133,13 +137,14 @@ class PythonRuntime(Executor):
     takes_further_calls = True
 
     def why_not(self) -> str | None:
-        if not self.needs:
-            return None
+        return self.why_not_delegate(self.needs) if self.needs else None
+
+    def why_not_delegate(self, backend: str) -> str | None:
         backends = sorted(_runtime().backend_registry.registered_backend_names)
-        if self.needs in backends:
+        if backend in backends:
             return None
         has = ", ".join(backends) or "none"
-        return f"this ExecuTorch runtime was built without {self.needs}\nIts backends: {has}."
+        return f"this ExecuTorch runtime was built without {backend}\nIts backends: {has}."
 
     def keeps_strides(self) -> bool:
         # Before 1.6, the bindings refuse a strided input.

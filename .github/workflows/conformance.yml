@@ -34,6 +34,7 @@ jobs:
           - { backend: portable, extras: test, run: operators patterns -b portable }
           - { backend: xnnpack, extras: test, run: operators patterns -b xnnpack, shard: 1/2 }
           - { backend: xnnpack, extras: test, run: operators patterns -b xnnpack, shard: 2/2 }
+          - { backend: xnnpack arm64, extras: test, run: operators patterns -l xnnpack --processor cortex-a76 }
           - { backend: xnnpack models, extras: models, run: models -l xnnpack }
           - { backend: openvino, extras: openvino, run: operators -b openvino }
           - { backend: qualcomm, extras: qnn, run: operators -b qualcomm }
@@ -52,6 +53,8 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
+        if: ${{ contains(matrix.run, '--processor') }}
       - name: Install the release that the baselines are of
         run: pip install ".[$EXTRAS]" executorch==1.6.0
         env:

@@ -24,7 +24,7 @@ class TosaExecutor(Executor):
 
         if program.lowered is None:
             raise CannotRun("the TOSA reference model needs the lowered graph, not only a .pte")
-        graphs = {method: LoweredGraph(graph) for method, graph in program.lowered.items()}
+        graphs = LoweredGraph.of_methods(program.lowered)
 
         def run(method: str, inputs: Sequence[Any]) -> Sequence[Any]:
             with torch.no_grad():

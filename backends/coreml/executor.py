@@ -23,7 +23,7 @@ class MilEvaluator(Executor):
 
         if program.lowered is None:
             raise CannotRun("the MIL evaluator needs the lowered graph, which a .pte does not hold")
-        graphs = {method: LoweredGraph(graph) for method, graph in program.lowered.items()}
+        graphs = LoweredGraph.of_methods(program.lowered)
         delegates = {
             module: Delegate(module)
             for graph in program.lowered.values()

@@ -68,6 +68,10 @@ class CppRunner(Executor):
     def keeps_strides(self) -> bool:
         return False
 
+    def why_not_delegate(self, backend: str) -> str | None:
+        has = backend in _listed(self.words, "-list_delegates")
+        return None if has else f"the runner for {self.launcher.processor} lacks {backend}"
+
     def lacking(self, operators: Collection[str]) -> list[str]:
         return sorted(set(operators) - self.kernels)
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from etconform.harness import data_files
 from etconform.harness.executor import CannotRun, Program
-from etconform.harness.verdict.raw import RawTensor
 
 # Format 2 adds `data` lines. Only a program with data files is given it, so older commands go on.
 FORMAT = 2
@@ -60,6 +59,9 @@ def read_outputs(folder: Path, stem: str) -> list[Any] | None:
 
 
 def _line(value: Any, data: Path) -> str:
+    # It imports numpy, which must wait for `machine.use_one_thread`.
+    from etconform.harness.verdict.raw import RawTensor
+
     if isinstance(value, RawTensor):
         data.write_bytes(value.data)
         shape, order = (str(list(x)).replace(" ", "") for x in (value.shape, value.dim_order))
@@ -74,6 +76,8 @@ def _line(value: Any, data: Path) -> str:
 
 
 def _value(line: str, folder: Path) -> Any:
+    from etconform.harness.verdict.raw import RawTensor
+
     kind, *words = line.split()
     if kind == "tensor":
         dtype, shape, order, file = words

@@ -37,7 +37,7 @@ class _Answers:
 
 
 def cut_programs(
-    model: Model, judged: Sequence[InputSet], flow: Flow, folder: Path
+    model: Model, judged: Sequence[InputSet], flow: Flow, folder: Path, announce: reference.Announce
 ) -> Iterator[CutProgram]:
     """With every cut. Then, if asked for, two that between them fuse each layer with the next."""
     tracker = Tracker.aside()
@@ -54,11 +54,14 @@ def cut_programs(
             for name, network in networks.items()
         }
         with tracker.stage(Stage.REFERENCE):
-            answers = list(_answers(model, networks, severed, judged, flow))
+            answers = list(_answers(model, networks, severed, judged, flow, announce))
         methods = []
         for name, network in networks.items():
             own = [one for one in answers if one.call.method == name]
-            pieces = [_piece(s, own, _for_copies(flow, model), folder) for s in severed[name]]
+            pieces = []
+            for number, part in enumerate(severed[name], 1):
+                announce(f"piece {number} of {len(severed[name])}")
+                pieces.append(_piece(part, own, _for_copies(flow, model), folder))
             methods.append(_cut_method(name, network, pieces))
         yield CutProgram(methods, [call.name for call in judged])
 
@@ -105,9 +108,11 @@ def _answers(
     severed: Mapping[str, Sequence[Severed]],
     judged: Sequence[InputSet],
     flow: Flow,
+    announce: reference.Announce,
 ) -> Iterator[_Answers]:
     state: dict[Any, torch.Tensor] = {}
     for call in judged:
+        announce(call.name)
         network, method = networks[call.method], model.exported[call.method]
         ends: dict[Node, list[Node]] = {n: [] for s in severed[call.method] for n in s.gives}
         ends |= {c.node: [c.dequantize] for c in network.cuts if c.dequantize and c.node in ends}

@@ -20,6 +20,7 @@ from etconform.harness.result import Outcome, Result
 from etconform.harness.segments import cuts
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import InputSet, Origin
+from etconform.harness.stages.reference import Announce
 from etconform.harness.verdict.precision import FLOAT32
 
 # A fault in one layer is often a hundredth of its size by the time that it reaches the output.
@@ -37,6 +38,8 @@ class Cutter:
         self._model, self._programs = model, dict[tuple[str, ...], _Remembered]()
         self._out_of_sight = bool(flow.export and model.partitioners is None)
         self._exports = True
+        # Is told what is being made, for the progress bar.
+        self.announce: Announce = lambda step: None
         if not model.exported and any(_is_wide(model, flow, name) for name in prepared.methods):
             try:
                 self._model = prepare.traced(model, Tracker.aside())
@@ -71,8 +74,8 @@ class Cutter:
         return None
 
     def _cut(self, judged: Sequence[InputSet]) -> "_Remembered":
-        programs = _Remembered(cut_programs(self._model, judged, self._flow, self._folder))
-        return self._programs.setdefault(tuple(call.name for call in judged), programs)
+        made = cut_programs(self._model, judged, self._flow, self._folder, lambda step: self.announce(step))
+        return self._programs.setdefault(tuple(call.name for call in judged), _Remembered(made))
 
     @functools.cached_property
     def _ours(self) -> Prepared:

@@ -11,9 +11,8 @@ from executorch.exir import schema
 from executorch.exir.tensor import get_scalar_type
 
 from etconform.harness.errors import BadCase
-from etconform.harness.executor import PythonRuntime
+from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
-from etconform.harness.flow import Flow
 from etconform.harness.pipeline import fitting_data
 from etconform.harness.pipeline.prepare import Model
 from etconform.harness.pipeline.tracker import Tracker
@@ -40,7 +39,7 @@ def fitted(prepared: Prepared, tracker: Tracker) -> Prepared:
 
 
 @contextlib.contextmanager
-def explaining(settings: Settings, model: Model, flow: Flow, tracker: Tracker) -> Iterator[None]:
+def explaining(settings: Settings, model: Model, executor: Executor | None, tracker: Tracker) -> Iterator[None]:
     """Around the run. These misfits are too unsure to refuse a program that works."""
     path, data_files, result = settings.pte, settings.ptd, tracker.result
     try:
@@ -48,7 +47,7 @@ def explaining(settings: Settings, model: Model, flow: Flow, tracker: Tracker) -
     except Failure as failure:
         if path and failure.outcome == Outcome.PTE_LOAD_FAIL:
             with tracker.stage(Stage.BUILD):
-                _check_backends(path, flow, result.partitions)
+                _check_backends(path, executor, result.partitions)
         raise
     if not path or not result.failing_sets:
         return
@@ -115,12 +114,9 @@ def _holds(own: Any, dtype: torch.dtype, shape: Sequence[int]) -> bool:
     return len(own.sizes) == len(shape) and all(map(int.__le__, shape, own.sizes))
 
 
-def _check_backends(path: Path, flow: Flow, backends: Sequence[str]) -> None:
+def _check_backends(path: Path, executor: Executor | None, backends: Sequence[str]) -> None:
     for backend in backends:
-        runtime = flow.executor
-        if isinstance(runtime, PythonRuntime) and (
-            why := replace(runtime, needs=backend).why_not()
-        ):
+        if executor and (why := executor.why_not_delegate(backend)):
             raise BadCase(f"{path} cannot run here: {why}\nName a flow that can run it, with -l.")
 
 

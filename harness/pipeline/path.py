@@ -83,12 +83,13 @@ def _lower(
 
     def second_half(executor: Executor | None, tracker: Tracker) -> None:
         result = tracker.result
-        with fitting.explaining(settings, model, flow, tracker):
+        with fitting.explaining(settings, model, executor, tracker):
             outputs = execute(prepared, executor, tracker)
         if result.model:
             measuring.note_errors(result.model, model, outputs)
         if case.whole_model:
             measuring.note_cost(prepared, executor, tracker)
+        cutter.announce = functools.partial(tracker.announce, stage=Stage.SEGMENTS)
         network = cutter.around_failure(result) or cutter.network(executor)
         cut = replace(prepared, network=network)
         segment_verdict.sharpen(cut, outputs, executor, settings, tracker)

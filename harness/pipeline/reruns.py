@@ -107,6 +107,8 @@ class _Reruns:
             # A kernel may round otherwise at another address, so compare like with like.
             clean = run(0, 0)
             if isinstance(failure := clean.get(""), Failure):
+                if result.result.failed:
+                    return None
                 message = f"its memory could not be checked: {failure}"
                 raise Failure(Outcome.SKIPPED, Stage.LOAD, failure.blame, message, "not checked")
             if difference := self._difference(clean, run(0, 0)):

@@ -6,6 +6,7 @@ import signal
 import time
 import traceback
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from etconform.harness import machine, signature
@@ -77,10 +78,10 @@ class Tracker:
             times = self.result.times
             times[stage] = round(times.get(stage, 0.0) + time.perf_counter() - started, 6)
 
-    def announce(self, input_set: str) -> None:
+    def announce(self, input_set: str, stage: Stage | None = None) -> None:
         """Within a stage. Only a whole model's calls are slow enough to be worth a message."""
         if self.result.model:
-            self.progress(self.result, input_set)
+            self.progress(replace(self.result, stage=stage or self.result.stage), input_set)
 
     def failure(self, outcome: Outcome, stage: Stage, message: str, mark: str) -> Failure:
         """With a first guess at the blame. A better one needs a caller that outlives a crash."""

@@ -31,6 +31,8 @@ def to_executorch(edge: Any, flow: Flow) -> Any:
     if _needs_shared_state(graphs):
         settings["memory_planning_pass"] = MemoryPlanningPass(share_mutable_buffers=True)
     if any(map(_has_quantized_embedding, graphs.values())):
+        import executorch.kernels.quantized  # noqa: F401
+
         settings["do_quant_fusion_and_const_prop"] = True
     return edge.to_executorch(*[ExecutorchBackendConfig(**settings)] if settings else [])
 

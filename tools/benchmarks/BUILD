@@ -16,10 +16,26 @@ py_benchmark(
     sample = ["--every=97"],
     sample_tags = ["manual"],
     deps = [
+        "//suites/transformers",
         "//harness",
         "//tools/cli:app",
         "//tools/driver:catalog",
         "//tools/driver:execution",
+    ],
+)
+
+py_benchmark(
+    name = "processors",
+    deps = [
+        "//harness",
+        "//tools/cli:app",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "@etconform_arm64//:overlay",
+    ],
+    data = [
+        "//tools/example_runner",
+        "//tools/example_runner:build_inputs",
     ],
 )
 

@@ -265,3 +265,8 @@ def test_a_stopped_run_leaves_whole_reports_and_no_orphan(tmp_path, stop):
         assert b"cut short" in output and b"Traceback" not in output
         rows = csv.DictReader((tmp_path / "r.csv").read_text().splitlines())
         assert [row["Result"] for row in rows] == ["Pass", "Fail"]
+
+
+def test_the_command_imports_no_numpy_before_it_limits_threads():
+    code = "import sys, etconform.tools.cli.app; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

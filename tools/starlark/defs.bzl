@@ -43,7 +43,7 @@ def py_command(name, main, deps):
         visibility = ["//visibility:public"],
     )
 
-def py_benchmark(name, deps, sample = None, sample_tags = []):
+def py_benchmark(name, deps, sample = None, sample_tags = [], data = []):
     """A measuring program for `bazel run`. One that can fail is a test too, and has a sample.
 
     Args:
@@ -51,8 +51,10 @@ def py_benchmark(name, deps, sample = None, sample_tags = []):
       deps: the targets of the modules that it imports.
       sample: flags that make it short, as `<name>_sample`.
       sample_tags: further tags of the sample. `manual` keeps it out of `//...`.
+      data: files that it reads.
     """
     common = dict(
+        data = data,
         srcs = [name + ".py"],
         main = name + ".py",
         deps = deps + [

@@ -1,0 +1,43 @@
+"""Measures the CPU time that another processor, --threads or --memory_check adds to a case."""
+
+import argparse
+import resource
+
+from etconform.harness.plan import RunOptions
+from etconform.harness.running import runner
+from etconform.harness.settings import Settings
+from etconform.tools.cli import app
+from etconform.tools.driver import catalog, execution
+
+_VARIANTS = {
+    "native alone": RunOptions(),
+    "and cortex-a76": RunOptions(processors=["native", "cortex-a76"]),
+    "and arm-max": RunOptions(processors=["native", "arm-max"]),
+    "and x86-sse4": RunOptions(processors=["native", "x86-sse4"]),
+    "--threads 4": RunOptions(threads=[4]),
+    "--memory_check": RunOptions(memory_check=True),
+}
+
+
+def _seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--every", type=int, default=20, help="take one case in this many")
+    named_cases = catalog.named_cases("operators")[:: parser.parse_args().every]
+    flow, seconds = catalog.Flows().by_name["xnnpack"], list[float]()
+    for name, options in _VARIANTS.items():
+        ready, settings = catalog.executing(flow, options), options.placing(Settings())
+        before = _seconds_of_children()
+        results = list(runner.run(named_cases, ready, settings))
+        seconds.append((_seconds_of_children() - before) / len(named_cases))
+        added = f"{seconds[-1] - seconds[0]:+.3f} s, {seconds[-1] / seconds[0]:.2f} times"
+        print(f"{name:16}{len(results):5} results  {seconds[-1]:.3f} s a case ({added})", flush=True)
+    return execution.AS_EXPECTED
+
+
+if __name__ == "__main__":
+    app.exit_with(main)
