@@ -198,6 +198,7 @@ py_module(
         "//harness:settings",
         "//harness/segments:cuts",
         "//harness/stages:build",
+        "//harness/stages:reference",
         "//harness/verdict:precision",
     ],
 )

@@ -74,7 +74,9 @@ class Cutter:
         return None
 
     def _cut(self, judged: Sequence[InputSet]) -> "_Remembered":
-        made = cut_programs(self._model, judged, self._flow, self._folder, lambda step: self.announce(step))
+        made = cut_programs(
+            self._model, judged, self._flow, self._folder, lambda step: self.announce(step)
+        )
         return self._programs.setdefault(tuple(call.name for call in judged), _Remembered(made))
 
     @functools.cached_property

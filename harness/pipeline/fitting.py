@@ -39,7 +39,9 @@ def fitted(prepared: Prepared, tracker: Tracker) -> Prepared:
 
 
 @contextlib.contextmanager
-def explaining(settings: Settings, model: Model, executor: Executor | None, tracker: Tracker) -> Iterator[None]:
+def explaining(
+    settings: Settings, model: Model, executor: Executor | None, tracker: Tracker
+) -> Iterator[None]:
     """Around the run. These misfits are too unsure to refuse a program that works."""
     path, data_files, result = settings.pte, settings.ptd, tracker.result
     try:

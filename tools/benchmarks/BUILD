@@ -16,8 +16,8 @@ py_benchmark(
     sample = ["--every=97"],
     sample_tags = ["manual"],
     deps = [
-        "//suites/transformers",
         "//harness",
+        "//suites/transformers",
         "//tools/cli:app",
         "//tools/driver:catalog",
         "//tools/driver:execution",
@@ -26,16 +26,16 @@ py_benchmark(
 
 py_benchmark(
     name = "processors",
+    data = [
+        "//tools/example_runner",
+        "//tools/example_runner:build_inputs",
+    ],
     deps = [
         "//harness",
         "//tools/cli:app",
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "@etconform_arm64//:overlay",
-    ],
-    data = [
-        "//tools/example_runner",
-        "//tools/example_runner:build_inputs",
     ],
 )
 

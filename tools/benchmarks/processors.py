@@ -35,7 +35,9 @@ def main() -> int:
         results = list(runner.run(named_cases, ready, settings))
         seconds.append((_seconds_of_children() - before) / len(named_cases))
         added = f"{seconds[-1] - seconds[0]:+.3f} s, {seconds[-1] / seconds[0]:.2f} times"
-        print(f"{name:16}{len(results):5} results  {seconds[-1]:.3f} s a case ({added})", flush=True)
+        print(
+            f"{name:16}{len(results):5} results  {seconds[-1]:.3f} s a case ({added})", flush=True
+        )
     return execution.AS_EXPECTED
 
 

@@ -219,7 +219,8 @@ py_unit_test(
         "//tools/example_runner",
         "//tools/example_runner:build_inputs",
     ],
-    deps = ["//harness/processors:toolchain", 
+    deps = [
+        "//harness",
         "//tools/api",
         "//tools/cli:__main__",
         "//tools/cli:app",

@@ -138,11 +138,8 @@ py_module(
 py_module(
     name = "processors",
     deps = [
-        "//harness:cpu",
-        "//harness:errors",
-        "//harness/processors:known",
-        "//harness/processors:placing",
-        "//reporting:report",
+        "//harness",
+        "//reporting",
         "//tools/driver:execution",
     ],
 )
