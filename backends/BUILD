@@ -13,3 +13,11 @@ py_unit_test(
         "//harness",
     ],
 )
+
+py_unit_test(
+    name = "faults_test",
+    deps = [
+        "//harness",
+        "//tools/driver",
+    ],
+)

@@ -4,6 +4,7 @@ import os
 
 __version__ = "1.0.0"
 __all__ = ["Flow", "Outcome", "Result", "UsageError", "assert_conforms", "check"]
+__all__ += ["guard", "keep_in_float", "keep_out"]
 
 # A wheel holds the packages inside this folder. In a checkout, and in Bazel's runfiles, they
 # stand beside it.
@@ -20,12 +21,13 @@ if TYPE_CHECKING:
         assert_conforms,
         check,
     )
+    from etconform.tools.api.guarding import guard, keep_in_float, keep_out
 else:
 
     def __getattr__(name: str) -> object:
         """Imports the API on first use: every pytest run imports this package, for its plugin."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from etconform.tools.api import checking
+        from etconform.tools.api import checking, guarding
 
-        return getattr(checking, name)
+        return getattr(guarding if name in guarding.__all__ else checking, name)

@@ -50,7 +50,8 @@ class NamedCase:
 
     A `packable` case may share a program with others. A `whole_model` is given more time and
     memory, and is measured. `input_files` replace its calls of `forward`, and `random_inputs`
-    more are then drawn like the first of them. `then` measures it further, once it is judged.
+    more are then drawn like the first of them. `change` is given the built case, and gives another.
+    `then` measures it further, once it is judged.
     """
 
     base_name: str
@@ -62,6 +63,7 @@ class NamedCase:
     input_files: Sequence[Path] = ()
     random_inputs: int = 0
     then: Callable[..., None] | None = None
+    change: Callable[[Any], Any] | None = None
 
     @property
     def id(self) -> str:

@@ -14,6 +14,9 @@ from etconform.harness.executor import Executor, PythonRuntime, why_not
 from etconform.harness.shortcut import Shortcut
 from etconform.harness.verdict.precision import NATIVE, Precision, WiderBound
 
+# Takes nodes and a backend's id, and gives for each the reason to keep it out, or "".
+Choice = Callable[[Sequence[Any], str | None], Sequence[str]]
+
 
 @dataclass(frozen=True)
 class Missing:
@@ -21,6 +24,16 @@ class Missing:
 
     reason: str
     cure: str
+
+
+@dataclass(frozen=True)
+class _Either:
+    first: Choice
+    second: Choice
+
+    def __call__(self, ops: Sequence[Any], delegate: str | None) -> list[str]:
+        both = zip(self.first(ops, delegate), self.second(ops, delegate), strict=True)
+        return [a or b for a, b in both]
 
 
 def _no_options() -> Mapping[str, Any]:
@@ -58,6 +71,9 @@ class Flow:
         baselines: The folder of its baselines. The default is `baselines`, beside its file.
         export: Replaces the stages from `export` on: takes the module and its inputs, and gives
             either manager, a program's bytes, or the path of a `.pte` file.
+        faults: The folders of its catalogues. The default is `faults`, beside its file. That of the
+            portable kernels is added.
+        keep_out: Internal. Chooses nodes that no partitioner may take.
     """
 
     name: str
@@ -82,6 +98,8 @@ class Flow:
     suite: str | None = None
     quantize_eager: Callable[[Any, Sequence[Any]], Any] | None = None
     export: Callable[[Any, tuple[Any, ...]], Any] | None = None
+    faults: Sequence[Path] = ()
+    keep_out: Choice | None = None
 
     @property
     def delegates(self) -> bool:
@@ -107,7 +125,12 @@ class Flow:
         return replace(self, executor=change(self.executor), cases=cases)
 
     def without_delegates(self) -> "Flow":
-        return replace(self, partitioners=None, lower=None, export=None, partitions=None)
+        bare: dict[str, Any] = dict.fromkeys(("partitioners", "lower", "export", "partitions"))
+        return replace(self, **bare, keep_out=None)
+
+    def keeping_out(self, choice: Choice) -> "Flow":
+        """These nodes, beside any that it keeps out already."""
+        return replace(self, keep_out=_Either(self.keep_out, choice) if self.keep_out else choice)
 
     def why_only_lowers(self) -> str | None:
         return why_not(self.executor)

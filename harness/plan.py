@@ -21,6 +21,7 @@ class RunOptions:
         timeout: Seconds, if given. `Settings` has the limits that are in force.
         memory_limit: GiB, if given.
         threads: The counts, if any were asked for.
+        guard: The known faults to avoid, if any: "ordinary" or "extremes".
     """
 
     seed: int = 0
@@ -38,6 +39,8 @@ class RunOptions:
     processors: Sequence[str] = (NATIVE,)
     threads: Sequence[int] = ()
     memory_check: bool = False
+    guard: str | None = None
+    explain: bool = True
 
     @property
     def cpus(self) -> tuple[Cpu, ...]:

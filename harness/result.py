@@ -239,7 +239,8 @@ class Result:
 
     `figure` says by how much one of the flow's own bounds was missed. `internal_error` is the
     traceback of an exception inside etconform. `elsewhere` has the outcome in each column, where
-    `etconform.check` ran several and gives one.
+    `etconform.check` ran several and gives one. A failure with no `faults` is unexplained, and
+    `fault_notes` says of each what it is and how to avoid it.
     """
 
     case: str
@@ -284,6 +285,10 @@ class Result:
     platform: str | None = None
     features: list[str] = field(default_factory=list)
     elsewhere: dict[str, str] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+    faults_sought: bool = False
+    fault_notes: dict[str, str] = field(default_factory=dict)
+    undelegated_places: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def cpu(self) -> Cpu:
@@ -332,9 +337,18 @@ class Result:
         return self.result.passed and bool(doubt or any(output.weak for output in self.outputs))
 
     @property
+    def is_wrong_only_in_segments(self) -> bool:
+        outputs_are_right = all((output.budget_used or 0) <= 1 for output in self.outputs)
+        return bool(self.segments and self.segments.wrong) and outputs_are_right
+
+    @property
     def has_no_delegate(self) -> bool:
         """Whether its program is known to have none."""
         return bool(self.undelegated_ops) and not self.partitions
+
+    @property
+    def unexplained(self) -> bool:
+        return self.result.failed and not self.broken and not self.faults
 
     @property
     def unexpected(self) -> bool:

@@ -1,7 +1,7 @@
 """A run's settings: one frozen value, passed down."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from etconform.harness.cpu import DEFAULT, Cpu
@@ -18,6 +18,7 @@ class Settings:
         start_method: How workers start: "fork", or "spawn" where forking is unsafe.
         pack: The most samples in one program.
         blame: Whether to ask the layers beneath a failure whose fault it is.
+        explain: Whether to put it down to known faults, once it has its blame.
         artifact_dir: The replay bundle that programs are stored in.
         summarize: Whether each case is a user's own model, whose figures and warnings are wanted.
         min_sqnr: With `summarize`, a bound on every call, in place of the flow's own.
@@ -47,3 +48,9 @@ class Settings:
     cpus: tuple[Cpu, ...] = (DEFAULT,)
     repeat: bool = False
     memory_check: bool = False
+    explain: bool = True
+
+    def for_trials(self) -> "Settings":
+        """Of a case that is run again only to see whether it passes."""
+        quiet = replace(self, artifact_dir=None, summarize=False, min_sqnr=None)
+        return replace(quiet, blame=False, explain=False, pack=1)

@@ -23,6 +23,7 @@ MAY_USE = {
 LAYERS = [
     "harness harness.verdict.expected harness.verdict.precision harness.verdict.raw",
     "harness.authoring",
+    "harness.faults",
     "harness.verdict",
     "harness.baselines",
     "harness.executors",
@@ -34,7 +35,9 @@ LAYERS = [
     "harness.segments",
     "harness.pipeline",
     "harness.running",
+    "harness.repair",
     "harness.reducer",
+    "harness.triage",
     "harness.fuzzer",
     "reporting",
     "reporting.results",

@@ -5,12 +5,14 @@ import importlib.util
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import BadCase
 from etconform.harness.flow import Flow
+
+_FUNCTION = FunctionType | BuiltinFunctionType
 
 
 class BadCaseFile(BadCase):
@@ -69,11 +71,10 @@ class CaseFile:
         import torch
 
         model = self._call("model")
-        if not isinstance(model, torch.nn.Module | torch.export.ExportedProgram):
+        if not isinstance(model, torch.nn.Module | torch.export.ExportedProgram | _FUNCTION):
             raise BadCaseFile(f"model() in {self.path} must return a Module, not {_kind(model)}")
         calls, kwargs = self._calls(), self._optional("kwargs") or {}
-        is_program = isinstance(model, torch.export.ExportedProgram)
-        example: Any = is_program and model.example_inputs
+        example: Any = isinstance(model, torch.export.ExportedProgram) and model.example_inputs
         if hasattr(import_file(self.path), "inputs") or not (calls or example):
             inputs = self._tuple("inputs()", self._call("inputs"))
         elif calls:

@@ -7,7 +7,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 
 from etconform.harness.baselines.braces import contract, expand
@@ -16,13 +16,14 @@ from etconform.harness.errors import UsageError
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
 
-# Format 2 adds figures, format 3 cases beyond the tier, and format 4 the processor. The lowest that
-# will do is written.
-FORMAT = 4
+# Format 2 adds figures, format 3 cases beyond the tier, format 4 the processor, and format 5
+# faults. The lowest that will do is written.
+FORMAT = 5
 TITLE = "# An etconform baseline. Rewrite it with --update_baseline."
 _MOST_BYTES = 64 * 2**20
 _MOST_CASES = 1_000_000
 _SEPARATOR = " | "
+_FAULTS, _NO_FAULTS = "faults:", "none"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Finding:
 class Entry:
     """One allowed outcome of a case. `optional_sets` may fail or not.
 
-    The `figure` of a missed bound is there for the reader, and is not gated.
+    The `figure` of a missed bound is there for the reader, and is not gated. A failure that had
+    `faults` must still have some. They are None where none were sought.
     """
 
     finding: Finding
@@ -68,6 +70,7 @@ class Entry:
     optional_sets: frozenset[str] = frozenset()
     undelegated: tuple[tuple[str, int], ...] = ()
     figure: str = field(default="", compare=False)
+    faults: tuple[str, ...] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, result: Result, delegates: bool) -> "Entry":
@@ -79,9 +82,12 @@ class Entry:
             for name, outcome in result.failing_sets.items()
         )
         undelegated = tuple(sorted(result.undelegated_ops.items())) if delegates else ()
-        return cls(finding, sets, undelegated=undelegated, figure=result.figure)
+        faults = tuple(result.faults) if result.faults_sought else None
+        return cls(finding, sets, undelegated=undelegated, figure=result.figure, faults=faults)
 
     def same_finding(self, seen: "Entry") -> bool:
+        if self.faults and seen.faults == ():
+            return False
         return self.finding == seen.finding and seen.sets - self.optional_sets == self.sets
 
     def allows(self, seen: "Entry") -> bool:
@@ -94,7 +100,8 @@ class Entry:
         return [f"{key}: {' '.join(values)}" for key, values in parts.items() if values]
 
     def __str__(self) -> str:
-        return _SEPARATOR.join([str(self.finding), *self.details()])
+        faults = [f"{_FAULTS} {' '.join(self.faults)}"] if self.faults else []
+        return _SEPARATOR.join([str(self.finding), *self.details(), *faults])
 
 
 # What is expected of a case that a baseline does not list.
@@ -135,32 +142,51 @@ def render(baseline: Baseline) -> str:
         del header["processor"]
     else:
         header["format"] = 4
-    lines = [TITLE, *(f"{key}: {value}" for key, value in header.items())]
-    by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)
+    sections: dict[tuple[str, ...], list[tuple[str, Entry]]] = defaultdict(list)
     for case, entries in baseline.entries.items():
         for entry in entries:
-            heading = -entry.finding.outcome, str(entry.finding)
-            by_heading[heading].setdefault(tuple(entry.details()), []).append(case)
+            sections[entry.faults or ()].append((case, entry))
+    rest = sections.pop((), [])
+    if sections:
+        header["format"] = 5
+    lines = [TITLE, *(f"{key}: {value}" for key, value in header.items())]
+    if sections:
+        lines += _headings([own for own in rest if own[1].finding.outcome.failed])
+        rest = [own for own in rest if not own[1].finding.outcome.failed]
+        for faults, listed in sorted(sections.items()):
+            lines += ["", f"{_FAULTS} {' '.join(faults)}", *_headings(listed)[1:]]
+        lines += ["", f"{_FAULTS} {_NO_FAULTS}"] * bool(rest)
+    return "\n".join([*lines, *_headings(rest)]) + "\n"
+
+
+def _headings(listed: list[tuple[str, Entry]]) -> list[str]:
+    by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)
+    for case, entry in listed:
+        heading = -entry.finding.outcome, str(entry.finding)
+        by_heading[heading].setdefault(tuple(entry.details()), []).append(case)
+    lines = []
     for (_, title), by_details in sorted(by_heading.items()):
         rows = ([ids, *details] for details, cases in by_details.items() for ids in contract(cases))
         lines += ["", title, *sorted("  " + _SEPARATOR.join(row) for row in rows)]
-    return "\n".join(lines) + "\n"
+    return lines
 
 
 def read(path: Path) -> Baseline:
     header = {"processor": NATIVE}
     entries: dict[str, tuple[Entry, ...]] = {}
-    finding = None
+    finding, faults = None, None
     for number, line in enumerate(map(str.strip, lines_of(path)), start=1):
         if not line or line.startswith("#"):
             continue
         try:
             if found := heading(line):
                 finding = found
+            elif line.startswith(_FAULTS):
+                faults = tuple(name for name in line.split()[1:] if name != _NO_FAULTS) or None
             elif finding:
                 ids, entry = _entry(line, finding)
                 for case in expand(ids):
-                    entries[case] = (*entries.get(case, ()), entry)
+                    entries[case] = (*entries.get(case, ()), replace(entry, faults=faults))
                 if len(entries) > _MOST_CASES:
                     raise ValueError(f"it lists more than {_MOST_CASES} cases")
             else:

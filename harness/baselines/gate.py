@@ -5,7 +5,7 @@ import fcntl
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,7 +60,9 @@ class Gate:
         self._nearest = min(usable or self._files, key=self._distance, default=None)
         self._entries: dict[str, tuple[Entry, ...]] = {}
         if self._base and self._nearest:
-            self._entries = {**self._base.entries, **self._files[self._nearest].entries}
+            for file in (self._base, self._files[self._nearest]):
+                is_ours = file.environment == self._environment
+                self._entries |= file.entries if is_ours else _without_faults(file.entries)
 
     @property
     def tier(self) -> Tier:
@@ -168,6 +170,11 @@ class Gate:
                 allowed = _widened(allowed, seen) if widen and case in entries else (seen,)
             elif len(allowed) == 1 and allowed[0].sets == seen.sets:
                 allowed = (replace(allowed[0], finding=seen.finding, figure=seen.figure),)
+            if seen.faults is not None:
+                allowed = tuple(
+                    replace(entry, faults=seen.faults) if entry.finding.outcome.failed else entry
+                    for entry in allowed
+                )
             entries[case] = allowed
         tier, begun = self._tiers_with(entries, tiers)
         beyond = {case for case in entries if tier is None or tiers[case] > tier}
@@ -230,6 +237,11 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def _without_faults(entries: Mapping[str, tuple[Entry, ...]]) -> dict[str, tuple[Entry, ...]]:
+    """An experiment made in another environment promises nothing in this one."""
+    return {case: tuple(replace(e, faults=None) for e in own) for case, own in entries.items()}
 
 
 def _status(seen: Entry, allowed: Sequence[Entry]) -> GateStatus:

@@ -65,6 +65,9 @@ def _judged(
     elif is_new():
         again = jobs.result(named_case, flow, settings)
         result.blame = again.blame or result.blame
+        result.faults, result.fault_notes = again.faults, again.fault_notes
+        if result.faults:
+            result.standing = GateStatus.AS_EXPECTED
     return result
 
 

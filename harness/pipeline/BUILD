@@ -249,7 +249,9 @@ py_module(
     deps = [
         ":tracker",
         "//harness:failure",
+        "//harness:flow",
         "//harness:result",
+        "//harness/faults:masking",
         "//harness/stages:build",
         "//harness/stages:export",
         "//harness/stages:given_model",
@@ -378,5 +380,21 @@ py_module(
         "//harness:signature",
         "//harness/processors:placing",
         "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "experiments",
+    deps = [
+        ":prepare",
+        ":tracker",
+        "//harness:case",
+        "//harness:flow",
+        "//harness:settings",
+        "//harness/faults:catalogue",
+        "//harness/faults:choices",
+        "//harness/faults:fault",
+        "//harness/faults:op",
+        "//harness/stages:build",
     ],
 )

@@ -53,8 +53,15 @@ def note_errors(stats: ModelStats, model: Model, outputs: Mapping[str, Sequence[
 
 def note_cost(prepared: Prepared, executor: Executor | None, tracker: Tracker) -> None:
     """Time and memory are measured on ExecuTorch's own runtime alone, once the model has passed."""
+    if tracker.result.result.passed:
+        note_cost_even_if_wrong(prepared, executor, tracker)
+
+
+def note_cost_even_if_wrong(
+    prepared: Prepared, executor: Executor | None, tracker: Tracker
+) -> None:
     assert tracker.result.model
-    if isinstance(executor, PythonRuntime) and tracker.result.result.passed:
+    if isinstance(executor, PythonRuntime):
         tracker.progress(replace(tracker.result, stage=Stage.RUN), None)
         clock = Tracker(replace(tracker.result, times={}), True)
         _repeat(tracker.result.model, prepared, executor, clock)

@@ -1,10 +1,12 @@
 """A flow's `export`, in the place of the stages from `export` to `serialize`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from etconform.harness.failure import Failure
+from etconform.harness.faults import masking
+from etconform.harness.flow import Flow
 from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Blame, Outcome, Stage
 from etconform.harness.stages import export, given_model, own_export
@@ -28,9 +30,10 @@ class Made:
     quantizes: bool = False
 
 
-def run(built: BuiltCase, function: Callable[..., Any], tracker: Tracker) -> Made:
-    with tracker.stage(Stage.LOWER):
-        edge, source = own_export.run(function, built.module, built.examples[built.main_method])
+def run(built: BuiltCase, flow: Flow, tracker: Tracker) -> Made:
+    assert flow.export
+    with tracker.stage(Stage.LOWER), masking.applied(flow.keep_out):
+        edge, source = own_export.run(flow.export, built.module, built.examples[built.main_method])
     if not source.programs:
         return Made(edge)
     exported = {}

@@ -89,6 +89,7 @@ def built(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) -> 
         made = build.build(case, settings.seed)
         if case.input_files:
             made = given_inputs.in_place_of_own(made, case.input_files, case.random_inputs)
+        made = case.change(made) if case.change else made
         tracker.result.elements = made.elements
     if carrying.repeats_a_tensor(made):
         with tracker.stage(Stage.REFERENCE):
@@ -113,7 +114,7 @@ def graphed(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) ->
     """With its graphs, and with their answers if they are quantized."""
     if not flow.export or flow.quantizes:
         return quantized(traced(model, tracker), flow, tracker, budgets)
-    made = own_pipeline.run(model.built, flow.export, tracker)
+    made = own_pipeline.run(model.built, flow, tracker)
     if model.is_quantized and not made.exported:
         model = quantized(traced(model, tracker), flow, tracker, budgets)
     model = replace(model, edge=made.edge, exported=made.exported, partitioners=made.partitioners)

@@ -30,4 +30,5 @@ def noted_in(result: Result) -> Iterator[None]:
             stack.callback(setattr, helper, name, getattr(helper, name))
             setattr(helper, name, listening(getattr(helper, name)))
         yield
-    result.undelegated_reasons = {op: reasons[op] for op in result.undelegated_ops if op in reasons}
+    heard = {op: reasons[op] for op in result.undelegated_ops if op in reasons}
+    result.undelegated_reasons = heard | result.undelegated_reasons

@@ -40,7 +40,7 @@ def assess(
         return prepared
     assert result.model
     by_call = [
-        (call, _quantization_snrs(model.eager[call.name], model.expected[call.name]))
+        (call, quantization_snrs(model.eager[call.name], model.expected[call.name]))
         for call in model.built.input_sets
     ]
     call, snrs = min(by_call, key=lambda pair: _least(pair[1], math.inf))
@@ -77,7 +77,7 @@ def _least(snrs: Iterable[float | None], default: Any) -> Any:
     return min((snr for snr in snrs if snr is not None), default=default)
 
 
-def _quantization_snrs(
+def quantization_snrs(
     eager: Sequence[Expected], quantized: Sequence[Expected]
 ) -> list[float | None]:
     """Of each output. An index says nothing of noise, so integers count only if all are."""

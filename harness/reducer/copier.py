@@ -26,6 +26,7 @@ class Copier:
         return f"{self._spelt(function)}({', '.join(arguments)})"
 
     def _spelt(self, value: Any) -> str:
+        value = _uncached(value)
         if isinstance(value, functools.partial):
             return f"lambda: {self.call(value)}"
         if inspect.isfunction(value) and value.__name__ == "<lambda>":
@@ -40,6 +41,7 @@ class Copier:
         return repr(value)
 
     def _define(self, name: str, value: Any) -> None:
+        value = _uncached(value)
         if name in self._values and self._values[name] is value:
             return
         if name in self._values or name in ("model", "Model", "inputs", "main", "aten"):
@@ -72,12 +74,20 @@ class Copier:
         return ast.unparse(tree)
 
 
+def _uncached(value: Any) -> Any:
+    """Its source has the decorator."""
+    return value.__wrapped__ if hasattr(value, "cache_info") else value
+
+
 def _tree(function: Any) -> ast.AST:
     code = function.__code__
     nodes = ast.walk(ast.parse("".join(linecache.getlines(code.co_filename))))
     kind = ast.Lambda if function.__name__ == "<lambda>" else ast.FunctionDef
     found = [
-        node for node in nodes if isinstance(node, kind) and node.lineno == code.co_firstlineno
+        node
+        for node in nodes
+        if isinstance(node, kind)
+        and code.co_firstlineno in (n.lineno for n in [node, *getattr(node, "decorator_list", ())])
     ]
     if len(found) != 1 or code.co_freevars:
         raise CannotCopy(f"the flow's {function.__name__} has no source of its own")

@@ -50,6 +50,7 @@ def _main(editable: EditableGraph, result: Result, flow: Flow) -> str:
     imports: list[str] = []
     shapes = ", dynamic_shapes=dynamic_shapes()" if editable.dynamic else ""
     body = [
+        *_preparing(flow, copier),
         f"calls = [inputs(){', *more_inputs()' if editable.calls[1:] else ''}]",
         "reference = model()",
         f"program = torch.export.export(model(), inputs(){shapes})",
@@ -91,6 +92,13 @@ def _main(editable: EditableGraph, result: Result, flow: Flow) -> str:
     return "\n\n\n".join(
         [*copier.blocks.values(), main, 'if __name__ == "__main__":\n    main()\n']
     )
+
+
+def _preparing(flow: Flow, copier: Copier) -> list[str]:
+    """What the flow does to its process may be the very cause."""
+    if flow.keep_out:
+        raise CannotCopy("the guard is etconform's")
+    return [] if flow.prepare is Flow.prepare else [copier.call(flow.prepare)]
 
 
 def _quantizing(flow: Flow, copier: Copier, imports: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 What is tried is the very file that would be handed over, through the ordinary pipeline.
 """
 
+import contextlib
 import itertools
 import tempfile
 import time
@@ -14,12 +15,15 @@ import torch
 
 from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.case import NamedCase
+from etconform.harness.faults import names
+from etconform.harness.faults.choices import Operators
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline import prepare
 from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.reducer import shrinks
 from etconform.harness.reducer.case_source import CaseSource, render
 from etconform.harness.reducer.editable_graph import EditableGraph, capture
+from etconform.harness.repair.trials import Trials, is_rid_of
 from etconform.harness.result import Blame, Result
 from etconform.harness.running import jobs
 from etconform.harness.settings import Settings
@@ -55,6 +59,8 @@ class Search:
         self._settings = replace(settings, blame=False)
         self._deadline = time.monotonic() + seconds
         self._seen: set[bytes] = set()
+        self._trials = Trials(flow, settings, on_try)
+        self._culprits: tuple[str, ...] = ()
 
     @property
     def out_of_time(self) -> bool:
@@ -84,6 +90,10 @@ class Search:
         if not self._fails_alike(result):
             detail = result.error.partition("\n")[0]
             raise Irreducible(f"its exported graph gives {result.result.name} instead. {detail}")
+        if self._failure.blame == Blame.BACKEND and editable.steps[1:]:
+            with _as_cases([source]) as [case]:
+                suspects = names.computing(result.delegated_ops)
+                self._culprits = tuple(self._trials.culprits(case, result, suspects))
         return Found(editable, source, result)
 
     def shrink(self, best: Found, *, tensors: bool = True) -> Iterator[Found]:
@@ -109,7 +119,7 @@ class Search:
             results = self._run([source for _, _, source in batch])
             for (position, editable, source), result in zip(batch, results, strict=True):
                 self._seen.add(source.digest)
-                if self._fails_alike(result):
+                if self._fails_alike(result) and self._has_the_same_cause(source, result):
                     return position, Found(editable, source, result)
         return None
 
@@ -136,19 +146,31 @@ class Search:
     def _run(self, sources: Sequence[CaseSource]) -> list[Result]:
         self.tried += len(sources)
         self._on_try()
-        with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, f"candidate{index}.py") for index in range(len(sources))]
-            for source, path in zip(sources, paths, strict=True):
-                source.save(path)
-            named_cases = [CaseFile(path).named_case() for path in paths]
+        with _as_cases(sources) as named_cases:
             results = dict(jobs.results(named_cases, self._flow, self._settings))
         return [results[index] for index in range(len(sources))]
+
+    def _has_the_same_cause(self, source: CaseSource, result: Result) -> bool:
+        """All wrong outputs look alike, so what cured the first must cure this one too."""
+        if not self._culprits or set(names.computing(result.delegated_ops)) <= set(self._culprits):
+            return True
+        with _as_cases([source]) as [case]:
+            return is_rid_of(result, *self._trials.run([(case, Operators(self._culprits))]))
 
     def _fails_alike(self, result: Result) -> bool:
         failure = self._failure
         if failure.blame == Blame.BACKEND and failure.partitions and not result.partitions:
             return False
         return result.kind_of_failure == failure.kind_of_failure
+
+
+@contextlib.contextmanager
+def _as_cases(sources: Sequence[CaseSource]) -> Iterator[list[NamedCase]]:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"candidate{index}.py") for index in range(len(sources))]
+        for source, path in zip(sources, paths, strict=True):
+            source.save(path)
+        yield [CaseFile(path).named_case() for path in paths]
 
 
 def _all_finite(records: shrinks.Records) -> bool:

@@ -72,6 +72,7 @@ py_module(
     deps = [
         ":crash_report",
         ":host",
+        ":inquiries",
         "//harness:case",
         "//harness:cpu",
         "//harness:flow",
@@ -80,6 +81,25 @@ py_module(
         "//harness/pipeline:blame",
         "//harness/pipeline:packing",
         "//harness/pipeline:path",
+        "//harness/workers:isolation",
+        "//harness/workers:pool",
+    ],
+)
+
+py_module(
+    name = "inquiries",
+    deps = [
+        "//harness:case",
+        "//harness:errors",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/faults:catalogue",
+        "//harness/faults:choices",
+        "//harness/faults:explaining",
+        "//harness/faults:fault",
+        "//harness/pipeline:experiments",
         "//harness/workers:isolation",
         "//harness/workers:pool",
     ],

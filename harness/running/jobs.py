@@ -1,4 +1,4 @@
-"""Gives the pool its jobs: each case or pack, and then the question of blame for a failure."""
+"""Gives the pool its jobs: each case or pack, and then the questions about a failure."""
 
 import contextlib
 import functools
@@ -7,12 +7,12 @@ from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from etconform.harness.case import Source, StoredCase
+from etconform.harness.case import NamedCase, Source, StoredCase
 from etconform.harness.cpu import Cpu
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.path import run_on_each
 from etconform.harness.result import AtStage, Blame, Result, Stage
-from etconform.harness.running import crash_report, host
+from etconform.harness.running import crash_report, host, inquiries
 from etconform.harness.settings import Settings
 from etconform.harness.workers import pool
 from etconform.harness.workers.isolation import Send
@@ -173,6 +173,8 @@ class _Jobs:
                 # Placing the blame needs the graph, so a failure that was there keeps its own.
                 if one.blame and one.kind_of_failure == case.before.kind_of_failure:
                     one.blame = case.before.blame
+                    if one.failing_sets == case.before.failing_sets:
+                        one.faults, one.fault_notes = case.before.faults, case.before.fault_notes
             elif self.settings.blame and not self.settings.pte and _may_lie_deeper(one):
                 alike.setdefault((one.kind_of_failure, *one.failing_sets), []).append(one)
         yield self._next_question(index, found, list(alike.values()))
@@ -182,7 +184,7 @@ class _Jobs:
     ) -> _Product | Job[_Product]:
         """One question serves all the processors that failed alike."""
         if not failures:
-            return index, found
+            return self._explained(index, found)
 
         def then(finished: Finished) -> _Next:
             for failure in failures[0]:
@@ -191,6 +193,23 @@ class _Jobs:
             yield self._next_question(index, found, failures[1:])
 
         return self._job(functools.partial(_ask_blame, failures[0][0]), [self.cases[index]], then)
+
+    def _explained(self, index: int, found: list[Result]) -> _Product | Job[_Product]:
+        case, settings = self.cases[index], self.settings
+        if (
+            isinstance(case, StoredCase)
+            or settings.pte
+            or not (settings.blame and settings.explain)
+        ):
+            return index, found
+
+        def job_of(case: NamedCase, flow: Flow, settings: Settings) -> Job[_Product]:
+            return _Jobs([case], flow, settings, lambda at: None).of([0])
+
+        def ask(work: Callable[..., None], then: Callable[[Finished], _Next]) -> Job[_Product]:
+            return self._job(work, [case], then)
+
+        return inquiries.Inquiries(case, self.flow, settings, job_of, ask, (index, found)).first()
 
 
 def _may_lie_deeper(result: Result) -> bool:

@@ -23,9 +23,11 @@ py_module(
     name = "lower",
     deps = [
         ":export",
+        ":origins",
         ":own_export",
         "//harness:flow",
         "//harness:result",
+        "//harness/faults:masking",
     ],
 )
 

@@ -9,24 +9,37 @@ from typing import Any
 import torch
 from executorch.exir import EdgeCompileConfig, schema, to_edge_transform_and_lower
 
+from etconform.harness.faults import masking
 from etconform.harness.flow import Flow
 from etconform.harness.result import Result
-from etconform.harness.stages import own_export
+from etconform.harness.stages import origins, own_export
 from etconform.harness.stages.export import Exported
+
+_MOST_PLACES = 3
 
 
 @dataclass
 class Delegation:
-    """Summed over methods. `partitions` has each partition's backend, in order."""
+    """Summed over methods. `partitions` has each partition's backend, in order.
+
+    `left` has the undelegated nodes, by operator.
+    """
 
     delegated: Counter[str] = field(default_factory=Counter)
     undelegated: Counter[str] = field(default_factory=Counter)
     partitions: list[str] = field(default_factory=list)
+    left: dict[str, list[torch.fx.Node]] = field(default_factory=dict)
 
     def note_in(self, result: Result) -> None:
         result.delegated_ops = dict(sorted(self.delegated.items()))
         result.undelegated_ops = dict(sorted(self.undelegated.items()))
         result.partitions = self.partitions
+        for name, nodes in self.left.items():
+            if why := next(filter(None, map(masking.reason, nodes)), ""):
+                result.undelegated_reasons[name] = f"kept out: {why}"
+            places = list(dict.fromkeys(filter(None, map(origins.place, nodes))))
+            if result.model and places:
+                result.undelegated_places[name] = places[:_MOST_PLACES]
         # What is inside a delegate cannot be counted once it is serialized.
         if result.model and (self.delegated or not self.partitions):
             delegated, left = self.delegated.total(), self.undelegated.total()
@@ -37,6 +50,11 @@ class Delegation:
 
 def lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
     """The `EdgeProgramManager` of all methods."""
+    with masking.applied(flow.keep_out if flow.delegates else None):
+        return _lower(exported, flow)
+
+
+def _lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
     if flow.export:
         first = next(iter(exported.values()))
         return own_export.run(flow.export, first.module, first.example)[0]
@@ -100,3 +118,5 @@ def _count(module: torch.fx.GraphModule, counts: Counter[str], delegation: Deleg
             _count(lowered.original_module.graph_module, delegation.delegated, delegation)
         elif node.op == "call_function" and node.target is not operator.getitem:
             counts[operator_name(node.target)] += 1
+            if counts is delegation.undelegated:
+                delegation.left.setdefault(operator_name(node.target), []).append(node)

@@ -1,6 +1,7 @@
 """Says where a graph's nodes come from in the user's model."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,6 +16,12 @@ def name(node: Node) -> str:
 
 def module(node: Node) -> str:
     return str([("", ""), *node.meta.get("nn_module_stack", {}).values()][-1][0])
+
+
+def place(node: Node) -> str:
+    """Such as `blocks.0.norm (net.py:7)`."""
+    line = Path(source(node)).name
+    return f"{module(node)} ({line})" if module(node) and line else module(node) or line
 
 
 def source(node: Node) -> str:

@@ -21,6 +21,14 @@ def quantize(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> 
 
     if built.is_quantized:
         return dict(exported)
+    return {
+        name: export_module(module, exported[name].example, shapes_by_tensor(exported[name]))
+        for name, module in converted(built, exported, flow).items()
+    }
+
+
+def converted(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> dict[str, Any]:
+    """Each method's quantized module."""
     quantized = {}
     for name, method in exported.items():
         calls = [input_set for input_set in built.input_sets if input_set.method == name]
@@ -37,7 +45,7 @@ def quantize(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> 
             convert = flow.quantize or functools.partial(_through_pt2e, flow)
             calibrate = functools.partial(_calibrate, exported, name, in_order)
             module = convert(method.graph_module(), calibrate)
-        quantized[name] = export_module(module, method.example, shapes_by_tensor(method))
+        quantized[name] = module
     return quantized
 
 

@@ -4,7 +4,7 @@ import enum
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.reporting.report import printable
@@ -23,6 +23,7 @@ class Kind(enum.StrEnum):
 
     NEW_FAILURE = "new failures"
     FAILS_MORE = "fail on more input sets"
+    UNEXPLAINED = "no longer explained"
     NO_LONGER_RUN = "no longer run"
     FAILURE_OUT_OF_SIGHT = "failures no longer run"
     GONE = "gone"
@@ -48,6 +49,7 @@ class Change:
     kind: Kind
     result: Result
     detail: str
+    faults: list[str] = field(default_factory=list)
 
 
 def between(old: Merged, new: Merged) -> list[Change]:
@@ -61,7 +63,9 @@ def between(old: Merged, new: Merged) -> list[Change]:
     # Another seed draws other numbers, whose errors and constants say nothing of a change.
     same_inputs = len({run.header.get("seed") for run in (*old.runs, *new.runs)} - {None}) < 2
     return [
-        Change(kind, after.get(key) or before[key], detail)
+        Change(
+            kind, after.get(key) or before[key], detail, _faults(before.get(key), after.get(key))
+        )
         for key in sorted(before.keys() | after.keys())
         for kind, detail in _of_case(before.get(key), after.get(key), same_inputs)
     ]
@@ -73,11 +77,21 @@ def lines(changes: list[Change]) -> Iterator[str]:
         by_kind[change.kind].append(change)
     for kind in filter(by_kind.__contains__, Kind):
         yield f"\n{kind.upper()}: {len(by_kind[kind])}"
-        for change in by_kind[kind] if kind != Kind.ADDED else ():
+        listed, faults = by_kind[kind] if kind != Kind.ADDED else [], list[str]()
+        for change in sorted(listed, key=lambda change: change.faults):
             result = change.result
+            if change.faults != faults:
+                faults = change.faults
+                yield printable(f" of the known fault {' and '.join(faults)}:")
             yield printable(f"  {result.case}  {result.column}  {change.detail}")
             if kind.is_regression and kind != Kind.GONE and result.rerun:
                 yield printable(f"    rerun it: {result.rerun}")
+
+
+def _faults(old: Result | None, new: Result | None) -> list[str]:
+    """Of the failure that there is, or else of the one that there was."""
+    failure = new if new and new.result.failed else old
+    return failure.faults if failure else []
 
 
 def _of_case(old: Result | None, new: Result | None, same: bool) -> Iterator[tuple[Kind, str]]:
@@ -103,6 +117,8 @@ def _change_of_outcome(old: Result, new: Result) -> Kind | None:
     if was.failed and now.failed:
         if any(old.input_sets.get(name, "").startswith("SUCCESS") for name in new.failing_sets):
             return Kind.FAILS_MORE
+        if old.faults and new.faults_sought and not new.faults:
+            return Kind.UNEXPLAINED
         same = (was, old.signature, old.failing_sets) == (now, new.signature, new.failing_sets)
         return None if same else Kind.CHANGED_FAILURE
     if now.failed:

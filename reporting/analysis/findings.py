@@ -1,4 +1,4 @@
-"""Findings: failures with one signature count as one, and the smallest stands for them all."""
+"""Findings: failures with one known fault, or else one signature. The smallest stands for all."""
 
 import math
 from collections import Counter
@@ -18,7 +18,8 @@ class Findings:
 
     def add(self, result: Result) -> None:
         standing = str(result.standing)
-        key = (result.column, result.result.name, result.stage, result.signature, standing)
+        how = result.faults or (result.result.name, result.stage, result.signature)
+        key = (result.column, *how, standing)
         self._counts[key] += 1
         self._smallest[key] = min(self._smallest.get(key, result), result, key=_size)
 
@@ -26,9 +27,41 @@ class Findings:
         return len(self._counts)
 
     def __iter__(self) -> Iterator[tuple[int, Result]]:
-        """Each finding's count and smallest example, the most common first."""
-        for key in sorted(self._counts, key=lambda key: (-self._counts[key], key)):
-            yield self._counts[key], self._smallest[key]
+        """Each finding's count and smallest example, the unexplained and the common first."""
+        found = [(self._counts[key], self._smallest[key]) for key in sorted(self._counts)]
+        return iter(sorted(found, key=lambda finding: (bool(finding[1].faults), -finding[0])))
+
+
+def name(result: Result) -> str:
+    """Of its finding."""
+    return " and ".join(result.faults) or result.signature
+
+
+class Explanation:
+    """How many failures the known faults explain."""
+
+    def __init__(self) -> None:
+        self.by_fault: Counter[str] = Counter()
+        self._explained = self._unexplained = 0
+
+    def add(self, result: Result) -> None:
+        self.by_fault.update(result.faults)
+        self._explained += bool(result.faults)
+        self._unexplained += result.unexplained
+
+    def __str__(self) -> str:
+        faults, left = len(self.by_fault), self._unexplained
+        explain = "1 fault explains" if faults == 1 else f"{faults} faults explain"
+        known = f"{explain} {self._explained} failure{'s' * (self._explained > 1)}."
+        unknown = f"{left} failure{'s are' if left > 1 else ' is'} unexplained."
+        return " ".join([unknown] * bool(left) + [known] * bool(faults))
+
+
+def explanation(results: Iterable[Result]) -> str:
+    counts = Explanation()
+    for result in results:
+        counts.add(result)
+    return str(counts)
 
 
 def _size(result: Result) -> tuple[float, str]:

@@ -17,8 +17,7 @@ from etconform.harness.result import (
     Stage,
 )
 from etconform.reporting import files
-from etconform.reporting.analysis import disagreements, model_table
-from etconform.reporting.analysis.findings import Findings
+from etconform.reporting.analysis import disagreements, findings, model_table
 from etconform.reporting.formats import model_summary
 from etconform.reporting.report import Report, aligned, cut_short, printable
 
@@ -40,6 +39,7 @@ def describe(result: Result) -> str:
         lines += [f"  {line}" for line in result.internal_error.splitlines()]
     if len(result.failing_sets) > 1:
         lines.append(f"failing input sets: {' '.join(result.failing_sets)}")
+    lines += [f"known fault {name}: {note}" for name, note in result.fault_notes.items()]
     if result.standing in (GateStatus.LOST_DELEGATION, GateStatus.GAINED_DELEGATION):
         lines.append(f"undelegated now: {result.undelegated_ops or 'nothing'}")
     if result.baseline:
@@ -53,7 +53,7 @@ def describe(result: Result) -> str:
 
 def describe_finding(count: int, smallest: Result) -> str:
     tally = f"The smallest of {count} cases" if count > 1 else "One case"
-    return f"{printable(tally + ' with: ' + smallest.signature)}\n{describe(smallest)}"
+    return f"{printable(tally + ' with: ' + findings.name(smallest))}\n{describe(smallest)}"
 
 
 def weakness(result: Result) -> str:
@@ -96,7 +96,8 @@ class ConsoleReport(Report):
         self._name = str(getattr(stream, "name", "the console"))
         # So that memory does not grow with the number of differences.
         self._attention = files.Spool(self._name)
-        self._findings = Findings()
+        self._findings, self._explanation = findings.Findings(), findings.Explanation()
+        self._fault_notes: dict[str, str] = {}
         self._models: list[Result] = []
         # A case's results come together.
         self._latest: list[Result] = []
@@ -109,6 +110,8 @@ class ConsoleReport(Report):
         self._outcomes[result.result] += 1
         self._standings[result.standing] += 1
         self._remarks.update(_remarks(result))
+        self._explanation.add(result)
+        self._fault_notes |= result.fault_notes
         if result.result == Outcome.LOWERED_ONLY:
             self._why_lowered[_first_line(result.error)] += 1
         elif result.result == Outcome.SKIPPED:
@@ -152,8 +155,13 @@ class ConsoleReport(Report):
                 self._print(line)
         elif self._models:
             self._print("\n" + "\n".join(aligned(model_table.rows(self._models))))
-        if known := [(n, r) for n, r in self._findings if r.standing == GateStatus.AS_EXPECTED]:
-            self._print("\nFindings that the baseline knows, each with its smallest example:")
+        if explanation := str(self._explanation):
+            self._print(f"\n{explanation}")
+        for name, count in self._explanation.by_fault.most_common():
+            self._print(printable(f"{count:6}  {name}: {self._fault_notes.get(name, '')}"))
+        unexplained = [(count, r) for count, r in self._findings if not r.faults]
+        if known := [(n, r) for n, r in unexplained if r.standing == GateStatus.AS_EXPECTED]:
+            self._print("\nFindings that the baseline knows, and no fault explains:")
             for count, smallest in known:
                 self._print(printable(f"{count:6}  {_headline(smallest)}: {smallest.signature}"))
         self._compare_latest()

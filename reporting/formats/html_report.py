@@ -56,7 +56,7 @@ def _texts(result: Result) -> Iterator[object]:
     yield from (result.base_name, result.case.removeprefix(result.base_name), result.column)
     yield from (result.params.get("dtype", "default"), Support.of(result), result.result.name)
     yield result.standing if result.unexpected else ""
-    yield from (result.stage, result.blame, result.signature)
+    yield from (result.stage, result.blame, result.signature, " and ".join(result.faults))
     yield result.notable_executor
     yield _shortened(result.error)
     yield "\n".join(f"{name}: {value}" for name, value in _facts(result).items() if value)
@@ -70,6 +70,7 @@ def _facts(result: Result) -> dict[str, Any]:
         return ", ".join(f"{name} x{count}" for name, count in operators.items())
 
     return {
+        **{f"known fault {name}": note for name, note in result.fault_notes.items()},
         "failing input sets": " ".join(result.failing_sets),
         "input sets not run": " ".join(n for n, o in result.input_sets.items() if o == NOT_RUN),
         "delegated": counted(result.delegated_ops),

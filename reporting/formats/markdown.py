@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from etconform.reporting.analysis import disagreements, model_table, support
-from etconform.reporting.analysis.findings import Findings
+from etconform.reporting.analysis.findings import Findings, explanation, name
 from etconform.reporting.analysis.summary import headline, scoreboard
 from etconform.reporting.report import printable
 from etconform.reporting.results.merging import Merged
@@ -18,7 +18,7 @@ def render(merged: Merged) -> str:
     unexpected = [r for r in results if r.unexpected]
     findings = Findings(result for result in results if result.result.failed)
     remarks = [f"**{_text(gap)}**" for gap in merged.gaps]
-    remarks += map(_text, [*merged.notes, *merged.origins()])
+    remarks += map(_text, filter(None, [explanation(results), *merged.notes, *merged.origins()]))
     sections = [
         [f"## etconform: {_text(headline(merged))}"],
         list(_fitted((f"- {remark}" for remark in remarks), len(remarks))),
@@ -30,8 +30,8 @@ def render(merged: Merged) -> str:
         sections += [["### Not as expected"], _table([titles, *rows])]
     folded = {
         "Findings": [
-            ["cases", "flow", "result", "signature", "smallest case"],
-            *([str(n), r.column, r.result.name, r.signature, r.case] for n, r in findings),
+            ["cases", "flow", "result", "fault or signature", "smallest case"],
+            *([str(n), r.column, r.result.name, name(r), r.case] for n, r in findings),
         ],
         "Measured support": [
             ["operator", "flow", "measured", "cases"],

@@ -33,9 +33,9 @@ def warnings(result: Result) -> list[str]:
 
 def _urgency(result: Result) -> tuple[object, ...]:
     assert result.model
-    share = result.model.delegated_share or 0.0
+    delegated = result.model.delegated_share or 0.0
     flags = result.model.ruined, bool(result.warnings), result.result.failed
-    return *(not flag for flag in flags), share, result.case, result.column
+    return *(not flag for flag in flags), delegated, result.case, result.column
 
 
 def _row(result: Result) -> list[str]:
@@ -45,25 +45,25 @@ def _row(result: Result) -> list[str]:
     return [
         result.case,
         result.column,
-        _share(stats.delegated_share),
+        share(stats.delegated_share),
         f"{len(result.partitions)} {backends}".strip(),
         "" if stats.error_max is None else f"{stats.error_max:.2g}",
         _decibels(stats.reference_sqnr),
         _decibels(stats.quantization_sqnr),
-        _size(result.pte_bytes),
+        size(result.pte_bytes),
     ]
 
 
-def _share(share: float | None) -> str:
+def share(part: float | None) -> str:
     """Only all is 100%."""
-    return "part" if share is None else f"{min(share, 0.99) if share < 1 else 1:.0%}"
+    return "part" if part is None else f"{min(part, 0.99) if part < 1 else 1:.0%}"
 
 
 def _decibels(value: float | None) -> str:
     return "" if value is None else "exact" if value == float("inf") else f"{value:.1f} dB"
 
 
-def _size(count: int) -> str:
+def size(count: int) -> str:
     return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"
 
 
@@ -77,6 +77,9 @@ def _left_out(result: Result) -> Iterator[str]:
     # Only a partitioner that was seen at work can have been silent.
     silent = "the partitioner gave no reason" if result.delegated_ops or reasons else ""
     rows = [[f"{n:4}", op, reasons.get(op, silent)[:200]] for op, n in ranked[:_MOST_OPERATORS]]
-    yield from aligned(rows)
+    for line, (op, _) in zip(aligned(rows), ranked, strict=False):
+        yield line
+        if places := result.undelegated_places.get(op):
+            yield f"        at {', '.join(places)}"
     if rest := ranked[_MOST_OPERATORS:]:
         yield f"{sum(count for _, count in rest):4}  of {len(rest)} other kinds"

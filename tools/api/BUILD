@@ -38,3 +38,11 @@ py_module(
         "//tools/driver:stored",
     ],
 )
+
+py_module(
+    name = "guarding",
+    deps = [
+        "//harness",
+        "//tools/driver:catalog",
+    ],
+)

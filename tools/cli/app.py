@@ -19,6 +19,7 @@ from etconform.tools.cli.commands import (
     check,
     compare,
     diff,
+    fix,
     flows,
     fuzz,
     list_cases,
@@ -28,6 +29,7 @@ from etconform.tools.cli.commands import (
     replay,
     report,
     run,
+    triage,
 )
 from etconform.tools.driver import catalog, execution, signals
 
@@ -38,6 +40,8 @@ _COMMANDS = {
     "list": list_cases,
     "flows": flows,
     "processors": processors,
+    "fix": fix,
+    "triage": triage,
     "reduce": reduce,
     "fuzz": fuzz,
     "compare": compare,

@@ -110,6 +110,11 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
         help="a number, or 'random' (default: 0)",
     )
     add("--stock", action="store_true", help="take no shortcuts inside torch and ExecuTorch")
+    add("--guard", action="store_true", help="keep nodes with known faults out of the delegate")
+    add("--guard_extremes", action="store_true",
+        help="and those whose faults need NaN, infinity or huge values")  # fmt: skip
+    add("--faults", choices=("auto", "off"), default="auto",
+        help="off does not put failures down to known faults (default: %(default)s)")  # fmt: skip
     add_isolation(parser)
     add_executor(parser)
 
@@ -167,6 +172,12 @@ def options(args: argparse.Namespace) -> RunOptions:
         processors=known.names(_items(given.get("processor", ()))),
         threads=cpu.thread_counts(_items(given.get("threads", ()))),
         memory_check=given.get("memory_check", False),
+        guard="extremes"
+        if given.get("guard_extremes")
+        else "ordinary"
+        if given.get("guard")
+        else None,
+        explain=given.get("faults") != "off",
     )
 
 
@@ -186,6 +197,7 @@ def settings(
         memory_limit=int(args.memory_limit * 2**30) if args.memory_limit else machine.memory() // 2,
         stock=options.stock,
         segments=options.segments,
+        explain=options.explain,
         pte=vars(args).get("pte"),
         ptd=tuple(vars(args).get("ptd", ())),
         summarize=vars(args).get("summarize", False),

@@ -19,9 +19,13 @@ from etconform.tools.cli import flags, user_files
 from etconform.tools.driver import catalog, execution
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, takes_program: bool = True) -> None:
     parser.add_argument("case", nargs="?", metavar="FILE.py|FILE.pt2|ID")
-    user_files.add_arguments(parser, "judge this program first, then lower the model anew")
+    if takes_program:
+        user_files.add_arguments(parser, "judge this program first, then lower the model anew")
+    else:
+        user_files.add_inputs(parser)
+        parser.set_defaults(pte=None, ptd=[])
     flags.add_flow_selection(parser)
     flags.add_workers(parser)
     flags.add_limits(parser)

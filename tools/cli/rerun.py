@@ -33,6 +33,7 @@ def flags(options: RunOptions) -> list[str]:
         *(f"--flow_option={key}={value}" for key, value in options.flow_options.items()),
         *(f"--{name}={value}" for name, value in options.limits.changed().items()),
         *["--memory_check"] * options.memory_check,
+        *["--guard_extremes" if options.guard == "extremes" else "--guard"] * bool(options.guard),
         *["--stock"] * options.stock,
     ]
 

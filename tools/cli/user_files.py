@@ -17,17 +17,25 @@ ModelFile = CaseFile | SavedProgram
 def add_arguments(parser: argparse.ArgumentParser, pte_help: str) -> None:
     add = parser.add_argument
     add("--pte", type=Path, metavar="FILE", help=pte_help)
-    for name, text in (
-        ("--ptd", "the data files of --pte"),
-        ("--inputs", "call the model with these: .npz, .safetensors or .npy"),
-    ):
-        add(name, type=Path, nargs="+", action="extend", default=[], metavar="FILE", help=text)
+    add("--ptd", type=Path, nargs="+", action="extend", default=[], metavar="FILE",
+        help="the data files of --pte")  # fmt: skip
+    add_inputs(parser)
 
 
-def add_summary(parser: argparse.ArgumentParser) -> None:
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--inputs", type=Path, nargs="+", action="extend", default=[], metavar="FILE",
+        help="call the model with these: .npz, .safetensors or .npy")  # fmt: skip
+
+
+def add_summary(
+    parser: argparse.ArgumentParser,
+    bound_help: str = "fail if quantizing leaves an output with a lower SQNR",
+) -> None:
     parser.set_defaults(summarize=True)
-    parser.add_argument("--min_sqnr", type=parsing.bounded(float, -1000, 1000), metavar="DB",
-                        help="fail if quantizing leaves an output with a lower SQNR")  # fmt: skip
+    parser.add_argument(
+        "--min_sqnr", type=parsing.bounded(float, -1000, 1000), metavar="DB", help=bound_help
+    )
 
 
 def is_model(word: str) -> bool:

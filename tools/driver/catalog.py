@@ -15,6 +15,7 @@ from etconform.harness.authoring.case_file import CaseFile, import_file
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.executors import command, cpp_runner
+from etconform.harness.faults.choices import KnownFaults
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.plan import RunOptions
@@ -90,6 +91,9 @@ class Flows:
         flows = self.by_name.values()
         return [f for f in flows if f.suite == suite] or [f for f in flows if not f.suite]
 
+    def catalogues(self) -> tuple[Path, ...]:
+        return tuple(dict.fromkeys(own for flow in self.by_name.values() for own in flow.faults))
+
     def _register(self, source: str, module: ModuleType) -> None:
         flows = getattr(module, "FLOWS", None)
         if not isinstance(flows, list | tuple) or not all(isinstance(f, Flow) for f in flows):
@@ -102,7 +106,10 @@ class Flows:
             backend = flow.backend or (file.parent.name if file.stem == "flows" else file.stem)
             # Through Bazel's links, so that a rewritten baseline lands in the source tree.
             baselines = flow.baselines or file.resolve().parent / "baselines"
-            self.by_name[flow.name] = replace(flow, backend=backend, baselines=baselines)
+            faults = (*(flow.faults or [file.resolve().parent / "faults"]), _portable_faults())
+            self.by_name[flow.name] = replace(
+                flow, backend=backend, baselines=baselines, faults=tuple(dict.fromkeys(faults))
+            )
             for alias in (backend, *getattr(module, "ALIASES", ())):
                 self._backend_of_alias[alias] = backend
 
@@ -113,6 +120,8 @@ def executing(flow: Flow, options: RunOptions) -> Flow:
         flow = command.through_command(flow, options.executor_command)
     elif options.executor:
         flow = cpp_runner.through_runner(flow)
+    if options.guard:
+        flow = flow.keeping_out(KnownFaults(tuple(flow.faults), options.guard == "extremes"))
     for cpu in options.cpus:
         placing.placed(flow, cpu)
         if options.memory_check:
@@ -122,7 +131,10 @@ def executing(flow: Flow, options: RunOptions) -> Flow:
 
 def own_flow(file: CaseFile, options: RunOptions) -> Flow:
     """That of a case file. Only a child may call this."""
-    return executing(file.ready_flow(dict(options.flow_options)), options)
+    flow = file.ready_flow(dict(options.flow_options))
+    # It may lower to any backend.
+    faults = dict.fromkeys([*flow.faults, *Flows(options.plugins).catalogues()])
+    return executing(replace(flow, faults=tuple(faults)), options)
 
 
 def is_plugin(module: str) -> bool:
@@ -142,6 +154,10 @@ def _sources(plugins: Sequence[Path]) -> Iterator[tuple[str, Callable[[], Module
         yield f"entry point {entry.value}", entry.load
     for path in plugins:
         yield f"plugin {path}", partial(import_file, path)
+
+
+def _portable_faults() -> Path:
+    return Path(str(backends.__file__)).resolve().parent / "portable" / "faults"
 
 
 def _subpackages(package: ModuleType) -> list[str]:

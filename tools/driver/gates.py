@@ -23,6 +23,8 @@ def gate(suite: str, flow: Flow, options: RunOptions, cpu: Cpu = DEFAULT) -> Gat
         chosen["threads"] = cpu.threads
     if options.memory_check:
         chosen["memory_check"] = "true"
+    if options.guard:
+        chosen["guard"] = options.guard
     executor = placed(flow, cpu).executor
     environment = Environment(
         executorch=machine.version("executorch") or "unknown",

@@ -36,6 +36,7 @@ def header(plan: Plan) -> dict[str, Any]:
         "processors": list(options.processors) if list(options.processors) != [NATIVE] else None,
         "threads": list(options.threads) or None,
         "memory_check": options.memory_check or None,
+        "guard": options.guard,
         "shard": plan.shard and list(plan.shard),
         "plan": plan.selection,
         # Only such a file can be resumed.

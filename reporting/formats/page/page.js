@@ -3,7 +3,7 @@
 
 const TEXT_FIELDS = [
   "operator", "params", "flow", "dtype", "kind", "outcome", "standing", "stage", "blame",
-  "signature", "executor", "error", "facts", "log", "rerun", "shrink",
+  "signature", "faults", "executor", "error", "facts", "log", "rerun", "shrink",
 ];
 const PAGE_SIZE = 100;
 const byId = (id) => document.getElementById(id);
@@ -171,14 +171,17 @@ function resultRow(result) {
 
 function findings(chosen) {
   const failures = chosen.filter((result) => FAILURES.includes(result.kind));
-  const groups = grouped(failures, (r) => [r.flow, r.outcome, r.stage, r.signature].join("\n"));
+  const cause = (r) => [r.flow, r.faults || [r.outcome, r.stage, r.signature]].join("\n");
   const isNew = (own) => own.some((result) => result.standing);
-  const sorted = [...groups.values()].sort((a, b) => isNew(b) - isNew(a) || b.length - a.length);
+  const isKnown = (own) => Boolean(own[0].faults);
+  const sorted = [...grouped(failures, cause).values()].sort((a, b) =>
+    isNew(b) - isNew(a) || isKnown(a) - isKnown(b) || b.length - a.length);
   return list(sorted, (own) => {
-    const [{ kind, flow, signature, outcome }] = own;
+    const [{ kind, flow, signature, outcome, faults }] = own;
     const summary = [
       tag(kind),
-      element("code", {}, signature || outcome),
+      element("code", {}, faults || signature || outcome),
+      faint(faults ? "known fault" : "unexplained"),
       faint(`${flow}, ${number(own.length)} ${own.length > 1 ? "cases" : "case"}`),
       isNew(own) && element("span", { class: "alarm" }, "not as expected"),
     ];
@@ -275,7 +278,7 @@ function filtered() {
   const exact = [...wanted, ["operator", state.operator]].filter(([, value]) => value);
   const onlyUnexpected = byId("unexpected").checked;
   const textOf = (r) =>
-    (r.text ??= `${r.operator}${r.params} ${r.flow} ${r.signature} ${r.error}`.toLowerCase());
+    (r.text ??= `${r.operator}${r.params} ${r.flow} ${r.signature} ${r.faults} ${r.error}`.toLowerCase());
   return results.filter((result) =>
     exact.every(([name, value]) => result[name] === value) &&
     (!onlyUnexpected || result.standing) &&

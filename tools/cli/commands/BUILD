@@ -143,3 +143,30 @@ py_module(
         "//tools/driver:execution",
     ],
 )
+
+py_module(
+    name = "fix",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/cli:flags",
+        "//tools/cli:one_case",
+        "//tools/cli:parsing",
+        "//tools/cli:user_files",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "triage",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/cli:flags",
+        "//tools/cli:parsing",
+        "//tools/cli:user_files",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:stored",
+    ],
+)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from etconform.reporting import files
-from etconform.reporting.analysis import disagreements, summary
+from etconform.reporting.analysis import disagreements, findings, summary
 from etconform.reporting.formats import html_report, markdown
 from etconform.reporting.report import aligned, printable
 from etconform.reporting.results import csv_report, merging
@@ -29,6 +29,8 @@ def main(args: argparse.Namespace) -> int:
     if args.csv:
         files.write(args.csv, csv_report.render(merged.results, merged.gaps))
     differing = disagreements.lines(disagreements.rows(merged.results)[1:])
+    if explanation := findings.explanation(merged.results):
+        print(explanation, end="\n\n")
     print(*aligned(summary.scoreboard(merged)), *differing, "", sep="\n")
     print(*map(printable, [*merged.notes, *merged.gaps, summary.headline(merged)]), sep="\n")
     return execution.FINDING if merged.gaps else execution.AS_EXPECTED

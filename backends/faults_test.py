@@ -1,0 +1,61 @@
+"""Each catalogue's reproducers, on the real runtime."""
+
+from pathlib import Path
+
+import pytest
+
+from etconform.harness import machine
+from etconform.harness.authoring.case_file import CaseFile
+from etconform.harness.faults import catalogue
+from etconform.harness.plan import RunOptions
+from etconform.harness.running import runner
+from etconform.harness.settings import Settings
+from etconform.tools.driver import catalog
+
+FLOWS = catalog.Flows().by_name
+EVERY = [
+    (folder.parent.name, path, fault)
+    for folder in sorted(Path(__file__).absolute().parent.glob("*/faults"))
+    if any(flow.backend == folder.parent.name for flow in FLOWS.values())
+    for path, fault in catalogue.by_file(folder).items()
+]
+
+
+def place(backend, fault):
+    first = next(name for name, flow in FLOWS.items() if flow.backend == backend)
+    return fault.flow or first, (fault.processors or ["native"])[0]
+
+
+@pytest.fixture(scope="module")
+def results():
+    """Those of one flow and processor are run together, when the first is asked for."""
+    found = {}
+
+    def result(backend, fault):
+        where = name, processor = place(backend, fault)
+        if missing := FLOWS[name].missing():
+            pytest.skip(missing.reason)
+        if where not in found:
+            cases = [CaseFile(path).named_case() for b, path, f in EVERY if place(b, f) == where]
+            options = RunOptions(processors=[processor])
+            flow = catalog.executing(FLOWS[name], options)
+            settings = options.placing(Settings(jobs=machine.cores()))
+            found[where] = {r.case: r for r in runner.run(cases, flow, settings)}
+        return found[where][fault.name]
+
+    return result
+
+
+def test_no_two_faults_share_a_name():
+    names = [fault.name for _, _, fault in EVERY]
+    assert len(set(names)) == len(names) > 0
+
+
+@pytest.mark.parametrize(("backend", "path", "fault"), EVERY, ids=[f.name for *_, f in EVERY])
+def test_the_reproducer_shows_its_fault(results, backend, path, fault):
+    result, release = results(backend, fault), machine.version("executorch")
+    if fault not in catalogue.faults([path.parent]):
+        assert result.result.passed, f"it should be fixed in {release}: {result.error}"
+        return
+    assert not result.result.passed, f"executorch {release} has fixed it: set fixed_in in {path}"
+    assert fault.name in result.faults, f"{result.result.name} ({result.blame}): {result.error}"

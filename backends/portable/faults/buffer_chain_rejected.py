@@ -1,0 +1,36 @@
+"""Shifting the input along a chain of buffers fails verification."""
+
+import torch
+from torch import nn
+
+from etconform.harness.faults.fault import Fault
+
+FAULT = Fault(
+    None,
+    releases=["1.6.0"],
+    condition=lambda op: (
+        op.is_a("copy") and len(op.inputs) == 2 and all(other.is_weight for other in op.inputs)
+    ),
+    error="SpecViolationError",
+    workaround="Keep the history in one buffer.",
+)
+
+
+class Model(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.a, self.b = nn.Buffer(torch.zeros(3)), nn.Buffer(torch.zeros(3))
+
+    def forward(self, x: torch.Tensor) -> object:
+        y = self.b + x
+        self.b.copy_(self.a)
+        self.a.copy_(x)
+        return y
+
+
+def model() -> object:
+    return Model()
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(3),)

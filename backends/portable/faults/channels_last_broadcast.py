@@ -1,0 +1,27 @@
+"""A broadcast `add` or `mul` misreads `channels_last`."""
+
+import torch
+
+from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.op import Op
+
+
+def _strikes(op: Op) -> object:
+    broadcasts = len({other.shape for other in op.inputs}) > 1
+    return op.is_a("add", "sub", "mul", "div") and op.channels_last and broadcasts
+
+
+FAULT = Fault(
+    None,
+    releases=["1.6.0"],
+    condition=_strikes,
+    workaround="Make the input contiguous before it reaches the program.",
+)
+
+
+def model() -> object:
+    return torch.add
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last), torch.randn(1, 3, 1, 1))

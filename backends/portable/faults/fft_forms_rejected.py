@@ -1,0 +1,20 @@
+"""FFTs reject `onesided=False`, and outputs that are not contiguous."""
+
+import torch
+
+from etconform.harness.faults.fault import Fault
+
+FAULT = Fault(
+    None,
+    releases=["1.6.0"],
+    condition=lambda op: op.name.startswith("fft_"),
+    error="onesided|different dim orders",
+)
+
+
+def model() -> object:
+    return lambda x: torch.view_as_real(torch.fft.fft(x))
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(8),)

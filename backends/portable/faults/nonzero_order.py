@@ -1,0 +1,19 @@
+"""`nonzero` gives its indices in the wrong order."""
+
+import torch
+
+from etconform.harness.faults.fault import Fault
+
+FAULT = Fault(
+    None,
+    releases=["1.6.0"],
+    condition=lambda op: op.is_a("nonzero") and op.input.rank > 1,
+)
+
+
+def model() -> object:
+    return torch.nonzero
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.tensor([[0.0, 1.0, 1.0], [1.0, 1.0, 0.0]]),)

@@ -1,0 +1,38 @@
+"""A 1-D convolution that is applied twice fails to lower."""
+
+import torch
+from torch import nn
+
+from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.op import CONVOLUTIONS, Op
+
+
+def _strikes(op: Op) -> object:
+    if not op.is_a(*CONVOLUTIONS) or op["weight"].rank != 3:
+        return False
+    return next(user for user in op["weight"].users if user.is_a(*CONVOLUTIONS)) != op
+
+
+FAULT = Fault(
+    "XnnpackBackend",
+    releases=["1.6.0"],
+    condition=_strikes,
+    error="non-NHWC compatible",
+)
+
+
+class Model(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layer = nn.Conv1d(2, 2, 1)
+
+    def forward(self, x: torch.Tensor) -> object:
+        return self.layer(self.layer(x))
+
+
+def model() -> object:
+    return Model()
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(1, 2, 5),)

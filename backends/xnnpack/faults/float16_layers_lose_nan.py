@@ -1,0 +1,27 @@
+"""In float16, layers and clamping activations turn NaN into a bound."""
+
+import math
+
+import torch
+from torch import nn
+
+from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.op import CONVOLUTIONS, PRODUCTS
+
+_CLAMPED = (*CONVOLUTIONS, *PRODUCTS, "relu", "hardtanh", "clamp")
+
+
+FAULT = Fault(
+    "XnnpackBackend",
+    releases=["1.6.0"],
+    condition=lambda op: op.dtype == torch.float16 and op.is_a(*_CLAMPED),
+    needs=Needs.NON_FINITE,
+)
+
+
+def model() -> object:
+    return nn.Linear(4, 4).half()
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.full((2, 4), math.nan).half(),)

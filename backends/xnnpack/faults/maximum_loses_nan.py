@@ -1,0 +1,23 @@
+"""`maximum` and `minimum` lose NaN."""
+
+import math
+
+import torch
+
+from etconform.harness.faults.fault import Fault, Needs
+
+FAULT = Fault(
+    "XnnpackBackend",
+    releases=["1.6.0"],
+    condition=lambda op: op.is_a("maximum", "minimum"),
+    needs=Needs.NON_FINITE,
+    processors=["x86-avx2", "x86-sse4", "native"],
+)
+
+
+def model() -> object:
+    return torch.maximum
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.tensor([math.nan, 1.0]), torch.tensor([1.0, math.nan]))

@@ -1,0 +1,28 @@
+"""Unbatched pools, and PReLU off rank 4, fail to lower."""
+
+import torch
+from torch import nn
+
+from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.op import Op
+
+
+def _strikes(op: Op) -> object:
+    pools = ("avg_pool2d", "max_pool2d", "max_pool2d_with_indices", "adaptive_avg_pool2d")
+    return op.is_a(*pools, "prelu") and op.input.rank != 4
+
+
+FAULT = Fault(
+    "XnnpackBackend",
+    releases=["1.6.0"],
+    condition=_strikes,
+    error="non-NHWC compatible|IndexError|invalid index",
+)
+
+
+def model() -> object:
+    return nn.MaxPool2d(2)
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(3, 4, 4),)

@@ -1,0 +1,42 @@
+"""A weight or bias that a layer packs is freed, so a second use of it crashes or reads garbage."""
+
+import torch
+from torch import nn
+
+from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.op import CONVOLUTIONS, PRODUCTS, Op
+
+
+def _packs(op: Op, weight: Op) -> bool:
+    data = op["mat1"] if op.is_a("addmm") else op.input
+    return op.is_a(*CONVOLUTIONS, *PRODUCTS) and weight != data
+
+
+def _strikes(op: Op) -> object:
+    own = [w for w in op.inputs if w.is_weight and not _packs(op, w) and not op.is_a("embedding")]
+    return any(_packs(user, weight) for weight in own for user in weight.users)
+
+
+FAULT = Fault(
+    "XnnpackBackend",
+    releases=["1.6.0"],
+    condition=_strikes,
+    error="^wrong values|SIGSEGV|SIGBUS|out of bounds",
+)
+
+
+class Model(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layer = nn.Linear(4, 4)
+
+    def forward(self, x: torch.Tensor) -> object:
+        return self.layer(x) * self.layer.bias
+
+
+def model() -> object:
+    return Model()
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(3, 4),)

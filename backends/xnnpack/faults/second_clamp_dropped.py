@@ -1,0 +1,29 @@
+"""Of two clamping activations after a layer, only one is applied."""
+
+import torch
+from torch import nn
+
+from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.op import CONVOLUTIONS, Op
+
+_CLAMPS = ("relu", "relu6", "hardtanh")
+
+
+def _strikes(op: Op) -> object:
+    fuses = op.input.input.is_a(*CONVOLUTIONS, "linear", "addmm", "add", "sub", "mul", "batch_norm")
+    return op.is_a(*_CLAMPS) and op.input.is_a(*_CLAMPS) and fuses
+
+
+FAULT = Fault(
+    "XnnpackBackend",
+    releases=["1.6.0"],
+    condition=_strikes,
+)
+
+
+def model() -> object:
+    return nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Hardtanh())
+
+
+def inputs() -> tuple[object, ...]:
+    return (9 * torch.randn(3, 4),)

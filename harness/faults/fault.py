@@ -1,0 +1,79 @@
+"""A known fault: where it strikes, how it shows, and how to avoid it. See docs/faults.md."""
+
+import enum
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from etconform.harness.result import Result
+
+if TYPE_CHECKING:
+    from etconform.harness.faults.op import Op
+
+WRONG_VALUES = "^wrong values"
+
+
+class Needs(enum.Enum):
+    """The values without which a fault does not show."""
+
+    NON_FINITE = "NaN or infinity"
+    HUGE = "huge values"
+    ZERO = "zeros"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """
+    Attributes:
+        delegate: The id of the backend that has it. None for a fault beneath every backend.
+        releases: The releases of ExecuTorch in which it was seen.
+        condition: Whether it may strike at a node. It is asked of the exported graph, and again
+            of the decomposed one.
+        error: A regex that finds the signature of each failure that it can cause.
+        avoidable: Whether keeping those nodes out of the delegate cures it.
+        workaround: Any other cure, as a sentence.
+        fixed_in: The first release without it. Any other is taken to have it.
+        flow: The one that its reproducer fails on. The default is the backend's first.
+        processors: Those that have it, if some do not. Its reproducer runs on the first.
+        name, summary: The catalogue fills these in, from the file's name and its docstring.
+    """
+
+    delegate: str | None
+    releases: Sequence[str]
+    condition: "Callable[[Op], object]"
+    error: str = WRONG_VALUES
+    needs: Needs | None = None
+    avoidable: bool = True
+    workaround: str = ""
+    fixed_in: str | None = None
+    flow: str | None = None
+    processors: Sequence[str] = ()
+    name: str = ""
+    summary: str = ""
+
+    def __post_init__(self) -> None:
+        re.compile(self.error)
+
+    @property
+    def is_avoidable(self) -> bool:
+        return self.avoidable and self.delegate is not None
+
+    @property
+    def is_extreme(self) -> bool:
+        """Avoiding these would undelegate most layers, for values that few models meet."""
+        return self.needs in (Needs.NON_FINITE, Needs.HUGE)
+
+    @property
+    def cure(self) -> str:
+        if self.workaround or not self.is_avoidable:
+            return self.workaround
+        return "`--guard_extremes` avoids it." if self.is_extreme else "`--guard` avoids it."
+
+    @property
+    def note(self) -> str:
+        return f"{self.summary} {self.cure}".strip()
+
+    def can_give(self, failure: Result) -> bool:
+        is_there = not self.processors or failure.processor in self.processors
+        return is_there and bool(re.search(self.error, failure.signature))

@@ -1,0 +1,186 @@
+"""Finds the layers to keep in float, so that a quantized model reaches an SQNR."""
+
+import copy
+import functools
+import math
+import operator
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node
+from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+from etconform.harness.errors import UsageError
+from etconform.harness.faults.op import Op
+from etconform.harness.faults.sparing import Sparing
+from etconform.harness.flow import Flow
+from etconform.harness.pipeline import summary
+from etconform.harness.pipeline.prepare import Model
+from etconform.harness.repair.fewest import shortest_start
+from etconform.harness.stages import quantize, reference
+from etconform.harness.stages.build import InputSet, Origin
+
+# In dB above the figure, for the inputs that the search does not see. The next is tried only if
+# they still fall short.
+_MARGINS = (0.5, 2.0, 5.0)
+_MOST_CALLS = 8
+
+
+@dataclass(frozen=True)
+class Spared:
+    """`names` is None if no choice reaches the figure. The SQNRs are of the unseen inputs."""
+
+    names: list[str] | None
+    sqnr_before: float
+    sqnr: float
+    quantized_share_before: float
+    quantized_share: float
+    unseen: int
+
+
+def sparing(flow: Flow, names: Sequence[str]) -> Flow:
+    return replace(flow, quantizer=functools.partial(_quantizer, flow.quantizer, tuple(names)))
+
+
+def _quantizer(make: Any, names: Sequence[str]) -> Sparing:
+    return Sparing(make(), names)
+
+
+class Search:
+    """Every try quantizes anew, and runs the quantized graph in eager."""
+
+    def __init__(
+        self, model: Model, flow: Flow, seconds: float, on_try: Callable[[], None]
+    ) -> None:
+        self._model, self._flow, self._on_try = model, flow, on_try
+        self._deadline = time.monotonic() + seconds
+        calls = [call for call in model.built.input_sets if call.origin != Origin.EXTREME]
+        half = (len(calls) + 1) // 2
+        if model.built.calibration:
+            self._seen, self._calls, half = model.built.calibration[:_MOST_CALLS], calls, 0
+        else:
+            self._seen, self._calls = calls[: min(half, _MOST_CALLS)], calls
+        self._unseen = {call.name for call in calls[half:]}
+        if not self._unseen:
+            raise UsageError(
+                "--min_sqnr needs two input sets or more, since some are kept from the search. "
+                "Give more_inputs(), calibration_inputs(), or several files after --inputs"
+            )
+        floats = {name: method.graph_module() for name, method in model.exported.items()}
+        self._eager = self._answers(floats, self._seen)
+        self._heavy = {
+            node.name
+            for module in floats.values()
+            for node in module.graph.nodes
+            if any(op.is_weight and op.rank > 1 for op in Op(node).inputs)
+        }
+        self._sqnrs: dict[frozenset[str], float] = {}
+
+    def reaching(self, figure: float) -> Spared:
+        before, share = self._judged([])
+        found = Spared([], before, before, share, share, len(self._unseen))
+        if min(before, self._sqnr([])) >= figure:
+            return found
+        groups = self._noisiest_first()
+        best = self._sqnr([name for group in groups for name in group])
+        for aim in dict.fromkeys(min(figure + margin, best) for margin in _MARGINS):
+            if aim < figure:
+                return replace(found, names=None, sqnr=best)
+            names = self._pruned(self._enough(groups, aim), aim)
+            sqnr, share = self._judged(names)
+            found = replace(found, names=names, sqnr=sqnr, quantized_share=share)
+            if sqnr >= figure:
+                return found
+        return replace(found, names=None)
+
+    def _enough(self, groups: list[list[str]], aim: float) -> list[str]:
+        def names(some: Sequence[list[str]]) -> list[str]:
+            return list(dict.fromkeys(name for group in some for name in group))
+
+        count = shortest_start(groups, lambda tries: [self._sqnr(names(t)) >= aim for t in tries])
+        return names(groups[:count])
+
+    def _pruned(self, names: list[str], aim: float) -> list[str]:
+        """Layers with weights are the first to go back, since they are what costs in float."""
+        for name in sorted(names[::-1], key=lambda name: name not in self._heavy):
+            fewer = [other for other in names if other != name]
+            if time.monotonic() < self._deadline and self._sqnr(fewer) >= aim:
+                names = fewer
+        return names
+
+    def _noisiest_first(self) -> list[list[str]]:
+        """For each quantized tensor, the nodes that give and take it. Each is tried alone."""
+        flow = replace(self._flow, quantize=functools.partial(_unfolded, self._flow))
+        scored = []
+        for name, module in self._converted(flow).items():
+            calls = [call for call in self._seen if call.method == name][:1]
+            for node in filter(_is_dequantizing, module.graph.nodes) if calls else ():
+                self._on_try()
+                alone = self._answers({name: _with_one_pair(module, node)}, calls)
+                ends = [Op(node).input, *Op(node).users]
+                names = [op.node.name for op in ends if op.node.op == "call_function"]
+                scored.append((_least_sqnr(self._eager, alone), names))
+        return [names for _, names in sorted(scored, key=lambda pair: pair[0])]
+
+    def _sqnr(self, names: Sequence[str]) -> float:
+        if (key := frozenset(names)) not in self._sqnrs:
+            modules = self._converted(sparing(self._flow, names))
+            self._sqnrs[key] = _least_sqnr(self._eager, self._answers(modules, self._seen))
+        return self._sqnrs[key]
+
+    def _judged(self, names: Sequence[str]) -> tuple[float, float]:
+        """On the unseen inputs, and the share of the weights that are quantized."""
+        modules = self._converted(sparing(self._flow, names))
+        answers = self._answers(modules, self._calls)
+        unseen = {name: own for name, own in answers.items() if name in self._unseen}
+        weights = [
+            operator.attrgetter(node.target)(module)
+            for module in modules.values()
+            for node in module.graph.find_nodes(op="get_attr")
+        ]
+        matrices = [w for w in weights if isinstance(w, torch.Tensor) and w.dim() > 1]
+        count = sum(w.numel() for w in matrices if w.dtype in (torch.int8, torch.uint8))
+        share = count / (sum(w.numel() for w in matrices) or 1)
+        return _least_sqnr(self._model.eager, unseen), share
+
+    def _converted(self, flow: Flow) -> Mapping[str, Any]:
+        self._on_try()
+        return quantize.converted(self._model.built, self._model.exported, flow)
+
+    def _answers(self, modules: Mapping[str, Any], calls: Sequence[InputSet]) -> Mapping[str, Any]:
+        calls = [self._model.exported[call.method].in_layout(call) for call in calls]
+        with reference.restoring(b for module in modules.values() for b in module.buffers()):
+            return reference.expectations(modules, calls, None)
+
+
+def _least_sqnr(eager: Mapping[str, Any], answers: Mapping[str, Any]) -> float:
+    snrs = (s for n, own in answers.items() for s in summary.quantization_snrs(eager[n], own))
+    return min((snr for snr in snrs if snr is not None), default=math.inf)
+
+
+def _unfolded(flow: Flow, module: Any, calibrate: Callable[[Any], None]) -> Any:
+    """It keeps the float weights, so that their quantizing too can be left out."""
+    assert flow.quantizer
+    calibrate(prepared := prepare_pt2e(module, flow.quantizer()))
+    return convert_pt2e(prepared, fold_quantize=False)
+
+
+def _is_dequantizing(node: Node) -> bool:
+    is_one = Op(node).name.startswith("dequantize_")
+    return is_one and Op(node.all_input_nodes[0]).name.startswith("quantize_")
+
+
+def _with_one_pair(module: GraphModule, dequantizing: Node) -> GraphModule:
+    """A quantized graph in which every other tensor stays in float."""
+    graph = copy.deepcopy(module.graph)
+    for node in list(filter(_is_dequantizing, graph.nodes)):
+        if node.name != dequantizing.name:
+            quantizing = node.all_input_nodes[0]
+            node.replace_all_uses_with(quantizing.all_input_nodes[0])
+            graph.erase_node(node)
+            if not quantizing.users:
+                graph.erase_node(quantizing)
+    return GraphModule(module, graph)

@@ -1,0 +1,40 @@
+load("//tools/starlark:defs.bzl", "py_module", "py_package")
+
+py_package(name = "triage")
+
+py_module(
+    name = "causes",
+    deps = [
+        "//harness:result",
+        "//harness/faults:names",
+    ],
+)
+
+py_module(
+    name = "drafts",
+    deps = [
+        ":causes",
+        "//harness:machine",
+        "//harness:result",
+        "//harness/faults:names",
+        "//harness/reducer:case_source",
+    ],
+)
+
+py_module(
+    name = "job",
+    deps = [
+        ":causes",
+        ":drafts",
+        "//harness:case",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/faults:choices",
+        "//harness/reducer:script",
+        "//harness/reducer:search",
+        "//harness/repair:trials",
+        "//harness/running:host",
+        "//harness/workers:isolation",
+    ],
+)

@@ -1,0 +1,1 @@
+"""Groups unexplained failures by cause, and drafts a report of each."""

@@ -1,0 +1,113 @@
+"""Group a run's unexplained failures by cause, and write a bug report for each."""
+
+import argparse
+import contextlib
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from etconform.harness.case import NamedCase
+from etconform.harness.errors import UsageError
+from etconform.harness.limits import Limits
+from etconform.harness.plan import RunOptions
+from etconform.harness.running import runner
+from etconform.reporting import files
+from etconform.reporting.analysis import findings
+from etconform.reporting.report import printable
+from etconform.tools.cli import flags, parsing, user_files
+from etconform.tools.driver import catalog, execution, stored
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("results_file", type=Path, metavar="RESULTS", help="from --results")
+    add("case_files", type=Path, nargs="*", metavar="FILE.py", help="those that `check` was given")
+    add("-o", "--output", type=Path, default=Path("triage"), metavar="DIR",
+        help="an empty or a new folder (default: %(default)s)")  # fmt: skip
+    add("--minutes", type=parsing.minutes, default=0.5,
+        help="stop shrinking a cause's example after this long (default: %(default)g)")  # fmt: skip
+    flags.add_plugins(parser)
+    flags.add_isolation(parser)
+    flags.add_executor(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    run = stored.read(args.results_file)
+    if not run.header:
+        raise UsageError(f"{args.results_file} is a CSV. Give the file that --results wrote")
+    if args.output.exists() and (not args.output.is_dir() or any(args.output.iterdir())):
+        raise UsageError(f"cannot write into {args.output}: name an empty or a new folder with -o")
+    print(findings.explanation(run.results) or "No case failed.")
+    by_column = defaultdict(list)
+    for result in run.results:
+        by_column[result.column].append(result)
+    options, registered = _options(args, run.header), catalog.Flows(args.plugin)
+    # Whatever is missing is named before any work is done.
+    batches = [
+        (own, registered.named([own[0].flow], [])[0].ready(options.flow_options), cases)
+        for own in by_column.values()
+        if (cases := _cases([r.case for r in own if r.unexplained], args, options.limits))
+    ]
+    for results, flow, cases in batches:
+        own = options.of(results[0])
+        settings = flags.settings(args, own, cases.values())
+        work = functools.partial(_work, results, cases, settings, 60 * args.minutes)
+        with contextlib.closing(
+            runner.supervise(work, catalog.executing(flow, own), settings)
+        ) as sent:
+            found = next(sent)
+            causes = f"{len(found)} cause{'s' * (len(found) > 1)}"
+            print(printable(f"\n{results[0].column}: {len(cases)} unexplained, with {causes}."))
+            for cause, draft in zip(found, sent, strict=True):
+                print(printable(f"{len(cause.failures):6}  {cause.title[:200]}"))
+                print(printable(f"        {cause.evidence}"))
+                print(printable(f"        {_write(draft, args.output)}"), flush=True)
+    return execution.AS_EXPECTED
+
+
+def _work(*arguments: Any) -> None:
+    from etconform.harness.triage import job
+
+    job.triage(*arguments)
+
+
+def _options(args: argparse.Namespace, header: Mapping[str, Any]) -> RunOptions:
+    """Those of the run, so that its cases fail again."""
+    if header.get("executor") == "command" and not args.executor_command:
+        raise UsageError("these results came from a command: give it with --executor_command")
+    given = flags.options(args)
+    return replace(
+        given,
+        seed=header.get("seed") or 0,
+        flow_options=header.get("flow_options") or {},
+        limits=Limits(**(header.get("limits") or {})),
+        stock=bool(header.get("stock")),
+        executor=given.executor or header.get("executor"),
+        threads=header.get("threads") or (),
+        memory_check=bool(header.get("memory_check")),
+        guard=header.get("guard"),
+    )
+
+
+def _cases(ids: Sequence[str], args: argparse.Namespace, limits: Limits) -> dict[str, NamedCase]:
+    known = {path.stem: user_files.model_file(path, args).named_case() for path in args.case_files}
+    for suite in {case.partition("/")[0] for case in ids} & set(catalog.suite_names()):
+        known |= {case.id: case for case in catalog.named_cases(suite, limits)}
+    for case in ids:
+        if case not in known:
+            raise UsageError(f"no suite has the case {case!r}. Name its file after the results")
+    return {case: known[case] for case in ids}
+
+
+def _write(draft: Any, output: Path) -> Path:
+    names = (f"{draft.name}_{n}" if n > 1 else draft.name for n in itertools.count(1))
+    folder = next(output / name for name in names if not (output / name).exists())
+    folder.mkdir(parents=True)
+    files.write(folder / "report.md", draft.report)
+    for name, source in draft.sources.items():
+        source.save(folder / name.replace(draft.name, folder.name))
+    return folder / "report.md"
