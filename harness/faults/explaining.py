@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
+from etconform.harness.failure import LOWERING
 from etconform.harness.faults.fault import Fault, Needs
 from etconform.harness.result import Blame, Outcome, Result
 
@@ -34,12 +35,13 @@ def explain(failure: Result, struck: Sequence[Fault]) -> Inquiry:
     suspected = suspects(failure, struck)
     # A fault that needs special values is the first to be dropped: its condition says the least.
     avoided = sorted((f for f in suspected if f.is_avoidable), key=lambda f: f.needs is None)
-    if avoided and _is_cured((yield _avoiding(avoided)), struck):
+    if avoided and _cures(failure, (yield _avoiding(avoided)), struck):
         for fault in list(avoided):
             fewer = [other for other in avoided if other is not fault]
-            if fewer and _is_cured((yield _avoiding(fewer)), struck):
+            if fewer and _cures(failure, (yield _avoiding(fewer)), struck):
                 avoided = fewer
-        return (yield from _if_values_matter(avoided, struck))
+        if confirmed := (yield from _if_values_matter(avoided, struck)):
+            return confirmed
     unavoidable = [fault for fault in suspected if not fault.is_avoidable]
     always = [fault for fault in unavoidable if not fault.needs]
     return always or (yield from _if_values_matter(unavoidable, struck))
@@ -56,6 +58,11 @@ def _if_values_matter(faults: list[Fault], struck: Sequence[Fault]) -> Inquiry:
 
 def _avoiding(faults: Sequence[Fault]) -> Experiment:
     return Experiment(tuple(fault.name for fault in faults))
+
+
+def _cures(failure: Result, result: Result, struck: Sequence[Fault]) -> bool:
+    lowers_at_last = result.result == Outcome.LOWERED_ONLY and failure.stage in LOWERING
+    return lowers_at_last or _is_cured(result, struck)
 
 
 def _is_cured(result: Result, struck: Sequence[Fault]) -> bool:

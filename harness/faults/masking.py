@@ -11,8 +11,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
+import torch
 from executorch.exir import EdgeProgramManager
 from executorch.exir.backend.partitioner import Partitioner
+from executorch.exir.dialects._ops import ops
 from executorch.exir.program import _program
 from torch.export import ExportedProgram
 from torch.fx import Node
@@ -23,6 +25,9 @@ from etconform.harness.flow import Choice
 
 # In a node's `meta["custom"]`, which what it decomposes into inherits, and so does a cut copy.
 _MARK = "etconform_kept_out_"
+
+# A real operator, since partitioners read its schema. It is taken off before the graph runs.
+torch.library.define("etconform::kept_out", "(Tensor self) -> Tensor")
 
 _log = logging.getLogger("etconform")
 
@@ -39,7 +44,8 @@ def delegate_of(partitioner: Any) -> str | None:
 
 class Masking(Partitioner):
     def __init__(self, inner: Any, choice: Choice, logs: bool = False) -> None:
-        super().__init__(inner.spec)
+        # Many partitioners never call their base class, and so have no spec.
+        super().__init__(getattr(inner, "spec", {}))
         self.inner, self._choice, self._logs = inner, choice, logs
         self.delegation_spec = getattr(inner, "delegation_spec", None)
         self._has_seen_names = False
@@ -71,7 +77,7 @@ class Masking(Partitioner):
         self._mark(program, lambda marks: not marks.get(self._key))
         hidden = {node: node.target for node in self._kept(program)}
         for node in hidden:
-            node.target = kept_out
+            node.target = ops.edge.etconform.kept_out.default
         try:
             result = self.inner.partition(program)
         finally:
@@ -82,8 +88,8 @@ class Masking(Partitioner):
         return result
 
     def _mark(self, program: ExportedProgram, is_open: Callable[[dict[str, Any]], bool]) -> None:
-        ops = [op for op in operators(program.graph_module) if is_open(_marks(op.node))]
-        for op, why in zip(ops, self._choice(ops, delegate_of(self.inner)), strict=True):
+        asked = [op for op in operators(program.graph_module) if is_open(_marks(op.node))]
+        for op, why in zip(asked, self._choice(asked, delegate_of(self.inner)), strict=True):
             op.node.meta["custom"] = {**_marks(op.node), self._key: why}
             if why and self._logs:
                 _log.warning("etconform keeps %s out of the delegate: %s", _named(op), why)
@@ -93,10 +99,6 @@ class Masking(Partitioner):
 
     def _kept(self, program: ExportedProgram) -> list[Node]:
         return [op.node for op in operators(program.graph_module) if self._is_kept(op.node)]
-
-
-def kept_out(*args: Any, **kwargs: Any) -> None:
-    raise AssertionError("a mask is taken off before the graph runs")
 
 
 @contextlib.contextmanager

@@ -118,6 +118,16 @@ class Op:
         return self.node.op == "get_attr" or (self.node.op == "placeholder" and lifted)
 
     @property
+    def written(self) -> "Op | None":
+        """The tensor that it writes in place, or a part of. No decomposed graph shows that."""
+        if not (self._schema and self._schema.is_mutable):
+            return None
+        whole = self.input
+        while whole.is_a("select", "slice", "narrow", "view") or whole.written:
+            whole = whole.input
+        return whole
+
+    @property
     def is_nested(self) -> bool:
         """Whether it is in a branch of `cond`, or in the body of a loop."""
         return bool(self.node.graph.owning_module.meta.get(_NESTED))  # type: ignore[union-attr]

@@ -17,7 +17,7 @@ from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import BuiltCase
 
-_HUGE = 1e4
+_HUGE, _HUGE_INTEGER = 1e4, 1e3
 
 
 def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Model:
@@ -59,7 +59,7 @@ def _tamed(needs: frozenset[Needs], value: Any) -> Any:
         return value
     special = {
         Needs.NON_FINITE: ~value.isfinite(),
-        Needs.HUGE: value.abs().double() >= _HUGE,
+        Needs.HUGE: value.abs().double() >= (_HUGE if value.is_floating_point() else _HUGE_INTEGER),
         Needs.ZERO: value == 0,
     }
     where = functools.reduce(torch.logical_or, [special[need] for need in needs])

@@ -105,7 +105,7 @@ class Search:
 
     def _pruned(self, names: list[str], aim: float) -> list[str]:
         """Layers with weights are the first to go back, since they are what costs in float."""
-        for name in sorted(names[::-1], key=lambda name: name not in self._heavy):
+        for name in sorted(names, key=self._heavy.__contains__)[::-1]:
             fewer = [other for other in names if other != name]
             if time.monotonic() < self._deadline and self._sqnr(fewer) >= aim:
                 names = fewer

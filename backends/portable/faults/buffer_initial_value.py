@@ -4,20 +4,11 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import Op
-
-
-def _strikes(op: Op) -> object:
-    # A decomposed graph gives the new value as its first outputs, and names no buffer there.
-    is_in_place = getattr(op.node.target, "_schema", None) and op.node.target._schema.is_mutable  # type: ignore[union-attr]
-    written = [op.input, *op.input.upstream(lambda other: other.is_a("select", "slice"))]
-    return is_in_place and any(other.is_weight for other in written)
-
 
 FAULT = Fault(
     None,
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=lambda op: op.written and op.written.is_weight,
     workaround="Serialize with `InitializedMutableBufferPass`, or set the buffer in a method.",
 )
 

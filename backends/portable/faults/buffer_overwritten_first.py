@@ -21,9 +21,9 @@ class Model(nn.Module):
         self.a, self.b = nn.Buffer(torch.zeros(3)), nn.Buffer(torch.zeros(3))
 
     def forward(self, x: torch.Tensor) -> object:
-        oldest = self.b + 0
-        self.b.copy_(self.a)
-        self.a.copy_(x * 2)
+        oldest = self.a - x
+        self.a.copy_(self.b)
+        self.b.copy_(x)
         return oldest
 
 

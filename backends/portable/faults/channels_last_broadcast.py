@@ -24,4 +24,7 @@ def model() -> object:
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last), torch.randn(1, 3, 1, 1))
+    return (
+        torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last),
+        torch.randn(1, 3, 1, 1).to(memory_format=torch.channels_last),
+    )

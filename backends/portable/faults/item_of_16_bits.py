@@ -14,7 +14,7 @@ FAULT = Fault(
 
 
 def model() -> object:
-    return lambda x: x.item()
+    return lambda x: torch.full((2,), x.item())
 
 
 def inputs() -> tuple[object, ...]:

@@ -17,8 +17,9 @@ class Model(nn.Module):
         super().__init__()
         self.first, self.last = nn.Linear(4, 4), nn.Linear(4, 4)
 
-    def forward(self, x: torch.Tensor) -> object:
-        return self.last(torch.cond(x.sum() > 0, torch.tanh, torch.neg, (self.first(x),)))
+    def forward(self, x: torch.Tensor, flag: torch.Tensor) -> object:
+        chosen = torch.cond(flag, lambda y: y.relu(), lambda y: y.tanh(), (self.first(x),))
+        return self.last(chosen)
 
 
 def model() -> object:
@@ -26,4 +27,4 @@ def model() -> object:
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.randn(2, 4),)
+    return torch.randn(2, 3, 4), torch.tensor(True)

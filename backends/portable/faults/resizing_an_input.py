@@ -13,7 +13,7 @@ FAULT = Fault(
 
 
 def model() -> object:
-    return lambda x: x.resize_(2, 3) + 1
+    return lambda x: torch.ops.aten.resize_(x, [4])
 
 
 def inputs() -> tuple[object, ...]:

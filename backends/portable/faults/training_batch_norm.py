@@ -1,4 +1,4 @@
-"""Batch norm with training statistics has no out variant."""
+"""The batch norm that may update its statistics has no out variant."""
 
 import torch
 from torch import nn
@@ -9,7 +9,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     None,
     releases=["1.6.0"],
-    condition=lambda op: op.name.startswith("native_batch_norm_legit") and op["training"],
+    condition=lambda op: op.is_a("native_batch_norm_legit", "native_batch_norm_legit_functional"),
     error="no portable kernel for aten::_native_batch_norm",
     workaround="Call `eval()` before exporting.",
 )

@@ -1,0 +1,21 @@
+"""int64 is cut to 32 bits, in sums of int32 too."""
+
+import torch
+
+from etconform.harness.faults.fault import Fault, Needs
+
+FAULT = Fault(
+    "CoreMLBackend",
+    releases=["1.6.0"],
+    condition=lambda op: any(own.dtype == torch.int64 for own in [op, *op.inputs]),
+    needs=Needs.HUGE,
+    flow="coreml_mil",
+)
+
+
+def model() -> object:
+    return torch.neg
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.tensor([2**40]),)

@@ -1,0 +1,24 @@
+"""Max pooling with its default stride, or with dilation, fails to lower."""
+
+import torch
+from torch.nn import functional as F
+
+from etconform.harness.faults.fault import Fault
+
+FAULT = Fault(
+    "CoreMLBackend",
+    releases=["1.6.0"],
+    condition=lambda op: (
+        op.name.startswith("max_pool") and (not op.gives("stride") or max(op["dilation"]) > 1)
+    ),
+    error=r"max_pool\w+\) got N input|does not support dilation",
+    flow="coreml_mil",
+)
+
+
+def model() -> object:
+    return lambda x: F.max_pool2d(x, 2)
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(1, 2, 4, 4),)

@@ -1,0 +1,33 @@
+"""A mutated buffer fails to lower before iOS 18."""
+
+import torch
+from torch import nn
+
+from etconform.harness.faults.fault import Fault
+
+FAULT = Fault(
+    "CoreMLBackend",
+    releases=["1.6.0"],
+    condition=lambda op: op.written and op.written.is_weight,
+    error="State model is supported only",
+    avoidable=False,
+    workaround="Set `minimum_deployment_target` to iOS 18, or `take_over_mutable_buffer=False`.",
+    flow="coreml_mil",
+)
+
+
+class Model(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.total = nn.Buffer(torch.zeros(3))
+
+    def forward(self, x: torch.Tensor) -> object:
+        return self.total.add_(x) * 2
+
+
+def model() -> object:
+    return Model()
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(3),)

@@ -1,0 +1,26 @@
+"""Weights and biases that are inputs fail to lower."""
+
+import torch
+from torch.nn import functional as F
+
+from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.op import CONVOLUTIONS
+
+FAULT = Fault(
+    "CoreMLBackend",
+    releases=["1.6.0"],
+    condition=lambda op: (
+        op.is_a(*CONVOLUTIONS, "conv3d", "conv_transpose3d", "layer_norm", "prelu")
+        and any(own and not own.is_weight for own in (op["weight"], op["bias"]))
+    ),
+    error="must be const at compile time|unsupported operand type",
+    flow="coreml_mil",
+)
+
+
+def model() -> object:
+    return F.conv2d
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(1, 2, 4, 4), torch.randn(3, 2, 1, 1), torch.randn(3))

@@ -1,0 +1,22 @@
+"""`floor_divide` of ∞ is ∞, where PyTorch gives NaN."""
+
+import math
+
+import torch
+
+from etconform.harness.faults.fault import Fault, Needs
+
+FAULT = Fault(
+    "OpenvinoBackend",
+    releases=["1.6.0"],
+    condition=lambda op: op.is_a("floor_divide"),
+    needs=Needs.NON_FINITE,
+)
+
+
+def model() -> object:
+    return torch.floor_divide
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.tensor([math.inf]), torch.tensor([2.0]))

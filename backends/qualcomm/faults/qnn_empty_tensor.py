@@ -1,0 +1,20 @@
+"""Empty tensors kill lowering, or give no context binary."""
+
+import torch
+
+from etconform.harness.faults.fault import Fault
+
+FAULT = Fault(
+    "QnnBackend",
+    releases=["1.6.0"],
+    condition=lambda op: any(0 in own.shape for own in [op, *op.inputs]),
+    error="context binary|SIGFPE|SIGSEGV|^IndexError|Fail to execute",
+)
+
+
+def model() -> object:
+    return torch.abs
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(0, 3),)

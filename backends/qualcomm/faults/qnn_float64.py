@@ -1,0 +1,20 @@
+"""float64 tensors are read and written as if they were float32."""
+
+import torch
+
+from etconform.harness.faults.fault import Fault
+
+FAULT = Fault(
+    "QnnBackend",
+    releases=["1.6.0"],
+    condition=lambda op: any(own.dtype == torch.float64 for own in [op, *op.inputs]),
+    error="^wrong|quant_attrs",
+)
+
+
+def model() -> object:
+    return torch.abs
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(6, dtype=torch.float64),)

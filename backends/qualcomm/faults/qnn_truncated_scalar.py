@@ -1,0 +1,23 @@
+"""Integers are compared with a truncated scalar."""
+
+import torch
+
+from etconform.harness.faults.fault import Fault
+
+FAULT = Fault(
+    "QnnBackend",
+    releases=["1.6.0"],
+    condition=lambda op: (
+        op.is_a("eq", "ne", "ge", "lt") and op.input.is_integer and any(s % 1 for s in op.scalars)
+    ),
+    avoidable=False,
+    workaround="Cast the tensor first.",
+)
+
+
+def model() -> object:
+    return lambda x: x >= 0.5
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.tensor([0, 1], dtype=torch.int32),)

@@ -1,0 +1,25 @@
+"""Weights and biases that are inputs fail to lower."""
+
+import torch
+from torch.nn import functional as F
+
+from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.op import CONVOLUTIONS
+
+FAULT = Fault(
+    "QnnBackend",
+    releases=["1.6.0"],
+    condition=lambda op: (
+        op.is_a(*CONVOLUTIONS, "conv3d", "conv_transpose3d", "layer_norm", "prelu", "embedding")
+        and any(own and not own.is_weight for own in (op["weight"], op["bias"]))
+    ),
+    error="Expect inputs to be parameter",
+)
+
+
+def model() -> object:
+    return F.conv2d
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(1, 2, 4, 4), torch.randn(3, 2, 1, 1), torch.randn(3))
