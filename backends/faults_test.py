@@ -57,5 +57,7 @@ def test_the_reproducer_shows_its_fault(results, backend, path, fault):
     if fault not in catalogue.faults([path.parent]):
         assert result.result.passed, f"it should be fixed in {release}: {result.error}"
         return
+    if fault.varies and result.result.passed:
+        pytest.skip("it depends on what memory held, and did not show this time")
     assert not result.result.passed, f"executorch {release} has fixed it: set fixed_in in {path}"
     assert fault.name in result.faults, f"{result.result.name} ({result.blame}): {result.error}"

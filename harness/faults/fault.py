@@ -36,6 +36,7 @@ class Fault:
         fixed_in: The first release without it. Any other is taken to have it.
         flow: The one that its reproducer fails on. The default is the backend's first.
         processors: Those that have it, if some do not. Its reproducer runs on the first.
+        varies: Whether it depends on what memory held, so that its reproducer may pass.
         name, summary: The catalogue fills these in, from the file's name and its docstring.
     """
 
@@ -49,6 +50,7 @@ class Fault:
     fixed_in: str | None = None
     flow: str | None = None
     processors: Sequence[str] = ()
+    varies: bool = False
     name: str = ""
     summary: str = ""
 

@@ -27,5 +27,6 @@ def place(node: Node) -> str:
 def source(node: Node) -> str:
     """The innermost line that is the user's, or else the innermost."""
     frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
+    frames = [frame for frame in frames if Path(frame[0]).parent != Path(__file__).parent]
     own = [frame for frame in frames if not re.search(r"/torch/(nn|_)", frame[0])] or frames
     return ":".join(own[-1]) if own else ""

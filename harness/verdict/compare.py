@@ -12,6 +12,8 @@ from etconform.harness.verdict.precision import FLOAT16, FLUSHED_WITHIN
 
 # In units of noise: an RMS error that narrow sums and flushing account for.
 _EXPLAINED = 3.0
+# In smallest normal numbers. The budget of a larger result has room for a flushed term.
+_SMALL = 64
 _USELESS = "a useless answer"
 
 
@@ -78,7 +80,7 @@ def _judge(
     stats.weak = expected.weak
     budget, given = expected.budget, got
     if half_arithmetic and budget and output.dtype == FLOAT16.name:
-        got = np.where((got == 0) & (abs(wanted) < FLUSHED_WITHIN * FLOAT16.tiny), wanted, got)
+        got = _before_flushing(got, wanted)
     if expected.choice:
         used = np.where(_chosen_well(got, wanted, expected.choice), 0.0, np.inf)
     elif budget:
@@ -111,6 +113,13 @@ def _judge(
             summary = f"the signal is lost: the RMS error is {error:.3g}, over {budget.ceiling:.3g}"
             return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
     return stats, None
+
+
+def _before_flushing(got: Array, wanted: Array) -> Array:
+    """Inside a kernel, a factor of a small result may be flushed, or two terms of its sum."""
+    size, tiny = abs(wanted), FLOAT16.tiny
+    lost = np.where(size < _SMALL * tiny, np.clip(wanted - got, -2 * tiny, 2 * tiny), 0)
+    return np.where((got == 0) & (size < FLUSHED_WITHIN * tiny), wanted, got + np.nan_to_num(lost))
 
 
 def _useless(got: Array, expected: Expected, error: float, half: bool) -> tuple[str, str]:

@@ -10,6 +10,7 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=lambda op: op.written and op.written.is_weight,
     avoidable=False,
+    varies=True,
 )
 
 

@@ -1,4 +1,4 @@
-"""Sigmoid, SiLU, ELU, hardswish, `log1p`, `expm1`, and the trigonometric and hyperbolic functions
+"""Sigmoid, SiLU, ELU, hardswish, `log1p`, and the trigonometric and hyperbolic functions
 are inexact near 0 or far from it.
 """
 
@@ -12,7 +12,6 @@ _INEXACT = (
     "atan2",
     "cos",
     "elu",
-    "expm1",
     "glu",
     "hardswish",
     "log1p",
@@ -31,8 +30,8 @@ FAULT = Fault(
 
 
 def model() -> object:
-    return torch.expm1
+    return torch.sigmoid
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.linspace(-0.01, 0.01, 64),)
+    return (torch.linspace(-30, 30, 256),)

@@ -9,6 +9,8 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=lambda op: any(own.dtype in (torch.int32, torch.int64) for own in [op, *op.inputs]),
     needs=Needs.HUGE,
+    # Its passes add the casts wherever the node runs.
+    avoidable=False,
 )
 
 

@@ -11,6 +11,7 @@ FAULT = Fault(
     condition=lambda op: "max_pool3d" in op.name,
     error="^wrong|SIGSEGV|SIGABRT|Error",
     avoidable=False,
+    varies=True,
 )
 
 

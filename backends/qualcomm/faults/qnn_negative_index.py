@@ -12,8 +12,8 @@ FAULT = Fault(
 
 
 def model() -> object:
-    return lambda x, index: x.index_put((index,), torch.ones(3))
+    return lambda x, index, row: x.index_put((index,), row)
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.randn(4, 3), torch.tensor([-1]))
+    return (torch.randn(4, 3), torch.tensor([-1]), torch.randn(3))

@@ -16,4 +16,4 @@ def model() -> object:
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.tensor([50.0, 300.0]),)
+    return (torch.linspace(-500, 50, 64),)
