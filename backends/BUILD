@@ -16,8 +16,31 @@ py_unit_test(
 
 py_unit_test(
     name = "faults_test",
+    size = "large",
+    data = [
+        "//tools/example_runner",
+        "//tools/example_runner:build_inputs",
+    ],
     deps = [
+        "//backends/xnnpack",
         "//harness",
         "//tools/driver",
+        "@etconform_arm64//:overlay",
+    ],
+)
+
+py_unit_test(
+    name = "vendor_faults_test",
+    size = "large",
+    args = ["-k='coreml_ or openvino_ or qnn_'"],
+    file = "faults_test.py",
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        ":backends",
+        "//harness",
+        "//tools/driver",
+        "@etconform_overlay_openvino//:overlay",
+        "@etconform_overlay_qualcomm//:overlay",
     ],
 )

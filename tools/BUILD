@@ -1,5 +1,5 @@
 load("//tools/starlark:defs.bzl", "py_command", "py_module", "py_package", "py_unit_test")
-load("//tools/starlark:rules.bzl", "test_suite")
+load("//tools/starlark:rules.bzl", "py_binary", "test_suite")
 
 py_package(
     name = "tools",
@@ -35,11 +35,30 @@ test_suite(
     name = "long_tests",
     tags = ["manual"],
     tests = [
+        "//backends:vendor_faults_test",
         "//tools/benchmarks:identity_sample",
         "//tools/e2e:buried_faults_test",
         "//tools/e2e:fuzz_test",
         "//tools/e2e:listed_faults_test",
     ],
+)
+
+py_module(
+    name = "fault_tables",
+    deps = ["//harness"],
+)
+
+py_binary(
+    name = "write_fault_tables",
+    srcs = ["fault_tables.py"],
+    main = "fault_tables.py",
+    deps = [":fault_tables"],
+)
+
+py_unit_test(
+    name = "fault_tables_test",
+    data = ["//backends:sources"],
+    deps = [":fault_tables"],
 )
 
 py_module(

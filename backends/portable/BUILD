@@ -4,5 +4,3 @@ backend_package(
     name = "portable",
     deps = ["//harness"],
 )
-
-exports_files(["README.md"])

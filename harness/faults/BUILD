@@ -33,6 +33,7 @@ py_module(
     name = "explaining",
     deps = [
         ":fault",
+        "//harness:failure",
         "//harness:result",
     ],
 )

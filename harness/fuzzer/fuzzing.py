@@ -3,13 +3,13 @@
 import itertools
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from etconform.harness.baselines.baseline import Entry, Finding
 from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.reducer.search import Irreducible, Search
-from etconform.harness.result import GateStatus, Outcome, Result
+from etconform.harness.result import Blame, GateStatus, Outcome, Result
 from etconform.harness.running import host, jobs
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
@@ -41,9 +41,8 @@ def fuzz(campaign: Campaign, flow: Flow, settings: Settings, send: Send) -> None
     host.start(flow, settings, [campaign.named_case(number) for number in range(_BATCH)])
     for start in itertools.count(0, _BATCH):
         named_cases = [campaign.named_case(number) for number in range(start, start + _BATCH)]
-        # Most failures are known, and blame would double their cost.
-        quick = replace(settings, blame=False)
-        for index, result in sorted(jobs.results(named_cases, flow, quick, lambda: send(None))):
+        found = jobs.results(named_cases, flow, settings, lambda: send(None))
+        for index, result in sorted(found):
             send(_judged(result, named_cases[index], campaign, flow, settings))
         if time.monotonic() > deadline:
             return
@@ -52,22 +51,19 @@ def fuzz(campaign: Campaign, flow: Flow, settings: Settings, send: Send) -> None
 def _judged(
     result: Result, named_case: NamedCase, campaign: Campaign, flow: Flow, settings: Settings
 ) -> Result:
-    def is_new() -> bool:
-        return result.result.failed and Entry.of(result, False).finding not in campaign.known
-
-    if result.result == Outcome.OUTPUT_MISMATCH_FAIL and result.base_name == campaign.graph:
+    is_wrong = result.result == Outcome.OUTPUT_MISMATCH_FAIL
+    if is_wrong and result.unexplained and result.base_name == campaign.graph:
         operators = _culprits(result, named_case, flow, settings)
         families = " then ".join(map(campaign.family, operators)) or "graph"
         result.signature = f"{result.kind_of_failure[2]} from {families}"
-    result.standing = GateStatus.NEW_FAILURE if is_new() else GateStatus.AS_EXPECTED
+    # Under the guard, the backend's failures in a baseline should be gone.
+    is_listed = Entry.of(result, False).finding in campaign.known and not (
+        flow.keep_out and result.blame == Blame.BACKEND
+    )
+    is_new = result.unexplained and not is_listed
+    result.standing = GateStatus.NEW_FAILURE if is_new else GateStatus.AS_EXPECTED
     if result.broken:
         result.standing = GateStatus.BROKEN
-    elif is_new():
-        again = jobs.result(named_case, flow, settings)
-        result.blame = again.blame or result.blame
-        result.faults, result.fault_notes = again.faults, again.fault_notes
-        if result.faults:
-            result.standing = GateStatus.AS_EXPECTED
     return result
 
 

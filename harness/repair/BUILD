@@ -65,3 +65,8 @@ py_module(
     name = "record",
     deps = ["//harness:result"],
 )
+
+py_unit_test(
+    name = "fewest_test",
+    deps = [":fewest"],
+)

@@ -38,3 +38,11 @@ py_module(
         "//harness/workers:isolation",
     ],
 )
+
+py_unit_test(
+    name = "causes_test",
+    deps = [
+        ":causes",
+        "//harness:result",
+    ],
+)

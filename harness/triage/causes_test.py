@@ -12,7 +12,9 @@ def result(family, fails_on=(), **params):
 
 def found(results):
     failures = [own for own in results if own.result.failed]
-    return {str(c.trait): [f.base_name for f in c.failures] for c in causes.by_trait(failures, results)}
+    return {
+        str(c.trait): [f.base_name for f in c.failures] for c in causes.by_trait(failures, results)
+    }
 
 
 def test_a_parameter_is_the_cause_only_where_its_family_passes_without():

@@ -4,7 +4,10 @@ py_package(name = "analysis")
 
 py_module(
     name = "findings",
-    deps = ["//harness:result"],
+    deps = [
+        "//harness:result",
+        "//reporting:report",
+    ],
 )
 
 py_module(

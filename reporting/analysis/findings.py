@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from etconform.harness.result import Result
+from etconform.reporting.report import printable
 
 
 class Findings:
@@ -41,16 +42,23 @@ class Explanation:
     """How many failures the known faults explain."""
 
     def __init__(self) -> None:
-        self.by_fault: Counter[str] = Counter()
+        self._by_fault: Counter[str] = Counter()
+        self._notes: dict[str, str] = {}
         self._explained = self._unexplained = 0
 
     def add(self, result: Result) -> None:
-        self.by_fault.update(result.faults)
+        self._by_fault.update(result.faults)
+        self._notes |= result.fault_notes
         self._explained += bool(result.faults)
         self._unexplained += result.unexplained
 
+    def lines(self) -> list[str]:
+        counts = self._by_fault.most_common()
+        rows = [printable(f"{n:6}  {name}: {self._notes.get(name, '')}") for name, n in counts]
+        return ["", str(self), *rows] if str(self) else []
+
     def __str__(self) -> str:
-        faults, left = len(self.by_fault), self._unexplained
+        faults, left = len(self._by_fault), self._unexplained
         explain = "1 fault explains" if faults == 1 else f"{faults} faults explain"
         known = f"{explain} {self._explained} failure{'s' * (self._explained > 1)}."
         unknown = f"{left} failure{'s are' if left > 1 else ' is'} unexplained."

@@ -97,7 +97,6 @@ class ConsoleReport(Report):
         # So that memory does not grow with the number of differences.
         self._attention = files.Spool(self._name)
         self._findings, self._explanation = findings.Findings(), findings.Explanation()
-        self._fault_notes: dict[str, str] = {}
         self._models: list[Result] = []
         # A case's results come together.
         self._latest: list[Result] = []
@@ -111,7 +110,6 @@ class ConsoleReport(Report):
         self._standings[result.standing] += 1
         self._remarks.update(_remarks(result))
         self._explanation.add(result)
-        self._fault_notes |= result.fault_notes
         if result.result == Outcome.LOWERED_ONLY:
             self._why_lowered[_first_line(result.error)] += 1
         elif result.result == Outcome.SKIPPED:
@@ -155,10 +153,8 @@ class ConsoleReport(Report):
                 self._print(line)
         elif self._models:
             self._print("\n" + "\n".join(aligned(model_table.rows(self._models))))
-        if explanation := str(self._explanation):
-            self._print(f"\n{explanation}")
-        for name, count in self._explanation.by_fault.most_common():
-            self._print(printable(f"{count:6}  {name}: {self._fault_notes.get(name, '')}"))
+        for line in self._explanation.lines():
+            self._print(line)
         unexplained = [(count, r) for count, r in self._findings if not r.faults]
         if known := [(n, r) for n, r in unexplained if r.standing == GateStatus.AS_EXPECTED]:
             self._print("\nFindings that the baseline knows, and no fault explains:")

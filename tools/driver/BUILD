@@ -6,6 +6,7 @@ py_module(
     name = "catalog",
     deps = [
         "//backends:init",
+        "//backends/portable",
         "//harness",
         "//suites:init",
     ],

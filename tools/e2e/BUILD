@@ -37,6 +37,26 @@ py_unit_test(
 )
 
 py_unit_test(
+    name = "causes_test",
+    size = "large",
+    data = ["testdata/five_faults.py"],
+    deps = [
+        "//tools/api",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "fix_test",
+    size = "large",
+    data = ["testdata/faulty_flows.py"],
+    deps = [
+        "//backends/vulkan",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
     name = "replay_test",
     size = "large",
     data = [
@@ -94,10 +114,7 @@ py_unit_test(
 py_unit_test(
     name = "listed_faults_test",
     size = "large",
-    data = [
-        "//backends/portable:README.md",
-        "//backends/xnnpack:README.md",
-    ],
+    data = ["//backends/xnnpack:README.md"],
     tags = ["manual"],
     visibility = ["//tools:__pkg__"],
     deps = [

@@ -117,7 +117,9 @@ def guarded_export(module, inputs):
     from executorch.exir import to_edge_transform_and_lower
 
     partitioner = api.guard(XnnpackPartitioner())
-    return to_edge_transform_and_lower(torch.export.export(module, inputs), partitioner=[partitioner])
+    return to_edge_transform_and_lower(
+        torch.export.export(module, inputs), partitioner=[partitioner]
+    )
 
 
 def test_the_guard_is_one_line_in_an_export_script(caplog):

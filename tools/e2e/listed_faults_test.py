@@ -1,25 +1,16 @@
-"""Runs each case that the READMEs of the two built-in backends give for a fault."""
+"""Runs each case that XNNPACK's README gives for a fault in int8. A catalogue has the others."""
 
 import re
 from pathlib import Path
-
-import pytest
 
 BACKENDS = Path(__file__).absolute().parents[2] / "backends"
 ROW = re.compile(r"^\|.*\| `((?:generated|operators|patterns)/[^`]+)` \|$", re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    ("backend", "section", "flow", "blames"),
-    [
-        ("portable", "Faults", "portable", {"portable", "export"}),
-        ("xnnpack", "Faults", "xnnpack", {"backend"}),
-        ("xnnpack", "Faults in int8", "xnnpack_static_int8_per_channel", {"backend", "quantizer"}),
-    ],
-)
-def test_each_listed_fault_is_found(etconform, backend, section, flow, blames):
-    text = (BACKENDS / backend / "README.md").read_text()
-    cases = ROW.findall(text.partition(f"## {section}\n")[2].partition("\n## ")[0])
+def test_each_listed_fault_is_found(etconform):
+    flow, blames = "xnnpack_static_int8_per_channel", {"backend", "quantizer"}
+    text = (BACKENDS / "xnnpack/README.md").read_text()
+    cases = ROW.findall(text.partition("## Faults in int8\n")[2].partition("\n## ")[0])
     pattern = "|".join(f"^{re.escape(case)}$" for case in cases)
     suites = sorted({case.partition("/")[0] for case in cases})
     ran = etconform("run", *suites, "-l", flow, "-f", pattern, "-j1", "--results=r.jsonl")

@@ -76,7 +76,7 @@ def py_module(name, deps = [], data = [], visibility = None):
         visibility = visibility or ["//%s:__subpackages__" % top],
     )
 
-def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], data = [], **kwargs):
+def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], data = [], file = None, **kwargs):
     """Runs `<name>.py` with pytest. `--test_filter` is pytest's `-k`.
 
     Args:
@@ -87,16 +87,18 @@ def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = []
       tags: further tags.
       args: further flags for pytest.
       data: files that it reads.
+      file: the test file, if another target has its name.
       **kwargs: passed to `py_test`.
     """
     main = Label(":pytest_main.py")
+    file = file or name + ".py"
     py_test(
         name = name,
         size = size,
-        srcs = [main, name + ".py"] + native.glob(["conftest.py"], allow_empty = True),
+        srcs = [main, file] + native.glob(["conftest.py"], allow_empty = True),
         data = data + _conftests_above(),
         main = main,
-        args = ["$(rootpath %s.py)" % name] + args,
+        args = ["$(rootpath %s)" % file] + args,
         deps = deps + ([":init"] if native.existing_rule("init") else []),
         tags = ["block-network", "cpu:%d" % cpu] + tags,
         **kwargs

@@ -17,7 +17,7 @@ from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
 from etconform.harness.workers.isolation import Send
-from etconform.reporting.analysis.findings import Findings
+from etconform.reporting.analysis.findings import Explanation, Findings
 from etconform.reporting.formats.console import describe_finding
 from etconform.tools.cli import flags, parsing, rerun
 from etconform.tools.driver import catalog, execution, gates
@@ -50,12 +50,13 @@ def main(args: argparse.Namespace) -> int:
     print(f"Fuzzing {flow.name} with seed {settings.seed}, {settings.jobs} at a time.", flush=True)
     work = functools.partial(_work, known, options.limits, settings, 60 * args.minutes)
     kinds, findings, tally = Counter[str](), Findings(), execution.Tally()
-    spoken = time.monotonic()
+    explanation, spoken = Explanation(), time.monotonic()
     try:
         with contextlib.closing(runner.supervise(work, flow, settings)) as results:
             for result in results:
                 kinds[_kind(result)] += 1
                 tally.add(result)
+                explanation.add(result)
                 if result.standing != GateStatus.AS_EXPECTED:
                     result.shrink = rerun.command(options, "reduce", result.case, "-l", flow.name)
                     findings.add(result)
@@ -65,7 +66,7 @@ def main(args: argparse.Namespace) -> int:
     finally:
         for count, example in findings:
             print(f"\n{describe_finding(count, example)}")
-        print(f"\n{_totals(kinds, findings)}", flush=True)
+        print(*explanation.lines(), f"\n{_totals(kinds, findings)}", sep="\n", flush=True)
     if not tally.status and not kinds.keys() - {"skipped"}:
         raise UsageError("every case was skipped, so nothing was learnt")
     if args.update_baseline and tally.status == execution.FINDING:
