@@ -30,8 +30,9 @@ def plant():
     original = XnnpackBackend.preprocess
 
     def faulty(partition, specs):
-        for node in partition.graph.find_nodes(op="call_function", target=ops.edge.aten.rsqrt.default):
-            node.target = ops.edge.aten.sqrt.default
+        for node in partition.graph.nodes:
+            if node.target is ops.edge.aten.rsqrt.default:
+                node.target = ops.edge.aten.sqrt.default
         return original(partition, specs)
 
     XnnpackBackend.preprocess = faulty
@@ -84,8 +85,9 @@ def test_a_new_fault_does_not_hide_behind_an_old_one_in_the_same_node(etconform)
 def test_a_baseline_requires_that_an_explained_failure_stays_so(etconform):
     def plugin(folder):
         Path("own.py").write_text(
-            "import dataclasses, pathlib\nfrom etconform.backends.xnnpack.flows import FLOWS\n"
-            f"FLOWS = [dataclasses.replace(FLOWS[0], name='own', faults=[pathlib.Path({folder!r})])]"
+            "from dataclasses import replace\nfrom pathlib import Path\n"
+            "from etconform.backends.xnnpack.flows import FLOWS\n"
+            f"FLOWS = [replace(FLOWS[0], name='own', faults=[Path({folder!r})])]"
         )
 
     Path("known").mkdir()
