@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "repair")
 

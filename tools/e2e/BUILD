@@ -237,7 +237,6 @@ py_unit_test(
         "//tools/example_runner:build_inputs",
     ],
     deps = [
-        "//harness",
         "//tools/api",
         "//tools/cli:__main__",
         "//tools/cli:app",
