@@ -33,12 +33,15 @@ def suspects(failure: Result, faults: Sequence[Fault]) -> list[Fault]:
 def explain(failure: Result, struck: Sequence[Fault]) -> Inquiry:
     """`struck` has the faults whose conditions hold somewhere in the graph."""
     suspected = suspects(failure, struck)
-    # A fault that needs special values is the first to be dropped: its condition says the least.
-    avoided = sorted((f for f in suspected if f.is_avoidable), key=lambda f: f.needs is None)
+    avoided = [fault for fault in suspected if fault.is_avoidable]
     if avoided and _cures(failure, (yield _avoiding(avoided)), struck):
-        for fault in list(avoided):
+        # Those that need special values are dropped first: their conditions say the least.
+        for fault in sorted(avoided, key=lambda fault: fault.needs is None):
             fewer = [other for other in avoided if other is not fault]
-            if fewer and _cures(failure, (yield _avoiding(fewer)), struck):
+            if not fault.needs and any(other.needs for other in fewer):
+                # Keeping their nodes out may cure this one too, so only their values are left out.
+                avoided = (yield from _if_values_matter(fewer, struck)) or avoided
+            elif fewer and _cures(failure, (yield _avoiding(fewer)), struck):
                 avoided = fewer
         if confirmed := (yield from _if_values_matter(avoided, struck)):
             return confirmed

@@ -9,7 +9,7 @@ FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("addmm") and len(set(op.inputs)) < 3,
-    error="Error",
+    error="Invalid input type map",
 )
 
 

@@ -9,7 +9,7 @@ FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=lambda op: "batch_norm" in op.name and "batch_norm" in op.input.name,
-    error="Error",
+    error="^KeyError",
 )
 
 
