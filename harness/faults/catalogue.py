@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.version import Version
-
 from etconform.harness import machine
 from etconform.harness.errors import UsageError
 from etconform.harness.faults.fault import Fault
@@ -15,6 +13,9 @@ from etconform.harness.faults.fault import Fault
 
 def faults(folders: Iterable[Path]) -> list[Fault]:
     """Those that the installed ExecuTorch may have."""
+    # A replay, which may have few packages, never comes here.
+    from packaging.version import Version
+
     installed = Version(machine.version("executorch") or "0")
     listed = (fault for folder in folders for fault in by_file(folder).values())
     return [f for f in listed if not f.fixed_in or installed.release < Version(f.fixed_in).release]

@@ -78,4 +78,6 @@ class Fault:
 
     def can_give(self, failure: Result) -> bool:
         is_there = not self.processors or failure.processor in self.processors
+        # A user's own flow has the catalogues of every backend.
+        is_there &= not failure.partitions or self.delegate in (None, *failure.partitions)
         return is_there and bool(re.search(self.error, failure.signature))

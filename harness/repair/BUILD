@@ -68,5 +68,8 @@ py_module(
 
 py_unit_test(
     name = "fewest_test",
-    deps = [":fewest"],
+    deps = [
+        ":fewest",
+        "//harness:machine",
+    ],
 )

@@ -167,5 +167,8 @@ def _measure_and_keep(
     if result.model and outputs.keys() == result.input_sets.keys():
         measuring.note_cost_even_if_wrong(prepared, executor, tracker)
     if result.result.passed:
+        # A question of blame passes through here too.
+        for older in folder.iterdir():
+            older.unlink()
         for path in (prepared.program, *prepared.data_files):
             shutil.copy(path, folder)

@@ -43,6 +43,7 @@ py_unit_test(
     name = "causes_test",
     deps = [
         ":causes",
+        "//harness:machine",
         "//harness:result",
     ],
 )

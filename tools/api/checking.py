@@ -120,6 +120,8 @@ def check(
     )
     named_case = NamedCase(name or type(model).__name__, lambda: case)
     ready = catalog.executing(declared.ready(options.flow_options), options)
+    if isinstance(flow, Flow):
+        ready = _registered().with_every_catalogue(ready)
     settings = Settings(seed, timeout=timeout, memory_limit=machine.memory() // 2, stock=stock)
     settings = replace(settings, segments=segments, summarize=True, min_sqnr=min_sqnr)
     plan = Plan([Batch(ready, [named_case], _assess)], options.placing(settings), options)

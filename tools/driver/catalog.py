@@ -94,6 +94,10 @@ class Flows:
     def catalogues(self) -> tuple[Path, ...]:
         return tuple(dict.fromkeys(own for flow in self.by_name.values() for own in flow.faults))
 
+    def with_every_catalogue(self, flow: Flow) -> Flow:
+        """For a user's own, which may lower to any backend."""
+        return replace(flow, faults=tuple(dict.fromkeys([*flow.faults, *self.catalogues()])))
+
     def _register(self, source: str, module: ModuleType) -> None:
         flows = getattr(module, "FLOWS", None)
         if not isinstance(flows, list | tuple) or not all(isinstance(f, Flow) for f in flows):
@@ -132,9 +136,7 @@ def executing(flow: Flow, options: RunOptions) -> Flow:
 def own_flow(file: CaseFile, options: RunOptions) -> Flow:
     """That of a case file. Only a child may call this."""
     flow = file.ready_flow(dict(options.flow_options))
-    # It may lower to any backend.
-    faults = dict.fromkeys([*flow.faults, *Flows(options.plugins).catalogues()])
-    return executing(replace(flow, faults=tuple(faults)), options)
+    return executing(Flows(options.plugins).with_every_catalogue(flow), options)
 
 
 def is_plugin(module: str) -> bool:
