@@ -5,6 +5,7 @@ import os
 __version__ = "1.0.0"
 __all__ = ["Flow", "Outcome", "Result", "UsageError", "assert_conforms", "check"]
 __all__ += ["guard", "keep_in_float", "keep_out"]
+_GUARDING = __all__[-3:]
 
 # A wheel holds the packages inside this folder. In a checkout, and in Bazel's runfiles, they
 # stand beside it.
@@ -28,6 +29,7 @@ else:
         """Imports the API on first use: every pytest run imports this package, for its plugin."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from etconform.tools.api import checking, guarding
+        import importlib
 
-        return getattr(guarding if name in guarding.__all__ else checking, name)
+        module = "guarding" if name in _GUARDING else "checking"
+        return getattr(importlib.import_module(f"etconform.tools.api.{module}"), name)

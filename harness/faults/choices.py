@@ -58,7 +58,17 @@ class KnownFaults:
     def __call__(self, ops: Sequence["Op"], delegate: str | None) -> list[str]:
         faults = self.of(delegate)
         struck = (next((fault for fault in faults if strikes(fault, op)), None) for op in ops)
-        return [f"{fault.name}: {fault.summary}" if fault else "" for fault in struck]
+        return [
+            self._reason(fault, op) if fault else "" for fault, op in zip(struck, ops, strict=True)
+        ]
+
+    def _reason(self, fault: Fault, op: "Op") -> str:
+        beneath = [f for f in catalogue.faults(self.folders) if not (f.delegate or f.is_extreme)]
+        also = ", ".join(other.name for other in beneath if strikes(other, op))
+        caution = f" Check the result, since the portable kernels may have {also} there." * bool(
+            also
+        )
+        return f"{fault.name}: {fault.summary}{caution}"
 
 
 def strikes(fault: Fault, op: "Op") -> bool:

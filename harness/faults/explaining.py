@@ -38,7 +38,8 @@ def explain(failure: Result, struck: Sequence[Fault]) -> Inquiry:
         # Those that need special values are dropped first: their conditions say the least.
         for fault in sorted(avoided, key=lambda fault: fault.needs is None):
             fewer = [other for other in avoided if other is not fault]
-            if not fault.needs and any(other.needs for other in fewer):
+            needs = {other.needs for other in fewer} - {None}
+            if needs and fault.needs not in needs:
                 # Keeping their nodes out may cure this one too, so only their values are left out.
                 avoided = (yield from _if_values_matter(fewer, struck)) or avoided
             elif fewer and _cures(failure, (yield _avoiding(fewer)), struck):

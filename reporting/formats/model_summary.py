@@ -76,7 +76,7 @@ def _left_out(result: Result) -> Iterator[str]:
     ranked = sorted(result.undelegated_ops.items(), key=lambda op: (op[0] not in reasons, -op[1]))
     # Only a partitioner that was seen at work can have been silent.
     silent = "the partitioner gave no reason" if result.delegated_ops or reasons else ""
-    rows = [[f"{n:4}", op, reasons.get(op, silent)[:200]] for op, n in ranked[:_MOST_OPERATORS]]
+    rows = [[f"{n:4}", op, reasons.get(op, silent)[:300]] for op, n in ranked[:_MOST_OPERATORS]]
     for line, (op, _) in zip(aligned(rows), ranked, strict=False):
         yield line
         if places := result.undelegated_places.get(op):

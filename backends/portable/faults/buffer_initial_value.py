@@ -9,6 +9,7 @@ FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: op.written and op.written.is_weight,
+    error="^wrong values|planned memory that nothing has written",
     workaround="Serialize with `InitializedMutableBufferPass`, or set the buffer in a method.",
 )
 
