@@ -17,6 +17,7 @@ py_module(
         "//harness",
         "//reporting",
         "//tools/api:checking",
+        "//tools/api:guarding",
         "//tools/cli/commands:check",
         "//tools/cli/commands:compare",
         "//tools/cli/commands:diff",
