@@ -22,8 +22,10 @@ py_unit_test(
         "//tools/example_runner:build_inputs",
     ],
     deps = [
+        "//backends/portable",
         "//backends/xnnpack",
         "//harness",
+        "//suites:init",
         "//tools/driver",
         "@etconform_arm64//:overlay",
     ],
@@ -38,7 +40,9 @@ py_unit_test(
     visibility = ["//tools:__pkg__"],
     deps = [
         ":backends",
+        "//backends/portable",
         "//harness",
+        "//suites:init",
         "//tools/driver",
         "@etconform_overlay_openvino//:overlay",
         "@etconform_overlay_qualcomm//:overlay",

@@ -127,7 +127,7 @@ class Counting(Residual):
         self.total.add_(self.layers[0](x).sum(0))
 
     def forward(self, x):
-        return super().forward(x + self.total / 2**18)
+        return super().forward(x + self.total / 2**27)
 
 
 def counting():
@@ -154,7 +154,7 @@ class Forgetting(PythonRuntime):
 
 
 def test_state_that_is_lost_in_a_later_call_is_no_sharp_pass(run):
-    flow = dataclasses.replace(DYNAMIC_INT8, executor=Forgetting())
+    flow = dataclasses.replace(FOUR_BITS, executor=Forgetting())
     assert run(flow, Settings(segments=False), case=counting)["case"].result.passed
     result = run(flow, QUICK, case=counting)["case"]
     assert result.segments.agreement == Agreement.UNEXPLAINED and result.weak

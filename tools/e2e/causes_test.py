@@ -75,7 +75,7 @@ def test_a_new_fault_does_not_hide_behind_an_old_one_in_the_same_node(etconform)
     ran = etconform("check", file, "--plugin=worse.py", "-l", "worse", RESULTS)
     assert ran.results("old.jsonl")["rsqrt_of_zero"]["faults"] == ["rsqrt_of_zero"]
     assert ran.results()["rsqrt_of_zero"]["faults"] == []
-    assert "1 failure is unexplained." in ran.output
+    assert "1 failure is unexplained." in ran.output, ran.output
 
     Path("r.jsonl").write_text(Path("r.jsonl").read_text().replace('"worse"', '"xnnpack"'))
     ran = etconform("diff", "old.jsonl", "r.jsonl")
