@@ -59,9 +59,7 @@ class _Mending:
         if before.broken or before.result.skipped:
             raise UsageError("there is nothing to fix: the model could not be judged")
         repair = Repair(before, before)
-        if _is_only_noisy(before) or (
-            self.settings.min_sqnr is not None and self._is_noisy(before)
-        ):
+        if self._is_too_noisy(before):
             repair = self._with_floats(repair, seconds)
         if repair.after.result.failed and not repair.obstacle:
             repair = self._with_nodes_kept_out(repair)
@@ -72,13 +70,19 @@ class _Mending:
         flow = self.flow.keeping_out(Nodes(names)) if names else self.flow
         return jobs.result(self.case, flow, self.settings)
 
-    def _is_noisy(self, result: Result) -> bool:
-        """Another failure may have come first."""
+    @property
+    def _figure(self) -> float | None:
+        return self.flow.min_sqnr if self.settings.min_sqnr is None else self.settings.min_sqnr
+
+    def _is_too_noisy(self, result: Result) -> bool:
+        """A model that quantizing has ruined may fail there, before any SQNR is measured."""
         sqnr = result.model.quantization_sqnr if result.model else None
-        return sqnr is not None and sqnr < (self.settings.min_sqnr or 0)
+        if self._figure is None or sqnr is None:
+            return self._figure is not None and result.stage == Stage.QUANTIZE
+        return sqnr < self._figure
 
     def _with_floats(self, repair: Repair, seconds: float) -> Repair:
-        figure = self.flow.min_sqnr if self.settings.min_sqnr is None else self.settings.min_sqnr
+        figure = self._figure
         if not self.flow.quantizer or self.flow.quantize or self.flow.quantize_eager:
             raise UsageError(
                 f"layers are kept in float by a `quantizer`, which {self.flow.name} lacks"
@@ -86,8 +90,13 @@ class _Mending:
         assert figure is not None
         self.send("Searching for layers to keep in float.")
         model = experiments.float_model(self.case, self.flow, self.settings)
-        with Tracker.aside().stage(Stage.QUANTIZE):
-            spared = floats.Search(model, self.flow, seconds, self._alive).reaching(figure)
+        search = floats.Search(model, self.flow, seconds, self._alive)
+        try:
+            with Tracker.aside().stage(Stage.QUANTIZE):
+                spared = search.reaching(figure)
+        except Failure as failure:
+            cause = failure.message.partition("\n")[0]
+            return replace(repair, obstacle=f"The model cannot be quantized: {cause}.")
         repair = replace(
             repair,
             unseen=spared.unseen,
@@ -144,10 +153,6 @@ class _Mending:
 
     def _alive(self) -> None:
         self.send(None)
-
-
-def _is_only_noisy(result: Result) -> bool:
-    return result.stage == Stage.QUANTIZE and bool(result.figure)
 
 
 def _nodes(model: prepare.Model) -> list[Op]:

@@ -69,7 +69,8 @@ def planted(compiler):
 
 def check_with_fault(fault, *words):
     """In a new process, which loads the fault before the runtime."""
-    command = [sys.executable, "-m", "etconform", "check", *words, "-lxnnpack", "--results=r.jsonl"]
+    command = [sys.executable, "-m", "etconform.tools.cli", "check", *words, "-lxnnpack"]
+    command.append("--results=r.jsonl")
     environment = os.environ | {"LD_PRELOAD": str(planted("cc")), "PLANTED": fault}
     ended = subprocess.run(command, env=environment, capture_output=True, text=True)
     return ended.stdout + ended.stderr
@@ -137,9 +138,7 @@ def test_a_baseline_keeps_only_a_processors_differences(etconform):
     overlay = Path("own", name)
     overlay.write_text(overlay.read_text() + "SUCCESS_UNDELEGATED\n  operators/relu\n")
     ran = etconform(*words)
-    assert (
-        ran.status == 1 and "operators/relu  xnnpack on x86-sse4  success\n  baseline" in ran.output
-    )
+    assert ran.status == 1 and "GAINED DELEGATION  operators/relu  xnnpack on x86-sse4" in ran.output
     assert "--processor=x86-sse4" in ran.output
 
 
