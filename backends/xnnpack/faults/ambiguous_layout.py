@@ -14,8 +14,9 @@ def _is_ambiguous(op: Op) -> bool:
 
 
 def _strikes(op: Op) -> object:
-    # Only at the edge of a delegate does the runtime read a layout.
-    edge = [other for other in op.inputs if other.is_a("placeholder") and not other.is_weight]
+    # The runtime reads a layout at a delegate's edge, which moves past each node that is kept out.
+    given = [other for other in op.upstream(_is_ambiguous) if other.is_a("placeholder")]
+    edge = [other for other in given if not other.is_weight]
     edge += [op] * any(user.is_a("output") for user in op.users)
     return any(map(_is_ambiguous, edge))
 
