@@ -30,7 +30,8 @@ def main() -> int:
     named_cases = catalog.named_cases("operators")[:: parser.parse_args().every]
     flow, seconds = catalog.Flows().by_name["xnnpack"], list[float]()
     for name, options in _VARIANTS.items():
-        ready, settings = catalog.executing(flow, options), options.placing(Settings())
+        # A processor's own failures would add the lowerings of blame, which a pass never has.
+        ready, settings = catalog.executing(flow, options), options.placing(Settings(blame=False))
         before = _seconds_of_children()
         results = list(runner.run(named_cases, ready, settings))
         seconds.append((_seconds_of_children() - before) / len(named_cases))

@@ -237,6 +237,7 @@ py_unit_test(
         "//tools/example_runner:build_inputs",
     ],
     deps = [
+        "//harness/processors",
         "//tools/api",
         "//tools/cli:__main__",
         "//tools/cli:app",
