@@ -138,7 +138,9 @@ def test_a_baseline_keeps_only_a_processors_differences(etconform):
     overlay = Path("own", name)
     overlay.write_text(overlay.read_text() + "SUCCESS_UNDELEGATED\n  operators/relu\n")
     ran = etconform(*words)
-    assert ran.status == 1 and "GAINED DELEGATION  operators/relu  xnnpack on x86-sse4" in ran.output
+    assert (
+        ran.status == 1 and "GAINED DELEGATION  operators/relu  xnnpack on x86-sse4" in ran.output
+    )
     assert "--processor=x86-sse4" in ran.output
 
 
