@@ -16,8 +16,10 @@ FAULT = Fault(
 
 
 def model() -> object:
-    return nn.BatchNorm2d(2)
+    return nn.BatchNorm2d(3)
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.tensor([math.nan, 1.0, 2.0, 3.0]).reshape(1, 2, 2, 1),)
+    image = torch.randn(2, 3, 4, 5)
+    image[0, 2, 1, 1] = math.nan
+    return (image,)

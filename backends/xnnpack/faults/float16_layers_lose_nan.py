@@ -7,6 +7,7 @@ from torch import nn
 
 from etconform.harness.faults.fault import Fault, Needs
 from etconform.harness.faults.op import CONVOLUTIONS, PRODUCTS
+from etconform.harness.processors.known import PROCESSORS
 
 _CLAMPED = (*CONVOLUTIONS, *PRODUCTS, "relu", "hardtanh", "clamp")
 
@@ -16,6 +17,8 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=lambda op: op.dtype == torch.float16 and op.is_a(*_CLAMPED),
     needs=Needs.NON_FINITE,
+    # Any may have it, and the first is sure to.
+    processors=["x86-avx2", *PROCESSORS],
 )
 
 

@@ -5,12 +5,15 @@ import math
 import torch
 
 from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.processors.known import PROCESSORS
 
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("log"),
     needs=Needs.NON_FINITE,
+    # Any may have it, and the first is sure to.
+    processors=["x86-avx2", *PROCESSORS],
 )
 
 
