@@ -21,6 +21,8 @@ py_unit_test(
         "//tools/example_runner",
         "//tools/example_runner:build_inputs",
     ],
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
         "//backends/xnnpack",

@@ -35,11 +35,14 @@ test_suite(
     name = "long_tests",
     tags = ["manual"],
     tests = [
+        "//backends:faults_test",
         "//backends:vendor_faults_test",
         "//tools/benchmarks:identity_sample",
         "//tools/e2e:buried_faults_test",
+        "//tools/e2e:causes_test",
         "//tools/e2e:fuzz_test",
         "//tools/e2e:listed_faults_test",
+        "//tools/e2e:processors_test",
     ],
 )
 

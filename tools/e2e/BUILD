@@ -40,6 +40,8 @@ py_unit_test(
     name = "causes_test",
     size = "large",
     data = ["testdata/five_faults.py"],
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/api",
         "//tools/cli:app",
@@ -236,6 +238,8 @@ py_unit_test(
         "//tools/example_runner",
         "//tools/example_runner:build_inputs",
     ],
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//harness/processors",
         "//tools/api",

@@ -112,7 +112,10 @@ def test_layers_are_ranked_by_quantization_error(compare):
 
 
 def test_another_method_and_another_reference(compare):
-    ran, rows = compare("y.tanh()", "--method=other", "--reference=faulty", flow="faulty")
+    ran, _ = compare("y.tanh()", "--method=other", "--reference=faulty", flow="faulty")
+    # PyTorch records source lines only in methods named forward.
+    with open("t.csv") as file:
+        rows = [row for row in csv.DictReader(file) if row["operator"].startswith("aten::")]
     assert [(row["operator"], row["diverges"]) for row in rows] == [("aten::exp", "False")]
     assert "The failure is not in other." in ran.output and "faulty_reference" in rows[0]
 
