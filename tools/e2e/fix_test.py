@@ -52,7 +52,7 @@ def test_it_keeps_the_fewest_nodes_out_and_writes_a_program_that_passes(etconfor
     assert ran.status == 0, ran.output
     assert 'partitioner = etconform.keep_out(partitioner, ["tanh", "floor"])' in ran.output
     assert re.search(r"tanh +aten::tanh +squash \(net.py:11\)", ran.output)
-    assert re.search(r"delegated +100% +\d\d%\npartitions +1 +2", ran.output)
+    assert re.search(r"delegated +89% +67%\npartitions +1 +2", ran.output)
     assert re.search(r"latency +\S+( ms)? +\S+ ms", ran.output)
     assert etconform("check", "net.py", "--pte=net.pte").status == 0
 

@@ -14,11 +14,8 @@ def _is_ambiguous(op: Op) -> bool:
 
 
 def _strikes(op: Op) -> object:
-    # The runtime reads a layout at a delegate's edge, which moves past each node that is kept out.
-    given = [other for other in op.upstream(_is_ambiguous) if other.is_a("placeholder")]
-    edge = [other for other in given if not other.is_weight]
-    edge += [op] * any(user.is_a("output") for user in op.users)
-    return any(map(_is_ambiguous, edge))
+    # The runtime reads a layout at a delegate's edge, and any node may come to lie at one.
+    return any(_is_ambiguous(other) and not other.is_weight for other in (op, *op.inputs))
 
 
 FAULT = Fault(
