@@ -2,7 +2,10 @@ load("//tools/starlark:rules.bzl", "py_library")
 
 py_library(
     name = "init",
-    srcs = ["__init__.py"],
+    srcs = [
+        "__init__.py",
+        "authoring.py",
+    ],
     # The repository's root, whatever it is called and whichever workspace uses it.
     imports = [".."],
     visibility = ["//visibility:public"],

@@ -5,6 +5,7 @@ py_package(name = "harness")
 py_module(
     name = "case",
     deps = [
+        ":cpu",
         ":result",
         ":tier",
     ],

@@ -1,11 +1,12 @@
 """A case says what to compute. It knows no flow and no tolerance."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from etconform.harness.cpu import Cpu
 from etconform.harness.result import Result
 from etconform.harness.tier import Tier
 
@@ -51,7 +52,8 @@ class NamedCase:
     A `packable` case may share a program with others. A `whole_model` is given more time and
     memory, and is measured. `input_files` replace its calls of `forward`, and `random_inputs`
     more are then drawn like the first of them. `change` is given the built case, and gives another.
-    `then` measures it further, once it is judged.
+    `then` measures it further, once it is judged. A failure is tried once more where it is
+    `retried_on`. `file` is the user's file that it comes from.
     """
 
     base_name: str
@@ -64,6 +66,8 @@ class NamedCase:
     random_inputs: int = 0
     then: Callable[..., None] | None = None
     change: Callable[[Any], Any] | None = None
+    retried_on: Collection[Cpu] = ()
+    file: Path | None = None
 
     @property
     def id(self) -> str:
@@ -77,11 +81,17 @@ class NamedCase:
 
 @dataclass(frozen=True)
 class StoredCase:
-    """A case whose program is in a bundle. `before` is its result in the run that stored it."""
+    """A case whose program is in a bundle. `before` is its result in the run that stored it.
+
+    The store names the program's own `folder`, and its `before` is as lowering left it.
+    """
 
     bundle: Path
     before: Result
-    packable = whole_model = False
+    folder: Path | None = None
+    whole_model: bool = False
+    retried_on: Collection[Cpu] = ()
+    packable = False
 
     @property
     def id(self) -> str:

@@ -1,5 +1,6 @@
 """The interface behind the `load` and `run` stages, and ExecuTorch's own runtime."""
 
+import ctypes
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -127,20 +128,22 @@ class PythonRuntime(Executor):
     """ExecuTorch's runtime, through its bindings. `needs` is a delegate that it may lack.
 
     `libraries` gives those that the delegate opens, by the name that it asks for. The C++ runner
-    and `replay` need them, since neither calls the flow's `prepare`.
+    and `replay` need them, since neither calls the flow's `prepare`. `delegate` gives a shared
+    library that registers the delegate as it is loaded, if the runtime was built without it.
     """
 
     needs: str | None = None
     name: str = PYTHON_RUNTIME
     libraries: Callable[[], Mapping[str, Path]] = dict
     threads: int = field(default=1, kw_only=True)
+    delegate: Callable[[], Path] | None = field(default=None, kw_only=True)
     takes_further_calls = True
 
     def why_not(self) -> str | None:
         return self.why_not_delegate(self.needs) if self.needs else None
 
     def why_not_delegate(self, backend: str) -> str | None:
-        backends = sorted(_runtime().backend_registry.registered_backend_names)
+        backends = sorted(self._runtime().backend_registry.registered_backend_names)
         if backend in backends:
             return None
         has = ", ".join(backends) or "none"
@@ -151,12 +154,12 @@ class PythonRuntime(Executor):
         return not _VERSION.startswith("1.5.")
 
     def lacking(self, operators: Collection[str]) -> list[str]:
-        return sorted(set(operators) - _runtime().operator_registry.operator_names)
+        return sorted(set(operators) - self._runtime().operator_registry.operator_names)
 
     def load(self, program: Program) -> Loaded:
         _use_threads(self.threads)
         with data_files.as_one(program.data_files) as data:
-            loaded = _runtime().load_program(program.path, data_path=data)
+            loaded = self._runtime().load_program(program.path, data_path=data)
         if absent := set(program.methods) - loaded.method_names:
             raise LookupError(f"the program has no method {', '.join(sorted(absent))}")
         for method in program.methods:
@@ -172,6 +175,19 @@ class PythonRuntime(Executor):
 
         return list(map(to_torch, program.laid_out(call.method, call.leaves())))
 
+    def _runtime(self) -> Any:
+        from executorch.runtime import Runtime
+
+        runtime = Runtime.get()
+        if self.delegate:
+            _load(self.delegate)
+        return runtime
+
+
+@functools.cache
+def _load(delegate: Callable[[], Path]) -> None:
+    ctypes.CDLL(str(Path(delegate()).absolute()))
+
 
 @functools.lru_cache(maxsize=1)
 def _use_threads(count: int) -> None:
@@ -179,9 +195,3 @@ def _use_threads(count: int) -> None:
     from executorch.extension.pybindings import portable_lib
 
     portable_lib._unsafe_reset_threadpool(count)
-
-
-def _runtime() -> Any:
-    from executorch.runtime import Runtime
-
-    return Runtime.get()

@@ -74,6 +74,7 @@ class Flow:
         faults: The folders of its catalogues. The default is `faults`, beside its file. That of the
             portable kernels is added.
         keep_out: Internal. Chooses nodes that no partitioner may take.
+        is_outside: Internal. Whether a plugin registered it.
     """
 
     name: str
@@ -100,6 +101,7 @@ class Flow:
     export: Callable[[Any, tuple[Any, ...]], Any] | None = None
     faults: Sequence[Path] = ()
     keep_out: Choice | None = None
+    is_outside: bool = False
 
     @property
     def delegates(self) -> bool:

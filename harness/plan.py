@@ -88,6 +88,7 @@ class Plan:
         resume: Whether to keep what `reports.results` holds already.
         require_run: Whether a case that is only lowered is a finding.
         require_pass: Whether a run with no pass at all is one.
+        max_failures: The run stops after this many results that fail it.
     """
 
     batches: Sequence[Batch]
@@ -99,6 +100,7 @@ class Plan:
     resume: bool = False
     require_run: bool = False
     require_pass: bool = False
+    max_failures: int | None = None
 
     def assess(self, batch: Batch, result: Result) -> None:
         batch.assess(result)

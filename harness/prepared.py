@@ -23,6 +23,7 @@ class PreparedCall:
         carried: For each input that an earlier call wrote: its place, that call's name, and its
             place among that call's outputs. `inputs` has the reference's value for it.
         caveat: Why a wrong output of this call would be the pipeline's fault.
+        unquantized: The float model's first output, if `expected` is a quantized graph's.
     """
 
     name: str
@@ -31,6 +32,7 @@ class PreparedCall:
     expected: Sequence[Expected] = ()
     carried: Sequence[tuple[int, str, int]] = ()
     caveat: str = ""
+    unquantized: Sequence[Expected] = ()
 
     def leaves(self) -> list[Any]:
         return list(self.inputs)

@@ -17,6 +17,7 @@ class Requirements:
         delegates: Whether the program was meant to delegate anything.
         prebuilt: Whether the user built it, so that its partitions are unknown.
         quantization_snrs: Of each output of the quantized graph, against eager.
+        gives_scores: As in `Case`.
     """
 
     delegates: bool
@@ -25,6 +26,7 @@ class Requirements:
     quantization_snrs: Sequence[float | None] = ()
     tolerance: Sequence[float] | None = None
     partitions: Sequence[str] | None = None
+    gives_scores: bool = False
 
     def tolerance_used(self, outputs: Sequence[Output], expected: Sequence[Expected]) -> float:
         """The largest error as a share of the tolerance. The verdict has seen to NaN and shapes."""

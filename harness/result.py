@@ -101,10 +101,11 @@ class GateStatus(enum.StrEnum):
     NOT_CHECKED = "not checked"
     BROKEN = "broken"
     WEAK = "weak pass"
+    PORTABLE = "the portable kernels' own"
 
     @property
     def gates(self) -> bool:
-        return self not in (GateStatus.AS_EXPECTED, GateStatus.UNGATED)
+        return self not in (GateStatus.AS_EXPECTED, GateStatus.UNGATED, GateStatus.PORTABLE)
 
 
 # What an input set shows when its case ended before the set was compared.
@@ -240,7 +241,8 @@ class Result:
     `figure` says by how much one of the flow's own bounds was missed. `internal_error` is the
     traceback of an exception inside etconform. `elsewhere` has the outcome in each column, where
     `etconform.check` ran several and gives one. A failure with no `faults` is unexplained, and
-    `fault_notes` says of each what it is and how to avoid it.
+    `fault_notes` says of each what it is and how to avoid it. A `flaky` failure passed when it was
+    tried again. `forms` has each operator's dtypes and ranks, such as "delegated float32 4".
     """
 
     case: str
@@ -289,6 +291,10 @@ class Result:
     faults_sought: bool = False
     fault_notes: dict[str, str] = field(default_factory=dict)
     undelegated_places: dict[str, list[str]] = field(default_factory=dict)
+    forms: dict[str, list[str]] = field(default_factory=dict)
+    flaky: bool = False
+    cached: bool = False
+    cache_note: str = ""
 
     @property
     def cpu(self) -> Cpu:

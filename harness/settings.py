@@ -8,6 +8,22 @@ from etconform.harness.cpu import DEFAULT, Cpu
 
 
 @dataclass(frozen=True)
+class Cache:
+    """
+    Attributes:
+        started: When the run began, in nanoseconds. A file that has changed since is in doubt.
+        setting: A digest of the environment and the options.
+        facts: What loading the flows and the suites rested on.
+    """
+
+    folder: Path
+    most_bytes: int
+    started: int
+    setting: str
+    facts: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
 class Settings:
     """
     Attributes:
@@ -28,6 +44,7 @@ class Settings:
         cpus: A program is lowered once, and has a result on each of these.
         repeat: Whether to run each program again, and require the same outputs.
         memory_check: Whether to run it again with its tensors poisoned and fenced.
+        cache: The store of prepared programs. A case or a flow made from another must not use it.
     """
 
     seed: int = 0
@@ -49,8 +66,13 @@ class Settings:
     repeat: bool = False
     memory_check: bool = False
     explain: bool = True
+    cache: Cache | None = None
+
+    @property
+    def stores_programs(self) -> bool:
+        return bool(self.artifact_dir or self.cache)
 
     def for_trials(self) -> "Settings":
         """Of a case that is run again only to see whether it passes."""
-        quiet = replace(self, artifact_dir=None, summarize=False, min_sqnr=None)
+        quiet = replace(self, artifact_dir=None, cache=None, summarize=False, min_sqnr=None)
         return replace(quiet, blame=False, explain=False, pack=1)

@@ -15,7 +15,7 @@ from typing import Any
 STOCK_PACKAGES = ("torch", "torchao", "torchgen", "executorch")
 
 # A forked process inherits this along with the patches.
-_applied: set[Callable[[], None]] = set()
+_applied: dict[Callable[[], None], str] = {}
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,13 @@ class Shortcut:
         """Applies it if it fits, once in a process, and says whether it is in force."""
         if self.apply not in _applied and self.digest() in self.digests:
             self.apply()
-            _applied.add(self.apply)
+            _applied[self.apply] = self.name
         return self.apply in _applied
+
+
+def taken() -> list[str]:
+    """The names of those that are in force in this process. None can be undone."""
+    return sorted(set(_applied.values()))
 
 
 def is_stock(function: Any, *packages: str) -> bool:

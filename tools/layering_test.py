@@ -31,6 +31,7 @@ LAYERS = [
     "harness.shortcuts",
     "harness.workers",
     "harness.bundle",
+    "harness.store",
     "harness.stages",
     "harness.segments",
     "harness.pipeline",

@@ -45,15 +45,22 @@ class CaseFile:
     random_inputs: int = 0
 
     def named_case(self) -> NamedCase:
-        return NamedCase(self.path.stem, self.case)
+        return NamedCase(self.path.stem, self.case, file=self.path.absolute())
 
     def has_flow(self) -> bool:
         """Read from the source: only a worker may run a user's code."""
+        return any(_defines(s, "flow") or _defines_export(s) for s in self._statements() or ())
+
+    def is_a_helper(self) -> bool:
+        """Whether it has no function of a case file's. One that cannot be read may be a case."""
+        statements, names = self._statements(), ("model", "inputs", "calls", "*")
+        return statements is not None and not any(_defines(s, n) for s in statements for n in names)
+
+    def _statements(self) -> list[ast.stmt] | None:
         try:
-            statements = ast.parse(self.path.read_bytes()).body
+            return ast.parse(self.path.read_bytes()).body
         except (OSError, SyntaxError, ValueError):
-            return False
-        return any(_defines(s, "flow") or _defines_export(s) for s in statements)
+            return None
 
     def ready_flow(self, options: dict[str, str]) -> Flow:
         file, statements = import_file(self.path), ast.parse(self.path.read_bytes()).body

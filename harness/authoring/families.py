@@ -105,14 +105,13 @@ def label(value: Any) -> str:
     return str(value)
 
 
-def collect(suite: ModuleType) -> list[NamedCase]:
-    """Every case of the families in a suite's modules, sorted by id."""
-    suite_name = suite.__name__.rpartition(".")[2]
+def collect(suite: ModuleType, suite_name: str = "") -> list[NamedCase]:
+    """Every case of the families in a module, or in a package's modules, sorted by id."""
+    suite_name = suite_name or suite.__name__.rpartition(".")[2]
     families: dict[str, Family] = {}
-    for info in pkgutil.iter_modules(suite.__path__):
-        if info.name.endswith("_test"):
-            continue
-        module = importlib.import_module(f"{suite.__name__}.{info.name}")
+    names = (info.name for info in pkgutil.iter_modules(getattr(suite, "__path__", [])))
+    below = [f"{suite.__name__}.{name}" for name in names if not name.endswith("_test")]
+    for module in (suite, *map(importlib.import_module, below)):
         for variable, family in vars(module).items():
             # A trailing underscore keeps `abs_` and `round_` clear of Python's builtins.
             name = variable.removesuffix("_")

@@ -20,7 +20,7 @@ class SavedProgram:
     random_inputs: int = 0
 
     def named_case(self) -> NamedCase:
-        return NamedCase(self.path.stem, self.case)
+        return NamedCase(self.path.stem, self.case, file=self.path.absolute())
 
     def case(self) -> Case:
         program = self._load()

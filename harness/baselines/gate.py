@@ -13,10 +13,12 @@ from etconform.harness.baselines import baseline, comments
 from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment, Finding
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
-from etconform.harness.result import GateStatus, Outcome, Result, Stage
+from etconform.harness.result import Blame, GateStatus, Outcome, Result, Stage
 from etconform.harness.tier import Tier
 
 _LOWERING = (Stage.QUANTIZE, Stage.LOWER, Stage.SERIALIZE)
+_BENEATH = (Blame.CASE, Blame.EXPORT, Blame.PORTABLE)
+_OF_FAILURES = (GateStatus.FAILED, GateStatus.NEW_FAILURE, GateStatus.CHANGED_FAILURE)
 
 
 def without_baseline(result: Result, *, strict: bool) -> GateStatus:
@@ -31,12 +33,20 @@ def without_baseline(result: Result, *, strict: bool) -> GateStatus:
 
 
 class Gate:
-    """`folders` are searched in order, and a rewritten baseline goes into the first."""
+    """`folders` are searched in order, and a rewritten baseline goes into the first.
+
+    A backend from `outside` does not answer for the failures of the portable kernels.
+    """
 
     def __init__(
-        self, name: str, folders: Sequence[Path], environment: Environment, delegates: bool
+        self,
+        name: str,
+        folders: Sequence[Path],
+        environment: Environment,
+        delegates: bool,
+        outside: bool = False,
     ) -> None:
-        self._name, self._folders = name, folders
+        self._name, self._folders, self._outside = name, folders, outside and delegates
         self._environment, self._delegates = environment, delegates
         self._seen: dict[str, Entry] = {}
         self._broken: set[str] = set()
@@ -98,6 +108,23 @@ class Gate:
     def expects_a_pass(self, case_id: str) -> bool:
         return all(entry.finding.outcome.passed for entry in self._entries.get(case_id, CLEAN))
 
+    def would_be_new(self, case_id: str, tier: Tier) -> bool:
+        """Whether the baseline has the case, and no failure of it."""
+        allowed = self._entries.get(case_id, CLEAN)
+        return self._records(case_id, tier) and not any(e.finding.outcome.failed for e in allowed)
+
+    def is_untouched(self, case_id: str) -> bool:
+        """Whether the baseline says that the backend has no part in how the case ends."""
+        return all(
+            entry.finding.outcome in (Outcome.SUCCESS_UNDELEGATED, Outcome.SKIPPED)
+            or entry.finding.blame in _BENEATH
+            for entry in self._entries.get(case_id, CLEAN)
+        )
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._nearest)
+
     def findings(self) -> set[Finding]:
         """Those of the nearest baseline, and of its twins with other seeds."""
         listed = list(self._entries.values())
@@ -109,6 +136,15 @@ class Gate:
 
     def judge(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         """The result's standing, and what the baseline has for its case."""
+        status, listed = self._standing(result, tier)
+        if not (self._outside and result.blame == Blame.PORTABLE and status in _OF_FAILURES):
+            return status, listed
+        # They may have the operator only because the backend no longer takes it.
+        left, allowed = Counter(result.undelegated_ops), self._entries.get(result.case, CLEAN)
+        lost = all(left - Counter(dict(entry.undelegated)) for entry in allowed)
+        return status if lost and self._records(result.case, tier) else GateStatus.PORTABLE, listed
+
+    def _standing(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         if result.broken or not self._nearest:
             return without_baseline(result, strict=False), ""
         if not self._records(result.case, tier):

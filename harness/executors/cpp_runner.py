@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
 import weakref
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -140,10 +141,13 @@ def through_runner(flow: Flow) -> Flow:
 
 
 def in_place_of(runtime: PythonRuntime, launcher: Launcher, flow_name: str) -> CppRunner:
+    if runtime.delegate and launcher.platform == machine.platform_name():
+        library = f"-delegate={Path(runtime.delegate()).absolute()}"
+        launcher = replace(launcher, words=(*launcher.words, library))
     has = _listed(launcher.words, "-list_delegates")
     if runtime.needs and runtime.needs not in has:
         is_native = launcher.processor == NATIVE
-        runner = launcher.words[-1] if is_native else f"the runner for {launcher.processor}"
+        runner = launcher.words[0] if is_native else f"the runner for {launcher.processor}"
         raise UsageError(
             f"{runner} was built without {runtime.needs}, which {flow_name} needs. "
             f"Its backends: {', '.join(sorted(has)) or 'none'}"
@@ -168,5 +172,5 @@ def _listed(words: tuple[str, ...], flag: str) -> tuple[str, ...]:
     except OSError as error:
         raise UsageError(f"cannot start {words[0]}: {error.strerror}") from None
     if listed.returncode:
-        raise UsageError(f"{words[-1]} {flag} failed: {listed.stderr.strip()[-300:]}")
+        raise UsageError(f"{shlex.join([*words, flag])} failed: {listed.stderr.strip()[-300:]}")
     return tuple(name.removesuffix(".") for name in listed.stdout.split())

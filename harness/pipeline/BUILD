@@ -130,6 +130,7 @@ py_module(
         "//harness/bundle:artifact",
         "//harness/bundle:stored_case",
         "//harness/processors:placing",
+        "//harness/store:entries",
     ],
 )
 
@@ -396,5 +397,20 @@ py_module(
         "//harness/faults:fault",
         "//harness/faults:op",
         "//harness/stages:build",
+    ],
+)
+
+py_module(
+    name = "sample",
+    deps = [
+        ":prepare",
+        ":tracker",
+        "//harness:case",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:settings",
+        "//harness/authoring:tensors",
+        "//harness/faults:masking",
+        "//harness/stages:lower",
     ],
 )

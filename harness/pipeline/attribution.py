@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from etconform.harness.stages.lower import Delegation, is_delegate_call, operator_name
+from etconform.harness.stages.lower import Delegation, is_delegate_call
 
 
 class Entangled(Exception):
@@ -78,10 +78,9 @@ class _Flattened:
     def delegation(self, nodes: set[Node]) -> Delegation:
         delegation, delegates = Delegation(), {}
         for node in filter(nodes.__contains__, self.sources):
-            if self.is_operator(node) and (lowered := self._delegate_of.get(node)):
-                delegation.delegated[operator_name(node.target)] += 1
-                delegates[id(lowered)] = lowered.backend_id
-            elif self.is_operator(node):
-                delegation.undelegated[operator_name(node.target)] += 1
+            if self.is_operator(node):
+                delegation.add(node, is_delegated=node in self._delegate_of)
+                if lowered := self._delegate_of.get(node):
+                    delegates[id(lowered)] = lowered.backend_id
         delegation.partitions = list(delegates.values())
         return delegation

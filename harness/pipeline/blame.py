@@ -51,9 +51,7 @@ class _Questions:
         self, case: NamedCase, flow: Flow, settings: Settings, result: Result, say: Say
     ) -> None:
         self._case, self._flow, self._result, self._say = case, flow.for_case(case.id), result, say
-        self._settings = replace(
-            settings, artifact_dir=None, segments=False, summarize=False, cpus=(result.cpu,)
-        )
+        self._settings = replace(settings.for_trials(), segments=False, cpus=(result.cpu,))
         if not reruns.is_finding(result):
             self._settings = replace(self._settings, repeat=False, memory_check=False)
 

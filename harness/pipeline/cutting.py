@@ -47,7 +47,7 @@ class Cutter:
                 self._exports = False
 
     def network(self, executor: Executor | None) -> CutNetwork | None:
-        """If a sharp pass needs one. Only for a bundle are its programs made at once."""
+        """If a sharp pass needs one. Only to be stored are its programs made at once."""
         model, flow = self._model, self._flow
         if not self._exports:
             return CutNetwork(doubt="it cannot be exported, and so cannot be cut")
@@ -60,7 +60,7 @@ class Cutter:
             return self._if_ours_agrees(programs, executor)
         if self._out_of_sight:
             return CutNetwork(doubt="export() lowered it out of sight, so no cut copy can be made")
-        return _made(programs) if self._settings.artifact_dir else CutNetwork(programs)
+        return _made(programs) if self._settings.stores_programs else CutNetwork(programs)
 
     def around_failure(self, result: Result) -> CutNetwork | None:
         """The network of the first ordinary call that was wrong, however narrow its budget."""

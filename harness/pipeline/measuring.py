@@ -10,9 +10,7 @@ import numpy as np
 from etconform.harness.case import NamedCase
 from etconform.harness.executor import Executor, PythonRuntime
 from etconform.harness.failure import Failure
-from etconform.harness.pipeline import refusals
 from etconform.harness.pipeline.execute import run_program
-from etconform.harness.pipeline.prepare import Model
 from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.prepared import Prepared, is_nothing
 from etconform.harness.result import ModelStats, Result, Stage
@@ -28,6 +26,8 @@ def lowering(
     case: NamedCase, settings: Settings, result: Result
 ) -> contextlib.AbstractContextManager[None]:
     """Starts the figures, if they are wanted, and is held while the case is prepared."""
+    from etconform.harness.pipeline import refusals
+
     if case.whole_model:
         memory.reuse_large_blocks()
     if case.whole_model or settings.summarize:
@@ -36,11 +36,26 @@ def lowering(
     return refusals.noted_in(result) if listens else contextlib.nullcontext()
 
 
-def note_errors(stats: ModelStats, model: Model, outputs: Mapping[str, Sequence[Output]]) -> None:
+def note_run(
+    prepared: Prepared,
+    outputs: Mapping[str, Sequence[Output]],
+    executor: Executor | None,
+    tracker: Tracker,
+    timed: bool,
+) -> None:
+    if tracker.result.model:
+        _note_errors(tracker.result.model, prepared, outputs)
+    if timed and tracker.result.result.passed:
+        note_cost(prepared, executor, tracker)
+
+
+def _note_errors(
+    stats: ModelStats, prepared: Prepared, outputs: Mapping[str, Sequence[Output]]
+) -> None:
     errors = [
         error_stats(got.values, wanted.values)
-        for name, own in outputs.items()
-        for got, wanted in zip(own, model.expected[name], strict=False)
+        for call in prepared.calls
+        for got, wanted in zip(outputs.get(call.name, ()), call.expected, strict=False)
         if got.values.shape == wanted.values.shape
         and wanted.unordered_axis is None
         and not is_nothing([wanted])
@@ -48,18 +63,11 @@ def note_errors(stats: ModelStats, model: Model, outputs: Mapping[str, Sequence[
     stats.error_max = max((e.error_max for e in errors if e.error_max is not None), default=None)
     stats.reference_sqnr = min((e.snr for e in errors if e.snr is not None), default=None)
     with np.errstate(all="ignore"):
-        _note_fidelity(stats, model, outputs)
+        _note_fidelity(stats, prepared, outputs)
 
 
 def note_cost(prepared: Prepared, executor: Executor | None, tracker: Tracker) -> None:
-    """Time and memory are measured on ExecuTorch's own runtime alone, once the model has passed."""
-    if tracker.result.result.passed:
-        note_cost_even_if_wrong(prepared, executor, tracker)
-
-
-def note_cost_even_if_wrong(
-    prepared: Prepared, executor: Executor | None, tracker: Tracker
-) -> None:
+    """Time and memory are measured on ExecuTorch's own runtime alone."""
     assert tracker.result.model
     if isinstance(executor, PythonRuntime):
         tracker.progress(replace(tracker.result, stage=Stage.RUN), None)
@@ -67,11 +75,13 @@ def note_cost_even_if_wrong(
         _repeat(tracker.result.model, prepared, executor, clock)
 
 
-def _note_fidelity(stats: ModelStats, model: Model, got: Mapping[str, Sequence[Output]]) -> None:
+def _note_fidelity(
+    stats: ModelStats, prepared: Prepared, got: Mapping[str, Sequence[Output]]
+) -> None:
     firsts = [
         (a.values, b.values)
-        for n, own in got.items()
-        for a, b in zip(own[:1], model.eager[n], strict=False)
+        for call in prepared.calls
+        for a, b in zip(got.get(call.name, ())[:1], call.unquantized or call.expected, strict=False)
         if not is_nothing([b])
     ]
     if not (pairs := [(a, b) for a, b in firsts if a.shape == b.shape]):
@@ -81,7 +91,7 @@ def _note_fidelity(stats: ModelStats, model: Model, got: Mapping[str, Sequence[O
     stats.sqnr = error_stats(ours, wanted).snr
     if 0 < (norms := np.linalg.norm(ours) * np.linalg.norm(wanted)) < np.inf:
         stats.cosine = float(ours @ wanted / norms)
-    if model.built.gives_scores:
+    if prepared.requirements.gives_scores:
         same = [(a.argmax(-1) == b.argmax(-1)).ravel() for a, b in pairs]
         stats.top1_agreement = float(np.concatenate(same).mean())
 

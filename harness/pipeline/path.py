@@ -1,6 +1,7 @@
 """The one path from a case to its results: it is lowered once, and run on each processor."""
 
 import functools
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,13 +12,14 @@ from etconform.harness.case import NamedCase, Source, StoredCase
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import reruns, segment_verdict
+from etconform.harness.pipeline import measuring, reruns, segment_verdict
 from etconform.harness.pipeline.execute import execute
 from etconform.harness.pipeline.tracker import Progress, Tracker
 from etconform.harness.prepared import Prepared
 from etconform.harness.processors.placing import placed
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.settings import Settings
+from etconform.harness.store.entries import Store
 
 # Runs and judges what the first half has made.
 _SecondHalf = Callable[[Executor | None, Tracker], None]
@@ -41,18 +43,42 @@ def run_on_each(
     second_half: _SecondHalf | None = None
     with tempfile.TemporaryDirectory() as folder:
         with first.ending():
-            if isinstance(case, StoredCase):
-                second_half = functools.partial(_replay, case, settings)
-            else:
-                second_half = _lower(case, flow, settings, Path(folder), first)
+            second_half = _first_half(case, flow, settings, Path(folder), first)
         for cpu in settings.cpus:
             tracker = Tracker(first.result.on(cpu), flow.delegates, progress)
             # What lowering took counts once.
             first.result.times = {}
-            if second_half:
+            if second_half is not None:
                 with tracker.ending():
                     second_half(placed(flow, cpu).executor, tracker)
             yield tracker.result
+
+
+def _first_half(
+    case: Source, flow: Flow, settings: Settings, folder: Path, first: Tracker
+) -> _SecondHalf:
+    if isinstance(case, StoredCase):
+        return functools.partial(_replay, case, settings)
+    if not (settings.cache and (store := Store(flow, settings)).takes(case)):
+        return _lower(case, flow, settings, folder, first)
+    if isinstance(found := store.find(case), str):
+        first.result.cache_note = found
+    elif found.folder:
+        from etconform.harness.pipeline import prepare
+
+        # A case may load the kernels that its program needs.
+        prepare.built(case, flow, settings, first)
+        if settings.artifact_dir:
+            target = artifact.folder_of(settings.artifact_dir, first.result)
+            shutil.copytree(found.folder, target, dirs_exist_ok=True)
+        return functools.partial(_replay, found, settings)
+    try:
+        return _lower(case, flow, settings, folder, first, store)
+    except Failure as failure:
+        failure.end(first.result)
+        if not first.result.broken:
+            store.keep(case, None, first.result)
+        raise
 
 
 def _replay(
@@ -60,15 +86,21 @@ def _replay(
 ) -> None:
     prepared = stored_case.read(case, tracker.result)
     outputs = execute(prepared, executor, tracker)
+    measuring.note_run(prepared, outputs, executor, tracker, timed=case.whole_model)
     segment_verdict.sharpen(prepared, outputs, executor, settings, tracker)
     reruns.check(prepared, outputs, executor, settings, tracker)
 
 
 def _lower(
-    case: NamedCase, flow: Flow, settings: Settings, folder: Path, first: Tracker
+    case: NamedCase,
+    flow: Flow,
+    settings: Settings,
+    folder: Path,
+    first: Tracker,
+    store: Store | None = None,
 ) -> _SecondHalf:
     # These import torch, which a replay does without.
-    from etconform.harness.pipeline import cutting, fitting, measuring, prepare, summary
+    from etconform.harness.pipeline import cutting, fitting, prepare, summary
 
     with measuring.lowering(case, settings, first.result):
         prepared, model = prepare.prepare(case, flow, settings, folder, first)
@@ -77,20 +109,18 @@ def _lower(
     if settings.summarize:
         prepared = summary.assess(prepared, model, flow, settings.min_sqnr, first.result)
     cutter = cutting.Cutter(prepared, model, flow, settings, folder)
+    if store:
+        store.keep(case, replace(prepared, network=cutter.network(flow.executor)), first.result)
     if settings.artifact_dir:
         network = cutter.network(flow.executor)
         _store(replace(prepared, network=network), settings.artifact_dir, first.result)
 
     def second_half(executor: Executor | None, tracker: Tracker) -> None:
-        result = tracker.result
         with fitting.explaining(settings, model, executor, tracker):
             outputs = execute(prepared, executor, tracker)
-        if result.model:
-            measuring.note_errors(result.model, model, outputs)
-        if case.whole_model:
-            measuring.note_cost(prepared, executor, tracker)
+        measuring.note_run(prepared, outputs, executor, tracker, timed=case.whole_model)
         cutter.announce = functools.partial(tracker.announce, stage=Stage.SEGMENTS)
-        network = cutter.around_failure(result) or cutter.network(executor)
+        network = cutter.around_failure(tracker.result) or cutter.network(executor)
         cut = replace(prepared, network=network)
         segment_verdict.sharpen(cut, outputs, executor, settings, tracker)
         reruns.check(prepared, outputs, executor, settings, tracker)

@@ -18,7 +18,7 @@ from etconform.harness.requirements import Requirements
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.stages import build, carrying, export, lower, quantize, reference, serialize
-from etconform.harness.stages.build import BuiltCase, Origin
+from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.stages.export import Exported
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.estimate import Arithmetic
@@ -57,14 +57,17 @@ class Model:
 
     @property
     def calls(self) -> list[PreparedCall]:
-        return [
-            PreparedCall(c.name, c.method, c.leaves(), self.expected.get(c.name, ()), c.carried)
-            for c in self.built.input_sets
-        ]
+        return list(map(self._prepared, self.built.input_sets))
+
+    def _prepared(self, call: InputSet) -> PreparedCall:
+        expected, eager = self.expected.get(call.name, ()), self.eager.get(call.name, ())
+        own = PreparedCall(call.name, call.method, call.leaves(), expected, call.carried)
+        return replace(own, unquantized=eager[:1]) if self.is_quantized else own
 
     def requirements(self, flow: Flow, prebuilt: bool = False) -> Requirements:
         snrs, bounds = self.quantization_snrs, (flow.tolerance, flow.partitions)
-        return Requirements(flow.delegates, prebuilt, flow.min_sqnr, snrs, *bounds)
+        scores = self.built.gives_scores
+        return Requirements(flow.delegates, prebuilt, flow.min_sqnr, snrs, *bounds, scores)
 
 
 def prepare(
@@ -72,7 +75,7 @@ def prepare(
 ) -> tuple[Prepared, Model]:
     """Lowers the case into `folder`, or takes the user's own program."""
     # A whole model's take as long as lowering, and only a run or a bundle has a use for them.
-    budgets = not (case.whole_model and flow.why_only_lowers() and not settings.artifact_dir)
+    budgets = not (case.whole_model and flow.why_only_lowers() and not settings.stores_programs)
     model = answered(built(case, flow, settings, tracker), flow, tracker, budgets)
     if not settings.pte or model.is_quantized or flow.export:
         model = graphed(model, flow, tracker, budgets)

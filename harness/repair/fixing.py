@@ -170,7 +170,7 @@ def _measure_and_keep(
 ) -> None:
     result = tracker.result
     if result.model and outputs.keys() == result.input_sets.keys():
-        measuring.note_cost_even_if_wrong(prepared, executor, tracker)
+        measuring.note_cost(prepared, executor, tracker)
     if result.result.passed:
         # A question of blame passes through here too.
         for older in folder.iterdir():

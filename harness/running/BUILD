@@ -16,8 +16,11 @@ py_module(
         "//harness/pipeline:measuring",
         "//harness/pipeline:packing",
         "//harness/pipeline:path",
+        "//harness/pipeline:refusals",
         "//harness/pipeline:summary",
         "//harness/shortcuts:common",
+        "//harness/store:entries",
+        "//harness/store:watch",
         "//harness/workers:memory",
     ],
 )
@@ -25,6 +28,7 @@ py_module(
 py_module(
     name = "runner",
     deps = [
+        ":from_store",
         ":host",
         ":jobs",
         "//harness:case",
@@ -32,6 +36,7 @@ py_module(
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
+        "//harness/store:entries",
         "//harness/workers:isolation",
     ],
 )
@@ -78,6 +83,7 @@ py_module(
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
+        "//harness:shortcut",
         "//harness/pipeline:blame",
         "//harness/pipeline:packing",
         "//harness/pipeline:path",
@@ -102,5 +108,20 @@ py_module(
         "//harness/pipeline:experiments",
         "//harness/workers:isolation",
         "//harness/workers:pool",
+    ],
+)
+
+py_module(
+    name = "from_store",
+    deps = [
+        ":host",
+        ":jobs",
+        "//harness:case",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/bundle:stored_case",
+        "//harness/store:entries",
+        "//harness/workers:isolation",
     ],
 )

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -13,13 +14,11 @@ from etconform.harness.executors.numpy_runtime import NumpyRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.path import run_case
 from etconform.harness.settings import Settings
+from etconform.harness.store import entries, watch
 from etconform.harness.workers import memory
 
 # Past this, a longer warm-up pays for itself.
 _MANY_CASES = 50
-
-# The names of the shortcuts that this process has taken. None can be undone.
-taken_shortcuts: list[str] = []
 
 
 def start(flow: Flow, settings: Settings, cases: Sequence[Source] = (), warm: bool = True) -> None:
@@ -31,10 +30,17 @@ def start(flow: Flow, settings: Settings, cases: Sequence[Source] = (), warm: bo
             with ThreadPoolExecutor(1) as background:
                 background.submit(memory.make_forks_cheap)
                 warm_up(flow, settings, thoroughly=len(cases) > _MANY_CASES)
+        if settings.cache and not _replays(cases):
+            entries.add_layer(settings.cache)
     # The reports of workers are garbage here, and would otherwise pile up.
     gc.freeze()
     gc.set_threshold(10_000)
     gc.enable()
+
+
+def start_watching() -> None:
+    """For the store. It comes before any code of the flow's."""
+    watch.from_now_on(tempfile.gettempdir())
 
 
 def set_up(flow: Flow, settings: Settings, cases: Sequence[Source] = ()) -> None:
@@ -43,15 +49,16 @@ def set_up(flow: Flow, settings: Settings, cases: Sequence[Source] = ()) -> None
         return
     import torch
 
-    from etconform.harness.pipeline import blame, fitting, measuring, packing, summary  # noqa: F401
+    from etconform.harness.pipeline import blame, fitting, packing, refusals, summary  # noqa: F401
     from etconform.harness.shortcuts.common import SHORTCUTS
 
     torch.set_num_threads(1)
-    taken = [shortcut for shortcut in SHORTCUTS if not settings.stock and shortcut.take()]
+    for shortcut in () if settings.stock else SHORTCUTS:
+        shortcut.take()
     with flows_own_code():
         flow.prepare()
-    taken += [shortcut for shortcut in flow.shortcuts if not settings.stock and shortcut.take()]
-    taken_shortcuts[:] = sorted({*taken_shortcuts, *(shortcut.name for shortcut in taken)})
+    for shortcut in () if settings.stock else flow.shortcuts:
+        shortcut.take()
 
 
 def warm_up(flow: Flow, settings: Settings, thoroughly: bool = False) -> None:

@@ -40,8 +40,9 @@ class Inquiries:
         """A job, or the product if there is nothing to ask."""
         alike: dict[Hashable, list[Result]] = {}
         for one in self.product[1]:
-            one.faults_sought = one.unexplained
-            if one.unexplained and (suspects := explaining.suspects(one, self._faults)):
+            # Any experiment might seem to cure a flaky failure.
+            one.faults_sought = one.unexplained and not one.flaky
+            if one.faults_sought and (suspects := explaining.suspects(one, self._faults)):
                 key = one.kind_of_failure, *one.failing_sets, *(f.name for f in suspects)
                 alike.setdefault(key, []).append(one)
 
@@ -80,7 +81,7 @@ class Inquiries:
                     failure.faults = sorted(failure.fault_notes)
                 yield from self._next(groups[1:], struck)
             else:
-                yield _followed(self._job(experiment, groups[0]), go_on)
+                yield followed(self._job(experiment, groups[0]), go_on)
 
         yield from go_on([])
 
@@ -104,12 +105,12 @@ def _how_cured(result: Result) -> tuple[bool, bool]:
     return result.result.passed, result.blame != Blame.BACKEND
 
 
-def _followed(job: Job[Any], use: Callable[[list[Result]], _Steps]) -> Job[Any]:
+def followed(job: Job[Any], use: Callable[[list[Result]], _Steps]) -> Job[Any]:
     """The same job, whose results go to `use`."""
 
     def then(finished: Finished) -> _Steps:
         for step in job.then(finished):
-            yield _followed(step, use) if isinstance(step, Job) else None
+            yield followed(step, use) if isinstance(step, Job) else None
             if isinstance(step, tuple):
                 yield from use(step[1])
 

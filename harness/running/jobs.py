@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from etconform.harness import shortcut
 from etconform.harness.case import NamedCase, Source, StoredCase
 from etconform.harness.cpu import Cpu
 from etconform.harness.flow import Flow
@@ -81,9 +82,8 @@ class _Jobs:
             i for i in indices if self.cases[i].packable and not flow.cases.get(self.cases[i].id)
         ]
         reruns = self.settings.repeat or self.settings.memory_check
-        alone = (
-            flow.quantizes or flow.partitions is not None or self.settings.artifact_dir or reruns
-        )
+        stored = self.settings.stores_programs
+        alone = flow.quantizes or flow.partitions is not None or stored or reruns
         if not packable or alone or not flow.executor or self._only_lowers():
             packable = []
         packs = [packable[at : at + most] for at in range(0, len(packable), most)]
@@ -154,7 +154,26 @@ class _Jobs:
             yield self._rest_of(index, before + done, internal_error)
             yield None
         else:
-            yield from self._blamed(index, before + done)
+            yield from self._retried(index, before + done)
+
+    def _retried(self, index: int, found: list[Result]) -> _Next:
+        """The first result stands, whatever the second is."""
+        case = self.cases[index]
+        failures = [r for r in found if r.cpu in case.retried_on and r.result.failed]
+        if not (failures := [failure for failure in failures if not failure.broken]):
+            yield from self._blamed(index, found)
+            return
+
+        def compare(again: list[Result]) -> _Next:
+            for failure, second in zip(failures, again, strict=True):
+                failure.flaky = second.result.passed
+            yield from self._blamed(index, found)
+
+        cpus = tuple(failure.cpu for failure in failures)
+        settings = replace(self.settings, cpus=cpus, blame=False, artifact_dir=None)
+        once = _Jobs([replace(case, retried_on=())], self.flow, settings, self.on_stage)
+        yield None
+        yield inquiries.followed(once.of([0]), compare)
 
     def _interrupted(self, case: Source, cpu: Cpu, finished: Finished) -> Result:
         flow, prebuilt = self.flow.for_case(case.id), bool(self.settings.pte)
@@ -213,7 +232,7 @@ class _Jobs:
 
 
 def _may_lie_deeper(result: Result) -> bool:
-    if not result.result.failed or result.figure:
+    if not result.result.failed or result.figure or result.flaky:
         return False
     return result.blame == Blame.BACKEND or bool(
         result.blame == Blame.PORTABLE and result.failing_sets
@@ -235,6 +254,8 @@ def _in_worker(
     work: Callable[..., None], members: list[Source], flow: Flow, settings: Settings, send: Send
 ) -> None:
     if settings.start_method != "fork":
+        if settings.cache:
+            host.start_watching()
         host.set_up(flow, settings, members)
     # Most workers are gone before their garbage matters, and what they inherit is not garbage.
     gc.freeze()
@@ -244,7 +265,7 @@ def _in_worker(
 
 
 def _with_shortcuts(result: Result) -> Result:
-    return replace(result, shortcuts=result.shortcuts or host.taken_shortcuts)
+    return replace(result, shortcuts=result.shortcuts or shortcut.taken())
 
 
 def _run_case(done: int, members: list[Source], flow: Flow, settings: Settings, send: Send) -> None:

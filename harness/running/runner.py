@@ -6,7 +6,7 @@ import gc
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
-from etconform.harness.case import Source
+from etconform.harness.case import NamedCase, Source
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.result import AtStage, Outcome, Result
@@ -38,23 +38,15 @@ def run(
 ) -> Generator[Result, None, None]:
     """Yields results as they finish. Closing the iterator ends every process that it started."""
     left, lost = dict(enumerate(cases)), Lost("stopped", "")
+    if settings.cache and not settings.artifact_dir:
+        with contextlib.suppress(Lost):
+            yield from _taking(left, _serve_stored, flow, settings, on_stage)
     # Warming up runs the backend's code outside any case. If that is fatal, do without.
-    for warm in (len(cases) > settings.jobs, False):
-        indices = list(left)
-        work = functools.partial(_serve, list(left.values()), settings, warm)
+    for warm in (len(left) > settings.jobs, False):
         try:
-            with contextlib.closing(supervise(work, flow, settings)) as messages:
-                for message in messages:
-                    if isinstance(message, AtStage):
-                        on_stage(message)
-                        continue
-                    position, results = message
-                    del left[indices[position]]
-                    yield from results
+            yield from _taking(left, functools.partial(_serve, warm), flow, settings, on_stage)
         except Lost as error:
             lost = error
-        if not left:
-            return
     for case in left.values():
         unstarted = Result(
             case.id,
@@ -67,6 +59,27 @@ def run(
         yield from map(unstarted.on, settings.cpus)
 
 
+def _taking(
+    left: dict[int, Source],
+    serve: Callable[[Sequence[Source], Settings, Flow, Send], None],
+    flow: FlowSource,
+    settings: Settings,
+    on_stage: Callable[[AtStage], None],
+) -> Generator[Result, None, None]:
+    """The results that `serve` sends. Their cases are taken out of `left`."""
+    if not (indices := list(left)):
+        return
+    work = functools.partial(serve, list(left.values()), settings)
+    with contextlib.closing(supervise(work, flow, settings)) as messages:
+        for message in messages:
+            if isinstance(message, AtStage):
+                on_stage(message)
+                continue
+            position, results = message
+            del left[indices[position]]
+            yield from results
+
+
 def supervise(work: FlowWork, flow: FlowSource, settings: Settings) -> Messages:
     """Does `work` in a process for the flow, and yields what it sends. None is a sign of life."""
     process = start(work, flow, settings)
@@ -77,7 +90,7 @@ def supervise(work: FlowWork, flow: FlowSource, settings: Settings) -> Messages:
 
 def start(work: FlowWork, flow: FlowSource, settings: Settings) -> Worker:
     """Each flow has a process of its own, since backends change torch's global state on import."""
-    with_flow = functools.partial(_with_flow, work, flow)
+    with_flow = functools.partial(_with_flow, work, flow, bool(settings.cache))
     return Worker(with_flow, settings.start_method, timeout=silence(settings), supervisor=True)
 
 
@@ -93,19 +106,33 @@ def check_ending(process: Worker) -> None:
         raise Lost(death.cause if death.raised else process.last_words or death.cause, process.log)
 
 
-def _with_flow(work: FlowWork, flow: FlowSource, send: Send) -> None:
+def _with_flow(work: FlowWork, flow: FlowSource, is_watched: bool, send: Send) -> None:
     # Collecting while ExecuTorch is imported takes a fifth of the time, and frees nothing.
     gc.disable()
     from etconform.harness.running import host
 
+    if is_watched:
+        host.start_watching()
     with host.flows_own_code():
         own = flow if isinstance(flow, Flow) else flow()
     work(own, send)
 
 
-def _serve(cases: Sequence[Source], settings: Settings, warm: bool, flow: Flow, send: Send) -> None:
+def _serve(warm: bool, cases: Sequence[Source], settings: Settings, flow: Flow, send: Send) -> None:
     from etconform.harness.running import host, jobs
+    from etconform.harness.store.entries import Store
 
     host.start(flow, settings, cases, warm)
-    for finished in jobs.results_on_each(cases, flow, settings, lambda: send(None), send):
-        send(finished)
+    store = Store(flow, settings) if settings.cache else None
+    if store:
+        store.check_facts(case for case in cases if isinstance(case, NamedCase))
+    for index, results in jobs.results_on_each(cases, flow, settings, lambda: send(None), send):
+        send((index, results))
+        if store and isinstance(case := cases[index], NamedCase):
+            store.remember(case, results)
+
+
+def _serve_stored(*arguments: Any) -> None:
+    from etconform.harness.running import from_store
+
+    from_store.serve(*arguments)

@@ -22,18 +22,31 @@ _MOST_PLACES = 3
 class Delegation:
     """Summed over methods. `partitions` has each partition's backend, in order.
 
-    `left` has the undelegated nodes, by operator.
+    `left` has the undelegated nodes, by operator. A form is that of a node's first tensor.
     """
 
     delegated: Counter[str] = field(default_factory=Counter)
     undelegated: Counter[str] = field(default_factory=Counter)
     partitions: list[str] = field(default_factory=list)
     left: dict[str, list[torch.fx.Node]] = field(default_factory=dict)
+    forms: dict[str, set[str]] = field(default_factory=dict)
+
+    def add(self, node: torch.fx.Node, is_delegated: bool) -> None:
+        name = operator_name(node.target)
+        (self.delegated if is_delegated else self.undelegated)[name] += 1
+        if not is_delegated:
+            self.left.setdefault(name, []).append(node)
+        values = (own.meta.get("val") for own in (*node.all_input_nodes, node))
+        if (first := next(filter(torch.is_tensor, values), None)) is not None:
+            side, dtype = "delegated" if is_delegated else "undelegated", str(first.dtype)
+            form = f"{side} {dtype.removeprefix('torch.')} {first.dim()}"
+            self.forms.setdefault(name, set()).add(form)
 
     def note_in(self, result: Result) -> None:
         result.delegated_ops = dict(sorted(self.delegated.items()))
         result.undelegated_ops = dict(sorted(self.undelegated.items()))
         result.partitions = self.partitions
+        result.forms = {name: sorted(own) for name, own in sorted(self.forms.items())}
         for name, nodes in self.left.items():
             if why := next(filter(None, map(masking.reason, nodes)), ""):
                 result.undelegated_reasons[name] = f"kept out: {why}"
@@ -76,7 +89,7 @@ def graphs(edge: Any) -> dict[str, torch.export.ExportedProgram]:
 def count(programs: Mapping[str, torch.export.ExportedProgram]) -> Delegation:
     delegation = Delegation()
     for program in programs.values():
-        _count(program.graph_module, delegation.undelegated, delegation)
+        _count(program.graph_module, False, delegation)
     return delegation
 
 
@@ -105,18 +118,16 @@ def operator_name(target: Any) -> str:
     return str(target.name() if hasattr(target, "name") else target.__name__)
 
 
-def _count(module: torch.fx.GraphModule, counts: Counter[str], delegation: Delegation) -> None:
+def _count(module: torch.fx.GraphModule, is_delegated: bool, delegation: Delegation) -> None:
     for node in module.graph.nodes:
         if node.op == "get_attr":
             # The branches and bodies of control flow.
             inner = operator.attrgetter(node.target)(module)
             if isinstance(inner, torch.fx.GraphModule):
-                _count(inner, counts, delegation)
+                _count(inner, is_delegated, delegation)
         elif is_delegate_call(node.target):
             lowered = operator.attrgetter(node.args[0].target)(module)
             delegation.partitions.append(lowered.backend_id)
-            _count(lowered.original_module.graph_module, delegation.delegated, delegation)
+            _count(lowered.original_module.graph_module, True, delegation)
         elif node.op == "call_function" and node.target is not operator.getitem:
-            counts[operator_name(node.target)] += 1
-            if counts is delegation.undelegated:
-                delegation.left.setdefault(operator_name(node.target), []).append(node)
+            delegation.add(node, is_delegated)

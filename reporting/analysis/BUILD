@@ -74,3 +74,8 @@ py_module(
         "//reporting:report",
     ],
 )
+
+py_module(
+    name = "coverage",
+    deps = ["//harness"],
+)

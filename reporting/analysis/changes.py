@@ -50,6 +50,7 @@ class Change:
     result: Result
     detail: str
     faults: list[str] = field(default_factory=list)
+    is_on_one_side: bool = False
 
 
 def between(old: Merged, new: Merged) -> list[Change]:
@@ -62,13 +63,13 @@ def between(old: Merged, new: Merged) -> list[Change]:
     before, after = ({(r.case, r.column): r for r in side.results} for side in (old, new))
     # Another seed draws other numbers, whose errors and constants say nothing of a change.
     same_inputs = len({run.header.get("seed") for run in (*old.runs, *new.runs)} - {None}) < 2
-    return [
-        Change(
-            kind, after.get(key) or before[key], detail, _faults(before.get(key), after.get(key))
-        )
-        for key in sorted(before.keys() | after.keys())
-        for kind, detail in _of_case(before.get(key), after.get(key), same_inputs)
-    ]
+    found = []
+    for key in sorted(before.keys() | after.keys()):
+        was, now = before.get(key), after.get(key)
+        for kind, detail in _of_case(was, now, same_inputs):
+            shown = now or before[key]
+            found.append(Change(kind, shown, detail, _faults(was, now), not (was and now)))
+    return found
 
 
 def lines(changes: list[Change]) -> Iterator[str]:

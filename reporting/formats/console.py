@@ -23,6 +23,7 @@ from etconform.reporting.report import Report, aligned, cut_short, printable
 
 _ERROR_LINES = 8
 _LOWERED_REASONS, _SKIP_REASONS = 20, 5
+_QUIET = (None, GateStatus.AS_EXPECTED, GateStatus.PORTABLE)
 
 # Its watchdog is a thread, and workers are forked from this process.
 tqdm.monitor_interval = 0
@@ -37,6 +38,8 @@ def describe(result: Result) -> str:
     if result.internal_error:
         lines.append("This is a bug in etconform. Please report it, with this traceback:")
         lines += [f"  {line}" for line in result.internal_error.splitlines()]
+    if result.flaky:
+        lines.append("It is flaky: it passed when it was tried again.")
     if len(result.failing_sets) > 1:
         lines.append(f"failing input sets: {' '.join(result.failing_sets)}")
     lines += [f"known fault {name}: {note}" for name, note in result.fault_notes.items()]
@@ -72,6 +75,8 @@ def _headline(result: Result) -> str:
     notes = [str(result.blame)] if result.blame and outcome.failed else []
     if result.internal_error:
         notes = ["a fault of etconform's"]
+    if result.flaky:
+        notes.append("flaky")
     if result.notable_executor:
         notes.append(f"on {result.executor}")
     if result.weak:
@@ -123,7 +128,7 @@ class ConsoleReport(Report):
         self._latest.append(result)
         if result.model:
             self._models.append(result)
-        noteworthy = result.standing not in (None, GateStatus.AS_EXPECTED)
+        noteworthy = result.standing not in _QUIET
         if result.is_sample and result.result.failed:
             self._findings.add(result)
         elif noteworthy:
@@ -165,15 +170,13 @@ class ConsoleReport(Report):
             self._print(line)
         self._print("\n" + "\n".join(self._totals()))
         for count, smallest in self._findings:
-            if smallest.standing != GateStatus.AS_EXPECTED:
+            if smallest.standing not in _QUIET:
                 self._print(f"\n{describe_finding(count, smallest)}")
         for text in self._attention.drained():
             self._print(text, end="")
         if reasons := self._reasons():
             self._print("\n" + "\n".join(reasons))
-        tally = [
-            f"{n} {s}" for s, n in self._standings.items() if s and s != GateStatus.AS_EXPECTED
-        ]
+        tally = [f"{n} {s}" for s, n in self._standings.items() if s not in _QUIET]
         if unfinished:
             self._print(f"\n{cut_short(unfinished)}")
         elif tally:
@@ -249,6 +252,12 @@ def _remarks(result: Result) -> list[str]:
         and (result.stage, result.blame) != (Stage.EXPORT, Blame.CASE)
     ):
         remarks.append(f"rejected by {_REJECTERS[result.stage]}")
+    if result.standing == GateStatus.PORTABLE:
+        remarks.append("failures of the portable kernels, for which this backend does not answer")
+    if result.flaky:
+        remarks.append("flaky failures, which passed when tried again")
+    if result.cached or result.cache_note:
+        remarks.append(result.cache_note or "from the store")
     if result.packed:
         remarks.append("passed in a program shared with other samples")
     if result.result.passed and result.warnings:

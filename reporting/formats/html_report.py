@@ -71,6 +71,7 @@ def _facts(result: Result) -> dict[str, Any]:
 
     return {
         **{f"known fault {name}": note for name, note in result.fault_notes.items()},
+        "flaky": result.flaky and "it passed when it was tried again",
         "failing input sets": " ".join(result.failing_sets),
         "input sets not run": " ".join(n for n, o in result.input_sets.items() if o == NOT_RUN),
         "delegated": counted(result.delegated_ops),

@@ -67,3 +67,8 @@ py_unit_test(
         "//reporting",
     ],
 )
+
+py_module(
+    name = "slimming",
+    deps = ["//harness"],
+)

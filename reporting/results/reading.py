@@ -1,9 +1,11 @@
 """Reads a results file: JSON Lines, or a CSV."""
 
+import io
+import itertools
 import json
 import re
 import typing
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +18,40 @@ _HEADER = {"versions": dict, "flow_options": dict, "limits": dict, "planned": in
 _NUMBER = (int, float)
 
 
-def read(path: Path) -> Run:
+def read(path: Path, keep: Callable[[Result], Result] | None = None) -> Run:
+    """JSON Lines are read one by one, and `keep` gives what is held of each."""
     try:
         with path.open("rb") as file:
-            too_large = path.stat().st_size > MOST_BYTES
-            data = b"" if too_large else file.read(MOST_BYTES + 1)
+            if path.stat().st_size > MOST_BYTES:
+                raise _too_large(path)
+            encoding = json.detect_encoding(file.peek())
+            lines = _limited(path, io.TextIOWrapper(file, encoding, "replace", newline="\n"))
+            start = []
+            for line in lines:
+                start.append(line)
+                if line.lstrip().startswith("{"):
+                    return _json_lines(str(path), itertools.chain(start, lines), keep)
+                if line.strip():
+                    return csv_reader.read(str(path), "".join(itertools.chain(start, lines)))
     except OSError as error:
         raise Unreadable(f"cannot read {path}: {error.strerror}") from None
-    if too_large or len(data) > MOST_BYTES:
-        raise Unreadable(f"{path}: a results file may hold at most {MOST_BYTES >> 30} GiB")
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    if not text.strip():
-        raise Unreadable(f"{path} is empty")
-    if text.lstrip().startswith("{"):
-        return _json_lines(str(path), text)
-    return csv_reader.read(str(path), text)
+    raise Unreadable(f"{path} is empty")
 
 
-def _json_lines(source: str, text: str) -> Run:
-    lines = text.split("\n")
+def _limited(path: Path, text: io.TextIOWrapper) -> Iterator[str]:
+    """A pipe has no size to ask for."""
+    room = MOST_BYTES
+    while line := text.readline(room + 1):
+        if (room := room - len(line)) < 0:
+            raise _too_large(path)
+        yield line
+
+
+def _too_large(path: Path) -> Unreadable:
+    return Unreadable(f"{path}: a results file may hold at most {MOST_BYTES >> 30} GiB")
+
+
+def _json_lines(source: str, lines: Iterable[str], keep: Callable[[Result], Result] | None) -> Run:
     run = Run(source)
     for number, line in enumerate(lines, start=1):
         if not line.strip():
@@ -42,11 +59,11 @@ def _json_lines(source: str, text: str) -> Run:
         try:
             record = json.loads(line)
             if run.header:
-                run.results.append(_result(record))
+                run.results.append(keep(_result(record)) if keep else _result(record))
             else:
                 run.header = _header(record)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            if run.header and number == len(lines) and isinstance(error, json.JSONDecodeError):
+            if run.header and not line.endswith("\n") and isinstance(error, json.JSONDecodeError):
                 run.gap = "it ends in the middle of a result"
                 break
             why = f"unknown or missing {error}" if isinstance(error, KeyError) else error

@@ -38,5 +38,6 @@ class Run:
             "seed": f"seed {header.get('seed')}",
             "executor": header.get("executor") or "",
             "memory_check": "memory check" if header.get("memory_check") else "",
+            "guard": f"guard {header['guard']}" if header.get("guard") else "",
             "options": " ".join(f"{key}={value}" for key, value in sorted(options.items())),
         }

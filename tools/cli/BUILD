@@ -18,8 +18,10 @@ py_module(
         "//reporting",
         "//tools/api:checking",
         "//tools/api:guarding",
+        "//tools/cli/commands:baseline",
         "//tools/cli/commands:check",
         "//tools/cli/commands:compare",
+        "//tools/cli/commands:coverage",
         "//tools/cli/commands:diff",
         "//tools/cli/commands:fix",
         "//tools/cli/commands:flows",
@@ -44,6 +46,7 @@ py_module(
         ":parsing",
         "//harness",
         "//tools/driver:catalog",
+        "//tools/driver:suites",
     ],
 )
 
@@ -97,5 +100,25 @@ py_module(
     deps = [
         ":parsing",
         "//harness",
+    ],
+)
+
+py_module(
+    name = "failed",
+    deps = [
+        "//reporting",
+        "//tools/driver:execution",
+        "//tools/driver:history",
+    ],
+)
+
+py_module(
+    name = "parts",
+    deps = [
+        ":flags",
+        "//harness",
+        "//tools/driver:gates",
+        "//tools/driver:history",
+        "//tools/driver:suites",
     ],
 )

@@ -16,8 +16,10 @@ from etconform.harness import machine
 from etconform.harness.errors import InternalError, UsageError
 from etconform.reporting.report import printable
 from etconform.tools.cli.commands import (
+    baseline,
     check,
     compare,
+    coverage,
     diff,
     fix,
     flows,
@@ -48,6 +50,8 @@ _COMMANDS = {
     "replay": replay,
     "report": report,
     "diff": diff,
+    "coverage": coverage,
+    "baseline": baseline,
 }
 
 

@@ -16,10 +16,12 @@ from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.plan import Batch, Plan, ReportPaths, RunOptions
 from etconform.harness.processors import known, placing
-from etconform.harness.settings import Settings
+from etconform.harness.settings import Cache, Settings
+from etconform.harness.store import entries, watch
 from etconform.harness.tier import TIERS, Tier
 from etconform.tools.cli import parsing
 from etconform.tools.driver import catalog
+from etconform.tools.driver.suites import Suites
 
 _MOST_JOBS = 1024
 _MODEL_SECONDS, _MODEL_GIB = 1800, 16
@@ -35,7 +37,8 @@ _LIMIT_RANGES = {
 
 
 def add_case_selection(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: operators")
+    parser.add_argument("suites", nargs="*", metavar="SUITE",
+                        help="a name, or a folder of case files (default: operators)")  # fmt: skip
     add_filter(parser)
     parser.add_argument("--tier", choices=TIERS, help="default: what the flow's baseline records")
     add_limits(parser)
@@ -74,7 +77,7 @@ def add_flow_selection(parser: argparse.ArgumentParser) -> None:
 def add_plugins(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plugin", type=Path, action="append", default=[], metavar="FILE.py",
-        help="a file that defines FLOWS",
+        help="a file that defines FLOWS or SUITES",
     )  # fmt: skip
 
 
@@ -84,6 +87,11 @@ def add_execution(parser: argparse.ArgumentParser, default_report: str | None) -
     add_processors(parser)
     parser.add_argument("--artifact_dir", type=Path, metavar="DIR",
                         help="store the programs, for `replay`")  # fmt: skip
+    add = parser.add_argument
+    add("--cache", type=Path, metavar="DIR", help="keep programs here, and lower only what changed")
+    add("--cache_size", type=parsing.bounded(float, 1e-6, 1e6), default=5.0, metavar="GIB",
+        help="the most that --cache may hold (default: %(default)g)")  # fmt: skip
+    add("--failed", type=Path, metavar="RESULTS", help="only the cases that failed there")
 
 
 def add_reports(parser: argparse.ArgumentParser, default_report: str | None) -> None:
@@ -94,6 +102,8 @@ def add_reports(parser: argparse.ArgumentParser, default_report: str | None) -> 
     add("--require_run", action="store_true",
         help="exit 1 if a case is only lowered, or if none passes")  # fmt: skip
     add("--require_sharp", action="store_true", help="exit 1 on a weak pass")
+    add("--max_failures", type=parsing.bounded(int, 1, 10**9), metavar="N",
+        help="stop after N results that fail the run")  # fmt: skip
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
@@ -214,15 +224,38 @@ def reports(args: argparse.Namespace) -> ReportPaths:
     return ReportPaths(args.report, args.results, args.junit)
 
 
-def plan(args: argparse.Namespace, options: RunOptions, batches: Sequence[Batch]) -> Plan:
+def cache(args: argparse.Namespace) -> Cache | None:
+    """Call it before any plugin is loaded."""
+    return args.cache and entries.begin(args.cache, int(args.cache_size * 2**30))
+
+
+def watching(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:
+    """Around loading code that lowering may rest on."""
+    return watch.watching(bool(vars(args).get("cache")))
+
+
+def suites(args: argparse.Namespace) -> Suites:
+    return Suites(args.plugin, limits(args))
+
+
+def plan(
+    args: argparse.Namespace,
+    options: RunOptions,
+    batches: Sequence[Batch],
+    cache: Cache | None = None,
+) -> Plan:
     named_cases = (named_case for batch in batches for named_case in batch.named_cases)
+    plugins = [path.absolute() for path in options.plugins]
+    of_lowering = options.flow_options, options.limits, options.guard, plugins
+    cache = cache and entries.asked(cache, *of_lowering)
     return Plan(
         tuple(batch for batch in batches if batch.named_cases),
-        settings(args, options, named_cases),
+        replace(settings(args, options, named_cases), cache=cache),
         options,
         reports(args),
         require_run=args.require_run,
         require_pass=args.require_run,
+        max_failures=args.max_failures,
     )
 
 
@@ -242,7 +275,8 @@ def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bo
 
 def flows(args: argparse.Namespace, suites: Collection[str | None] = (None,)) -> list[Flow]:
     """With neither `-l` nor `-b`, every available flow that suits; the missing ones are named."""
-    registered = catalog.Flows(args.plugin)
+    with watching(args):
+        registered = catalog.Flows(args.plugin)
     chosen, asked = registered.named(args.flow, args.backend), options(args)
     if not chosen:
         usual = {flow.name: flow for suite in suites for flow in registered.meant_for(suite)}
@@ -250,7 +284,9 @@ def flows(args: argparse.Namespace, suites: Collection[str | None] = (None,)) ->
         if missing := usual.keys() - {flow.name for flow in chosen}:
             print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
         chosen = _placeable(chosen, asked)
-    return [catalog.executing(flow.ready(asked.flow_options), asked) for flow in chosen]
+    with watching(args):
+        chosen = [flow.ready(asked.flow_options) for flow in chosen]
+    return [catalog.executing(flow, asked) for flow in chosen]
 
 
 def _placeable(usual: list[Flow], asked: RunOptions) -> list[Flow]:

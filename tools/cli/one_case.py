@@ -48,7 +48,7 @@ def chosen(args: argparse.Namespace, outputs: Sequence[Path]) -> tuple[NamedCase
             "with -l, to lower the model anew. `etconform check` judges the program alone"
         )
     flow = flags.one_flow(args)
-    named_case = file.named_case() if file else catalog.find(named[0], flags.limits(args))
+    named_case = file.named_case() if file else flags.suites(args).case(named[0])
     return user_files.with_inputs(named_case, args), flow.for_case(named_case.id)
 
 

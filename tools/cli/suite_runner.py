@@ -15,6 +15,7 @@ _SUITE = absl_flags.DEFINE_string("suite", None, "The suite to run.", required=T
 _FLOW = absl_flags.DEFINE_string("flow", None, "The flow to run it on.", required=True)
 _PLUGIN = absl_flags.DEFINE_multi_string("plugin", [], "A file that defines FLOWS.")
 _BASELINES = absl_flags.DEFINE_string("baseline_dir", None, "Relative to the workspace.")
+_TIMES = absl_flags.DEFINE_string("shard_times", None, "Results that balance the shards, if any.")
 _REQUIRE_RUN = absl_flags.DEFINE_bool("require_run", False, "Fail if a case is only lowered.")
 
 
@@ -54,14 +55,17 @@ def main() -> None:
     if status_file := os.environ.get("TEST_SHARD_STATUS_FILE"):
         Path(status_file).touch()
     own = [f"--flow={_FLOW.value}", *(f"--plugin={os.path.abspath(p)}" for p in _PLUGIN.value)]
+    # Under `bazel test` the runfiles stand in for the workspace.
+    workspace, suite = os.environ.get("BUILD_WORKSPACE_DIRECTORY", os.getcwd()), _SUITE.value
+    suite = os.path.join(workspace, suite) if "/" in suite else suite
+    if _TIMES.value and os.environ.get("TEST_TOTAL_SHARDS"):
+        own.append(f"--times={os.path.abspath(_TIMES.value)}")
     if _BASELINES.value:
-        # Under `bazel test` the runfiles stand in for the workspace.
-        workspace = os.environ.get("BUILD_WORKSPACE_DIRECTORY", os.getcwd())
         own.append(f"--baseline_dir={os.path.join(workspace, _BASELINES.value)}")
     if _REQUIRE_RUN.value:
         own.append("--require_run")
     args = app.parser().parse_args(
-        ["run", _SUITE.value, *own, *protocol_arguments(dict(os.environ)), *rest]
+        ["run", suite, *own, *protocol_arguments(dict(os.environ)), *rest]
     )
     program = "tools/bazel run //tools:etconform --" if _in_our_workspace() else "etconform"
     # A part of a target may rightly hold only known failures, or nothing.

@@ -15,6 +15,7 @@ py_module(
 py_module(
     name = "execution",
     deps = [
+        ":history",
         ":reports",
         ":resuming",
         ":stored",
@@ -88,5 +89,22 @@ py_unit_test(
         ":reports",
         "//harness",
         "//reporting",
+    ],
+)
+
+py_module(
+    name = "history",
+    deps = [
+        ":stored",
+        "//harness",
+        "//reporting",
+    ],
+)
+
+py_module(
+    name = "suites",
+    deps = [
+        ":catalog",
+        "//harness",
     ],
 )

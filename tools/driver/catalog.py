@@ -1,6 +1,5 @@
 """Finds the suites and the flows: ours, installed packages', and those in `--plugin` files."""
 
-import difflib
 import importlib
 import importlib.metadata
 import pkgutil
@@ -20,6 +19,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.plan import RunOptions
 from etconform.harness.processors import placing
+from etconform.harness.store import watch
 
 ENTRY_POINT_GROUP = "etconform.flows"
 # The suite that `Limits` apply to.
@@ -46,32 +46,17 @@ def fresh_cases() -> ModuleType:
     return importlib.import_module(f"{suites.__name__}.{DRAWN_SUITE}.fresh")
 
 
-def find(case_id: str, limits: Limits) -> NamedCase:
-    """The case of a suite, or of the fuzzer, that has this id."""
-    suite = case_id.partition("/")[0]
-    if suite == FUZZ:
-        known = {case.id: case for case in filter(None, [fresh_cases().find(case_id, limits)])}
-    else:
-        known = {case.id: case for case in named_cases(suite, limits)}
-    if case_id not in known:
-        nearest = difflib.get_close_matches(case_id, known, n=1)
-        hint = f"Did you mean {nearest[0]!r}?" if nearest else "See `etconform list`."
-        raise UsageError(f"unknown case {case_id!r}. {hint}")
-    return known[case_id]
-
-
 class Flows:
     """Every registered flow, by name. A module registers the flows in its `FLOWS`."""
 
     def __init__(self, plugins: Sequence[Path] = ()) -> None:
         self.by_name: dict[str, Flow] = {}
         self._backend_of_alias: dict[str, str] = {}
-        for source, load in _sources(plugins):
-            try:
-                module = load()
-            except Exception as error:
-                raise UsageError(f"cannot load {source}: {type(error).__name__}: {error}") from None
-            self._register(source, module)
+        for name in _subpackages(backends):
+            load = partial(importlib.import_module, f"{backends.__name__}.{name}.flows")
+            self._register(*_loaded(f"backend {name}", load), is_outside=False)
+        for source, module in plugins_of(plugins):
+            self._register(source, module, is_outside=True)
 
     def named(self, flow_names: Sequence[str], backend_names: Sequence[str]) -> list[Flow]:
         chosen = {}
@@ -98,8 +83,8 @@ class Flows:
         """For a user's own, which may lower to any backend."""
         return replace(flow, faults=tuple(dict.fromkeys([*flow.faults, *self.catalogues()])))
 
-    def _register(self, source: str, module: ModuleType) -> None:
-        flows = getattr(module, "FLOWS", None)
+    def _register(self, source: str, module: ModuleType, is_outside: bool) -> None:
+        flows = getattr(module, "FLOWS", [] if hasattr(module, "SUITES") else None)
         if not isinstance(flows, list | tuple) or not all(isinstance(f, Flow) for f in flows):
             raise UsageError(f"{source} must define FLOWS, a list of Flow")
         file = Path(str(module.__file__))
@@ -112,7 +97,11 @@ class Flows:
             baselines = flow.baselines or file.resolve().parent / "baselines"
             faults = (*(flow.faults or [file.resolve().parent / "faults"]), _portable_faults())
             self.by_name[flow.name] = replace(
-                flow, backend=backend, baselines=baselines, faults=tuple(dict.fromkeys(faults))
+                flow,
+                backend=backend,
+                baselines=baselines,
+                faults=tuple(dict.fromkeys(faults)),
+                is_outside=is_outside,
             )
             for alias in (backend, *getattr(module, "ALIASES", ())):
                 self._backend_of_alias[alias] = backend
@@ -136,7 +125,10 @@ def executing(flow: Flow, options: RunOptions) -> Flow:
 def own_flow(file: CaseFile, options: RunOptions) -> Flow:
     """That of a case file. Only a child may call this."""
     flow = file.ready_flow(dict(options.flow_options))
-    return executing(Flows(options.plugins).with_every_catalogue(flow), options)
+    flow = Flows(options.plugins).with_every_catalogue(flow)
+    # The executor is no part of lowering.
+    with watch.watching(False):
+        return executing(flow, options)
 
 
 def is_plugin(module: str) -> bool:
@@ -146,16 +138,19 @@ def is_plugin(module: str) -> bool:
     return module.startswith("etconform_file_") or module.partition(".")[0] in packages
 
 
-def _sources(plugins: Sequence[Path]) -> Iterator[tuple[str, Callable[[], ModuleType]]]:
-    for name in _subpackages(backends):
-        yield (
-            f"backend {name}",
-            partial(importlib.import_module, f"{backends.__name__}.{name}.flows"),
-        )
+def plugins_of(files: Sequence[Path]) -> Iterator[tuple[str, ModuleType]]:
+    """The installed ones and these, each with what to call it in an error."""
     for entry in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP):
-        yield f"entry point {entry.value}", entry.load
-    for path in plugins:
-        yield f"plugin {path}", partial(import_file, path)
+        yield _loaded(f"entry point {entry.value}", entry.load)
+    for path in files:
+        yield _loaded(f"plugin {path}", partial(import_file, path))
+
+
+def _loaded(source: str, load: Callable[[], ModuleType]) -> tuple[str, ModuleType]:
+    try:
+        return source, load()
+    except Exception as error:
+        raise UsageError(f"cannot load {source}: {type(error).__name__}: {error}") from None
 
 
 def _portable_faults() -> Path:

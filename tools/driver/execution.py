@@ -4,17 +4,18 @@ import contextlib
 import os
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
-from etconform.harness.plan import Plan, ReportPaths
+from etconform.harness.plan import Batch, Plan, ReportPaths
 from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
+from etconform.harness.store.folder import Folder
 from etconform.reporting.report import printable
-from etconform.tools.driver import resuming, stored
+from etconform.tools.driver import history, resuming, stored
 from etconform.tools.driver.reports import Reports
 
 AS_EXPECTED, FINDING, WRONG_USE, INTERNAL_ERROR = range(4)
@@ -27,8 +28,10 @@ class Tally:
     status: int = AS_EXPECTED
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     first_lowered: Result | None = None
+    findings: int = 0
 
     def add(self, result: Result) -> None:
+        self.findings += result.standing is None or result.standing.gates
         self.outcomes[result.result] += 1
         if result.result == Outcome.LOWERED_ONLY:
             self.first_lowered = self.first_lowered or result
@@ -84,15 +87,19 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
     tally = Tally()
     for result in kept:
         tally.add(result)
-    with contextlib.closing(Reports(plan.planned)) as reports:
+    with contextlib.ExitStack() as stack:
+        if cache := plan.settings.cache:
+            stack.callback(Folder(cache.folder).trim, cache.most_bytes)
+        ordered = history.failures_first(batches, plan.reports)
+        reports = stack.enter_context(contextlib.closing(Reports(plan.planned)))
         reports.open(plan, header, kept, console=True)
-        for batch in batches:
-            results = runner.run(batch.named_cases, batch.flow, plan.settings, reports.at_stage)
-            with contextlib.closing(results):
-                for result in results:
-                    plan.assess(batch, result)
-                    reports.add(result)
-                    tally.add(result)
+        for result in stack.enter_context(contextlib.closing(_results(ordered, plan, reports))):
+            reports.add(result)
+            tally.add(result)
+            if plan.max_failures and tally.findings >= plan.max_failures:
+                break
+    if tally.outcomes.total() < plan.planned:
+        print(f"It stopped at --max_failures {plan.max_failures}.")
     status = AS_EXPECTED if findings_expected and tally.status == FINDING else tally.status
     if plan.shard and not plan.planned:
         index, count = plan.shard
@@ -101,6 +108,17 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
         print(printable(f"--require_run: {unmet}"))
         status = max(status, FINDING)
     return status
+
+
+def _results(
+    batches: Sequence[Batch], plan: Plan, reports: Reports
+) -> Generator[Result, None, None]:
+    for batch in batches:
+        results = runner.run(batch.named_cases, batch.flow, plan.settings, reports.at_stage)
+        with contextlib.closing(results):
+            for result in results:
+                plan.assess(batch, result)
+                yield result
 
 
 def ask_for_report(traceback: str) -> None:

@@ -1,6 +1,7 @@
 """Finds the baseline that a run's options ask for."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from etconform.harness import machine
@@ -12,10 +13,26 @@ from etconform.harness.flow import Flow
 from etconform.harness.plan import RunOptions
 from etconform.harness.processors.known import PROCESSORS
 from etconform.harness.processors.placing import placed
+from etconform.harness.tier import Tier
 from etconform.tools.driver import catalog
 
 
 def gate(suite: str, flow: Flow, options: RunOptions, cpu: Cpu = DEFAULT) -> Gate:
+    """That of a run on this machine."""
+    executor = placed(flow, cpu).executor
+    here = machine.version("executorch") or "unknown", PROCESSORS[cpu.processor].platform
+    return gate_of(suite, flow, options, cpu, *here, executor.name if executor else "none")
+
+
+def gate_of(
+    suite: str,
+    flow: Flow,
+    options: RunOptions,
+    cpu: Cpu,
+    executorch: str,
+    platform: str,
+    executor: str,
+) -> Gate:
     chosen: dict[str, object] = dict(options.flow_options)
     if suite == catalog.DRAWN_SUITE:
         chosen.update(options.limits.changed())
@@ -25,16 +42,24 @@ def gate(suite: str, flow: Flow, options: RunOptions, cpu: Cpu = DEFAULT) -> Gat
         chosen["memory_check"] = "true"
     if options.guard:
         chosen["guard"] = options.guard
-    executor = placed(flow, cpu).executor
     environment = Environment(
-        executorch=machine.version("executorch") or "unknown",
-        platform=PROCESSORS[cpu.processor].platform,
-        executor=executor.name if executor else "none",
+        executorch,
+        platform,
+        executor,
         seed=str(options.seed),
         options=",".join(f"{key}={value}" for key, value in sorted(chosen.items())) or "none",
         processor=cpu.processor,
     )
-    return Gate(f"{suite}.{flow.name}", _folders(flow, options), environment, flow.delegates)
+    folders = _folders(flow, options)
+    return Gate(f"{suite}.{flow.name}", folders, environment, flow.delegates, flow.is_outside)
+
+
+def rewrite(gates: Mapping[Cpu, Gate], tiers: dict[str, Tier], widen: bool) -> None:
+    # Others keep only their differences from the default's, so that comes first.
+    for cpu in sorted(gates, key=lambda cpu: bool(str(cpu))):
+        print(f"Wrote {gates[cpu].rewrite(tiers, widen)}")
+        for case in gates[cpu].unrecorded():
+            print(f"  without {case}, which is broken")
 
 
 def check_readable(options: RunOptions) -> None:

@@ -2,6 +2,8 @@
 
 import datetime
 import platform
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +11,9 @@ import etconform
 from etconform.harness import machine
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
-from etconform.harness.plan import Plan
-from etconform.reporting.results import reading
+from etconform.harness.limits import Limits
+from etconform.harness.plan import Plan, RunOptions
+from etconform.reporting.results import reading, slimming
 from etconform.reporting.results.runs import Run, Unreadable
 from etconform.tools.driver import fingerprint
 
@@ -44,8 +47,24 @@ def header(plan: Plan) -> dict[str, Any]:
     }
 
 
-def read(path: Path) -> Run:
+def options_of(header: Mapping[str, Any], given: RunOptions) -> RunOptions:
+    """Those of a stored run, and `given` for what it does not record."""
+    return replace(
+        given,
+        seed=header.get("seed") or 0,
+        flow_options=header.get("flow_options") or {},
+        limits=Limits(**(header.get("limits") or {})),
+        stock=bool(header.get("stock")),
+        executor=given.executor or header.get("executor"),
+        threads=header.get("threads") or (),
+        memory_check=bool(header.get("memory_check")),
+        guard=header.get("guard"),
+    )
+
+
+def read(path: Path, slim: bool = False) -> Run:
+    """`slim` results take a fifth of the memory, and must not be changed or stored."""
     try:
-        return reading.read(path)
+        return reading.read(path, slimming.slim if slim else None)
     except Unreadable as error:
         raise UsageError(str(error)) from None

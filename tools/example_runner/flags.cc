@@ -13,6 +13,7 @@ const char kUsage[] = R"(Usage: example_runner [FLAGS]   runs a bundled program
 
   -bundled_program_path FILE   default: model_bundled.bpte
   -data_path FILE              the program's .ptd file, if it has one
+  -delegate FILE               a shared library that registers a delegate
   -testset_idx N               which of its first method's test sets (default: 0)
   -output_verification         checks the outputs, within -rtol (1e-3) and -atol (1e-5)
   -print_output                prints the outputs
@@ -63,6 +64,7 @@ Flags ParseFlags(int argc, char** argv) {
       {"data_path", &flags.data_path},
       {"debug_buffer_size", &flags.debug_buffer_size},
       {"debug_output_path", &flags.debug_output_path},
+      {"delegate", &flags.delegate},
       {"dump_intermediate_outputs", &flags.dump_intermediate_outputs},
       {"dump_outputs", &flags.dump_outputs},
       {"etdump_path", &flags.etdump_path},

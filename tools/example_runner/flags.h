@@ -9,6 +9,7 @@ namespace example_runner {
 struct Flags {
   std::string bundled_program_path = "model_bundled.bpte";
   std::string data_path;
+  std::string delegate;
   std::string etdump_path = "etdump.etdp";
   std::string debug_output_path = "debug_output.bin";
   size_t debug_buffer_size = 262144;

@@ -1,5 +1,7 @@
 // Runs ExecuTorch programs with no Python.
 
+#include <dlfcn.h>
+
 #include <iostream>
 
 #include "tools/example_runner/bundled.h"
@@ -14,6 +16,9 @@ int main(int argc, char** argv) {
   try {
     const Flags flags = ParseFlags(argc, argv);
     StartRuntime();
+    if (!flags.delegate.empty() && !dlopen(flags.delegate.c_str(), RTLD_NOW)) {
+      throw Failure(kWrongUse, dlerror());
+    }
     if (flags.help) {
       std::cout << kUsage;
     } else if (flags.list_delegates || flags.list_kernels || flags.list_features) {

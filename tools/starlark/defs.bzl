@@ -2,7 +2,7 @@
 
 load("@etconform_backends//:backends.bzl", "BACKENDS")
 load("@etconform_host//:jobs.bzl", "JOBS")
-load(":conformance.bzl", "conformance_test")
+load(":conformance.bzl", "SUITES", "conformance_test")
 load(
     ":python.bzl",
     _py_module = "py_module",
@@ -101,6 +101,8 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, arm_i
       tags: for every test.
       **kwargs: passed to every `conformance_test`.
     """
+    if name not in SUITES:
+        fail("Add %r to SUITES in tools/starlark/conformance.bzl." % name)
     py_package(name = name, deps = deps, data = data)
     for backend in BACKENDS:
         for flow, gated_suites in backend.flows.items():

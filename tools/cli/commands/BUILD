@@ -6,6 +6,7 @@ py_module(
     name = "check",
     deps = [
         "//harness",
+        "//tools/cli:failed",
         "//tools/cli:flags",
         "//tools/cli:parsing",
         "//tools/cli:rerun",
@@ -113,7 +114,9 @@ py_module(
     name = "run",
     deps = [
         "//harness",
+        "//tools/cli:failed",
         "//tools/cli:flags",
+        "//tools/cli:parts",
         "//tools/cli:rerun",
         "//tools/driver:catalog",
         "//tools/driver:execution",
@@ -166,6 +169,31 @@ py_module(
         "//tools/cli:parsing",
         "//tools/cli:user_files",
         "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:stored",
+        "//tools/driver:suites",
+    ],
+)
+
+py_module(
+    name = "baseline",
+    deps = [
+        "//harness",
+        "//reporting",
+        "//tools/cli:flags",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:gates",
+        "//tools/driver:stored",
+        "//tools/driver:suites",
+    ],
+)
+
+py_module(
+    name = "coverage",
+    deps = [
+        "//harness",
+        "//reporting",
         "//tools/driver:execution",
         "//tools/driver:stored",
     ],

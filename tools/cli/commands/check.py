@@ -10,7 +10,7 @@ from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.plan import Batch
 from etconform.harness.result import Result, Stage
-from etconform.tools.cli import flags, parsing, rerun, user_files
+from etconform.tools.cli import failed, flags, parsing, rerun, user_files
 from etconform.tools.driver import catalog, execution
 
 # Judges a program that the user built: at the case's own precision, on ExecuTorch's runtime.
@@ -31,7 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     args.files += flags.take_positionals(args, user_files.is_model) + user_files.take_models(args)
-    files, options = _case_files(args), flags.options(args)
+    files, options, cache = _case_files(args), flags.options(args), flags.cache(args)
+    if failures := failed.read(args):
+        if not failures.keys:
+            return failed.none(failures)
+        files = {stem: files[stem] for stem in sorted(files.keys() & {c for _, c in failures.keys})}
     named = bool(args.flow or args.backend)
     own = (
         []
@@ -66,7 +70,11 @@ def main(args: argparse.Namespace) -> int:
     batches = [
         Batch(
             flow,
-            [user_files.with_inputs(file.named_case(), args) for file in without_flow],
+            [
+                user_files.with_inputs(file.named_case(), args)
+                for file in without_flow
+                if not failures or (flow.name, file.path.stem) in failures.keys
+            ],
             functools.partial(assess, [] if flow.name == _PREBUILT.name else ["-l", flow.name]),
         )
         for flow in flows
@@ -78,7 +86,10 @@ def main(args: argparse.Namespace) -> int:
         )
         for file in own
     ]
-    return execution.execute(flags.plan(args, options, batches))
+    plan = flags.plan(args, options, batches, cache)
+    if not plan.batches:
+        raise UsageError(f"none of these files failed on these flows in {args.failed}")
+    return execution.execute(plan)
 
 
 def _case_files(args: argparse.Namespace) -> dict[str, user_files.ModelFile]:

@@ -2,7 +2,7 @@
 
 import argparse
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,7 +59,7 @@ def main(args: argparse.Namespace) -> int:
         flow = _flow(name, registered, by_flow[name].values(), made)
         cases = (StoredCase(stored.folder, result) for result in by_flow[name].values())
         if chosen := [case for case in cases if flags.matches(case, args.filter)]:
-            batches.append(Batch(flow, chosen, _assessor(flow, args.bundle, options, made)))
+            batches.append(_batch(flow, chosen, args.bundle, options, made))
     if not batches:
         raise flags.nothing_selected([], args.filter)
     return execution.execute(flags.plan(args, made, batches))
@@ -86,9 +86,9 @@ def _flow(
     return replaying(catalog.executing(Flow(name), made))
 
 
-def _assessor(
-    flow: Flow, bundle: Path, options: RunOptions, made: RunOptions
-) -> Callable[[Result], None]:
+def _batch(
+    flow: Flow, cases: Iterable[StoredCase], bundle: Path, options: RunOptions, made: RunOptions
+) -> Batch:
     """Holds a suite's case to its baseline, as `run` does, and any other as `check` does."""
 
     @functools.cache
@@ -107,4 +107,11 @@ def _assessor(
         words = [rerun.positional(bundle), "-f", flags.exactly(result.case), "-l", flow.name]
         result.rerun = rerun.command(options.of(result), "replay", *words)
 
-    return assess
+    def retried(case: StoredCase) -> StoredCase:
+        suite, tier = case.id.partition("/")[0], TIERS.get(case.before.tier or "")
+        if tier is None:
+            return case
+        new = [cpu for cpu in made.cpus if gate_of(suite, cpu).would_be_new(case.id, tier)]
+        return replace(case, retried_on=new)
+
+    return Batch(flow, list(map(retried, cases)), assess)

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     execution.check_paths(list(filter(None, (args.html, args.markdown, args.csv))), args.files)
-    merged = merging.merge(list(map(stored.read, args.files)))
+    merged = merging.merge([stored.read(path, slim=True) for path in args.files])
     for path, render in ((args.html, html_report.render), (args.markdown, markdown.render)):
         if path:
             files.write(path, render(merged))

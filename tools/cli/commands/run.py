@@ -1,38 +1,24 @@
 """Run suites, and gate on the baselines."""
 
 import argparse
-import hashlib
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from etconform.harness.baselines.gate import Gate
-from etconform.harness.case import NamedCase
 from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.plan import Batch, RunOptions
 from etconform.harness.result import Result
-from etconform.harness.tier import Tier
-from etconform.tools.cli import flags, rerun
-from etconform.tools.driver import catalog, execution, gates
+from etconform.tools.cli import failed, flags, parts, rerun
+from etconform.tools.cli.parts import Part
+from etconform.tools.driver import execution, gates
 
 DEFAULT_SUITE = "operators"
 
 # Gives the command that reruns one case on one flow, from a filter that selects it alone.
 Rerun = Callable[[RunOptions, str, str, str], str]
-
-
-@dataclass(frozen=True)
-class _Part:
-    """One suite on one flow."""
-
-    suite: str
-    flow: Flow
-    gates: dict[Cpu, Gate]
-    tiers: dict[str, Tier]
-    named_cases: list[NamedCase]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_execution(parser, default_report="backend_test_report.csv")
     add = parser.add_argument
     add("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
+    add("--times", type=Path, action="append", default=[], metavar="RESULTS",
+        help="balance the shards by the times in this file")  # fmt: skip
+    add("--delegated", action="store_true",
+        help="only the cases that the baseline says the backend touches")  # fmt: skip
     add("--resume", action="store_true", help="keep the results that --results holds already")
     add("--update_baseline", action="store_true", help="rewrite the entries of the cases that ran")
     add("--widen_baseline", action="store_true",
@@ -60,45 +50,58 @@ def main(
     may_lack_a_pass: bool = False,
 ) -> int:
     """`program` is what the user would type for this command's siblings."""
-    args.suites += flags.take_positionals(args, catalog.suite_names().__contains__)
-    args.suites = args.suites or [DEFAULT_SUITE]
-    flows, options = flags.flows(args, args.suites), flags.options(args)
+    cache, failures, known = flags.cache(args), failed.read(args), flags.suites(args)
+    if failures and not failures.keys:
+        return failed.none(failures)
+    if failures and not (args.flow or args.backend):
+        args.flow = failures.flows
+    with flags.watching(args):
+        words = [*args.suites, *flags.take_positionals(args, known.is_one)]
+        words = words or (failures.suites if failures else []) or [DEFAULT_SUITE]
+    flows, options = flags.flows(args, words), flags.options(args)
     updating = args.update_baseline or args.widen_baseline
     if args.resume and (not args.results or args.artifact_dir):
         raise UsageError("--resume needs --results FILE, and cannot add to an --artifact_dir")
-    execution.check_writable(flags.reports(args))
+    if updating and args.max_failures:
+        raise UsageError("--max_failures would stop at what the baseline is to record")
+    if args.times and not args.shard:
+        raise UsageError("--times balances shards, so it needs --shard")
+    execution.check_writable(flags.reports(args), args.times)
+    with flags.watching(args):
+        suites = known.named(words)
     if updating:
-        for flow in flows:
+        for flow in (suite.gated(flow) for flow in flows for suite in suites):
             gates.check_updatable(flow, options)
     else:
         gates.check_readable(options)
-    parts, selection = _parts(flows, args, options)
-    for part in parts:
+    chosen, selection = parts.selected(suites, flows, args, options, failures)
+    for part in () if updating else chosen:
         # More threads should change nothing, so they need no baseline of their own.
-        alone = (gates.gate(part.suite, part.flow, options, Cpu(p)) for p in options.processors)
-        for notice in () if updating else filter(None, (gate.notice() for gate in alone)):
-            print(f"{notice} To record this environment, add --update_baseline.")
+        for cpu in map(Cpu, options.processors):
+            gate = gates.gate(part.suite.name, part.suite.gated(part.flow), options, cpu)
+            if notice := gate.notice():
+                print(f"{notice} To record this environment, add --update_baseline.")
 
-    def batch(flow: Flow, of_flow: list[_Part]) -> Batch:
-        by_suite = {part.suite: part for part in of_flow}
+    def batch(flow: Flow, of_flow: list[Part]) -> Batch:
+        by_id = {case.id: (part, case) for part in of_flow for case in part.named_cases}
 
         def assess(result: Result) -> None:
-            part = by_suite[result.case.partition("/")[0]]
+            part, case = by_id[result.case]
             gate, own = part.gates[result.cpu], options.of(result)
-            result.standing, result.baseline = gate.judge(result, part.tiers[result.case])
-            result.tier = str(part.tiers[result.case])
-            result.rerun = again(own, part.suite, flow.name, flags.exactly(result.case))
+            result.standing, result.baseline = gate.judge(result, case.tier)
+            result.tier = str(case.tier)
+            result.rerun = again(own, part.suite.word, flow.name, flags.exactly(case.id))
             if result.result.failed and not result.broken:
-                words = ("reduce", result.case, "-l", flow.name)
+                words = ("reduce", str(case.file or case.id), "-l", flow.name)
                 result.shrink = rerun.command(own, *words, program=program)
             if updating:
                 gate.record(result)
 
-        return Batch(flow, [case for part in of_flow for case in part.named_cases], assess)
+        return Batch(flow, [case for _, case in by_id.values()], assess)
 
-    batches = [batch(flow, [part for part in parts if part.flow is flow]) for flow in flows]
+    batches = [batch(flow, [part for part in chosen if part.flow is flow]) for flow in flows]
     plan = replace(
-        flags.plan(args, options, batches),
+        flags.plan(args, options, batches, cache),
         shard=args.shard,
         selection=selection,
         resume=args.resume,
@@ -106,50 +109,14 @@ def main(
     )
     status = execution.execute(plan, findings_expected=updating)
     if updating:
-        for part in parts:
-            # Others keep only their differences from the default's, so that comes first.
-            for cpu in sorted(part.gates, key=lambda cpu: bool(str(cpu))):
-                print(f"Wrote {part.gates[cpu].rewrite(part.tiers, widen=args.widen_baseline)}")
-                for case in part.gates[cpu].unrecorded():
-                    print(f"  without {case}, which is broken")
+        for part in chosen:
+            gates.rewrite(part.gates, part.tiers, args.widen_baseline)
         return status
-    whole = not args.filter and not options.limits.changed()
-    return max([status, *(_report_strays(part) for part in parts if whole)])
+    whole = not (args.filter or failures or options.limits.changed())
+    return max([status, *(_report_strays(part) for part in chosen if whole)])
 
 
-def _parts(
-    flows: Sequence[Flow], args: argparse.Namespace, options: RunOptions
-) -> tuple[list[_Part], str]:
-    """This shard's parts, and a digest of the cases of all shards."""
-    suites = {name: catalog.named_cases(name, options.limits) for name in args.suites}
-    named = bool(args.flow or args.backend)
-    claimed = {flow.suite for flow in flows}
-    parts, everything = [], list[str]()
-    for flow in flows:
-        for suite, named_cases in suites.items():
-            if not named and flow.suite != (suite if suite in claimed else None):
-                continue
-            own = {cpu: gates.gate(suite, flow, options, cpu) for cpu in options.cpus}
-            named_cases = [case for case in named_cases if flow.tries(case.id)]
-            chosen = flags.selected(named_cases, args, min(gate.tier for gate in own.values()))
-            everything += (f"{flow.name} {case.id}" for case in chosen)
-            if args.shard:
-                chosen = chosen[args.shard[0] - 1 :: args.shard[1]]
-            # A known failure would only spoil its pack.
-            chosen = [
-                c
-                if all(g.expects_a_pass(c.id) for g in own.values())
-                else replace(c, packable=False)
-                for c in chosen
-            ]
-            if chosen:
-                parts.append(_Part(suite, flow, own, {c.id: c.tier for c in named_cases}, chosen))
-    if not everything:
-        raise flags.nothing_selected([c for cases in suites.values() for c in cases], args.filter)
-    return parts, hashlib.sha256("\n".join(sorted(everything)).encode()).hexdigest()[:16]
-
-
-def _report_strays(part: _Part) -> int:
+def _report_strays(part: Part) -> int:
     """A case that was deleted or renamed takes its known failure out of sight."""
     strays = sorted({case for gate in part.gates.values() for case in gate.strays(part.tiers)})
     for case in strays:

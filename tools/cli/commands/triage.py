@@ -6,7 +6,6 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +19,14 @@ from etconform.reporting.analysis import findings
 from etconform.reporting.report import printable
 from etconform.tools.cli import flags, parsing, user_files
 from etconform.tools.driver import catalog, execution, stored
+from etconform.tools.driver.suites import Suites
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("results_file", type=Path, metavar="RESULTS", help="from --results")
-    add("case_files", type=Path, nargs="*", metavar="FILE.py", help="those that `check` was given")
+    add("case_files", type=Path, nargs="*", metavar="FILE.py",
+        help="those that `check` was given, or the folders that `run` was")  # fmt: skip
     add("-o", "--output", type=Path, default=Path("triage"), metavar="DIR",
         help="an empty or a new folder (default: %(default)s)")  # fmt: skip
     add("--minutes", type=parsing.minutes, default=0.5,
@@ -79,24 +80,16 @@ def _options(args: argparse.Namespace, header: Mapping[str, Any]) -> RunOptions:
     """Those of the run, so that its cases fail again."""
     if header.get("executor") == "command" and not args.executor_command:
         raise UsageError("these results came from a command: give it with --executor_command")
-    given = flags.options(args)
-    return replace(
-        given,
-        seed=header.get("seed") or 0,
-        flow_options=header.get("flow_options") or {},
-        limits=Limits(**(header.get("limits") or {})),
-        stock=bool(header.get("stock")),
-        executor=given.executor or header.get("executor"),
-        threads=header.get("threads") or (),
-        memory_check=bool(header.get("memory_check")),
-        guard=header.get("guard"),
-    )
+    return stored.options_of(header, flags.options(args))
 
 
 def _cases(ids: Sequence[str], args: argparse.Namespace, limits: Limits) -> dict[str, NamedCase]:
-    known = {path.stem: user_files.model_file(path, args).named_case() for path in args.case_files}
-    for suite in {case.partition("/")[0] for case in ids} & set(catalog.suite_names()):
-        known |= {case.id: case for case in catalog.named_cases(suite, limits)}
+    folders = [str(path.absolute()) for path in args.case_files if path.is_dir()]
+    paths = [path for path in args.case_files if not path.is_dir()]
+    known = {path.stem: user_files.model_file(path, args).named_case() for path in paths}
+    suites = Suites(args.plugin, limits)
+    for word in [*{case.partition("/")[0] for case in ids} & set(suites.names), *folders]:
+        known |= {case.id: case for case in suites.named([word])[0].named_cases}
     for case in ids:
         if case not in known:
             raise UsageError(f"no suite has the case {case!r}. Name its file after the results")

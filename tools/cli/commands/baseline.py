@@ -1,0 +1,96 @@
+"""Update baselines from results files, with nothing run again. Exits 1 if results are missing."""
+
+import argparse
+import functools
+from pathlib import Path
+
+from etconform.harness.baselines.gate import Gate
+from etconform.harness.cpu import NATIVE
+from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
+from etconform.harness.limits import Limits
+from etconform.harness.plan import RunOptions
+from etconform.harness.processors.known import PROCESSORS
+from etconform.harness.result import Result
+from etconform.harness.tier import Tier
+from etconform.reporting.report import printable
+from etconform.reporting.results import merging
+from etconform.reporting.results.runs import Run
+from etconform.tools.cli import flags
+from etconform.tools.driver import catalog, execution, gates, stored
+from etconform.tools.driver.suites import Suite, Suites
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", type=Path, nargs="+", metavar="RESULTS",
+        help="from --results, and any folder of case files that they ran")  # fmt: skip
+    add("--widen_baseline", action="store_true",
+        help="allow these outcomes as well as the recorded ones")  # fmt: skip
+    add("--baseline_dir", type=Path, metavar="DIR",
+        help="baselines that are read before the backend's own, and written instead")  # fmt: skip
+    flags.add_plugins(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    runs = [stored.read(path, slim=True) for path in args.files if not path.is_dir()]
+    folders = [str(path.absolute()) for path in args.files if path.is_dir()]
+    registered = catalog.Flows(args.plugin)
+
+    @functools.cache
+    def suite_of(name: str, limits: Limits) -> Suite:
+        known = Suites(args.plugin, limits)
+        own = {suite.name: suite for suite in known.named(folders)}
+        if name not in (*own, *known.names):
+            raise UsageError(f"no suite is called {name!r}. Add its --plugin, or name its folder")
+        return own.get(name) or known.named([name])[0]
+
+    # Nothing is written until all of it has been found right.
+    updates = []
+    for (name, flow_name, *_), (run, results) in _by_baseline(runs).items():
+        options = stored.options_of(run.header, RunOptions(baseline_dir=args.baseline_dir))
+        suite = suite_of(name, options.limits)
+        flow = suite.gated(registered.named([flow_name], [])[0].with_options(options.flow_options))
+        gates.check_updatable(flow, options)
+        tiers: dict[str, Tier] = {c.id: c.tier for c in suite.named_cases if flow.tries(c.id)}
+        gate = _gate(name, flow, options, run, results)
+        # Of two results for one case, the worse stands.
+        for result in sorted(results, key=merging.badness):
+            if result.case not in tiers:
+                raise UsageError(f"{run.source} has {result.case}, which the suite here lacks")
+            gate.record(result)
+        updates.append((results[0].cpu, gate, tiers))
+    for cpu, gate, tiers in sorted(updates, key=lambda update: bool(str(update[0]))):
+        gates.rewrite({cpu: gate}, tiers, args.widen_baseline)
+    gaps = merging.merge(runs).gaps
+    for gap in gaps:
+        print(printable(f"{gap} The cases that it lacks keep their entries."))
+    return execution.FINDING if gaps else execution.AS_EXPECTED
+
+
+def _by_baseline(runs: list[Run]) -> dict[tuple[str, ...], tuple[Run, list[Result]]]:
+    if not runs:
+        raise UsageError("name at least one results file")
+    found: dict[tuple[str, ...], tuple[Run, list[Result]]] = {}
+    for run in runs:
+        if not run.header:
+            raise UsageError(f"{run.source} is a CSV. Give the file that --results wrote")
+        environment = tuple(run.environment.values())
+        for result in run.results:
+            if "/" not in result.case:
+                raise UsageError(f"{run.source} has {result.case}, which is no case of a suite")
+            key = result.case.partition("/")[0], result.flow, str(result.cpu), *environment
+            found.setdefault(key, (run, []))[1].append(result)
+    return found
+
+
+def _gate(suite: str, flow: Flow, options: RunOptions, run: Run, results: list[Result]) -> Gate:
+    """That of the machine which made the results."""
+    cpu, header = results[0].cpu, run.header
+    if cpu.processor not in PROCESSORS:
+        raise UsageError(f"{run.source} has the processor {cpu.processor}, which is unknown here")
+    is_native = cpu.processor == NATIVE
+    platform = str(header.get("platform")) if is_native else PROCESSORS[cpu.processor].platform
+    own = (flow.executor.name if flow.executor else "none") if is_native else "cpp"
+    executorch = header.get("versions", {}).get("executorch") or "unknown"
+    return gates.gate_of(suite, flow, options, cpu, executorch, platform, options.executor or own)

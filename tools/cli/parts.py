@@ -1,0 +1,116 @@
+"""What `run` selects of each suite, on each flow."""
+
+import argparse
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from etconform.harness.baselines.gate import Gate
+from etconform.harness.case import NamedCase
+from etconform.harness.cpu import Cpu
+from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
+from etconform.harness.plan import RunOptions
+from etconform.harness.tier import Tier
+from etconform.tools.cli import flags
+from etconform.tools.driver import gates, history
+from etconform.tools.driver.history import Failures, Key
+from etconform.tools.driver.suites import Suite
+
+
+@dataclass(frozen=True)
+class Part:
+    """One suite on one flow. `tiers` has every case that the flow tries."""
+
+    suite: Suite
+    flow: Flow
+    gates: dict[Cpu, Gate]
+    tiers: dict[str, Tier]
+    named_cases: list[NamedCase]
+
+    @property
+    def keys(self) -> list[Key]:
+        return [(self.flow.name, case.id) for case in self.named_cases]
+
+
+def selected(
+    suites: Sequence[Suite],
+    flows: Sequence[Flow],
+    args: argparse.Namespace,
+    options: RunOptions,
+    failures: Failures | None,
+) -> tuple[list[Part], str]:
+    """This shard's parts, and a digest of the cases of all shards."""
+    named, claimed = bool(args.flow or args.backend), {flow.suite for flow in flows}
+    parts = [
+        _part(suite, flow, args, options, failures)
+        for flow in flows
+        for suite in suites
+        if named or flow.suite == (suite.name if suite.name in claimed else None)
+    ]
+    if not any(part.named_cases for part in parts):
+        if failures:
+            raise UsageError(f"none of the cases that failed in {args.failed} is selected")
+        raise flags.nothing_selected([c for s in suites for c in s.named_cases], args.filter)
+    if args.delegated:
+        parts = _delegated(parts)
+    names = [" ".join(key) for part in parts for key in part.keys]
+    if args.shard:
+        shard_of = _shards(parts, args)
+        # Shards that were dealt by other times are not of one run.
+        names = [f"{' '.join(key)} {at}" for key, at in shard_of.items()] if args.times else names
+        for part in parts:
+            own = zip(part.keys, list(part.named_cases), strict=True)
+            part.named_cases[:] = (case for key, case in own if shard_of[key] == args.shard[0])
+    digest = hashlib.sha256("\n".join(sorted(names)).encode()).hexdigest()[:16]
+    return [part for part in parts if part.named_cases], digest
+
+
+def _part(
+    suite: Suite,
+    flow: Flow,
+    args: argparse.Namespace,
+    options: RunOptions,
+    failures: Failures | None,
+) -> Part:
+    own = {cpu: gates.gate(suite.name, suite.gated(flow), options, cpu) for cpu in options.cpus}
+    named_cases = [case for case in suite.named_cases if flow.tries(case.id)]
+    tier = Tier.FULL if failures else min(gate.tier for gate in own.values())
+    updating = args.update_baseline or args.widen_baseline
+    chosen = [
+        replace(
+            case,
+            # A known failure would only spoil its pack.
+            packable=case.packable and all(g.expects_a_pass(case.id) for g in own.values()),
+            retried_on=[c for c in own if not updating and own[c].would_be_new(case.id, case.tier)],
+        )
+        for case in flags.selected(named_cases, args, tier)
+        if not failures or (flow.name, case.id) in failures.keys
+    ]
+    return Part(suite, flow, own, {case.id: case.tier for case in named_cases}, chosen)
+
+
+def _delegated(parts: Sequence[Part]) -> list[Part]:
+    kept = []
+    for part in parts:
+        if part.named_cases and not all(gate.exists for gate in part.gates.values()):
+            name = f"{part.suite.name}.{part.flow.name}.txt"
+            raise UsageError(f"--delegated needs the baseline {name}. --update_baseline writes it")
+        own = part.gates.values()
+        cases = [c for c in part.named_cases if not all(gate.is_untouched(c.id) for gate in own)]
+        kept.append(replace(part, named_cases=cases))
+    before, after = (sum(len(part.named_cases) for part in side) for side in (parts, kept))
+    if not after:
+        raise UsageError(f"the baseline says that the backend touches none of the {before} cases")
+    print(f"Left out {before - after} of {before} cases, which the backend does not touch.")
+    return kept
+
+
+def _shards(parts: Sequence[Part], args: argparse.Namespace) -> dict[Key, int]:
+    count = args.shard[1]
+    if not args.times:
+        return {key: at % count + 1 for part in parts for at, key in enumerate(part.keys)}
+    keys, seconds = [key for part in parts for key in part.keys], history.seconds(args.times)
+    if unknown := sum(key not in seconds for key in keys):
+        print(f"--times lacks {unknown} of {len(keys)} cases. Each is given the median.")
+    return history.shards(keys, count, seconds)
