@@ -53,7 +53,8 @@ class NamedCase:
     memory, and is measured. `input_files` replace its calls of `forward`, and `random_inputs`
     more are then drawn like the first of them. `change` is given the built case, and gives another.
     `then` measures it further, once it is judged. A failure is tried once more where it is
-    `retried_on`. `file` is the user's file that it comes from.
+    `retried_on`. `file` is the user's file that it comes from. One that `likely_fails` would only
+    spoil a pack or a row.
     """
 
     base_name: str
@@ -68,6 +69,7 @@ class NamedCase:
     change: Callable[[Any], Any] | None = None
     retried_on: Collection[Cpu] = ()
     file: Path | None = None
+    likely_fails: bool = False
 
     @property
     def id(self) -> str:
@@ -91,7 +93,7 @@ class StoredCase:
     folder: Path | None = None
     whole_model: bool = False
     retried_on: Collection[Cpu] = ()
-    packable = False
+    packable = likely_fails = False
 
     @property
     def id(self) -> str:

@@ -188,7 +188,8 @@ def _calls(module: Any) -> set[Hashable] | None:
         if node.op == "output" or is_lowered_module(getattr(module, str(node.target), None)):
             values = []
         sizes = [(v.shape, v.stride(), v.dtype) if torch.is_tensor(v) else v for v in values]
-        layout = _layout(sizes)
+        is_static = all(torch.is_tensor(v) and not _is_symbolic(v) for v in values)
+        layout = tuple(sizes) if is_static else _layout(sizes)
         if layout is None or not all(isinstance(v, torch.Tensor | torch.SymInt) for v in values):
             return None
         layouts[node] = _number(layout)

@@ -106,7 +106,9 @@ class Gate:
         return sorted(self._entries.keys() - set(case_ids))
 
     def expects_a_pass(self, case_id: str) -> bool:
-        return all(entry.finding.outcome.passed for entry in self._entries.get(case_id, CLEAN))
+        """Or that it is lowered, where it cannot be run."""
+        outcomes = (entry.finding.outcome for entry in self._entries.get(case_id, CLEAN))
+        return all(outcome.passed or outcome == Outcome.LOWERED_ONLY for outcome in outcomes)
 
     def would_be_new(self, case_id: str, tier: Tier) -> bool:
         """Whether the baseline has the case, and no failure of it."""

@@ -73,8 +73,7 @@ class _Questions:
     def of_running(self) -> Blame | None:
         flow, result = self._flow, self._result
         if reruns.is_finding(result):
-            bare = replace(flow.without_delegates(), executor=NO_DELEGATE.executor)
-            alike = self._again(self._case, bare).kind_of_failure == result.kind_of_failure
+            alike = self._bare().kind_of_failure == result.kind_of_failure
             return Blame.PORTABLE if alike else None
         model = prepare.graphed(self._answered(), flow, Tracker.aside())
         if not model.exported:
@@ -101,14 +100,23 @@ class _Questions:
             return Blame.PORTABLE
         if (result.undelegated_ops or has_buffers) and self._leftovers_fail(model):
             return Blame.PORTABLE
+        # Exporting the leftovers anew can settle an ambiguous layout, and so hide a refusal.
+        if result.undelegated_ops and result.result == Outcome.PTE_RUN_FAIL:
+            return (
+                Blame.PORTABLE if self._bare().kind_of_failure == result.kind_of_failure else None
+            )
         return None
+
+    def _bare(self) -> Result:
+        """With no delegate."""
+        flow = replace(self._flow.without_delegates(), executor=NO_DELEGATE.executor)
+        return self._again(self._case, flow)
 
     def _loses_state(self, model: Model) -> bool:
         """Whether a model that writes its buffers is just as wrong with no delegate."""
         if self._result.result != Outcome.OUTPUT_MISMATCH_FAIL or not _writes_buffers(model):
             return False
-        bare = replace(self._flow.without_delegates(), executor=NO_DELEGATE.executor)
-        again = self._again(self._case, bare)
+        again = self._bare()
         alike = [
             math.isclose(a.error_max or 0.0, b.error_max or 0.0, rel_tol=0.2)
             for a, b in zip(again.outputs, self._result.outputs, strict=False)

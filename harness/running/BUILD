@@ -78,6 +78,7 @@ py_module(
         ":crash_report",
         ":host",
         ":inquiries",
+        ":rows",
         "//harness:case",
         "//harness:cpu",
         "//harness:flow",
@@ -122,6 +123,19 @@ py_module(
         "//harness:settings",
         "//harness/bundle:stored_case",
         "//harness/store:entries",
+        "//harness/workers:isolation",
+    ],
+)
+
+py_module(
+    name = "rows",
+    deps = [
+        "//harness:case",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness:shortcut",
+        "//harness/pipeline:path",
         "//harness/workers:isolation",
     ],
 )

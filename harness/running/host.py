@@ -18,7 +18,7 @@ from etconform.harness.store import entries, watch
 from etconform.harness.workers import memory
 
 # Past this, a longer warm-up pays for itself.
-_MANY_CASES = 50
+MANY_CASES = 50
 
 
 def start(flow: Flow, settings: Settings, cases: Sequence[Source] = (), warm: bool = True) -> None:
@@ -29,7 +29,7 @@ def start(flow: Flow, settings: Settings, cases: Sequence[Source] = (), warm: bo
             # That is the kernel's work, so another core can do it meanwhile.
             with ThreadPoolExecutor(1) as background:
                 background.submit(memory.make_forks_cheap)
-                warm_up(flow, settings, thoroughly=len(cases) > _MANY_CASES)
+                warm_up(flow, settings, thoroughly=len(cases) > MANY_CASES)
         if settings.cache and not _replays(cases):
             entries.add_layer(settings.cache)
     # The reports of workers are garbage here, and would otherwise pile up.

@@ -1,4 +1,4 @@
-"""Gives the pool its jobs: each case or pack, and then the questions about a failure."""
+"""Gives the pool its jobs: each case, pack or row, and then the questions about a failure."""
 
 import contextlib
 import functools
@@ -45,7 +45,7 @@ def results_on_each(
             yield index, list(map(case.before.on, settings.cpus))
         else:
             lowered.append(index)
-    with contextlib.closing(pool.run(map(jobs.of, jobs.groups(lowered)), settings)) as products:
+    with contextlib.closing(pool.run(jobs.first(lowered), settings)) as products:
         for product in products:
             if product:
                 yield product
@@ -75,19 +75,64 @@ class _Jobs:
     settings: Settings
     on_stage: Callable[[AtStage], None]
 
-    def groups(self, indices: list[int]) -> list[list[int]]:
-        """Those that share a program. Neighbours tend to fail together."""
-        flow, most = self.flow, self.settings.pack
-        packable = [
+    def first(self, indices: list[int]) -> list[Job[_Product]]:
+        """Packs, rows and single cases, in the order of their first cases."""
+        most, cases = self.settings.pack, self.cases
+        hopeful = [index for index in indices if not cases[index].likely_fails]
+        packable = self._packable(hopeful)
+        rowable = self._rowable(sorted(set(hopeful) - set(packable)))
+        jobs = {i: self.of([i]) for i in set(indices) - {*packable, *rowable}}
+        # Neighbours tend to fail together.
+        for group, make in ((packable, self.of), (rowable, self._row)):
+            jobs |= {group[at]: make(group[at : at + most]) for at in range(0, len(group), most)}
+        return [jobs[index] for index in sorted(jobs)]
+
+    def _packable(self, indices: list[int]) -> list[int]:
+        flow, settings = self.flow, self.settings
+        found = [
             i for i in indices if self.cases[i].packable and not flow.cases.get(self.cases[i].id)
         ]
-        reruns = self.settings.repeat or self.settings.memory_check
-        stored = self.settings.stores_programs
-        alone = flow.quantizes or flow.partitions is not None or stored or reruns
-        if not packable or alone or not flow.executor or self._only_lowers():
-            packable = []
-        packs = [packable[at : at + most] for at in range(0, len(packable), most)]
-        return sorted([*packs, *([i] for i in set(indices) - set(packable))])
+        reruns = settings.repeat or settings.memory_check
+        alone = flow.quantizes or flow.partitions is not None or settings.stores_programs or reruns
+        return [] if not found or alone or not flow.executor or self._only_lowers() else found
+
+    def _rowable(self, indices: list[int]) -> list[int]:
+        """Few cases have little to gain."""
+        settings = self.settings
+        found = [
+            index
+            for index in indices
+            if isinstance(case := self.cases[index], NamedCase)
+            if not (case.whole_model or case.then)
+        ]
+        is_strict = settings.stock or settings.stores_programs or settings.repeat or settings.pte
+        if is_strict or settings.memory_check or settings.pack < 2 or len(found) <= host.MANY_CASES:
+            return []
+        if settings.start_method == "fork":
+            from etconform.harness.running import rows
+
+            rows.stock_functions()
+        return found
+
+    def _row(self, group: list[int]) -> Job[_Product]:
+        if not group[1:]:
+            return self.of(group)
+        then = functools.partial(self._after_row, group)
+        return replace(self._job(_run_row, [self.cases[i] for i in group], then), many_cases=True)
+
+    def _after_row(self, group: list[int], finished: Finished) -> _Next:
+        begun = [message for message in finished.messages if isinstance(message, int)]
+        ended = dict(message for message in finished.messages if not isinstance(message, int))
+        ours = finished.death.internal_error if finished.death else ""
+        if finished.death:
+            ended = dict.fromkeys(range(len(group)) if ours else begun[-1:] or [0])
+        left = [index for place, index in enumerate(group) if place not in ended]
+        # In halves, so that an idle worker can take one. Those that are yielded last go first.
+        half = len(left) // 2 * (len(left) > 4 * _FEW)
+        yield from map(self._row, filter(None, (left[half:], left[:half])))
+        for place, results in ended.items():
+            yield (group[place], results) if results else self.of([group[place]], ours)
+        yield None
 
     def of(self, group: list[int], internal_error: str = "") -> Job[_Product]:
         """`internal_error` is that of a pack which these were in."""
@@ -285,6 +330,13 @@ def _run_pack(members: list[Any], flow: Flow, settings: Settings, send: Send) ->
 
     for place, passed in packing.run(members, flow, settings):
         send((place, passed and list(map(_with_shortcuts, passed))))
+
+
+def _run_row(members: list[Source], flow: Flow, settings: Settings, send: Send) -> None:
+    from etconform.harness.running import rows
+
+    for place, results in rows.run(members, flow, settings, send):
+        send((place, results and list(map(_with_shortcuts, results))))
 
 
 def _ask_blame(

@@ -64,6 +64,10 @@ class Worker:
         """Starts its timeout anew. If it is dead, `messages` will say so."""
         with contextlib.suppress(OSError):
             self.connection.send_bytes(message)
+        self.renew()
+
+    def renew(self) -> None:
+        """Starts its timeout anew."""
         self._started = time.monotonic()
 
     def messages(self) -> Iterator[Any]:
@@ -80,7 +84,7 @@ class Worker:
                 self.stop()
             else:
                 if self._supervisor:
-                    self._started = time.monotonic()
+                    self.renew()
                 yield message
         if not self.done:
             self.death = self._overrun() if alive else self._exit()

@@ -24,13 +24,15 @@ class Finished:
 class Job(Generic[_Product]):
     """`then` runs in the pool's process. It gives products, and further jobs, which go first.
 
-    Fewer `large` jobs run at once. `watch` is shown each message as it arrives.
+    Fewer `large` jobs run at once. `watch` is shown each message as it arrives. A job of
+    `many_cases` has its timeout anew with each message.
     """
 
     work: Work
     then: Callable[[Finished], Iterable["_Product | Job[_Product]"]]
     large: bool = False
     watch: Callable[[Any], None] = lambda message: None
+    many_cases: bool = False
 
 
 def run(jobs: Iterable[Job[_Product]], settings: Settings) -> Generator[_Product, None, None]:
@@ -51,6 +53,8 @@ def run(jobs: Iterable[Job[_Product]], settings: Settings) -> Generator[_Product
                 for message in worker.messages():
                     finished.messages.append(message)
                     job.watch(message)
+                    if job.many_cases:
+                        worker.renew()
                 if worker.done:
                     del running[worker]
                     finished.death, finished.log = worker.death, worker.log

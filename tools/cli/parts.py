@@ -80,8 +80,7 @@ def _part(
     chosen = [
         replace(
             case,
-            # A known failure would only spoil its pack.
-            packable=case.packable and all(g.expects_a_pass(case.id) for g in own.values()),
+            likely_fails=not all(gate.expects_a_pass(case.id) for gate in own.values()),
             retried_on=[c for c in own if not updating and own[c].would_be_new(case.id, case.tier)],
         )
         for case in flags.selected(named_cases, args, tier)

@@ -55,9 +55,8 @@ def failures_first(batches: Sequence[Batch], reports: ReportPaths) -> list[Batch
         return -urgency.get((getattr(batch.flow, "name", ""), case.id), 0)
 
     def ordered(batch: Batch) -> Batch:
-        # A likely failure would only spoil its pack.
         cases = (
-            replace(c, packable=False) if isinstance(c, NamedCase) and delay(batch, c) else c
+            replace(c, likely_fails=True) if isinstance(c, NamedCase) and delay(batch, c) else c
             for c in batch.named_cases
         )
         return replace(batch, named_cases=sorted(cases, key=lambda case: delay(batch, case)))

@@ -9,7 +9,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     None,
     releases=["1.6.0"],
-    condition=lambda op: any(other.channels_last for other in op.inputs),
+    condition=lambda op: any(other.channels_last for other in (op, *op.inputs)),
     error="different dim orders|default dim order|is_contiguous_dim_order",
     workaround="Make the input contiguous before it reaches the program.",
 )

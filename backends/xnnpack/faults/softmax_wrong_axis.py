@@ -1,5 +1,5 @@
-"""Softmax runs over the channels when its input comes from a convolution or a pool, or is
-`channels_last`.
+"""Softmax runs over the channels when its input comes from a convolution, a batch norm or a pool,
+or is `channels_last`.
 """
 
 import torch
@@ -20,7 +20,8 @@ def _strikes(op: Op) -> object:
     before = op.upstream(lambda other: other.rank == 4 and not other.is_a(*_NCHW))
     given = [other for other in before if other.is_a("placeholder", "to", "clone", "contiguous")]
     return any(other.channels_last for other in given) or any(
-        other.rank == 4 and other.is_a(*_NHWC, *_POOLS) for other in before
+        other.rank == 4 and (other.is_a(*_NHWC, *_POOLS) or "batch_norm" in other.name)
+        for other in before
     )
 
 

@@ -1,4 +1,7 @@
-"""A linear layer can be wrong, or fail to run, when a portable kernel hands it `channels_last`."""
+"""After a portable pool, mean, sum or `expand` of `channels_last`, the delegate misreads its input.
+
+Serializing makes those kernels' inputs contiguous, when the delegate has been compiled already.
+"""
 
 import torch
 from torch import nn
@@ -6,10 +9,13 @@ from torch import nn
 from etconform.harness.faults.fault import Fault
 from etconform.harness.faults.op import Op
 
+_MADE_CONTIGUOUS = ("avg_pool2d", "adaptive_avg_pool2d", "expand", "mean", "sum")
+
 
 def _strikes(op: Op) -> object:
-    # Which nodes the portable kernels get is not known yet, so any of them may be the one.
-    return op.is_a("linear") and op.input.channels_last and not op.input.is_a("placeholder")
+    # Whether the portable kernels get such a node is not known yet.
+    before = op.upstream(lambda other: other.channels_last)
+    return any(other.is_a(*_MADE_CONTIGUOUS) and other.channels_last for other in before)
 
 
 FAULT = Fault(
