@@ -43,6 +43,7 @@ test_suite(
         "//tools/e2e:fuzz_test",
         "//tools/e2e:listed_faults_test",
         "//tools/e2e:processors_test",
+        "//tools/e2e:store_test",
     ],
 )
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from etconform.harness import machine
 from etconform.harness.baselines import baseline
@@ -16,6 +17,7 @@ from etconform.tools.driver import catalog
 
 _IMPORTS = "import os, torch, executorch.exir, executorch.runtime; os._exit(0)"
 _STARTS = 5
+_STOCK_EVERY = 20
 
 
 def against_peer(flow: str, every: int, jobs: int, folder: Path) -> float:
@@ -27,12 +29,12 @@ def against_peer(flow: str, every: int, jobs: int, folder: Path) -> float:
     print(f"{flow}: one in {every} of the peer's operator tests: {sample}")
     pytest = [sys.executable, "-m", "pytest", *peer_cases.pytest_arguments(flow), f"-n={jobs}"]
     peer = measure([*pytest, *tests], folder, statuses=(0, 1))
-    check = [*ETCONFORM, "check", *cases, f"--flow={flow}", f"--jobs={jobs}", "--random_inputs=1"]
+    flags = [f"--flow={flow}", f"--jobs={jobs}", "--random_inputs=1"]
+    check = [*ETCONFORM, "check", *cases, *flags]
     ours = measure([*check, "--results=results.jsonl"], folder, statuses=(0, 1))
-    _, *results = map(json.loads, (folder / "results.jsonl").read_text().splitlines())
-    outcomes = Counter(result["result"] for result in results)
+    results = _results(folder / "results.jsonl")
     _report("peer", peer, re.findall(r"^(\d+ \w+.*) in \d", peer.output, re.MULTILINE)[-1])
-    _report("etconform", ours, ", ".join(f"{n} {name}" for name, n in outcomes.most_common()))
+    _report("etconform", ours, _outcomes(results))
     stages: Counter[str] = Counter()
     for result in results:
         stages.update(result["times"])
@@ -40,7 +42,16 @@ def against_peer(flow: str, every: int, jobs: int, folder: Path) -> float:
         "  ms a case:", ", ".join(f"{s} {t / len(results) * 1000:.0f}" for s, t in stages.items())
     )
     print(f"  ratio of wall times, start-up included: {peer.seconds / ours.seconds:.2f}")
-    measure([*check, "--artifact_dir=bundle"], folder, statuses=(0, 1))
+    stored = [*check, "--cache=store", "--results=stored.jsonl"]
+    measure([*stored, "--artifact_dir=bundle"], folder, statuses=(0, 1))
+    repeat = measure(stored, folder, statuses=(0, 1))
+    repeated = _results(folder / "stored.jsonl")
+    _report("repeat", repeat, f"{_outcomes(repeated)}, {sum(r['cached'] for r in repeated)} stored")
+    print(f"  ratio to the peer: {peer.seconds / repeat.seconds:.1f}")
+    _check_alike(results, repeated, "the store")
+    stock = [*ETCONFORM, "check", *cases[::_STOCK_EVERY], *flags, "--stock"]
+    measure([*stock, "--results=stock.jsonl"], folder, statuses=(0, 1))
+    _check_alike(results, _results(folder / "stock.jsonl"), "--stock")
     replay = [*ETCONFORM, "replay", "bundle", f"--jobs={jobs}"]
     replayed = measure(replay, folder, statuses=(0, 1))
     _report("replay", replayed, re.findall(r"^\d+ passed.*", replayed.output, re.MULTILINE)[-1])
@@ -82,6 +93,22 @@ def start_up(flow: str, folder: Path) -> None:
     imports, command = map(min, zip(*runs, strict=True))
     print(f"start-up, best of {_STARTS}: imports {imports:.1f} s, one case {command:.1f} s")
     print(f"  ratio: {command / imports:.2f}")
+
+
+def _results(path: Path) -> list[dict[str, Any]]:
+    return list(map(json.loads, path.read_text().splitlines()[1:]))
+
+
+def _outcomes(results: list[dict[str, Any]]) -> str:
+    counts = Counter(result["result"] for result in results)
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common())
+
+
+def _check_alike(cold: list[dict[str, Any]], others: list[dict[str, Any]], name: str) -> None:
+    own = {result["case"]: (result["pte_sha256"], result["result"]) for result in cold}
+    if differing := [r["case"] for r in others if own[r["case"]] != (r["pte_sha256"], r["result"])]:
+        sys.exit(f"With {name}, these have another program or outcome: {' '.join(differing)}")
+    print(f"  with {name}, all {len(others)} have the same program and outcome")
 
 
 def _report(name: str, run: Measurement, outcomes: str) -> None:

@@ -248,3 +248,26 @@ py_unit_test(
         "@etconform_arm64//:overlay",
     ] + _BUILT_IN,
 )
+
+py_unit_test(
+    name = "store_test",
+    size = "large",
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "rows_test",
+    size = "large",
+    deps = ["//tools/cli:app"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "selection_test",
+    size = "large",
+    deps = ["//tools/cli:app"] + _BUILT_IN,
+)

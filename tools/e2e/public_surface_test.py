@@ -45,6 +45,19 @@ COMMANDS = {
     "report a b": "--html=h --markdown=m --csv=c",
     "diff a b": "",
 }
+# What was added after 1.0.0.
+ADDED = {
+    "run": "--cache=d --cache_size=1 --failed=r --delegated --max_failures=1 --times=r --guard "
+    "--processor=native --threads=2 --memory_check --segments=off --require_sharp --faults=off",
+    "check m.pt2": "--cache=d --failed=r --max_failures=1 --ptd=w --inputs=i --min_sqnr=1",
+    "diff old new": "--shared",
+    "coverage r": "",
+    "baseline r": "--widen_baseline --baseline_dir=d --plugin=p.py",
+    "fix a.py -o a.pte": "--flow=a --min_sqnr=1 --minutes=1",
+    "triage r -o d": "--plugin=p.py --minutes=1",
+    "llm m": "--flow=a --pte=a.pte --text=t",
+    "processors": "",
+}
 
 REQUIRED = inspect.Parameter.empty
 # For a default that is a function or is made anew.
@@ -101,6 +114,18 @@ def test_commands_and_flags(command):
         assert parser.parse_known_args(words)[1] == [], flag
     if "--flow=" in COMMANDS[command] and not command.startswith("reduce"):
         assert parser.parse_known_args([*command.split(), "-l", "a", "b"])[1] == []
+
+
+@pytest.mark.parametrize("command", ADDED)
+def test_later_commands_and_flags(command):
+    assert app.parser().parse_known_args([*command.split(), *ADDED[command].split()])[1] == []
+
+
+def test_what_a_suite_is_written_with():
+    from etconform import authoring
+
+    names = "Case Size Tier cases pairs varied tensor tensors weight indices between POSITIVE NONZERO"
+    assert set(names.split()) <= vars(authoring).keys()
 
 
 def test_the_version_is_printed(capsys):

@@ -1,7 +1,17 @@
 #!/bin/sh
 # The interpreter as Bazel sees it: the real one, with the overlays that are in the runfiles.
 # It names no folder of this checkout's, so that another one can share its cached results.
-external=$(dirname "$(dirname "$(readlink -f "$0")")")
+external=${ETCONFORM_ENVIRONMENTS:-$(dirname "$(dirname "$(readlink -f "$0")")")}
+
+# A remote worker has a copy of that folder. A result from other packages must not be cached.
+for wanted in ${ETCONFORM_ENVIRONMENTS:+"${0%/*}"/../*/fingerprint.txt}; do
+  name=$(basename "$(dirname "$wanted")")
+  if [ "$(cat "$wanted")" != "$(cat "$external/$name/fingerprint.txt")" ]; then
+    echo "This worker's $external/$name is not what the locks ask for. Copy it anew." >&2
+    exit 2
+  fi
+done
+
 python=%{python}
 before=%{before}
 after=%{after}

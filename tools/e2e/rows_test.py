@@ -1,0 +1,30 @@
+"""Cases that share a worker end as each would alone."""
+
+from pathlib import Path
+
+CASE = """
+import os, torch
+{first}
+def model(): return lambda x: {body}
+def inputs(): return (torch.linspace(-1, 1, 6),)
+"""
+ODD = {
+    "case03": ("os.abort()", "x + 1"),
+    # If the next cases saw these, their reference and their program would both change.
+    "case10": ("torch.tanh = torch.sin", "torch.tanh(x)"),
+    "case20": ("torch.set_default_dtype(torch.float64)", "x + 1"),
+}
+
+
+def test_a_case_cannot_reach_its_neighbours(etconform):
+    names = [f"case{number:02}" for number in range(52)]
+    for name in names:
+        first, body = ODD.get(name, ("", "torch.tanh(x)"))
+        Path(f"{name}.py").write_text(CASE.format(first=first, body=body))
+    ran = etconform("check", *(f"{n}.py" for n in names), "-l", "portable", "--results=r.jsonl")
+    results = ran.results()
+    assert sorted(results) == names
+    assert results.pop("case03")["result"] != "SUCCESS"
+    assert {result["result"] for result in results.values()} == {"SUCCESS"}
+    plain = {result["pte_sha256"] for name, result in results.items() if name not in ODD}
+    assert len(plain) == 1 and results["case10"]["pte_sha256"] not in plain
