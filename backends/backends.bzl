@@ -3,10 +3,15 @@
 BACKENDS = [
     "arm",
     "coreml",
+    "cortex_m",
+    "mlx",
+    "nxp",
     "openvino",
     "portable",
     "qualcomm",
     "recipes",
+    "samsung",
     "vulkan",
+    "webgpu",
     "xnnpack",
 ]

@@ -110,3 +110,7 @@ py_module(
     name = "etdump",
     deps = ["//harness"],
 )
+
+py_unit_test(
+    name = "tracing_test", deps = ["//backends/xnnpack", "//harness", ":events", ":tracing", ]
+)

@@ -52,6 +52,7 @@ class Row:
     quantization_sqnr: float | None = None
     quantization_rank: int | None = None
     coreml: dict[str, Any] = field(default_factory=dict)
+    layer: str = ""
 
 
 @dataclass

@@ -25,5 +25,7 @@ def to_milliseconds(event_name: str | int, time: float) -> float:
     return time / 1_000_000
 
 
-def compute_unit(columns: dict[str, Any]) -> str:
-    return str(columns[COLUMNS["preferredComputeUnit"]] or "CPU")
+def compute_unit(columns: dict[str, Any]) -> str | None:
+    """None if the runtime has no profiler."""
+    unit = columns[COLUMNS["preferredComputeUnit"]]
+    return str(unit) if unit else None

@@ -18,6 +18,8 @@ from etconform.harness.verdict.raw import as_output
 DELEGATE_CALL = "DELEGATE_CALL"
 # The first only wraps a kernel's own event, and the second is the whole call.
 _WRAPPERS = ("OPERATOR_CALL", "Method::execute")
+# It computes on the processor, and logs none of its inner values.
+XNNPACK = "XnnpackBackend"
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,11 @@ class Event:
     milliseconds: float | None
     outputs: list[Output]
     coreml: dict[str, Any]
+    is_on_cpu: bool = False
 
     @property
     def compute_unit(self) -> str:
-        return coreml.compute_unit(self.coreml)
+        return coreml.compute_unit(self.coreml) or ("CPU" if self.is_on_cpu else "unknown")
 
 
 def open_inspector(etdump: Path, etrecord: Any, debug_buffer: Path | None = None) -> Inspector:
@@ -57,12 +60,14 @@ def _event(event: Any) -> Event:
     data = event.debug_data or []
     # A delegate's call logs its inputs too.
     data = data[-event.num_outputs :] if event.name == DELEGATE_CALL else data
+    is_kernel = event.name != DELEGATE_CALL and not event.is_delegated_op
     return Event(
         event.name,
         (handles,) if isinstance(handles, int) else tuple(handles),
         float(event.perf_data.avg) if event.perf_data else None,
         list(map(as_output, data)),
         coreml.parse_metadata(event.raw_delegate_debug_metadatas),
+        is_kernel or event.delegate_backend_name == XNNPACK,
     )
 
 

@@ -68,7 +68,7 @@ def test_core_ml_events_get_their_columns_times_and_compute_units(tmp_path):
     }
     assert (good["A_compute_unit"], good["B_compute_unit"], good["A_time_ms"]) == ("ANE", "CPU", 2)
     assert (good["A"], good["B"]) == ("step0", "native_call_relu.out")
-    assert broken["A_compute_unit"] == "CPU" and np.isnan(broken["coreml_estimated_cost"])
+    assert broken["A_compute_unit"] == "unknown" and np.isnan(broken["coreml_estimated_cost"])
     assert (only_portable["B"], only_portable["note"]) == ("native_call_neg.out", "unmatched")
     assert (stray["A"], stray["note"]) == ("step2", "unmatched")
 

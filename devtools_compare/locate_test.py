@@ -2,6 +2,7 @@ import dataclasses
 import functools
 
 import torch
+from executorch.devtools.etrecord import parse_etrecord
 from torch import nn
 
 from etconform.backends.xnnpack.flows import FLOWS
@@ -37,5 +38,8 @@ def test_the_library_names_the_culprit_of_a_module(tmp_path):
     assert list(table["cause"]) == ["", "", WRONG, INHERITS]
     assert list(table["max_diff"] > 0) == [False, False, True, True]
     assert set(table["xnnpack_compute_unit"]) == set(table["portable_compute_unit"]) == {"CPU"}
+    assert (found.culprit.layer, found.culprit.source) == ("Tanh", "")
+    recorded = parse_etrecord(str(tmp_path / "xnnpack/model.etrecord")).edge_dialect_program
+    assert "tanh" in str(recorded.graph) and "call_delegate" not in str(recorded.graph)
     kept = {path.suffix for path in (tmp_path / "xnnpack").iterdir()}
     assert kept == {".etrecord", ".bpte", ".etdp", ".bin"}

@@ -25,6 +25,7 @@ def of_operator(operator: Operator, ours: Seen, theirs: Seen) -> Row:
         events=(names[0], names[1]),
         compute_units=(units[0], units[1]),
         coreml=telling[0].coreml if telling[0] else {},
+        layer=operator.layer,
     )
 
 

@@ -1,5 +1,6 @@
 """Runs a method as it is, under ExecuTorch's devtools, and says what became of each operator."""
 
+import contextlib
 import copy
 import operator
 import tempfile
@@ -14,6 +15,7 @@ from executorch.devtools.bundled_program.config import MethodTestCase, MethodTes
 from executorch.devtools.bundled_program.serialize import (
     serialize_from_bundled_program_to_flatbuffer,
 )
+from executorch.exir import EdgeProgramManager
 from torch.fx import Node
 from torch.utils import _pytree as pytree
 
@@ -79,7 +81,8 @@ def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, tracker: T
         sizes.append(0 if _has_16_bit_floats(module) else _debug_buffer_size(module))
 
     def recording(edge: Any) -> Any:
-        recorded, program = copy.deepcopy(edge), serialize.to_executorch(edge, flow)
+        recorded = undelegated[0] if undelegated else copy.deepcopy(edge)
+        program = serialize.to_executorch(edge, flow)
         folder.mkdir(parents=True, exist_ok=True)
         generate_etrecord(folder / _RECORD, recorded, program)
         suite = MethodTestSuite(FORWARD, [MethodTestCase(call.leaves())])
@@ -87,7 +90,7 @@ def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, tracker: T
         (folder / etdump.BUNDLED).write_bytes(bundled)
         return program
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, _before_delegation() as undelegated:
         lowering = replace(flow, serialize=recording) if dumping else flow
         prepared = prepare.lowered(model, lowering, Path(scratch), tracker, note_parts)
         if dumping:
@@ -104,6 +107,23 @@ def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, tracker: T
             )
         _match(happened, parts, found)
     return found
+
+
+@contextlib.contextmanager
+def _before_delegation() -> Iterator[list[Any]]:
+    """Catches the edge program that an ETRecord must hold, even inside a vendor's function."""
+    to_backend, caught = EdgeProgramManager.to_backend, list[Any]()
+
+    def catching(edge: Any, *arguments: Any, **named: Any) -> Any:
+        if not caught:
+            caught.append(copy.deepcopy(edge))
+        return to_backend(edge, *arguments, **named)
+
+    EdgeProgramManager.to_backend = catching
+    try:
+        yield caught
+    finally:
+        EdgeProgramManager.to_backend = to_backend
 
 
 def _parts(module: torch.fx.GraphModule) -> Iterator[_Part]:
@@ -144,7 +164,15 @@ def _match(happened: list[Event], parts: list[_Part], found: Trace) -> None:
             seen.events.append(event)
             whole = (event.name == DELEGATE_CALL) == (final.place != PORTABLE)
             if whole and final in own and final.output is not None:
-                seen.value = next(iter(event.outputs[final.output :]), None)
+                seen.value = next(iter(event.outputs[final.output :]), seen.value)
+            elif _logs_the_value_of(final, event):
+                [seen.value] = event.outputs
+
+
+def _logs_the_value_of(part: _Part, event: Event) -> bool:
+    """A step inside a delegate may cover several nodes, and then gives the last one's."""
+    is_inside = event.name != DELEGATE_CALL and part.place != PORTABLE
+    return is_inside and len(event.outputs) == 1 and part.handle == max(event.handles, default=-1)
 
 
 def _has_16_bit_floats(module: torch.fx.GraphModule) -> bool:
@@ -154,9 +182,16 @@ def _has_16_bit_floats(module: torch.fx.GraphModule) -> bool:
 
 
 def _debug_buffer_size(module: torch.fx.GraphModule) -> int:
-    """Each node's result, and its operands too, since a delegate's call logs those."""
+    """Each node's result, and its operands too, since a delegate's call logs those.
+
+    A delegate may log its inner values as well.
+    """
     total = 0
     for node in module.graph.nodes:
+        if lower.is_delegate_call(node.target):
+            lowered = operator.attrgetter(node.args[0].target)(module)
+            if lowered.backend_id != events.XNNPACK:
+                total += _debug_buffer_size(lowered.original_module.graph_module)
         for logged in (node, *node.all_input_nodes) if node.op != "placeholder" else ():
             for value in pytree.tree_leaves(logged.meta.get("val")):
                 total += _PADDING + (_bytes(value) if isinstance(value, torch.Tensor) else 0)

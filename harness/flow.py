@@ -3,12 +3,14 @@
 Its parts are functions, so that defining a flow imports neither torch nor a vendor's packages.
 """
 
+import importlib.util
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from etconform.harness import machine
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.executor import Executor, PythonRuntime, why_not
 from etconform.harness.shortcut import Shortcut
@@ -24,6 +26,13 @@ class Missing:
 
     reason: str
     cure: str
+
+
+def lacks_in_executorch(path: str) -> bool:
+    """Whether its package has no such file or folder. Nothing heavy is imported."""
+    spec = importlib.util.find_spec("executorch")
+    folders = spec.submodule_search_locations if spec else None
+    return not any(Path(folder, path).exists() for folder in folders or ())
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,9 @@ class Flow:
             portable kernels is added.
         keep_out: Internal. Chooses nodes that no partitioner may take.
         is_outside: Internal. Whether a plugin registered it.
+        transform: Takes the `EdgeProgramManager` once it is lowered, and gives another.
+        backend_config: Fields of the `ExecutorchBackendConfig` that it is serialized with.
+        packages: The vendor's, by their names on PyPI. Results and baselines record their versions.
     """
 
     name: str
@@ -102,6 +114,9 @@ class Flow:
     faults: Sequence[Path] = ()
     keep_out: Choice | None = None
     is_outside: bool = False
+    transform: Callable[[Any], Any] | None = None
+    backend_config: Mapping[str, Any] = field(default_factory=dict)
+    packages: Sequence[str] = ()
 
     @property
     def delegates(self) -> bool:
@@ -110,6 +125,10 @@ class Flow:
     @property
     def quantizes(self) -> bool:
         return bool(self.quantizer or self.quantize or self.quantize_eager)
+
+    def versions(self) -> dict[str, str]:
+        """Of those of its `packages` that are installed."""
+        return {name: found for name in self.packages if (found := machine.version(name))}
 
     def tries(self, case_id: str) -> bool:
         return self.cases.get(case_id, {}) is not None
@@ -128,7 +147,7 @@ class Flow:
 
     def without_delegates(self) -> "Flow":
         bare: dict[str, Any] = dict.fromkeys(("partitioners", "lower", "export", "partitions"))
-        return replace(self, **bare, keep_out=None)
+        return replace(self, **bare, keep_out=None, transform=None)
 
     def keeping_out(self, choice: Choice) -> "Flow":
         """These nodes, beside any that it keeps out already."""

@@ -62,9 +62,16 @@ def quantizer(target: Target) -> Any:
     return made
 
 
+def replace_quant_nodes(edge: Any) -> Any:
+    """A microcontroller has Cortex-M's kernels for the quantizing around a delegate."""
+    from executorch.backends.cortex_m.passes.replace_quant_nodes_pass import ReplaceQuantNodesPass
+
+    return edge.transform([ReplaceQuantNodesPass()])
+
+
 def _lacks(*modules: str) -> Missing | None:
     if absent := [name for name in modules if not importlib.util.find_spec(name)]:
-        return Missing(f"cannot import {', '.join(absent)}", "Run: pip install 'etconform[arm]'")
+        return Missing(f"cannot import {', '.join(absent)}", vgf.INSTALL)
     return None
 
 
@@ -82,13 +89,16 @@ def _flow(name: str, target: Target, *, int8: bool, **fields: Any) -> Flow:
         fields.update(quantizer=partial(quantizer, target), precision=INT8)
     else:
         fields.update(wider_bounds=_WIDER_BOUNDS)
-    return Flow(name, partitioners=partial(partitioners, target), **fields)
+    # Arm's runtime wants the payload inside the program.
+    config = {"extract_delegate_segments": False}
+    return Flow(name, partitioners=partial(partitioners, target), backend_config=config, **fields)
 
 
 _on_reference_model = partial(
     _flow,
     executor=TosaExecutor(),
     missing=partial(_lacks, "tosa_serializer", "tosa_reference_model"),
+    packages=["tosa-tools"],
     prepare=_import_backend,
 )
 _on_lavapipe = partial(
@@ -96,18 +106,21 @@ _on_lavapipe = partial(
     executor=PythonRuntime("VgfBackend", "ExecuTorch on lavapipe with Arm's ML emulation layers"),
     missing=lambda: _lacks("tosa_serializer", "emulation_layer") or vgf.missing(),
     prepare=_prepare_vgf,
+    packages=["ai-ml-emulation-layer-for-vulkan", "ai-ml-sdk-model-converter", "tosa-tools"],
 )
 _through_vela = partial(
     _flow,
     int8=True,
     executor=None,
     missing=partial(_lacks, "tosa_serializer", "ethosu"),
+    packages=["ethos-u-vela", "tosa-tools"],
+    transform=replace_quant_nodes,
     prepare=_import_backend,
 )
 
 FLOWS = [
     _on_reference_model("arm_tosa_fp", partial(_tosa, _FP), int8=False),
-    _on_reference_model("arm_tosa_int", partial(_tosa, _INT), int8=True),
+    _on_reference_model("arm_tosa_int", partial(_tosa, _INT), int8=True, transform=replace_quant_nodes),
     _on_lavapipe("arm_vgf_fp", partial(_vgf, _FP), int8=False),
     _on_lavapipe("arm_vgf_int", partial(_vgf, _INT), int8=True),
     _through_vela("arm_ethos_u55", partial(_ethos_u, "ethos-u55-128")),

@@ -13,8 +13,8 @@ class TosaExecutor(Executor):
     reads_graphs = True
 
     def lacking(self, operators: Collection[str]) -> list[str]:
-        # Eager would run them, but no device could.
-        return PythonRuntime().lacking(operators)
+        # Eager would run them, but no device could. One with an Ethos-U has Cortex-M's kernels.
+        return PythonRuntime().lacking([own for own in operators if not own.startswith("cortex_m::")])
 
     def load(self, program: Program) -> Loaded:
         import torch

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from etconform.harness.flow import Missing
 
+INSTALL = "Run, with this interpreter: pip install 'executorch[ethos-u,vgf]'"
 PREFIX_VARIABLE = "ETCONFORM_LAVAPIPE"
 _LOADER = "lib/libvulkan.so.1"
 _LAYERS = {
@@ -21,7 +22,7 @@ def missing() -> Missing | None:
     if not Path(sysconfig.get_path("scripts"), "model-converter").is_file():
         return Missing(
             "model-converter is not among this interpreter's own scripts",
-            "Run, with this interpreter: pip install 'etconform[arm]'",
+            INSTALL,
         )
     prefix = _prefix()
     if prefix and _drivers(prefix) and (prefix / _LOADER).is_file():

@@ -180,6 +180,11 @@ def _lstm(
     return [np.concatenate(pair, axis=-1) for pair in both]
 
 
+def _place_of(find: Callable[..., Any]) -> Callable[..., Any]:
+    """Every result is cast to its declared type, which is the `output_dtype`."""
+    return lambda x, axis, keep_dims, output_dtype=None: find(x, int(axis), keepdims=bool(keep_dims))
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: _reduction(function) for name, function in _REDUCTIONS.items()},
     "batch_norm": _batch_norm,
@@ -193,8 +198,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "linear": lambda x, weight, bias=0: x @ weight.T + bias,
     "lstm": _lstm,
     "matmul": _matmul,
-    "reduce_argmax": lambda x, axis, keep_dims: x.argmax(int(axis), keepdims=bool(keep_dims)),
-    "reduce_argmin": lambda x, axis, keep_dims: x.argmin(int(axis), keepdims=bool(keep_dims)),
+    "reduce_argmax": _place_of(np.argmax),
+    "reduce_argmin": _place_of(np.argmin),
     "rnn": _rnn,
     "scaled_dot_product_attention": _attention,
     "softmax": _softmax,

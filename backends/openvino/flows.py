@@ -20,13 +20,18 @@ def partitioners() -> list[Any]:
 
 
 def quantize(module: Any, calibrate: Callable[[Any], None]) -> Any:
-    from executorch.backends.openvino.quantizer import OpenVINOQuantizer
-    from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+    import torch
+    from executorch.backends.openvino.quantizer import quantize_model
 
-    prepared = prepare_pt2e(module, OpenVINOQuantizer())
-    calibrate(prepared)
-    # As the backend's own `quantize_model` does: OpenVINO folds the weights itself.
-    return convert_pt2e(prepared, fold_quantize=False)
+    calls: list[Any] = []
+
+    class Recorder(torch.nn.Module):
+        def forward(self, *args: Any, **kwargs: Any) -> None:
+            calls.append(tuple(a.clone() if torch.is_tensor(a) else a for a in (*args, *kwargs.values())))
+
+    # NNCF runs the calibration itself.
+    calibrate(Recorder())
+    return quantize_model(module, calls)
 
 
 _flow = partial(
@@ -35,6 +40,7 @@ _flow = partial(
     executor=PythonRuntime("OpenvinoBackend", libraries=runtime.libraries),
     missing=runtime.missing,
     prepare=runtime.prepare,
+    packages=["nncf", "openvino"],
 )
 
 FLOWS = [

@@ -15,11 +15,13 @@ _MAX_ALLOWED_PARALLELISM = 0
 
 
 def missing() -> Missing | None:
+    if sys.platform == "darwin":
+        return Missing("ExecuTorch's OpenVINO backend is not made for macOS", "Use Linux")
     # The backend's package imports its quantizer, so the float flow needs NNCF too.
     for package in ("openvino", "nncf"):
         spec = importlib.util.find_spec(package)
         if not spec or not spec.origin:
-            return Missing(f"{package} is not installed", "Run `pip install 'etconform[openvino]'`")
+            return Missing(f"{package} is not installed", "Run `pip install openvino nncf`")
     return None
 
 

@@ -15,20 +15,20 @@ ALIASES = ["qnn"]
 
 _SOC = "SM8650"
 
-
 # HTP reads float16's last exponent as an ordinary one, so it has no NaN and no infinity.
 HTP_FLOAT16 = replace(FLOAT16, finite=True)
 
 
-def lower(use_fp16: bool, exported: Mapping[str, Any]) -> Any:
+def lower(use_fp16: bool, soc: str, exported: Mapping[str, Any]) -> Any:
     from executorch.backends.qualcomm.serialization.qc_schema import QcomChipset
     from executorch.backends.qualcomm.utils import utils
 
     specs = utils.generate_qnn_executorch_compiler_spec(
-        QcomChipset[_SOC], utils.generate_htp_compiler_spec(use_fp16)
+        QcomChipset[soc], utils.generate_htp_compiler_spec(use_fp16)
     )
     programs = {name: method.program for name, method in exported.items()}
-    return utils.to_edge_transform_and_lower_to_qnn(programs, None, specs)
+    # A buffer that the delegate takes has no first value.
+    return utils.to_edge_transform_and_lower_to_qnn(programs, None, specs, skip_mutable_buffer=True)
 
 
 htp_flow = partial(
@@ -39,18 +39,22 @@ htp_flow = partial(
     # The integer flows too: a 16-bit tensor that is only reshaped comes back rounded to float16.
     precision=HTP_FLOAT16,
     shortcuts=SHORTCUTS,
+    packages=["onnxruntime-qnn"],
 )
 
 
-def _quantized(scheme: str) -> Flow:
-    return htp_flow(
-        f"qnn_{scheme}",
-        quantize=partial(quantization.quantize, scheme, _SOC),
-        lower=partial(lower, False),
-    )
+def _stages(scheme: str | None, soc: str) -> dict[str, Any]:
+    quantize = partial(quantization.quantize, scheme, soc) if scheme else None
+    return {"quantize": quantize, "lower": partial(lower, not scheme, soc)}
 
 
-FLOWS = [
-    htp_flow("qnn", lower=partial(lower, True)),
-    *map(_quantized, ("16a16w", "16a8w", "16a4w", "16a4w_block", "8a8w")),
-]
+def _flow(scheme: str | None) -> Flow:
+    def options(soc: str) -> dict[str, Any]:
+        if soc.upper() not in (known := sdk.chips()):
+            raise ValueError(f"soc is one of {', '.join(known)}, not {soc!r}")
+        return _stages(scheme, soc.upper())
+
+    return htp_flow(f"qnn_{scheme}" if scheme else "qnn", options=options, **_stages(scheme, _SOC))
+
+
+FLOWS = list(map(_flow, (None, "16a16w", "16a8w", "16a4w", "16a4w_block", "8a8w")))

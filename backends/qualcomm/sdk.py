@@ -1,19 +1,24 @@
 """Finds Qualcomm's libraries, and lays them out as ExecuTorch expects. It downloads nothing."""
 
+import ast
 import ctypes
 import functools
 import importlib.util
 import os
+import platform
 import tempfile
 from pathlib import Path
+
+from packaging.version import Version
 
 from etconform.harness import machine
 from etconform.harness.flow import Missing
 
 _ROOT = "QNN_SDK_ROOT"
 _IN_SDK = Path("lib/x86_64-linux-clang")
+_GLIBC = Version("2.35")
 _LIBRARIES = ("libQnnSystem.so", "libQnnHtp.so")
-_CURE = f"Run `pip install 'etconform[qnn]'`, or set {_ROOT} to a QNN SDK"
+_CURE = f"Run `pip install onnxruntime-qnn==2.7.0`, or set {_ROOT} to a QNN SDK"
 
 
 def library_folder() -> Path | None:
@@ -33,6 +38,10 @@ def missing() -> Missing | None:
     if machine.platform_name() != "linux-x86_64":
         return Missing("QNN's host libraries are for x86-64 Linux", "Use such a machine")
     folder = library_folder()
+    _, glibc = platform.libc_ver()
+    if folder is None and Version(glibc or "0") < _GLIBC:
+        reason = f"Qualcomm's wheel needs glibc {_GLIBC}, and this machine has {glibc or 'none'}"
+        return Missing(reason, f"Use a newer Linux, or set {_ROOT} to a QNN SDK")
     if folder is None:
         return Missing("Qualcomm's QNN libraries are not installed", _CURE)
     for name in _LIBRARIES:
@@ -40,6 +49,16 @@ def missing() -> Missing | None:
             cure = f"Point {_ROOT} at a QNN SDK, or unset it" if os.environ.get(_ROOT) else _CURE
             return Missing(f"{folder} has no {name}", cure)
     return None
+
+
+def chips() -> list[str]:
+    """Those that this ExecuTorch knows. Importing its list would set up the whole backend."""
+    folders = importlib.import_module("executorch").__path__
+    files = (Path(folder, "backends/qualcomm/serialization/qc_schema.py") for folder in folders)
+    tree = ast.parse(next(filter(Path.exists, files)).read_bytes())
+    [chipset] = (node for node in tree.body if getattr(node, "name", "") == "QcomChipset")
+    names = (node.id for node in ast.walk(chipset) if isinstance(node, ast.Name))
+    return [name for name in names if name.isupper() and not name.startswith("UNKNOWN")]
 
 
 def load() -> None:

@@ -50,6 +50,7 @@ def _ios(name: str, quantizes: bool = False, **fields: Any) -> Flow:
         executor=PythonRuntime(_COREML),
         missing=coreml.missing,
         prepare=coreml.prepare,
+        packages=coreml.PACKAGES,
         suite="recipes",
         **fields,
     )

@@ -30,6 +30,8 @@ def lower(recipe: Recipe, exported: Mapping[str, Any]) -> Any:
     examples = {name: [positional(method.example)] for name, method in exported.items()}
     shapes = {name: method.dynamic_shapes for name, method in exported.items()}
     stages = [StageType.TORCH_EXPORT, StageType.TO_EDGE_TRANSFORM_AND_LOWER]
+    if getattr(recipe().lowering_recipe, "edge_manager_transform_passes", None):
+        stages.append(StageType.EDGE_PROGRAM_MANAGER_TRANSFORM)
     return run(recipe, stages, modules, examples, shapes).get_edge_program_manager()
 
 

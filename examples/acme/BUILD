@@ -1,15 +1,12 @@
 load("@etconform//tools/starlark:conformance.bzl", "conformance_test")
+load("@etconform//tools/starlark:delegate.bzl", "delegate_library")
 
-# buildifier: disable=native-cc-binary
-cc_binary(
+delegate_library(
     name = "libacme.so",
     srcs = glob([
         "runtime/*.cc",
         "runtime/*.h",
     ]),
-    copts = ["-std=c++17"],
-    linkshared = True,
-    deps = ["@etconform_runtime//:runtime"],
 )
 
 ACME = [

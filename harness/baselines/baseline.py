@@ -16,9 +16,9 @@ from etconform.harness.errors import UsageError
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
 
-# Format 2 adds figures, format 3 cases beyond the tier, format 4 the processor, and format 5
-# faults. The lowest that will do is written.
-FORMAT = 5
+# Format 2 adds figures, format 3 cases beyond the tier, format 4 the processor, format 5
+# faults, and format 6 the vendor's packages. The lowest that will do is written.
+FORMAT = 6
 TITLE = "# An etconform baseline. Rewrite it with --update_baseline."
 _MOST_BYTES = 64 * 2**20
 _MOST_CASES = 1_000_000
@@ -116,6 +116,7 @@ class Baseline:
         begun: A larger tier that the file was started with, and has only a part of.
         lists_beyond: Whether the entries beyond `tier` count. They are the only cases recorded
             there, so those that pass are listed too.
+        packages: The versions of the vendor's, at the last update.
     """
 
     environment: Environment
@@ -123,6 +124,7 @@ class Baseline:
     entries: Mapping[str, tuple[Entry, ...]]
     begun: Tier | None = None
     lists_beyond: bool = False
+    packages: Mapping[str, str] = field(default_factory=dict)
 
     def records(self, case_id: str, tier: Tier) -> bool:
         within = self.tier is not None and tier <= self.tier
@@ -149,6 +151,9 @@ def render(baseline: Baseline) -> str:
     rest = sections.pop((), [])
     if sections:
         header["format"] = 5
+    if baseline.packages:
+        pins = " ".join(f"{name}=={own}" for name, own in sorted(baseline.packages.items()))
+        header |= {"format": 6, "packages": pins}
     lines = [TITLE, *(f"{key}: {value}" for key, value in header.items())]
     if sections:
         lines += _headings([own for own in rest if own[1].finding.outcome.failed])
@@ -172,7 +177,7 @@ def _headings(listed: list[tuple[str, Entry]]) -> list[str]:
 
 
 def read(path: Path) -> Baseline:
-    header = {"processor": NATIVE}
+    header = {"processor": NATIVE, "packages": ""}
     entries: dict[str, tuple[Entry, ...]] = {}
     finding, faults = None, None
     for number, line in enumerate(map(str.strip, lines_of(path)), start=1):
@@ -197,10 +202,11 @@ def read(path: Path) -> Baseline:
         raise UsageError(f"{path}:1: damaged baseline: the header lacks {', '.join(absent)}")
     environment = Environment(**{f.name: header[f.name] for f in fields(Environment)})
     tier, begun = _tiers(header["tier"])
-    return Baseline(environment, tier, entries, begun, lists_beyond=int(header["format"]) >= 3)
+    packages = dict(pin.partition("==")[::2] for pin in header["packages"].split())
+    return Baseline(environment, tier, entries, begun, int(header["format"]) >= 3, packages)
 
 
-_HEADER_KEYS = ("format", *(f.name for f in fields(Environment)), "tier")
+_HEADER_KEYS = ("format", *(f.name for f in fields(Environment)), "tier", "packages")
 
 
 def lines_of(path: Path) -> list[str]:

@@ -45,7 +45,9 @@ class Gate:
         environment: Environment,
         delegates: bool,
         outside: bool = False,
+        packages: Mapping[str, str] | None = None,
     ) -> None:
+        self._packages = dict(packages or {})
         self._name, self._folders, self._outside = name, folders, outside and delegates
         self._environment, self._delegates = environment, delegates
         self._seen: dict[str, Entry] = {}
@@ -94,6 +96,12 @@ class Gate:
             notices += [
                 f"Gating on the nearest baseline, {self._nearest}, made with {differences}."
             ]
+        if others := "; ".join(
+            f"{name} {version}, not {self._packages.get(name, 'none')}"
+            for name, version in nearest.packages.items()
+            if self._packages.get(name) != version
+        ):
+            notices += [f"{self._nearest} was made with {others}."]
         if nearest.begun is not None:
             notices += [
                 f"{self._nearest} has only part of the {nearest.begun} tier, "
@@ -221,7 +229,8 @@ class Gate:
             for case, allowed in entries.items()
             if case in beyond or set(allowed) != set(beneath.get(case, CLEAN))
         }
-        return Baseline(self._environment, tier, kept, begun, bool(beyond) or begun is not None)
+        lists_beyond = bool(beyond) or begun is not None
+        return Baseline(self._environment, tier, kept, begun, lists_beyond, self._packages)
 
     def _tiers_with(
         self, recorded: Collection[str], tiers: dict[str, Tier]

@@ -37,6 +37,7 @@ class Fault:
         flow: The one that its reproducer fails on. The default is the backend's first.
         processors: Those that have it, if some do not. Its reproducer runs on the first.
         varies: Whether it depends on what memory held, so that its reproducer may pass.
+        warning: A regex that must find one of the failure's warnings.
         name, summary: The catalogue fills these in, from the file's name and its docstring.
     """
 
@@ -53,6 +54,7 @@ class Fault:
     varies: bool = False
     name: str = ""
     summary: str = ""
+    warning: str = ""
 
     def __post_init__(self) -> None:
         re.compile(self.error)
@@ -80,4 +82,5 @@ class Fault:
         is_there = not self.processors or failure.processor in self.processors
         # A user's own flow has the catalogues of every backend.
         is_there &= not failure.partitions or self.delegate in (None, *failure.partitions)
+        is_there &= bool(re.search(self.warning, "\n".join(failure.warnings)))
         return is_there and bool(re.search(self.error, failure.signature))

@@ -204,6 +204,7 @@ def lowered(
     with tracker.stage(Stage.SERIALIZE):
         written = serialize.serialize(edge, flow, program)
     _note_program(tracker.result, program)
+    tracker.result.warnings += written.warnings
     methods, calls = list(model.exported or model.built.examples), model.calls
     if model.edge and not model.exported:
         calls = [replace(call, caveat=own_pipeline.UNSEEN) for call in calls]

@@ -80,7 +80,9 @@ def _main(editable: EditableGraph, result: Result, flow: Flow) -> str:
             f"edge = to_edge_transform_and_lower(program, partitioner={chosen}, "
             "compile_config=config)",
         ]
-    final = copier.call(flow.serialize, "edge") if flow.serialize else "edge.to_executorch()"
+    if flow.transform:
+        body.append(f"edge = {copier.call(flow.transform, 'edge')}")
+    final = copier.call(flow.serialize, "edge") if flow.serialize else _serializing(editable, flow, imports)
     body.append(f"pte = {final}.buffer")
     if isinstance(flow.executor, PythonRuntime):
         imports.append("from executorch.runtime import Runtime")
@@ -92,6 +94,17 @@ def _main(editable: EditableGraph, result: Result, flow: Flow) -> str:
     return "\n\n\n".join(
         [*copier.blocks.values(), main, 'if __name__ == "__main__":\n    main()\n']
     )
+
+
+def _serializing(editable: EditableGraph, flow: Flow, imports: list[str]) -> str:
+    settings = [f"{name}={value!r}" for name, value in flow.backend_config.items()]
+    if editable.buffers:
+        imports.append("from executorch.exir.passes import init_mutable_pass")
+        settings.append('passes=[init_mutable_pass.InitializedMutableBufferPass([""])]')
+    if not settings:
+        return "edge.to_executorch()"
+    imports.append("from executorch.exir import ExecutorchBackendConfig")
+    return f"edge.to_executorch(ExecutorchBackendConfig({', '.join(settings)}))"
 
 
 def _preparing(flow: Flow, copier: Copier) -> list[str]:

@@ -129,7 +129,7 @@ py_module(
 
 py_module(
     name = "rows",
-    deps = [
+    deps = ["//harness/workers:memory", 
         "//harness:case",
         "//harness:flow",
         "//harness:result",

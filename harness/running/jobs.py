@@ -21,6 +21,7 @@ from etconform.harness.workers.pool import Finished, Job
 
 # Halving a pack of so few costs more than running each alone.
 _FEW = 4
+_LONGEST_ROW = 96
 
 # Parts a worker's log, so that one processor's complaint is not taken for another's.
 _NEXT_CPU = "\n=== etconform: the next processor ===\n"
@@ -83,8 +84,11 @@ class _Jobs:
         rowable = self._rowable(sorted(set(hopeful) - set(packable)))
         jobs = {i: self.of([i]) for i in set(indices) - {*packable, *rowable}}
         # Neighbours tend to fail together.
-        for group, make in ((packable, self.of), (rowable, self._row)):
-            jobs |= {group[at]: make(group[at : at + most]) for at in range(0, len(group), most)}
+        jobs |= {packable[at]: self.of(packable[at : at + most]) for at in range(0, len(packable), most)}
+        while rowable:
+            # Long rows save forks, and short ones at the end let the workers finish together.
+            size = min(max(len(rowable) // (2 * self.settings.jobs), 2 * _FEW), _LONGEST_ROW)
+            jobs[rowable[0]], rowable = self._row(rowable[:size]), rowable[size:]
         return [jobs[index] for index in sorted(jobs)]
 
     def _packable(self, indices: list[int]) -> list[int]:
@@ -128,7 +132,7 @@ class _Jobs:
             ended = dict.fromkeys(range(len(group)) if ours else begun[-1:] or [0])
         left = [index for place, index in enumerate(group) if place not in ended]
         # In halves, so that an idle worker can take one. Those that are yielded last go first.
-        half = len(left) // 2 * (len(left) > 4 * _FEW)
+        half = len(left) // 2 * (len(left) > _LONGEST_ROW // 2)
         yield from map(self._row, filter(None, (left[half:], left[:half])))
         for place, results in ended.items():
             yield (group[place], results) if results else self.of([group[place]], ours)

@@ -18,13 +18,14 @@ import torch
 from etconform.harness.case import Source
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.path import run_on_each
-from etconform.harness.result import Blame, Outcome, Result
+from etconform.harness.result import Blame, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.shortcut import STOCK_PACKAGES
+from etconform.harness.workers import memory
 from etconform.harness.workers.isolation import Send
 
 # Its results wait for its end, and the workers should finish together.
-_SECONDS = 6.0
+_SECONDS = 10.0
 
 
 def run(
@@ -37,6 +38,7 @@ def run(
     functions, state, paths, modules = stock_functions(), _state(), sys.path[:], len(sys.modules)
     # Here garbage does matter, since fresh pages are slow.
     gc.set_threshold(20_000, 1000, 1000)
+    memory.reuse_large_blocks()
     done, end = list[list[Result] | None](), time.monotonic() + _SECONDS
     for place, case in enumerate(cases):
         send(place)
@@ -44,7 +46,9 @@ def run(
         done.append(results if all(map(_ended_well, results)) else None)
         sys.path[:] = paths
         is_spoilt = _state() != state or _has_helpers(modules)
-        if not done[-1] or is_spoilt or time.monotonic() > end:
+        # No backend has seen a case that PyTorch rejects.
+        has_failed = not done[-1] and results[0].stage != Stage.REFERENCE
+        if has_failed or is_spoilt or time.monotonic() > end:
             break
         modules = len(sys.modules)
     if not all(own.items() <= now.items() for own, now in functions):

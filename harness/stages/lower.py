@@ -16,6 +16,8 @@ from etconform.harness.stages import origins, own_export
 from etconform.harness.stages.export import Exported
 
 _MOST_PLACES = 3
+# A backend that replaces operators, and has no delegate, puts its name in their `meta` under this.
+_REPLACED_BY = "etconform_replaced_by"
 
 
 @dataclass
@@ -64,7 +66,8 @@ class Delegation:
 def lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
     """The `EdgeProgramManager` of all methods."""
     with masking.applied(flow.keep_out if flow.delegates else None):
-        return _lower(exported, flow)
+        edge = _lower(exported, flow)
+    return flow.transform(edge) if flow.transform else edge
 
 
 def _lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
@@ -130,4 +133,7 @@ def _count(module: torch.fx.GraphModule, is_delegated: bool, delegation: Delegat
             delegation.partitions.append(lowered.backend_id)
             _count(lowered.original_module.graph_module, True, delegation)
         elif node.op == "call_function" and node.target is not operator.getitem:
-            delegation.add(node, is_delegated)
+            backend = node.meta.get(_REPLACED_BY)
+            if backend and backend not in delegation.partitions:
+                delegation.partitions.append(backend)
+            delegation.add(node, is_delegated or bool(backend))

@@ -26,6 +26,7 @@ class Operator:
     name: str
     module: str
     source: str
+    layer: str
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,8 @@ def tag(method: Exported) -> list[Operator]:
         key = key_of(node.args[0]) if node.target is operator.getitem else node.name
         _mark(node, key)
         if key == node.name:
-            operators.append(
-                Operator(key, origins.name(node), origins.module(node), origins.source(node))
-            )
+            kinds = origins.name, origins.module, origins.source, origins.layer
+            operators.append(Operator(key, *(kind(node) for kind in kinds)))
     return operators
 
 

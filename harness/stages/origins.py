@@ -7,6 +7,9 @@ from typing import Any
 import torch
 from torch.fx import Node
 
+# Generated code has a name such as `<eval_with_key>`.
+_NOT_THE_USERS = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parents[1]}/", "<")
+
 
 def name(node: Node) -> str:
     target: Any = node.target
@@ -24,9 +27,14 @@ def place(node: Node) -> str:
     return f"{module(node)} ({line})" if module(node) and line else module(node) or line
 
 
+def layer(node: Node) -> str:
+    """The class of its module, such as `Softmax`."""
+    kind = [("", ""), *node.meta.get("nn_module_stack", {}).values()][-1][1]
+    return str(getattr(kind, "__name__", kind)).rpartition(".")[2] if module(node) else ""
+
+
 def source(node: Node) -> str:
-    """The innermost line that is the user's, or else the innermost."""
+    """The innermost line that is the user's. A bare `nn.Sequential` has none."""
     frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-    frames = [frame for frame in frames if Path(frame[0]).parent != Path(__file__).parent]
-    own = [frame for frame in frames if not re.search(r"/torch/(nn|_)", frame[0])] or frames
+    own = [frame for frame in frames if not frame[0].startswith(_NOT_THE_USERS)]
     return ":".join(own[-1]) if own else ""

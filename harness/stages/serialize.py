@@ -9,10 +9,24 @@ from typing import Any
 import torch
 from executorch.exir import ExecutorchBackendConfig
 from executorch.exir.passes import MemoryPlanningPass
+from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 
 from etconform.harness.executor import NoKernel
 from etconform.harness.flow import Flow
-from etconform.harness.stages import lower
+from etconform.harness.stages import lower, own_export
+
+# A buffer with this in its name is left as ExecuTorch leaves it, so that a case can show that.
+_LEFT_ALONE = "uninitialized"
+# The empty pattern is in every name.
+_PASS = 'ExecutorchBackendConfig(passes=[InitializedMutableBufferPass([""])])'
+_NEEDS_THE_PASS = (
+    "The model writes its buffers, and this check saved their first values. ExecuTorch does not by "
+    f"default, so your own script needs it too:\n  to_executorch({_PASS})"
+)
+_LACKS_THE_PASS = (
+    "The model writes its buffers, and the program does not hold their first values. Unless a "
+    f"method sets them, serialize it with:\n  to_executorch({_PASS})"
+)
 
 
 @dataclass(frozen=True)
@@ -22,12 +36,15 @@ class Written:
     kernels: set[str]
     data_files: tuple[Path, ...]
     lacks_shared_state: bool
+    warnings: list[str]
 
 
 def to_executorch(edge: Any, flow: Flow) -> Any:
     if flow.serialize:
         return flow.serialize(edge)
-    graphs, settings = lower.graphs(edge), dict[str, Any]()
+    graphs, settings = lower.graphs(edge), dict(flow.backend_config)
+    if names := [name for name in _written_buffers(graphs) if _LEFT_ALONE not in name]:
+        settings["passes"] = [*settings.get("passes", ()), InitializedMutableBufferPass(names)]
     if _needs_shared_state(graphs):
         settings["memory_planning_pass"] = MemoryPlanningPass(share_mutable_buffers=True)
     if any(map(_has_quantized_embedding, graphs.values())):
@@ -39,7 +56,8 @@ def to_executorch(edge: Any, flow: Flow) -> Any:
 
 def serialize(edge: Any, flow: Flow, path: Path) -> Written:
     """Writes the `.pte` file, and its data files beside it."""
-    needs_shared_state = _needs_shared_state(lower.graphs(edge))
+    needs_shared_state = _needs_shared_state(graphs := lower.graphs(edge))
+    buffers = _written_buffers(graphs)
     try:
         program = to_executorch(edge, flow)
     except Exception as error:
@@ -54,11 +72,26 @@ def serialize(edge: Any, flow: Flow, path: Path) -> Written:
     operators = (op for plan in plans for op in plan.operators)
     # Arena 0 is reserved, 1 holds activations, and 2 the shared state.
     shares = all(len(plan.non_const_buffer_sizes) > 2 for plan in plans if plan.inputs)
+    values = (value.val for plan in plans for value in plan.values)
+    if not any(getattr(own, "allocation_info", None) and own.data_buffer_idx for own in values):
+        warning = _LACKS_THE_PASS
+    else:
+        is_ours = not (flow.serialize or isinstance(edge, own_export.Serialized))
+        warning = _NEEDS_THE_PASS * is_ours
     return Written(
         {f"{op.name}.{op.overload}" if op.overload else op.name for op in operators},
         tuple(sorted(path.parent.glob("*.ptd"))),
         needs_shared_state and not shares,
+        [warning] if buffers and warning else [],
     )
+
+
+def _written_buffers(graphs: Mapping[str, torch.export.ExportedProgram]) -> list[str]:
+    """By the names of their placeholders."""
+    signatures = [graph.graph_signature for graph in graphs.values()]
+    written = {name for own in signatures for name in own.buffers_to_mutate.values()}
+    inputs = (item for own in signatures for item in own.inputs_to_buffers.items())
+    return sorted({placeholder for placeholder, name in inputs if name in written})
 
 
 def _needs_shared_state(graphs: Mapping[str, torch.export.ExportedProgram]) -> bool:

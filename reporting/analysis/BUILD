@@ -12,7 +12,7 @@ py_module(
 
 py_module(
     name = "support",
-    deps = ["//harness:result"],
+    deps = [":conditions", "//harness:result"],
 )
 
 py_unit_test(
@@ -78,4 +78,12 @@ py_module(
 py_module(
     name = "coverage",
     deps = ["//harness"],
+)
+
+py_module(
+    name = "conditions", deps = ["//harness:result", ]
+)
+
+py_module(
+    name = "priorities", deps = ["//harness:result", ":support", ]
 )

@@ -22,7 +22,7 @@ class Findings:
         how = result.faults or (result.result.name, result.stage, result.signature)
         key = (result.column, *how, standing)
         self._counts[key] += 1
-        self._smallest[key] = min(self._smallest.get(key, result), result, key=_size)
+        self._smallest[key] = min(self._smallest.get(key, result), result, key=size)
 
     def __len__(self) -> int:
         return len(self._counts)
@@ -72,5 +72,5 @@ def explanation(results: Iterable[Result]) -> str:
     return str(counts)
 
 
-def _size(result: Result) -> tuple[float, str]:
+def size(result: Result) -> tuple[float, str]:
     return math.inf if result.elements is None else result.elements, result.case

@@ -42,7 +42,7 @@ _FIGURES: list[tuple[str, int, Callable[[Result], float | None]]] = [
 def rows(results: Iterable[Result]) -> list[list[str]]:
     """The titles, then a row for each whole model. Without one, nothing. No column is empty."""
     body = [
-        [result.case, result.column, result.result.name + " (weak)" * result.weak]
+        _named(result)
         + ["" if (value := get(result)) is None else f"{value:.{n}f}" for _, n, get in _FIGURES]
         for result in results
         if result.model
@@ -50,3 +50,20 @@ def rows(results: Iterable[Result]) -> list[list[str]]:
     titles = ["model", "flow", "result", *(title for title, *_ in _FIGURES)]
     columns = [column for column in zip(titles, *sorted(body), strict=True) if any(column[1:])]
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def language_rows(results: Iterable[Result]) -> list[list[str]]:
+    """Likewise, of language models against their float models."""
+    body = [
+        _named(result)
+        + [f"{own.kl_mean:.3g}", f"{own.kl_p99:.3g}"]
+        + [f"{own.top1_agreement * 100:.1f}", f"{own.perplexity_ratio:.4f}"]
+        for result in results
+        if (own := result.language)
+    ]
+    figures = ["mean KL", "99th percentile KL", "top-1 %", "perplexity ratio"]
+    return [["model", "flow", "result", *figures], *sorted(body)] if body else []
+
+
+def _named(result: Result) -> list[str]:
+    return [result.case, result.column, result.result.name + " (weak)" * result.weak]

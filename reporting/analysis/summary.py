@@ -22,12 +22,11 @@ def headline(merged: Merged) -> str:
 
 
 def scoreboard(merged: Merged) -> list[list[str]]:
-    rows = [["flow", "results", *map(str, _SCORES), "weak passes", "not as expected"]]
+    rows = [["flow", "results", *map(str, _SCORES), "not as expected"]]
     for flow, results in merged.by_flow().items():
         counts = Counter(map(Support.of, results))
-        weak = sum(result.weak for result in results)
         gating = sum(result.unexpected for result in results)
-        figures = [len(results), *(counts[kind] for kind in _SCORES), weak, gating]
+        figures = [len(results), *(counts[kind] for kind in _SCORES), gating]
         rows.append([flow + _ran_on(results), *map(str, figures)])
     return rows
 

@@ -1,6 +1,10 @@
 load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
-_PAGE = glob(["page/page.*"])
+_PAGE = glob([
+    "page/*.css",
+    "page/*.html",
+    "page/*.js",
+])
 
 py_package(
     name = "formats",
@@ -23,7 +27,7 @@ py_module(
 py_module(
     name = "html_report",
     data = _PAGE,
-    deps = [
+    deps = ["//reporting/analysis:priorities", "//reporting/analysis:findings", 
         "//harness:result",
         "//reporting:report",
         "//reporting/analysis:disagreements",
@@ -59,7 +63,7 @@ py_module(
 
 py_module(
     name = "markdown",
-    deps = [
+    deps = ["//reporting/analysis:priorities", 
         "//reporting:report",
         "//reporting/analysis:disagreements",
         "//reporting/analysis:findings",
@@ -85,6 +89,7 @@ py_unit_test(
 
 py_module(
     name = "operator_page",
+    data = _PAGE,
     deps = [
         ":operator_table",
         "//reporting:files",
@@ -145,4 +150,8 @@ py_unit_test(
         ":language",
         "//harness:result",
     ],
+)
+
+py_unit_test(
+    name = "operator_page_test", deps = ["//devtools_compare", "//reporting", "//tools/benchmarks:browser", "//harness:result", ":operator_page", ":operator_table", ]
 )

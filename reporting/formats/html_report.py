@@ -4,79 +4,118 @@ import base64
 import hashlib
 import json
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from etconform.harness.result import NOT_RUN, Result
-from etconform.reporting.analysis import disagreements, model_table, support
+from etconform.reporting.analysis import disagreements, model_table, priorities, support
+from etconform.reporting.analysis.findings import explanation
 from etconform.reporting.analysis.summary import headline
 from etconform.reporting.analysis.support import Support
 from etconform.reporting.report import printable
 from etconform.reporting.results.merging import Merged
 
 _PAGE = Path(__file__).with_name("page")
+_SCRIPTS = ("results", "address", "parts", "cases", "operators", "figures", "page")
 _LONGEST_TEXT = 4000
 
 
+class _Places(dict[Any, int]):
+    """Most values repeat, so a row holds their places in one list."""
+
+    def __missing__(self, value: Hashable) -> int:
+        return self.setdefault(value, len(self))
+
+
 def render(merged: Merged) -> str:
-    # Most texts repeat, so a row holds their places in one list.
-    texts: dict[str, int] = {"": 0}
-
-    def place(text: object) -> int:
-        return texts.setdefault(str(text or ""), len(texts))
-
-    rows = [[*map(place, _texts(result)), *_numbers(result)] for result in merged.results]
-    data = {
-        "headline": headline(merged),
-        "gaps": merged.gaps,
-        "notes": merged.notes,
-        "origins": merged.origins(),
-        "kinds": list(Support),
-        "rows": rows,
-        "texts": list(map(printable, texts)),
-        "rules": [
-            [printable(r.operator), printable(r.flow), r.support, printable(r.text), r.cases]
-            for r in support.rules(merged.results)
-        ],
-        "disagreements": [list(map(printable, row)) for row in disagreements.rows(merged.results)],
-        "models": model_table.rows(merged.results),
-    }
-    script, style, page = (
-        (_PAGE / name).read_text(encoding="utf-8") for name in ("page.js", "page.css", "page.html")
-    )
+    script = "".join(_source(f"{name}.js") for name in _SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # With no "<" in it, nothing in the data can end its element.
-    inert = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    return page.format(digest=digest, style=style, script=script, data=inert)
+    data = json.dumps(_data(merged), separators=(",", ":")).replace("<", "\\u003c")
+    style = _source("page.css")
+    return _source("page.html").format(digest=digest, style=style, script=script, data=data)
 
 
-def _texts(result: Result) -> Iterator[object]:
-    """In the order of `TEXT_FIELDS` in page.js."""
-    yield from (result.base_name, result.case.removeprefix(result.base_name), result.column)
-    yield from (result.params.get("dtype", "default"), Support.of(result), result.result.name)
-    yield result.standing if result.unexpected else ""
-    yield from (result.stage, result.blame, result.signature, " and ".join(result.faults))
-    yield result.notable_executor
-    yield _shortened(result.error)
-    yield "\n".join(f"{name}: {value}" for name, value in _facts(result).items() if value)
-    yield _shortened(result.log) if result.log.strip() not in result.error else ""
+def _source(name: str) -> str:
+    return (_PAGE / name).read_text(encoding="utf-8")
+
+
+def _data(merged: Merged) -> dict[str, Any]:
+    results, texts, endings = merged.results, _Places({"": 0}), _Places()
+    rules, headings = support.rules(results), priorities.headings(results)
+    rules_of, headings_of = defaultdict(list), defaultdict(list)
+    for rule in rules:
+        for result in rule.members:
+            rules_of[id(result)].append(texts[rule.text])
+    for place, heading in enumerate(headings):
+        for result in heading.members:
+            headings_of[id(result)].append(place)
+
+    def placed(values: Iterable[object]) -> list[int]:
+        return [texts[str(value or "")] for value in values]
+
+    def row(result: Result) -> list[Any]:
+        lists = tuple(rules_of[id(result)]), tuple(headings_of[id(result)])
+        ending = endings[(*placed(_ending(result)), *lists)]
+        return [*placed(_own_texts(result)), ending, _used(result), _seconds(result)]
+
+    return {
+        "rows": list(map(row, results)),
+        "endings": list(endings),
+        "texts": list(map(printable, texts)),
+        "headings": _table([h.name, h.note, h.harm, "known" * h.is_known] for h in headings),
+        "headline": headline(merged),
+        "explanation": explanation(results),
+        "gated": any(result.standing for result in results),
+        "gaps": list(map(printable, merged.gaps)),
+        "notes": list(map(printable, [*merged.notes, *merged.origins()])),
+        "kinds": list(Support),
+        "disagreements": _table(disagreements.rows(results)),
+        "models": _table(model_table.rows(results)),
+        "language": _table(model_table.language_rows(results)),
+    }
+
+
+def _table(rows: Iterable[Sequence[str]]) -> list[list[str]]:
+    return [list(map(printable, row)) for row in rows]
+
+
+def _own_texts(result: Result) -> list[object]:
+    """In the order of `OWN` in results.js."""
+    facts = "\n".join(f"{name}: {value}" for name, value in _facts(result).items() if value)
+    log = _shortened(result.log) if result.log.strip() not in result.error else ""
     worth_rerunning = not result.result.passed or result.unexpected
-    yield from (result.rerun, result.shrink) if worth_rerunning else ("", "")
+    commands = (result.rerun, result.shrink) if worth_rerunning else ("", "")
+    name = result.base_name, result.case.removeprefix(result.base_name), result.column
+    return [*name, _shortened(result.error), facts, log, *commands]
+
+
+def _ending(result: Result) -> list[object]:
+    """In the order of `SHARED` in results.js."""
+    what = Support.of(result), support.answer(result), result.result.name
+    how = result.standing if result.unexpected else "", result.stage, result.blame, result.signature
+    return [result.params.get("dtype", "default"), *what, *how, result.notable_executor]
 
 
 def _facts(result: Result) -> dict[str, Any]:
     def counted(operators: dict[str, int]) -> str:
         return ", ".join(f"{name} x{count}" for name, count in operators.items())
 
+    segments = result.segments
     return {
-        **{f"known fault {name}": note for name, note in result.fault_notes.items()},
+        **{f"known fault {name}": result.fault_notes.get(name, "yes") for name in result.faults},
+        "warnings": "; ".join(result.warnings),
+        "segments": segments and segments.count,
+        "wrong segments": segments and "; ".join(map(str, segments.wrong)),
+        "why it is weak": segments and segments.doubt,
         "flaky": result.flaky and "it passed when it was tried again",
         "failing input sets": " ".join(result.failing_sets),
         "input sets not run": " ".join(n for n, o in result.input_sets.items() if o == NOT_RUN),
         "delegated": counted(result.delegated_ops),
         "undelegated": counted(result.undelegated_ops),
-        "partitions": len(result.partitions),
+        "partitions": result.delegated_ops and len(result.partitions),
         "wider bounds": "; ".join(f"{op} ({why})" for op, why in result.wider_bounds.items()),
         "platform": str(result.cpu) and result.platform,
         "features": " ".join(result.features),
@@ -85,14 +124,19 @@ def _facts(result: Result) -> dict[str, Any]:
     }
 
 
-def _numbers(result: Result) -> list[float | None]:
-    """The share of its budget that it used, its seconds, and whether it is a weak pass."""
-    used = [o.budget_used for o in result.outputs if o.budget_used is not None]
-    return [_short(max(used)) if used else None, _short(sum(result.times.values())), +result.weak]
+def _used(result: Result) -> float | str | None:
+    """The largest share of a budget that it used. JSON has no infinity, so that is a string."""
+    used = [own.budget_used for own in (*result.outputs, result.segments) if own]
+    if not (shares := [share for share in used if share is not None]):
+        return None
+    if not all(map(math.isfinite, shares)):
+        return "Infinity"
+    # Rounding must not bring an error back within its budget.
+    return max(float(f"{max(shares):.3g}"), 1.01 * (max(shares) > 1))
 
 
-def _short(value: float) -> float:
-    return float(f"{value:.3g}") if math.isfinite(value) and value < 1e30 else 1e30
+def _seconds(result: Result) -> float:
+    return float(f"{sum(result.times.values()):.3g}")
 
 
 def _shortened(text: str) -> str:

@@ -3,20 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from etconform.reporting.analysis import disagreements, model_table, support
-from etconform.reporting.analysis.findings import Findings, explanation, name
+from etconform.reporting.analysis import disagreements, model_table, priorities, support
+from etconform.reporting.analysis.findings import explanation, size
 from etconform.reporting.analysis.summary import headline, scoreboard
 from etconform.reporting.report import printable
 from etconform.reporting.results.merging import Merged
 
-# Seven sections of these sizes stay under the 65,536 characters of a comment on GitHub.
-_SECTION_CHARACTERS, _CELL_CHARACTERS = 9_000, 240
+# Eight sections of these sizes stay under the 65,536 characters of a comment on GitHub.
+_SECTION_CHARACTERS, _CELL_CHARACTERS = 7_800, 240
 
 
 def render(merged: Merged) -> str:
     results = merged.results
     unexpected = [r for r in results if r.unexpected]
-    findings = Findings(result for result in results if result.result.failed)
     remarks = [f"**{_text(gap)}**" for gap in merged.gaps]
     remarks += map(_text, filter(None, [explanation(results), *merged.notes, *merged.origins()]))
     sections = [
@@ -30,8 +29,8 @@ def render(merged: Merged) -> str:
         sections += [["### Not as expected"], _table([titles, *rows])]
     folded = {
         "Findings": [
-            ["cases", "flow", "result", "fault or signature", "smallest case"],
-            *([str(n), r.column, r.result.name, name(r), r.case] for n, r in findings),
+            ["failures", "harm", "fault or signature", "flows", "smallest case"],
+            *map(_finding, priorities.headings(results)),
         ],
         "Measured support": [
             ["operator", "flow", "measured", "cases"],
@@ -39,12 +38,19 @@ def render(merged: Merged) -> str:
         ],
         "Processors or threads disagree": disagreements.rows(results),
         "Models": model_table.rows(results),
+        "Language models": model_table.language_rows(results),
     }
     for title, table in folded.items():
         if table[1:]:
             opening = f"<details><summary>{title} ({len(table) - 1})</summary>"
             sections += [[opening], _table(table), ["</details>"]]
     return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
+
+
+def _finding(heading: priorities.Heading) -> list[str]:
+    name = heading.name if heading.is_known else f"unexplained: {heading.name}"
+    flows = ", ".join(sorted({result.column for result in heading.members}))
+    return [str(len(heading.members)), heading.harm, name, flows, min(heading.members, key=size).case]
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

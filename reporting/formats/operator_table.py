@@ -59,7 +59,7 @@ def conclusions(records: Records, result: Result) -> Iterator[str]:
         yield f"Quantization error, rank {rank}: {_named(number, records[number])}, {sqnr} dB."
     culprits = [(number, record) for number, record in enumerate(records) if record["culprit"]]
     for number, record in culprits:
-        source = f" ({cell(record['source'])})" if record["source"] else ""
+        source = f" ({line(record)})" if record["source"] else ""
         yield f"First culprit: {_named(number, record)}{source}: {record['cause']}."
     if not culprits:
         yield _verdict(result, any(record["diverges"] for record in records))
@@ -78,6 +78,15 @@ def _verdict(result: Result, diverges: bool) -> str:
     return "The model is right."
 
 
+def layer(record: Mapping[str, Any]) -> str:
+    """Such as `layer 3 (Softmax)`."""
+    kind = f" ({cell(record['layer'])})" if record["layer"] else ""
+    return f"layer {cell(record['module'])}{kind}" if record["module"] else ""
+
+
+def line(record: Mapping[str, Any]) -> str:
+    return cell(Path(record["source"]).name)
+
+
 def _named(number: int, record: Mapping[str, Any]) -> str:
-    module = f" in {cell(record['module'])}" if record["module"] else ""
-    return f"#{number} {cell(record['operator'])}{module}"
+    return " in ".join(filter(None, (f"#{number} {cell(record['operator'])}", layer(record))))

@@ -51,6 +51,7 @@ def merge(runs: Sequence[Run]) -> Merged:
         for run in runs
         if not run.header
     ]
+    notes += [run.note for run in runs if run.note]
     if twins:
         notes.append(
             f"{twins} results repeat a case and flow, {disagreements} with another outcome. "

@@ -24,6 +24,7 @@ class Run:
     header: dict[str, Any] = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
     gap: str | None = None
+    note: str = ""
 
     @property
     def environment(self) -> dict[str, str]:

@@ -92,3 +92,19 @@ class _DelayLine(torch.nn.Module):
 @cases(length=[2, 3])
 def buffer_chain(length: int) -> Case:
     return Case(_DelayLine(length), [tensor((3, 5))])
+
+
+class _LeftAsByDefault(torch.nn.Module):
+    """Flows save a buffer's first value, unless it has this name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.uninitialized = torch.nn.Buffer(torch.full((4, 5), 1.5))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.uninitialized.add_(x) * 2
+
+
+@cases()
+def buffer_uninitialized() -> Case:
+    return Case(_LeftAsByDefault(), [tensor((4, 5))])

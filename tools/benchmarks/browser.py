@@ -16,6 +16,8 @@ def firefox() -> Iterator[Any]:
     options = webdriver.FirefoxOptions()
     options.binary_location = str(prefix / "bin/FirefoxApp/firefox")
     options.add_argument("-headless")
+    # A window cannot be as narrow as a phone, but a viewport can.
+    options.enable_bidi = True
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         environment = {**os.environ, "HOME": home, "LD_LIBRARY_PATH": str(prefix / "lib")}
         service = webdriver.FirefoxService(str(prefix / "bin/geckodriver"), env=environment)

@@ -28,8 +28,11 @@ const type = (text) => () => {
   search.value = text;
   search.dispatchEvent(new Event("input", { bubbles: true }));
 };
-const tabs = () => document.querySelectorAll("nav button");
-const steps = [...tabs()].flatMap((_, at) => [() => tabs()[at].click(), type("e"), type("")]);
+const show = (tab) => () => {
+  history.replaceState(null, "", tab.hash);
+  dispatchEvent(new Event("hashchange"));
+};
+const steps = [...document.querySelectorAll("nav a")].flatMap((tab) => [show(tab), type("e"), type("")]);
 return Math.max(...steps.map(timed));
 """
 

@@ -1,8 +1,11 @@
 """The main of every `//suites/<suite>:<flow>`: `etconform run`, under Bazel's test protocol."""
 
+import functools
 import os
 import shlex
 import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from absl import flags as absl_flags
@@ -32,6 +35,18 @@ def protocol_arguments(environment: dict[str, str]) -> list[str]:
         arguments.append(f"--report={os.path.abspath(outputs)}/backend_test_report.csv")
         arguments.append(f"--results={os.path.abspath(outputs)}/results.jsonl")
     return arguments
+
+
+def as_a_test(work: Callable[[], int]) -> int:
+    """Bazel fails a test that leaves its marker behind, as when a plugin calls `os._exit(0)`."""
+    if scratch := os.environ.get("TEST_TMPDIR"):
+        os.environ["TMPDIR"] = tempfile.tempdir = scratch
+    if marker := os.environ.get("TEST_PREMATURE_EXIT_FILE"):
+        Path(marker).touch()
+    status = work()
+    if marker:
+        Path(marker).unlink()
+    return status
 
 
 def _in_our_workspace() -> bool:
@@ -70,7 +85,8 @@ def main() -> None:
     program = "tools/bazel run //tools:etconform --" if _in_our_workspace() else "etconform"
     # A part of a target may rightly hold only known failures, or nothing.
     is_part = bool(args.filter or args.shard)
-    app.exit_with(lambda: run.main(args, _as_bazel_test, program, may_lack_a_pass=is_part))
+    work = functools.partial(run.main, args, _as_bazel_test, program, may_lack_a_pass=is_part)
+    app.exit_with(lambda: as_a_test(work))
 
 
 if __name__ == "__main__":

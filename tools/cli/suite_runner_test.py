@@ -1,7 +1,10 @@
 import os
 import subprocess
 import sys
+import tempfile
 from xml.etree import ElementTree
+
+from etconform.tools.cli import suite_runner
 
 
 def test_bazels_protocol(tmp_path):
@@ -35,3 +38,12 @@ def test_a_shard_needs_no_pass(tmp_path):
     environment |= {"TEST_TOTAL_SHARDS": "2", "TEST_SHARD_INDEX": "1"}
     ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert ran.returncode == 0 and "shard 2/2 is empty" in ran.stdout, ran.stderr
+
+
+def test_the_marker_stays_until_the_run_has_ended(monkeypatch, tmp_path):
+    marker = tmp_path / "premature"
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    for name, value in {"TEST_PREMATURE_EXIT_FILE": marker, "TEST_TMPDIR": tmp_path, "TMPDIR": ""}.items():
+        monkeypatch.setenv(name, str(value))
+    assert suite_runner.as_a_test(lambda: (marker.exists(), tempfile.gettempdir())) == (True, str(tmp_path))
+    assert not marker.exists()

@@ -108,3 +108,7 @@ py_module(
         "//harness",
     ],
 )
+
+py_module(
+    name = "recorded", deps = ["//harness", "//reporting", ":catalog", ]
+)

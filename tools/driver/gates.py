@@ -20,7 +20,7 @@ from etconform.tools.driver import catalog
 def gate(suite: str, flow: Flow, options: RunOptions, cpu: Cpu = DEFAULT) -> Gate:
     """That of a run on this machine."""
     executor = placed(flow, cpu).executor
-    here = machine.version("executorch") or "unknown", PROCESSORS[cpu.processor].platform
+    here = {"executorch": machine.version("executorch"), **flow.versions()}, PROCESSORS[cpu.processor].platform
     return gate_of(suite, flow, options, cpu, *here, executor.name if executor else "none")
 
 
@@ -29,7 +29,7 @@ def gate_of(
     flow: Flow,
     options: RunOptions,
     cpu: Cpu,
-    executorch: str,
+    versions: Mapping[str, str | None],
     platform: str,
     executor: str,
 ) -> Gate:
@@ -43,7 +43,7 @@ def gate_of(
     if options.guard:
         chosen["guard"] = options.guard
     environment = Environment(
-        executorch,
+        versions.get("executorch") or "unknown",
         platform,
         executor,
         seed=str(options.seed),
@@ -51,7 +51,9 @@ def gate_of(
         processor=cpu.processor,
     )
     folders = _folders(flow, options)
-    return Gate(f"{suite}.{flow.name}", folders, environment, flow.delegates, flow.is_outside)
+    packages = {name: own for name in flow.packages if (own := versions.get(name))}
+    name = f"{suite}.{flow.name}"
+    return Gate(name, folders, environment, flow.delegates, flow.is_outside, packages)
 
 
 def rewrite(gates: Mapping[Cpu, Gate], tiers: dict[str, Tier], widen: bool) -> None:

@@ -11,6 +11,7 @@ import etconform
 from etconform.harness import machine
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.plan import Plan, RunOptions
 from etconform.reporting.results import reading, slimming
@@ -21,6 +22,8 @@ from etconform.tools.driver import fingerprint
 def header(plan: Plan) -> dict[str, Any]:
     options = plan.options
     packages = {name: machine.version(name) for name in ("executorch", "torch", "torchao")}
+    for flow in (batch.flow for batch in plan.batches if isinstance(batch.flow, Flow)):
+        packages |= flow.versions()
     return {
         "seed": options.seed,
         "planned": plan.planned,

@@ -166,6 +166,7 @@ py_unit_test(
 py_unit_test(
     name = "reports_test",
     deps = [
+        "//suites/operators",
         "//harness",
         "//reporting",
         "//tools/cli:app",
@@ -269,5 +270,5 @@ py_unit_test(
 py_unit_test(
     name = "selection_test",
     size = "large",
-    deps = ["//tools/cli:app"] + _BUILT_IN,
+    deps = ["//harness", "//tools/cli:app"] + _BUILT_IN,
 )

@@ -51,3 +51,19 @@ def test_a_full_disk_keeps_the_earlier_report(etconform, flag):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert ran.status == 2 and "File too large" in ran.output and "out" in ran.output
     assert Path("out").read_text() == "before"
+
+
+def test_a_baseline_is_rendered_with_no_run(etconform):
+    header = "format: 5\nexecutorch: 1\nplatform: p\nexecutor: python\nseed: 0\noptions: none\n"
+    failure = "faults: loses_nan\nOUTPUT_MISMATCH_FAIL | compare | backend | wrong values\n"
+    text = f"{header}tier: smoke\n{failure}  operators/relu | sets: nan\n"
+    Path("operators.mine.txt").write_text(text)
+    ran = etconform("report", "operators.mine.txt", "--markdown=r.md", "--html=r.html")
+    assert ran.status == 0 and "39 passed, 1 failed" in ran.output
+    page = Path("r.md").read_text()
+    assert "nothing was run" in page and "| 1 | Only with NaN or infinity | loses_nan |" in page
+
+    Path("unknown.mine.txt").write_text(text, encoding="utf-16")
+    assert "0 passed, 1 failed" in etconform("report", "unknown.mine.txt").output
+    Path("operators.mine@seed-1.txt").write_text(f"{header}tier: smoke\nSUCCESS\n  operators/relu")
+    assert "40 passed, 0 failed" in etconform("report", "operators.mine@seed-1.txt").output

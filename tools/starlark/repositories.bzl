@@ -1,8 +1,9 @@
-"""What a WORKSPACE calls, ours or one that uses ours."""
+"""What a WORKSPACE calls, ours or one that uses ours, and the same for MODULE.bazel."""
 
 load("//backends:backends.bzl", "BACKENDS")
 load(":environment.bzl", "arm_tools", "locked_environment", "python_overlay", "python_runtime", "support_packages")
 load(":host.bzl", "host")
+load(":native_python.bzl", "python_toolchain_repository")
 load(":runtime.bzl", "executorch_runtime")
 
 _BACKENDS_BZL = '''\
@@ -40,6 +41,11 @@ def etconform_repositories():
 
     Nothing is installed until a target needs it.
     """
+    _declare()
+    python_toolchain_repository(name = "etconform_toolchain")
+    native.register_toolchains("@etconform_toolchain//:python")
+
+def _declare(_ctx = None):
     host(name = "etconform_host")
     locked_environment(name = "etconform_locked")
     support_packages(name = "etconform_support")
@@ -60,4 +66,5 @@ def etconform_repositories():
         name = "etconform_backends",
         files = {name: str(Label("//backends/%s:flows.bzl" % name)) for name in BACKENDS},
     )
-    native.register_toolchains(str(Label(":python_toolchain")))
+
+environment = module_extension(implementation = _declare)

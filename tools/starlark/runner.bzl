@@ -17,7 +17,7 @@ _bool_flag = rule(implementation = lambda ctx: [], build_setting = config.bool(f
 def _refusal_impl(ctx):
     fail(ctx.attr.reason)
 
-_refusal = rule(implementation = _refusal_impl, attrs = {"reason": attr.string()}, provides = [CcInfo])  # buildifier: disable=native-cc-info
+_refusal = rule(implementation = _refusal_impl, attrs = {"reason": attr.string()})
 
 def runner_binary(name, srcs):
     """The binary, a flag for each delegate, and `:if_possible`: the binary, or else nothing.

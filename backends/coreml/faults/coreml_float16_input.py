@@ -1,4 +1,4 @@
-"""A float16 input fails to lower for the default target, iOS 15."""
+"""A float16 input fails to lower for iOS 15, which is coremltools' default."""
 
 import torch
 
@@ -10,7 +10,7 @@ FAULT = Fault(
     condition=lambda op: any(own.dtype == torch.float16 for own in [op, *op.inputs]),
     error="To use fp16 input",
     workaround="Set `minimum_deployment_target`, or use `--guard`.",
-    flow="coreml_mil",
+    flow="coreml_ios15",
 )
 
 

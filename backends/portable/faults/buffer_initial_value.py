@@ -1,4 +1,4 @@
-"""A mutated buffer's initial value is not saved. This is a known limit."""
+"""A mutated buffer's initial value is not saved by default. This is a known limit."""
 
 import torch
 from torch import nn
@@ -10,6 +10,7 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=lambda op: op.written and op.written.is_weight,
     error="^wrong values|planned memory that nothing has written",
+    warning="does not hold their first values",
     workaround="Serialize with `InitializedMutableBufferPass`, or set the buffer in a method.",
 )
 
@@ -17,10 +18,10 @@ FAULT = Fault(
 class Model(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.total = nn.Buffer(torch.ones(3))
+        self.uninitialized = nn.Buffer(torch.ones(3))
 
     def forward(self, x: torch.Tensor) -> object:
-        return self.total.add_(x) * 2
+        return self.uninitialized.add_(x) * 2
 
 
 def model() -> object:

@@ -103,7 +103,7 @@ py_module(
 
 py_module(
     name = "report",
-    deps = [
+    deps = ["//tools/driver:recorded", 
         "//reporting",
         "//tools/driver:execution",
         "//tools/driver:stored",

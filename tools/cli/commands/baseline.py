@@ -92,5 +92,5 @@ def _gate(suite: str, flow: Flow, options: RunOptions, run: Run, results: list[R
     is_native = cpu.processor == NATIVE
     platform = str(header.get("platform")) if is_native else PROCESSORS[cpu.processor].platform
     own = (flow.executor.name if flow.executor else "none") if is_native else "cpp"
-    executorch = header.get("versions", {}).get("executorch") or "unknown"
-    return gates.gate_of(suite, flow, options, cpu, executorch, platform, options.executor or own)
+    versions = header.get("versions", {})
+    return gates.gate_of(suite, flow, options, cpu, versions, platform, options.executor or own)

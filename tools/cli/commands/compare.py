@@ -58,7 +58,8 @@ def main(args: argparse.Namespace) -> int:
     if args.csv:
         operator_table.write_csv(records, args.csv)
     if args.html:
-        title = f"{named_case.id}: {' against '.join(found.tags)}"
+        name = named_case.file.name if named_case.file else named_case.id
+        title = f"{name}: {' against '.join(found.tags)}"
         operator_page.write(title, remarks[::-1], records, args.html)
     print("", *operator_table.lines(records), "", describe(found.result), *remarks, sep="\n")
     return execution.FINDING if failed else execution.AS_EXPECTED

@@ -8,13 +8,14 @@ from etconform.reporting.analysis import disagreements, findings, summary
 from etconform.reporting.formats import html_report, markdown
 from etconform.reporting.report import aligned, printable
 from etconform.reporting.results import csv_report, merging
-from etconform.tools.driver import execution, stored
+from etconform.reporting.results.runs import Run
+from etconform.tools.driver import execution, recorded, stored
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", type=Path, nargs="+", metavar="RESULTS",
-        help="JSON Lines, or a CSV of ExecuTorch's own suite")  # fmt: skip
+        help="JSON Lines, a baseline, or a CSV of ExecuTorch's own suite")  # fmt: skip
     add("--html", type=Path, metavar="FILE", help="one page that works offline")
     add("--markdown", type=Path, metavar="FILE", help="a summary for a pull request")
     add("--csv", type=Path, metavar="FILE", help="a row for each result")
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     execution.check_paths(list(filter(None, (args.html, args.markdown, args.csv))), args.files)
-    merged = merging.merge([stored.read(path, slim=True) for path in args.files])
+    merged = merging.merge(list(map(_read, args.files)))
     for path, render in ((args.html, html_report.render), (args.markdown, markdown.render)):
         if path:
             files.write(path, render(merged))
@@ -34,3 +35,7 @@ def main(args: argparse.Namespace) -> int:
     print(*aligned(summary.scoreboard(merged)), *differing, "", sep="\n")
     print(*map(printable, [*merged.notes, *merged.gaps, summary.headline(merged)]), sep="\n")
     return execution.FINDING if merged.gaps else execution.AS_EXPECTED
+
+
+def _read(path: Path) -> Run:
+    return recorded.read(path) if recorded.is_baseline(path) else stored.read(path, slim=True)

@@ -1,0 +1,83 @@
+"""Reads a baseline as the results that it records, so that it can be browsed with no run."""
+
+import contextlib
+import re
+from pathlib import Path
+
+from etconform.harness.baselines import baseline
+from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry
+from etconform.harness.errors import UsageError
+from etconform.harness.result import Blame, Outcome, Result, Stage
+from etconform.reporting.results import merging
+from etconform.reporting.results.runs import Run
+from etconform.tools.driver import catalog
+
+_START = re.compile(rb"(?m)^(\xef\xbb\xbf)?\s*format: \d")
+
+
+def is_baseline(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(_START.search(file.read(4096).replace(b"\0", b"")))
+    return False
+
+
+def read(path: Path) -> Run:
+    own, name = baseline.read(path), path.stem.partition("@")[0]
+    suite, _, flow = name.partition(".")
+    entries = dict(own.entries)
+    if "@" in path.stem:
+        if not (beneath := path.with_name(f"{name}.txt")).exists():
+            raise UsageError(f"{path} is an overlay with no {beneath.name} beside it")
+        entries = {**baseline.read(beneath).entries, **entries}
+    note = f"{path} is a baseline: this is what it records, and nothing was run."
+    if cases := _recorded_cases(own, suite, flow):
+        entries = {case: entries.get(case, CLEAN) for case in [*cases, *own.entries]}
+    else:
+        note += " Its suite is not known here, so the cases that simply pass are left out."
+    environment = own.environment
+    results = [
+        max((_result(case, flow or name, e, own) for e in allowed), key=merging.badness)
+        for case, allowed in entries.items()
+    ]
+    header = {
+        "versions": {"executorch": environment.executorch},
+        "platform": environment.platform,
+        "seed": environment.seed,
+        "flow_options": dict(re.findall(r"(\S+?)=(\S*)", environment.options)),
+    }
+    return Run(str(path), header, results, note=note)
+
+
+def _recorded_cases(own: Baseline, suite: str, flow_name: str) -> list[str]:
+    """A baseline leaves out those that pass, so they are known only from the suite."""
+    if suite not in catalog.suite_names():
+        return []
+    flow = catalog.Flows().by_name.get(flow_name)
+    cases = (case for case in catalog.named_cases(suite) if not flow or flow.tries(case.id))
+    return [case.id for case in cases if own.records(case.id, case.tier)]
+
+
+def _result(case: str, flow: str, entry: Entry, own: Baseline) -> Result:
+    finding, undelegated = entry.finding, dict(entry.undelegated)
+    sets = dict(name.partition(":")[::2] for name in sorted(entry.sets | entry.optional_sets))
+    sets = {name: o if o in Outcome.__members__ else finding.outcome.name for name, o in sets.items()}
+    if sets and finding.stage == Stage.COMPARE:
+        # A comparison sees every set, so one that is not listed passed.
+        sets = {"normal": Outcome.SUCCESS.name} | sets
+    return Result(
+        case,
+        flow,
+        dict(re.findall(r"([^=,]+)=([^,]*)", case.partition("[")[2][:-1])),
+        finding.outcome,
+        Stage(finding.stage or Stage.COMPARE),
+        Blame(finding.blame) if finding.blame in set(Blame) else None,
+        signature=finding.signature,
+        error=" ".join(filter(None, (finding.signature, entry.figure))),
+        input_sets=sets,
+        undelegated_ops=undelegated,
+        partitions=[flow] * (finding.outcome != Outcome.SUCCESS_UNDELEGATED),
+        faults=list(entry.faults or ()),
+        processor=own.environment.processor,
+    )

@@ -1,0 +1,3 @@
+"""None are needed."""
+
+HOST_CONSTRAINTS = []
