@@ -112,5 +112,11 @@ py_module(
 )
 
 py_unit_test(
-    name = "tracing_test", deps = ["//backends/xnnpack", "//harness", ":events", ":tracing", ]
+    name = "tracing_test",
+    deps = [
+        ":events",
+        ":tracing",
+        "//backends/xnnpack",
+        "//harness",
+    ],
 )

@@ -30,6 +30,7 @@ py_module(
     deps = [
         ":errors",
         ":executor",
+        ":machine",
         ":shortcut",
         "//harness/verdict:precision",
     ],

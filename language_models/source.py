@@ -64,7 +64,7 @@ def _loading(part: str, name: str) -> Iterator[Any]:
     try:
         import transformers
     except ImportError as error:
-        raise BadCase(f"{error}. Install etconform[models].") from None
+        raise BadCase(f"{error}. Run `pip install 'transformers>=5'`.") from None
     transformers.logging.disable_progress_bar()
     try:
         yield transformers

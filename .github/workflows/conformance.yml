@@ -24,8 +24,8 @@ jobs:
       - run: .ci/run
 
   backend:
-    name: ${{ matrix.backend }} ${{ matrix.shard }} on ${{ matrix.os || 'ubuntu-24.04' }}
-    runs-on: ${{ matrix.os || 'ubuntu-24.04' }}
+    name: ${{ matrix.backend }} ${{ matrix.shard }}
+    runs-on: ubuntu-24.04
     timeout-minutes: 180
     strategy:
       fail-fast: false
@@ -41,13 +41,12 @@ jobs:
           # VGF needs lavapipe, which `tools/bazel test //backends/arm:conformance` installs.
           - { backend: arm tosa, extras: arm, run: operators -l arm_tosa_fp arm_tosa_int }
           - { backend: xnnpack recipes, extras: models, run: recipes -l xnnpack_fp32 xnnpack_pt2e_int8_dynamic_per_channel xnnpack_pt2e_int8_static_per_channel xnnpack_pt2e_int8_static_per_tensor xnnpack_torchao_int8da_int4w_per_channel xnnpack_torchao_int8da_int4w_per_tensor }
-          # The baselines of these four list cases that are only lowered. Any other such case is a finding.
-          - { backend: vulkan, extras: test, run: operators -b vulkan, lowers: true }
+          - { backend: cortex-m, extras: arm, run: operators -b cortex_m }
+          # The baselines of these list cases that are only lowered. Any other such case is a finding.
+          - { backend: vulkan, extras: test, run: operators -b vulkan webgpu, lowers: true }
           - { backend: arm ethos-u, extras: arm, run: operators -l arm_ethos_u55 arm_ethos_u85, lowers: true }
           - { backend: target recipes, extras: "coreml,models,qnn", run: recipes -l ios-arm64-coreml-fp16 ios-arm64-coreml-fp32 ios-arm64-coreml-int8 android-arm64-snapdragon-fp16, lowers: true }
           - { backend: coreml, extras: coreml, run: operators -b coreml, lowers: true }
-          # There Core ML really runs. Until a Mac's overlay is recorded, this job reports differences.
-          - { backend: coreml, extras: coreml, run: operators -l coreml coreml_fp32 --tier smoke, os: macos-15 }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -55,8 +54,8 @@ jobs:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
         if: ${{ contains(matrix.run, '--processor') }}
-      - name: Install the release that the baselines are of
-        run: pip install ".[$EXTRAS]" executorch==1.6.0
+      - name: Install the releases that the baselines are of
+        run: tools/pins > pins.txt && pip install -c pins.txt ".[$EXTRAS]"
         env:
           EXTRAS: ${{ matrix.extras }}
       - name: Run, and gate on the baselines
@@ -73,6 +72,31 @@ jobs:
           name: results-${{ strategy.job-index }}
           path: results-*.jsonl
           if-no-files-found: error
+
+  # Core ML really runs on a Mac, so Linux's baselines, where it only lowers, cannot gate it.
+  # Until a Mac's overlay is committed, this job records one, and fails only if nothing ran.
+  coreml_on_macos:
+    runs-on: macos-15
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: tools/pins > pins.txt && pip install -c pins.txt ".[coreml]"
+      - name: Gate on the Mac's overlay, or record it
+        run: |
+          record=(--update_baseline --baseline_dir recorded)
+          if compgen -G 'backends/coreml/baselines/*@*darwin*' >/dev/null; then record=(); fi
+          etconform run operators -l coreml coreml_fp32 --tier smoke --require_run \
+            --results results-macos.jsonl "${record[@]}"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: coreml-on-macos
+          path: |
+            results-macos.jsonl
+            recorded/
 
   report:
     needs: backend

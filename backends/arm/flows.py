@@ -120,7 +120,9 @@ _through_vela = partial(
 
 FLOWS = [
     _on_reference_model("arm_tosa_fp", partial(_tosa, _FP), int8=False),
-    _on_reference_model("arm_tosa_int", partial(_tosa, _INT), int8=True, transform=replace_quant_nodes),
+    _on_reference_model(
+        "arm_tosa_int", partial(_tosa, _INT), int8=True, transform=replace_quant_nodes
+    ),
     _on_lavapipe("arm_vgf_fp", partial(_vgf, _FP), int8=False),
     _on_lavapipe("arm_vgf_int", partial(_vgf, _INT), int8=True),
     _through_vela("arm_ethos_u55", partial(_ethos_u, "ethos-u55-128")),

@@ -182,7 +182,9 @@ def _lstm(
 
 def _place_of(find: Callable[..., Any]) -> Callable[..., Any]:
     """Every result is cast to its declared type, which is the `output_dtype`."""
-    return lambda x, axis, keep_dims, output_dtype=None: find(x, int(axis), keepdims=bool(keep_dims))
+    return lambda x, axis, keep_dims, output_dtype=None: find(
+        x, int(axis), keepdims=bool(keep_dims)
+    )
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {

@@ -41,7 +41,9 @@ def missing() -> Missing | None:
     if lacks_in_executorch("backends/cortex_m/library/_cmsis_nn"):
         return Missing("this ExecuTorch lacks CMSIS-NN's bindings", "Install executorch 1.6")
     if not importlib.util.find_spec("tosa_serializer"):
-        return Missing("its passes import Arm's packages", "Run `pip install 'executorch[ethos-u]'`")
+        return Missing(
+            "its passes import Arm's packages", "Run `pip install 'executorch[ethos-u]'`"
+        )
     return None
 
 

@@ -29,5 +29,7 @@ def lower(exported: Mapping[str, Any]) -> Any:
 
 
 FLOWS = [
-    Flow("mlx", lower=lower, precision=FLOAT32, executor=PythonRuntime("MLXBackend"), missing=missing)
+    Flow(
+        "mlx", lower=lower, precision=FLOAT32, executor=PythonRuntime("MLXBackend"), missing=missing
+    )
 ]

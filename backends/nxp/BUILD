@@ -2,5 +2,8 @@ load("//tools/starlark:defs.bzl", "backend_package")
 
 backend_package(
     name = "nxp",
-    deps = ["//backends/recipes", "//harness"],
+    deps = [
+        "//backends/recipes",
+        "//harness",
+    ],
 )

@@ -27,7 +27,9 @@ def quantize(module: Any, calibrate: Callable[[Any], None]) -> Any:
 
     class Recorder(torch.nn.Module):
         def forward(self, *args: Any, **kwargs: Any) -> None:
-            calls.append(tuple(a.clone() if torch.is_tensor(a) else a for a in (*args, *kwargs.values())))
+            calls.append(
+                tuple(a.clone() if torch.is_tensor(a) else a for a in (*args, *kwargs.values()))
+            )
 
     # NNCF runs the calibration itself.
     calibrate(Recorder())

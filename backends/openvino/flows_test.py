@@ -85,4 +85,4 @@ def test_a_missing_package_is_named_with_its_cure(monkeypatch):
     monkeypatch.setitem(sys.modules, "nncf", None)
     missing = runtime.missing()
     assert "nncf" in missing.reason
-    assert "etconform[openvino]" in missing.cure
+    assert "pip install openvino nncf" in missing.cure

@@ -5,8 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from packaging.version import Version
+
 from etconform.backends.qualcomm import quantization, sdk
 from etconform.backends.qualcomm.shortcuts import SHORTCUTS
+from etconform.harness import machine
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.verdict.precision import FLOAT16
@@ -26,9 +29,17 @@ def lower(use_fp16: bool, soc: str, exported: Mapping[str, Any]) -> Any:
     specs = utils.generate_qnn_executorch_compiler_spec(
         QcomChipset[soc], utils.generate_htp_compiler_spec(use_fp16)
     )
-    programs = {name: method.program for name, method in exported.items()}
     # A buffer that the delegate takes has no first value.
-    return utils.to_edge_transform_and_lower_to_qnn(programs, None, specs, skip_mutable_buffer=True)
+    to_qnn = partial(utils.to_edge_transform_and_lower_to_qnn, skip_mutable_buffer=True)
+    if Version(machine.version("executorch") or "0").release >= (1, 6):
+        return to_qnn({name: method.program for name, method in exported.items()}, None, specs)
+    # Earlier releases take only modules, which they export themselves.
+    return to_qnn(
+        {name: method.traced() for name, method in exported.items()},
+        {name: tuple(method.example.args) for name, method in exported.items()},
+        specs,
+        dynamic_shapes={name: method.dynamic_shapes for name, method in exported.items()},
+    )
 
 
 htp_flow = partial(

@@ -2,5 +2,8 @@ load("//tools/starlark:defs.bzl", "backend_package")
 
 backend_package(
     name = "webgpu",
-    deps = ["//backends/vulkan", "//harness"],
+    deps = [
+        "//backends/vulkan",
+        "//harness",
+    ],
 )

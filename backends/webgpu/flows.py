@@ -21,5 +21,12 @@ def partitioners() -> list[Any]:
 
 # Its delegate has Vulkan's id, so a runtime that has that id may be the wrong one.
 FLOWS = [
-    Flow("webgpu", partitioners, precision=FLOAT32, executor=None, missing=missing, shortcuts=SHORTCUTS)
+    Flow(
+        "webgpu",
+        partitioners,
+        precision=FLOAT32,
+        executor=None,
+        missing=missing,
+        shortcuts=SHORTCUTS,
+    )
 ]

@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "processors")
 
@@ -30,5 +30,14 @@ py_module(
         "//harness:errors",
         "//harness:flow",
         "//harness:machine",
+    ],
+)
+
+py_unit_test(
+    name = "toolchain_test",
+    size = "small",
+    deps = [
+        ":toolchain",
+        "//harness:errors",
     ],
 )

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,15 +22,16 @@ from etconform.harness.flow import Missing
 FOLDER = "ETCONFORM_TOOLS"
 
 _GCC = "14.3.0"
+_FLATBUFFERS = "flatbuffers==25.2.10"
 _PACKAGES = {
     "aarch64": [
         f"gxx_impl_linux-aarch64=={_GCC}",
         "sysroot_linux-aarch64==2.28",
         # Older releases show a program the host's /proc/cpuinfo.
         "qemu-execve-aarch64==10.2.2",
-        "flatbuffers==25.2.10",
+        _FLATBUFFERS,
     ],
-    "x86_64": [f"gxx_impl_linux-64=={_GCC}", "sysroot_linux-64==2.28", "flatbuffers==25.2.10"],
+    "x86_64": [f"gxx_impl_linux-64=={_GCC}", "sysroot_linux-64==2.28", _FLATBUFFERS],
 }
 _LIBRARIES = ("", "_threadpool", "_etdump", "_kernels_optimized", "_kernels_quantized")
 _DELEGATES = ("_backend_xnnpack", "_backend_openvino", "_backend_qnn")
@@ -40,6 +41,7 @@ _SCHEMAS = (
     "devtools/bundled_program/schema/scalar_type.fbs",
     "schema/program.fbs",
 )
+_ANDROID = "aarch64-linux-android28"
 _ROOT = Path(__file__).parents[2]
 _INSTALLERS = ("micromamba", "mamba", "conda")
 
@@ -93,9 +95,7 @@ class Toolchain:
             with _locked(self.folder), tempfile.TemporaryDirectory(dir=self.folder) as scratch:
                 if not runner.exists():
                     print(f"Building the C++ runner in {self.folder}, once.", file=sys.stderr)
-                    installer = _ROOT / "tools/setup/conda_install"
-                    packages = _PACKAGES[self.architecture]
-                    _run("install its tools", "bash", installer, self.folder / "conda", *packages)
+                    _install(self.folder / "conda", *_PACKAGES[self.architecture])
                     if not self._runtime.exists():
                         self._download_runtime(Path(scratch))
                     self._build(Path(scratch)).rename(runner)
@@ -128,33 +128,64 @@ class Toolchain:
         (scratch / "executorch").rename(self._runtime)
 
     def _build(self, scratch: Path) -> Path:
-        conda, runtime, runner = self.folder / "conda", self._runtime, scratch / "example_runner"
-        schemas = [_package("executorch") / schema for schema in _SCHEMAS]
-        flatc = conda / "bin/flatc"
-        _run("compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas)
-        (scratch / "flatbuffers").symlink_to(conda / "include/flatbuffers")
-        (scratch / "cpuinfo.h").symlink_to(_package("torch") / "include/cpuinfo.h")
-        # As one unit, the runtime's headers are read once.
-        whole = scratch / "whole.cc"
-        whole.write_text("".join(f'#include "{path.name}"\n' for path in _sources("*.cc")))
-        headers = runtime / "include"
-        includes = [_ROOT, _ROOT / "tools/example_runner", scratch, headers]
-        includes.append(headers / "executorch/runtime/core/portable_type/c10")
-        has = [name for name in _DELEGATES if (runtime / f"lib/libexecutorch{name}.so").exists()]
+        conda, runtime = self.folder / "conda", self._runtime
         # Each library that is loaded costs time under emulation.
-        delegates = has if self.architecture == platform.machine() else has[:1]
-        _run(
-            "compile the runner", self.compiler, "-std=c++20", "-O1", "-w", whole, "-o", runner,
-            *(f"-D{name}" for name in _DEFINES), *(f"-I{folder}" for folder in includes),
+        delegates = _DELEGATES if self.architecture == platform.machine() else _DELEGATES[:1]
+        paths = (
             # First, and inherited: the compiler adds a folder that has the host's libstdc++.
             "-Wl,--disable-new-dtags",
             *("-Xlinker", f"-rpath={conda}/lib/gcc/{self._triple}/{_GCC}"),
-            *("-Xlinker", f"-rpath={runtime}/lib", f"-L{runtime}/lib"),
-            # Kernels and delegates register themselves when they are loaded.
-            "-Wl,--no-as-needed", *(f"-lexecutorch{name}" for name in (*_LIBRARIES, *delegates)),
-            "-ldl",
-        )  # fmt: skip
-        return runner
+            *("-Xlinker", f"-rpath={runtime}/lib"),
+        )
+        return _compile([self.compiler, *paths], conda, runtime, delegates, scratch)
+
+
+def build_for_android(ndk: Path, runtime: Path, runner: Path) -> None:
+    """For arm64. `runtime` is ExecuTorch's build for that, laid out as the wheel is."""
+    compiler = next(ndk.glob(f"toolchains/llvm/prebuilt/*/bin/{_ANDROID}-clang++"), None)
+    if not compiler:
+        raise UsageError(f"{ndk} is not an Android NDK: it has no {_ANDROID}-clang++")
+    for needed in ("include/executorch", *(f"lib/libexecutorch{own}.so" for own in _LIBRARIES)):
+        if not (runtime / needed).exists():
+            raise UsageError(f"{runtime} is not a shared build of ExecuTorch: it has no {needed}")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        _install(scratch / "conda", _FLATBUFFERS)
+        shutil.copy(_compile([compiler], scratch / "conda", runtime, _DELEGATES, scratch), runner)
+
+
+def _install(prefix: Path, *packages: str) -> None:
+    _run("install its tools", "bash", _ROOT / "tools/setup/conda_install", prefix, *packages)
+
+
+def _compile(
+    compiler: Sequence[str | Path],
+    conda: Path,
+    runtime: Path,
+    delegates: Sequence[str],
+    scratch: Path,
+) -> Path:
+    """Gives the runner, with those of the delegates that the runtime has."""
+    schemas = [_package("executorch") / schema for schema in _SCHEMAS]
+    flatc = conda / "bin/flatc"
+    _run("compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas)
+    (scratch / "flatbuffers").symlink_to(conda / "include/flatbuffers")
+    (scratch / "cpuinfo.h").symlink_to(_package("torch") / "include/cpuinfo.h")
+    # As one unit, the runtime's headers are read once.
+    whole, runner = scratch / "whole.cc", scratch / "example_runner"
+    whole.write_text("".join(f'#include "{path.name}"\n' for path in _sources("*.cc")))
+    headers = runtime / "include"
+    includes = [_ROOT, _ROOT / "tools/example_runner", scratch, headers]
+    includes.append(headers / "executorch/runtime/core/portable_type/c10")
+    has = [name for name in delegates if (runtime / f"lib/libexecutorch{name}.so").exists()]
+    _run(
+        "compile the runner", *compiler, "-std=c++20", "-O1", "-w", whole, "-o", runner,
+        *(f"-D{name}" for name in _DEFINES), *(f"-I{folder}" for folder in includes),
+        # Kernels and delegates register themselves when they are loaded.
+        f"-L{runtime}/lib", "-Wl,--no-as-needed",
+        *(f"-lexecutorch{name}" for name in (*_LIBRARIES, *has)), "-ldl",
+    )  # fmt: skip
+    return runner
 
 
 def _sources(*patterns: str) -> list[Path]:

@@ -82,7 +82,11 @@ def _main(editable: EditableGraph, result: Result, flow: Flow) -> str:
         ]
     if flow.transform:
         body.append(f"edge = {copier.call(flow.transform, 'edge')}")
-    final = copier.call(flow.serialize, "edge") if flow.serialize else _serializing(editable, flow, imports)
+    final = (
+        copier.call(flow.serialize, "edge")
+        if flow.serialize
+        else _serializing(editable, flow, imports)
+    )
     body.append(f"pte = {final}.buffer")
     if isinstance(flow.executor, PythonRuntime):
         imports.append("from executorch.runtime import Runtime")

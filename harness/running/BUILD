@@ -129,7 +129,7 @@ py_module(
 
 py_module(
     name = "rows",
-    deps = ["//harness/workers:memory", 
+    deps = [
         "//harness:case",
         "//harness:flow",
         "//harness:result",
@@ -137,5 +137,6 @@ py_module(
         "//harness:shortcut",
         "//harness/pipeline:path",
         "//harness/workers:isolation",
+        "//harness/workers:memory",
     ],
 )

@@ -84,7 +84,9 @@ class _Jobs:
         rowable = self._rowable(sorted(set(hopeful) - set(packable)))
         jobs = {i: self.of([i]) for i in set(indices) - {*packable, *rowable}}
         # Neighbours tend to fail together.
-        jobs |= {packable[at]: self.of(packable[at : at + most]) for at in range(0, len(packable), most)}
+        jobs |= {
+            packable[at]: self.of(packable[at : at + most]) for at in range(0, len(packable), most)
+        }
         while rowable:
             # Long rows save forks, and short ones at the end let the workers finish together.
             size = min(max(len(rowable) // (2 * self.settings.jobs), 2 * _FEW), _LONGEST_ROW)

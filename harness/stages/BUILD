@@ -61,6 +61,7 @@ py_module(
     name = "serialize",
     deps = [
         ":lower",
+        ":own_export",
         "//harness:executor",
         "//harness:flow",
     ],

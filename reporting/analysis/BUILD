@@ -12,7 +12,10 @@ py_module(
 
 py_module(
     name = "support",
-    deps = [":conditions", "//harness:result"],
+    deps = [
+        ":conditions",
+        "//harness:result",
+    ],
 )
 
 py_unit_test(
@@ -77,13 +80,18 @@ py_module(
 
 py_module(
     name = "coverage",
-    deps = ["//harness"],
+    deps = ["//harness:result"],
 )
 
 py_module(
-    name = "conditions", deps = ["//harness:result", ]
+    name = "conditions",
+    deps = ["//harness:result"],
 )
 
 py_module(
-    name = "priorities", deps = ["//harness:result", ":support", ]
+    name = "priorities",
+    deps = [
+        ":support",
+        "//harness:result",
+    ],
 )

@@ -55,9 +55,13 @@ def rows(results: Iterable[Result]) -> list[list[str]]:
 def language_rows(results: Iterable[Result]) -> list[list[str]]:
     """Likewise, of language models against their float models."""
     body = [
-        _named(result)
-        + [f"{own.kl_mean:.3g}", f"{own.kl_p99:.3g}"]
-        + [f"{own.top1_agreement * 100:.1f}", f"{own.perplexity_ratio:.4f}"]
+        [
+            *_named(result),
+            f"{own.kl_mean:.3g}",
+            f"{own.kl_p99:.3g}",
+            f"{own.top1_agreement * 100:.1f}",
+            f"{own.perplexity_ratio:.4f}",
+        ]
         for result in results
         if (own := result.language)
     ]

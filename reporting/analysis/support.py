@@ -76,8 +76,8 @@ def rules(results: Sequence[Result]) -> list[Rule]:
 def _of_operator(results: Sequence[Result]) -> Iterator[Rule]:
     groups: dict[tuple[str, bool, Blame | None], list[Result]] = defaultdict(list)
     for result in results:
-        blame = result.blame if result.result.failed and result.blame != Blame.BACKEND else None
-        groups[answer(result), _only_on_later_inputs(result), blame].append(result)
+        other = result.blame if result.result.failed and result.blame != Blame.BACKEND else None
+        groups[answer(result), _only_on_later_inputs(result), other].append(result)
     defaults = _defaults(results) if len(groups) > 1 else {}
     for (what, later, blame), own in groups.items():
         kind, rest = Support.of(own[0]), [r for g in groups.values() if g is not own for r in g]

@@ -53,7 +53,9 @@ def test_faults_and_delegation_are_told_apart(measured):
 
 def test_no_rule_is_made_up(measured):
     assert measured(lambda dim: None, dim="0 1") == []
-    assert measured(lambda dim: ALONE, dim="0 1") == [("right, on the portable kernel in every case", 2)]
+    assert measured(lambda dim: ALONE, dim="0 1") == [
+        ("right, on the portable kernel in every case", 2)
+    ]
     assert measured(lambda dtype, sample: sample == "1" and WRONG, dtype="int8", sample="0 1") == [
         ("wrong in some cases, which no one or two parameters set apart", 1)
     ]
@@ -93,7 +95,8 @@ def test_a_rule_holds_for_every_case_that_it_covers(cases):
     results = [
         Result(
             f"s/op[{n}]" if params else "s/op", "f", params, outcome,
-            input_sets={"normal": "SUCCESS", on: outcome.name}, outputs=[OutputStats(weak=on == "inf")],
+            input_sets={"normal": "SUCCESS", on: outcome.name},
+            outputs=[OutputStats(weak=on == "inf")],
         )
         for n, (params, (outcome, on)) in enumerate(cases)
     ]  # fmt: skip

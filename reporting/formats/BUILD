@@ -27,11 +27,13 @@ py_module(
 py_module(
     name = "html_report",
     data = _PAGE,
-    deps = ["//reporting/analysis:priorities", "//reporting/analysis:findings", 
+    deps = [
         "//harness:result",
         "//reporting:report",
         "//reporting/analysis:disagreements",
+        "//reporting/analysis:findings",
         "//reporting/analysis:model_table",
+        "//reporting/analysis:priorities",
         "//reporting/analysis:summary",
         "//reporting/analysis:support",
         "//reporting/results:merging",
@@ -63,11 +65,12 @@ py_module(
 
 py_module(
     name = "markdown",
-    deps = ["//reporting/analysis:priorities", 
+    deps = [
         "//reporting:report",
         "//reporting/analysis:disagreements",
         "//reporting/analysis:findings",
         "//reporting/analysis:model_table",
+        "//reporting/analysis:priorities",
         "//reporting/analysis:summary",
         "//reporting/analysis:support",
         "//reporting/results:merging",
@@ -153,5 +156,13 @@ py_unit_test(
 )
 
 py_unit_test(
-    name = "operator_page_test", deps = ["//devtools_compare", "//reporting", "//tools/benchmarks:browser", "//harness:result", ":operator_page", ":operator_table", ]
+    name = "operator_page_test",
+    deps = [
+        ":operator_page",
+        ":operator_table",
+        "//devtools_compare",
+        "//harness:result",
+        "//reporting",
+        "//tools/benchmarks:browser",
+    ],
 )

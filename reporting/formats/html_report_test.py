@@ -49,7 +49,8 @@ def results(result):
         result("add", Outcome.LOWERED_ONLY, processor="cortex-a76"),
         failing("avg_pool2d", WRONG, {"ceil_mode": "False"}, signature="wrong pool", **judged(9e5)),
         *(result("avg_pool2d", ALONE, {"ceil_mode": "True", "size": n}) for n in "1234567"),
-        *(failing("exp", WRONG, {"n": n}, flow=flow, **nan) for n in "12" for flow in ("qnn", "xnnpack")),
+        *(failing("exp", WRONG, {"n": n}, flow=flow, **nan)
+          for n in "12" for flow in ("qnn", "xnnpack")),
         failing("sort", Outcome.CRASH, signature="SIGSEGV", log="in sort_kernel"),
         failing("topk", Outcome.LOWER_FAIL, signature="KeyError: " + "long_" * 40),
         result("unique", Outcome.SKIPPED),
@@ -108,7 +109,11 @@ def test_a_plot_counts_every_result_and_a_bar_opens_its_cases(page, results):
     visit(page, "Plots")
     counts = dict(row.rsplit(" ", 1) for row in page.texts("#error-plot .bin"))
     assert sum(map(int, counts.values())) == len(results)
-    assert (counts["1,000 to 1e6"], counts["over 1e6"], counts["infinite, or NaN"]) == ("1", "0", "1")
+    assert (counts["1,000 to 1e6"], counts["over 1e6"], counts["infinite, or NaN"]) == (
+        "1",
+        "0",
+        "1",
+    )
     assert page.texts(".axes b")[:2] == ["error ÷ budget", "number of results"]
     page.all("#error-plot a")[-2].click()
     assert page.texts("#view code") == ["operators/add[dtype=float16]"]
@@ -173,7 +178,8 @@ def test_all_works_by_keyboard_and_keeps_the_focus(page):
 
 @pytest.mark.parametrize(
     ("words", "count"),
-    [("EXPECTED 4 got", 1), ("new failure", 1), ("crashes", 1), ("weak pass", 1), ("sort_kernel", 1),
+    [("EXPECTED 4 got", 1), ("new failure", 1), ("crashes", 1), ("weak pass", 1),
+     ("sort_kernel", 1),
      ("known fault", 4), ("portable kernel", 7), ("add[dtype=float16]", 1), ("unexplained", 4)],
 )  # fmt: skip
 def test_search_finds_what_the_page_shows(page, words, count):

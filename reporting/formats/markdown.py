@@ -50,7 +50,13 @@ def render(merged: Merged) -> str:
 def _finding(heading: priorities.Heading) -> list[str]:
     name = heading.name if heading.is_known else f"unexplained: {heading.name}"
     flows = ", ".join(sorted({result.column for result in heading.members}))
-    return [str(len(heading.members)), heading.harm, name, flows, min(heading.members, key=size).case]
+    return [
+        str(len(heading.members)),
+        heading.harm,
+        name,
+        flows,
+        min(heading.members, key=size).case,
+    ]
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

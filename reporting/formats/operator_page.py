@@ -45,7 +45,9 @@ _MEANINGS = (
 
 
 def write(title: str, remarks: Sequence[str], records: Records, path: Path) -> None:
-    rest = {name: methodcaller("get", name) for name in columns(records) if name not in _IN_MAIN.split()}
+    rest = {
+        name: methodcaller("get", name) for name in columns(records) if name not in _IN_MAIN.split()
+    }
     style = "".join(own.read_text(encoding="utf-8") for own in _STYLES)
     legend = (f'<span class="tag {kind}">{text}</span>' for kind, text in _KINDS.items())
     parts = [
@@ -89,7 +91,8 @@ def _plot(records: Records) -> Iterator[str]:
         yield f'<line class="{kind}" x1="0" x2="100%" y1="{y}" y2="{y}"/>'
         yield f'<text x="-12" y="{y}" dy="4" text-anchor="end">{label}</text>'
     for number in range(0, last + 1, last // _MOST_TICKS + 1):
-        yield f'<text x="{_share(number, last)}" y="100%" dy="22" text-anchor="middle">{number}</text>'
+        x = _share(number, last)
+        yield f'<text x="{x}" y="100%" dy="22" text-anchor="middle">{number}</text>'
     for number, share in used.items():
         record = records[number]
         tip = _text(f"#{number} {record['operator']} {layer(record)}: {share:.3g}")

@@ -14,7 +14,7 @@ def test_the_compare_page(browser, result, tmp_path, width):
     figures = {"ran_on": "XnnpackBackend 0", "time_ms": 0.01234, "max_diff": 1.234e-5, "sqnr": 91.2}
     figures |= {"events": ("DELEGATE_CALL", "native_call_convolution.out")}
     rows = [
-        Row("aten::conv2d", "encoder.layers.11.attention.output.dense", PATH, budget_used=0, **figures),
+        Row("aten::conv2d", "encoder.layers.11.attention.output", PATH, budget_used=0, **figures),
         Row("aten::softmax", "3", budget_used=9e5, diverges=True, cause=WRONG, layer="Softmax"),
         Row("aten::log", budget_used=math.inf, diverges=True, **figures),
     ]  # fmt: skip
@@ -25,7 +25,9 @@ def test_the_compare_page(browser, result, tmp_path, width):
     page = browser.open(tmp_path / "p.html", width)
     page.one("summary").click()
     page.photograph(f"compare-{width}")
-    assert page.texts("h1 + p") == [f"First culprit: #1 aten::softmax in layer 3 (Softmax): {WRONG}."]
+    assert page.texts("h1 + p") == [
+        f"First culprit: #1 aten::softmax in layer 3 (Softmax): {WRONG}."
+    ]
     assert "net.py:7" in page.texts("#row0")[0] and "a_long_folder" not in page.texts("main")[0]
     assert len(page.texts("#legend .tag")) == 3
     exact, large, infinite = (circle.rect["y"] for circle in page.all("circle"))

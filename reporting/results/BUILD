@@ -70,5 +70,5 @@ py_unit_test(
 
 py_module(
     name = "slimming",
-    deps = ["//harness"],
+    deps = ["//harness:result"],
 )

@@ -14,7 +14,8 @@ _NAMES = ("timm", "torchaudio", "torchvision", "transformers")
 def require() -> None:
     if absent := [name for name in _NAMES if importlib.util.find_spec(name) is None]:
         raise UsageError(
-            f"this suite's models need {', '.join(absent)}. Run `pip install 'etconform[models]'`"
+            f"this suite's models need {', '.join(absent)}. In etconform's checkout, run "
+            "`pip install '.[models]'`"
         )
 
 

@@ -32,7 +32,8 @@ const show = (tab) => () => {
   history.replaceState(null, "", tab.hash);
   dispatchEvent(new Event("hashchange"));
 };
-const steps = [...document.querySelectorAll("nav a")].flatMap((tab) => [show(tab), type("e"), type("")]);
+const tabs = [...document.querySelectorAll("nav a")];
+const steps = tabs.flatMap((tab) => [show(tab), type("e"), type("")]);
 return Math.max(...steps.map(timed));
 """
 

@@ -79,6 +79,7 @@ py_unit_test(
 )
 
 exports_files([
+    "android_runner.py",
     "app.py",
     "suite_runner.py",
 ])
@@ -120,5 +121,14 @@ py_module(
         "//tools/driver:gates",
         "//tools/driver:history",
         "//tools/driver:suites",
+    ],
+)
+
+py_module(
+    name = "android_runner",
+    data = ["//tools/example_runner:build_inputs"],
+    deps = [
+        "//harness:errors",
+        "//harness/processors:toolchain",
     ],
 )

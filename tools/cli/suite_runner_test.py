@@ -43,7 +43,14 @@ def test_a_shard_needs_no_pass(tmp_path):
 def test_the_marker_stays_until_the_run_has_ended(monkeypatch, tmp_path):
     marker = tmp_path / "premature"
     monkeypatch.setattr(tempfile, "tempdir", None)
-    for name, value in {"TEST_PREMATURE_EXIT_FILE": marker, "TEST_TMPDIR": tmp_path, "TMPDIR": ""}.items():
+    for name, value in {
+        "TEST_PREMATURE_EXIT_FILE": marker,
+        "TEST_TMPDIR": tmp_path,
+        "TMPDIR": "",
+    }.items():
         monkeypatch.setenv(name, str(value))
-    assert suite_runner.as_a_test(lambda: (marker.exists(), tempfile.gettempdir())) == (True, str(tmp_path))
+    assert suite_runner.as_a_test(lambda: (marker.exists(), tempfile.gettempdir())) == (
+        True,
+        str(tmp_path),
+    )
     assert not marker.exists()

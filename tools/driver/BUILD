@@ -110,5 +110,10 @@ py_module(
 )
 
 py_module(
-    name = "recorded", deps = ["//harness", "//reporting", ":catalog", ]
+    name = "recorded",
+    deps = [
+        ":catalog",
+        "//harness",
+        "//reporting",
+    ],
 )

@@ -20,7 +20,10 @@ from etconform.tools.driver import catalog
 def gate(suite: str, flow: Flow, options: RunOptions, cpu: Cpu = DEFAULT) -> Gate:
     """That of a run on this machine."""
     executor = placed(flow, cpu).executor
-    here = {"executorch": machine.version("executorch"), **flow.versions()}, PROCESSORS[cpu.processor].platform
+    here = (
+        {"executorch": machine.version("executorch"), **flow.versions()},
+        PROCESSORS[cpu.processor].platform,
+    )
     return gate_of(suite, flow, options, cpu, *here, executor.name if executor else "none")
 
 

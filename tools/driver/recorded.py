@@ -62,7 +62,9 @@ def _recorded_cases(own: Baseline, suite: str, flow_name: str) -> list[str]:
 def _result(case: str, flow: str, entry: Entry, own: Baseline) -> Result:
     finding, undelegated = entry.finding, dict(entry.undelegated)
     sets = dict(name.partition(":")[::2] for name in sorted(entry.sets | entry.optional_sets))
-    sets = {name: o if o in Outcome.__members__ else finding.outcome.name for name, o in sets.items()}
+    sets = {
+        name: o if o in Outcome.__members__ else finding.outcome.name for name, o in sets.items()
+    }
     if sets and finding.stage == Stage.COMPARE:
         # A comparison sees every set, so one that is not listed passed.
         sets = {"normal": Outcome.SUCCESS.name} | sets

@@ -166,9 +166,9 @@ py_unit_test(
 py_unit_test(
     name = "reports_test",
     deps = [
-        "//suites/operators",
         "//harness",
         "//reporting",
+        "//suites/operators",
         "//tools/cli:app",
     ],
 )
@@ -270,5 +270,8 @@ py_unit_test(
 py_unit_test(
     name = "selection_test",
     size = "large",
-    deps = ["//harness", "//tools/cli:app"] + _BUILT_IN,
+    deps = [
+        "//harness:machine",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
 )

@@ -124,7 +124,9 @@ def test_later_commands_and_flags(command):
 def test_what_a_suite_is_written_with():
     from etconform import authoring
 
-    names = "Case Size Tier cases pairs varied tensor tensors weight indices between POSITIVE NONZERO"
+    names = (
+        "Case Size Tier cases pairs varied tensor tensors weight indices between POSITIVE NONZERO"
+    )
     assert set(names.split()) <= vars(authoring).keys()
 
 

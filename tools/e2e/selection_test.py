@@ -88,7 +88,11 @@ def test_the_portable_kernels_do_not_fail_an_outside_gate(run):
     Path("wrong").write_text("5")
     ran = run("-f", "cumsum")
     [result] = ran.results().values()
-    assert (ran.status, result["result"], result["blame"]) == (0, "OUTPUT_MISMATCH_FAIL", "portable")
+    assert (ran.status, result["result"], result["blame"]) == (
+        0,
+        "OUTPUT_MISMATCH_FAIL",
+        "portable",
+    )
 
 
 def test_shards_are_balanced_and_give_a_baseline(etconform, run):

@@ -73,11 +73,13 @@ def main() -> int:
 
 
 def _run(words: Sequence[str], logs: Path, output: Path) -> int:
-    """Bazel's own retries would let a flaky failure pass, so here a shard's first verdict stands."""
+    """Bazel's own retries would let a flaky failure pass, so a shard's first verdict stands."""
     judged: dict[tuple[str, int], Shard] = {}
     for attempt in range(1, _ATTEMPTS + 1):
         with tempfile.NamedTemporaryFile("r") as events:
-            status = subprocess.call([BAZEL, "test", *words, f"--build_event_json_file={events.name}"])
+            status = subprocess.call(
+                [BAZEL, "test", *words, f"--build_event_json_file={events.name}"]
+            )
             shards = list(_shards(Path(events.name), logs))
         if status not in (0, _TESTS_FAILED, *_REMOTE_ERRORS):
             return status
@@ -112,7 +114,9 @@ def _shards(events: Path, logs: Path) -> Iterator[Shard]:
         count = sum(r["id"].get("testResult", {}).get("label") == label for r in records)
         folder = logs / label.lstrip("@/").replace(":", "/").lstrip("/")
         folder = folder / f"shard_{number}_of_{count}" if count > 1 else folder
-        cached = result.get("cachedLocally") or result.get("executionInfo", {}).get("cachedRemotely")
+        cached = result.get("cachedLocally") or result.get("executionInfo", {}).get(
+            "cachedRemotely"
+        )
         passed = result.get("status") == "PASSED"
         yield Shard(label, number, passed, bool(cached), folder / "test.outputs/results.jsonl")
 

@@ -63,4 +63,7 @@ def _installed() -> tuple[Path, Path]:
         [SETUP / "conda_install", sandbox, f"bubblewrap=={_BUBBLEWRAP}"],
     ):
         subprocess.run(list(map(str, command)), check=True)
-    return packages / "lib/python3.11/site-packages/buildstream/subprojects/buildbox", sandbox / "bin"
+    return (
+        packages / "lib/python3.11/site-packages/buildstream/subprojects/buildbox",
+        sandbox / "bin",
+    )

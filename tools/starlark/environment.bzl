@@ -224,7 +224,8 @@ def _python_overlay_impl(ctx):
     _install(ctx, python_of(ctx), ctx.attr.requirements, "--target=%s" % site)
     fingerprint = [ctx.read(ctx.attr.requirements)]
 
-    if ctx.attr.conda:
+    # They are pinned for this platform. Elsewhere, the flows that need them say what is missing.
+    if ctx.attr.conda and (ctx.os.name, ctx.os.arch) == ("linux", "amd64"):
         command = [Label("//tools/setup:conda_install"), conda] + ctx.attr.conda
         run_step(ctx, "Installing " + ", ".join(ctx.attr.conda), command)
 
@@ -243,7 +244,7 @@ python_overlay = repository_rule(
     doc = "Further packages, seen only by targets that depend on `@<name>//:overlay`.",
     implementation = _python_overlay_impl,
     attrs = {
-        "conda": attr.string_list(doc = "conda-forge packages, each as `name==version`."),
+        "conda": attr.string_list(doc = "conda-forge packages for x86-64 Linux, as `name==version`."),
         "env": attr.string_dict(
             doc = "Variables to set where they are unset. In a value, `{site}` is the folder " +
                   "of the Python packages and `{conda}` the prefix of the others.",

@@ -103,9 +103,10 @@ py_module(
 
 py_module(
     name = "report",
-    deps = ["//tools/driver:recorded", 
+    deps = [
         "//reporting",
         "//tools/driver:execution",
+        "//tools/driver:recorded",
         "//tools/driver:stored",
     ],
 )
