@@ -19,3 +19,25 @@ filegroup(
     ],
     visibility = ["//tools:__pkg__"],
 )
+
+# A glob does not see `examples`, which .bazelignore hides.
+filegroup(
+    name = "guides",
+    srcs = [
+        "docs/guides/app.md",
+        "docs/guides/ci.md",
+        "examples/acme/Makefile",
+        "examples/acme/README.md",
+        "examples/acme/acme_backend.py",
+        "examples/acme/acme_cases.py",
+        "examples/acme/acme_flows.py",
+        "examples/acme/baselines/acme_kernels.acme.txt",
+        "examples/acme/baselines/operators.acme.txt",
+        "examples/acme/faults/add_ignores_alpha.py",
+        "examples/acme/faults/relu_loses_nan.py",
+        "examples/acme/runtime/backend.cc",
+        "examples/acme/runtime/kernels.cc",
+        "examples/acme/runtime/kernels.h",
+    ],
+    visibility = ["//tools/e2e:__pkg__"],
+)

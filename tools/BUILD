@@ -48,6 +48,7 @@ test_suite(
         "//tools/e2e:buried_faults_test",
         "//tools/e2e:causes_test",
         "//tools/e2e:fuzz_test",
+        "//tools/e2e:guides_test",
         "//tools/e2e:listed_faults_test",
         "//tools/e2e:processors_test",
         "//tools/e2e:store_test",

@@ -110,5 +110,5 @@ def test_state_lasts_from_call_to_call():
             return self.total.add_(x) * 2
 
     case = Case(Total(), [torch.ones(3)], more_inputs=[[torch.arange(3.0)]])
-    result = run(case, minimum_deployment_target="iOS18")
+    result = run(case, take_over_mutable_buffer="true")
     assert (result.result, result.undelegated_ops) == (Outcome.SUCCESS, {})

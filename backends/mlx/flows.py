@@ -10,7 +10,7 @@ from etconform.harness.verdict.precision import FLOAT32
 
 def missing() -> Missing | None:
     if lacks_in_executorch("backends/mlx/serialization/_generated"):
-        cure = "Use a Mac, or run `python -m executorch.backends.mlx.serialization.generate`"
+        cure = "Use a Mac, or generate them as etconform's backends/mlx/README.md says"
         return Missing("this ExecuTorch lacks MLX's generated serializers", cure)
     return None
 

@@ -9,6 +9,7 @@ import torch
 from etconform.backends.qualcomm import flows
 from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.errors import UsageError
 from etconform.harness.result import Blame, Outcome, Stage
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
@@ -86,3 +87,9 @@ def test_blocks_make_another_program_than_plain_4_bit_weights():
         assert result.result == Outcome.SUCCESS, result.error
         assert "aten::convolution" in result.delegated_ops
     assert plain.outputs[0].quantization_snr != blocks.outputs[0].quantization_snr
+
+
+def test_the_chip_is_an_option():
+    assert FLOWS["qnn"].ready({"soc": "sm8750"}).lower.args[-1] == "SM8750"
+    with pytest.raises(UsageError, match="soc is one of"):
+        FLOWS["qnn"].ready({"soc": "pentium"})

@@ -172,3 +172,16 @@ def test_shipped_baselines_are_rewritten_as_they_are(tmp_path):
         gate = Gate(name, [tmp_path, path.parent], shipped.environment, delegates=True)
         tiers = dict.fromkeys(gate.strays(()), shipped.tier)
         assert gate.rewrite(tiers, widen=False).read_bytes() == path.read_bytes(), path
+
+
+def test_another_version_of_a_vendors_package_is_named(tmp_path):
+    def gate(version):
+        return Gate("s.f", [tmp_path], HERE, delegates=True, packages={"sdk": version})
+
+    first = gate("1.0")
+    for name in "abcde":
+        first.record(right(name))
+    first.rewrite(TIERS, False)
+    assert baseline.read(tmp_path / "s.f.txt").packages == {"sdk": "1.0"}
+    assert gate("1.0").notice() is None
+    assert "made with sdk 1.0, not 2.0" in gate("2.0").notice()

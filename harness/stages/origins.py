@@ -22,9 +22,11 @@ def module(node: Node) -> str:
 
 
 def place(node: Node) -> str:
-    """Such as `blocks.0.norm (net.py:7)`."""
-    line = Path(source(node)).name
-    return f"{module(node)} ({line})" if module(node) and line else module(node) or line
+    """Such as `blocks.0.norm (net.py:7)`, or `layer 3 (Softmax)` where there is no line."""
+    path, line = module(node), Path(source(node)).name
+    if path and not line:
+        return f"layer {path} ({layer(node)})"
+    return f"{path} ({line})" if path else line
 
 
 def layer(node: Node) -> str:

@@ -275,3 +275,12 @@ py_unit_test(
         "//tools/cli:app",
     ] + _BUILT_IN,
 )
+
+py_unit_test(
+    name = "guides_test",
+    size = "large",
+    data = ["//:guides"],
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
+    deps = ["//tools/cli:app"] + _BUILT_IN,
+)

@@ -67,3 +67,34 @@ def test_compare_traces_a_program_with_a_data_file(etconform):
     Path("apart.py").write_text(WEIGHTS_APART)
     ran = etconform("compare", "apart.py", "-j1")
     assert ran.status == 0 and "ETDump of apart is from" in ran.output, ran.output
+
+
+COUNTER = """
+import torch
+
+class Counter(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("total", torch.full((3,), 1.5))
+
+    def forward(self, x):
+        return self.total.add_(x) * 2
+
+def model(): return Counter()
+def inputs(): return (torch.ones(3),)
+"""
+
+PLAIN_EXPORT = """
+def export(module, inputs):
+    from executorch.exir import to_edge
+    return to_edge(torch.export.export(module, inputs)).to_executorch()
+"""
+
+
+def test_a_model_with_state_is_told_of_the_pass_that_its_script_needs(etconform):
+    Path("ours.py").write_text(COUNTER)
+    ran = etconform("check", "ours.py", "-l", "xnnpack")
+    assert ran.status == 0 and "your own script needs it too" in ran.output, ran.output
+    Path("own.py").write_text(COUNTER + PLAIN_EXPORT)
+    ran = etconform("check", "own.py")
+    assert ran.status == 1 and "does not hold their first values" in ran.output, ran.output

@@ -21,7 +21,7 @@ class Net(nn.Module):
         super().__init__()
         self.linear = nn.Linear({width}, 67).to(torch.{dtype})
         self.short = nn.Parameter(torch.randn(1))
-        self.register_buffer("total", torch.zeros({width}))
+        self.register_buffer("uninitialized", torch.zeros({width}))
 
     def forward(self, x): return {body}
 
@@ -168,7 +168,7 @@ def test_an_overrun_that_changes_no_output_is_caught(etconform, fault, signature
 def test_memory_check_finds_real_faults_and_no_others(check):
     files = [
         case("bias", "F.linear(x, self.linear.weight, self.short)"),
-        case("state", "self.total.add_(x.sum(0)) * 2"),
+        case("state", "self.uninitialized.add_(x.sum(0)) * 2"),
         case("sound", "self.linear(x).view(-1).cumsum(0).sigmoid()"),
         case("writes", "x.mul_(2) + 1"),
     ]

@@ -17,7 +17,7 @@ CASES = [
     "operators/add[batch=dynamic]",
     "operators/add[batch=empty]",
     "operators/amax[batch=empty]",
-    "operators/buffer[initial=1.5,update=add]",
+    "operators/buffer_uninitialized",
     "operators/exp",
     "operators/inplace_binary[op=add_]",
     "operators/max_pool2d[shape=3x8x10]",
