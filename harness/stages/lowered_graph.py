@@ -55,7 +55,9 @@ class LoweredGraph(torch.nn.Module):
         ]
         placeholders = self._graph[0].graph.find_nodes(op="placeholder")
         operands = [_as_traced(*pair) for pair in zip(operands, placeholders, strict=True)]
-        results = _Interpreter(self._graph[0], run_delegate).run(*operands)
+        # As for the reference: oneDNN's kernels differ by processor, and some are wrong at ∞.
+        with torch.backends.mkldnn.flags(False, None, None, None):
+            results = _Interpreter(self._graph[0], run_delegate).run(*operands)
         # A result may be a buffer itself, which is about to be overwritten.
         results = [r.clone() if isinstance(r, torch.Tensor) else r for r in results]
         outputs = []

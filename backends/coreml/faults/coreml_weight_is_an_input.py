@@ -13,7 +13,7 @@ FAULT = Fault(
         op.is_a(*CONVOLUTIONS, "conv3d", "conv_transpose3d", "layer_norm", "prelu")
         and any(own and not own.is_weight for own in (op["weight"], op["bias"]))
     ),
-    error="must be const at compile time|unsupported operand type",
+    error="must be const at compile time|unsupported operand type|no attribute 'shape'",
     flow="coreml_mil",
 )
 
