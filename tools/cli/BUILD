@@ -127,8 +127,5 @@ py_module(
 py_module(
     name = "android_runner",
     data = ["//tools/example_runner:build_inputs"],
-    deps = [
-        "//harness:errors",
-        "//harness/processors:toolchain",
-    ],
+    deps = ["//harness"],
 )

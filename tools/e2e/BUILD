@@ -271,9 +271,12 @@ py_unit_test(
     name = "selection_test",
     size = "large",
     deps = [
-        "//harness:machine",
+        "//backends/portable",
+        "//backends/xnnpack",
+        "//harness",
+        "//suites/operators",
         "//tools/cli:app",
-    ] + _BUILT_IN,
+    ],
 )
 
 py_unit_test(
