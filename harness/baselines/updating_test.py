@@ -169,7 +169,8 @@ def test_shipped_baselines_are_rewritten_as_they_are(tmp_path):
     assert SHIPPED
     for path in SHIPPED:
         shipped, name = baseline.read(path), path.stem.partition("@")[0]
-        gate = Gate(name, [tmp_path, path.parent], shipped.environment, delegates=True)
+        folders = [tmp_path, path.parent]
+        gate = Gate(name, folders, shipped.environment, delegates=True, packages=shipped.packages)
         tiers = dict.fromkeys(gate.strays(()), shipped.tier)
         assert gate.rewrite(tiers, widen=False).read_bytes() == path.read_bytes(), path
 

@@ -161,7 +161,7 @@ py_unit_test(
         ":operator_page",
         ":operator_table",
         "//devtools_compare",
-        "//harness:result",
+        "//harness",
         "//reporting",
         "//tools/benchmarks:browser",
     ],
