@@ -32,6 +32,7 @@ class Event:
     outputs: list[Output]
     coreml: dict[str, Any]
     is_on_cpu: bool = False
+    is_in_delegate: bool = False
 
     @property
     def compute_unit(self) -> str:
@@ -68,6 +69,7 @@ def _event(event: Any) -> Event:
         list(map(as_output, data)),
         coreml.parse_metadata(event.raw_delegate_debug_metadatas),
         is_kernel or event.delegate_backend_name == XNNPACK,
+        bool(event.is_delegated_op),
     )
 
 

@@ -171,7 +171,7 @@ def _match(happened: list[Event], parts: list[_Part], found: Trace) -> None:
 
 def _logs_the_value_of(part: _Part, event: Event) -> bool:
     """A step inside a delegate may cover several nodes, and then gives the last one's."""
-    is_inside = event.name != DELEGATE_CALL and part.place != PORTABLE
+    is_inside = event.is_in_delegate and part.place != PORTABLE
     return is_inside and len(event.outputs) == 1 and part.handle == max(event.handles, default=-1)
 
 

@@ -18,7 +18,8 @@ def test_a_value_that_a_delegate_logs_is_its_last_nodes():
     ]
     found = tracing.Trace({part.key: tracing.Seen() for part in parts})
     happened = [
-        Event("fused", (1, 2), None, [inner], {}),
+        Event("a portable kernel that makes an operand", (1,), None, [outer], {}),
+        Event("fused", (1, 2), None, [inner], {}, is_in_delegate=True),
         Event(DELEGATE_CALL, (1, 2, 3), None, [outer], {}),
     ]
     tracing._match(happened, parts, found)

@@ -8,7 +8,7 @@ import torch
 from torch.fx import Node
 
 # Generated code has a name such as `<eval_with_key>`.
-_NOT_THE_USERS = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parents[1]}/", "<")
+_NOT_THE_USERS = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parent}/", "<")
 
 
 def name(node: Node) -> str:

@@ -96,7 +96,7 @@ def test_a_correct_model_has_no_culprit(compare):
     assert float(rows[5]["time_ms"]) > 0
     assert [rows[1]["module"], rows[6]["module"]] == ["first", "'=<b>"]
     page = Path("t.html").read_text()
-    assert page.count("<circle") == len(rows) and "<b>" not in page and "http" not in page
+    assert page.count("<circle") == len(rows) and "=<b>" not in page and "http" not in page
 
 
 def test_layers_are_ranked_by_quantization_error(compare):

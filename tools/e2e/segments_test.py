@@ -84,5 +84,6 @@ def test_a_users_program_is_sharp_only_if_ours_agrees(etconform):
 def test_compare_names_the_layer_that_only_its_segment_shows(etconform):
     Path("net.py").write_text(NETWORK + MISREADS)
     ran = etconform("compare", "net.py")
-    assert ran.status == 1 and "aten::linear in 1 (" in ran.output.splitlines()[-1], ran.output
+    culprit = "aten::linear in layer 1 (Linear) (net.py:"
+    assert ran.status == 1 and culprit in ran.output.splitlines()[-1], ran.output
     assert "flatc" not in ran.output and "There is no ETDump" not in ran.output
