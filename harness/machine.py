@@ -3,6 +3,7 @@
 import importlib.metadata
 import os
 import platform
+import re
 import resource
 import sys
 import tempfile
@@ -21,6 +22,11 @@ def version(package: str) -> str | None:
         return importlib.metadata.version(package)
     except importlib.metadata.PackageNotFoundError:
         return None
+
+
+def release(package: str) -> tuple[int, ...]:
+    """The major and minor numbers of its version, or none if it is not installed."""
+    return tuple(map(int, re.findall(r"\d+", version(package) or "")[:2]))
 
 
 def platform_name() -> str:

@@ -5,6 +5,7 @@ import importlib.util
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from etconform.harness import machine
 from etconform.harness.executor import CannotRun, Executor, Loaded, Program, PythonRuntime
 from etconform.harness.flow import Flow, Missing, lacks_in_executorch
 from etconform.harness.verdict.precision import INT8
@@ -64,7 +65,11 @@ def lower(exported: Mapping[str, Any]) -> Any:
 
     programs = {name: method.program for name, method in exported.items()}
     edge = to_edge(programs, compile_config=cortex_m_edge_compile_config())
-    edge = edge.transform(CortexMPassManager())
+    if machine.release("executorch") >= (1, 6):
+        edge = edge.transform(CortexMPassManager())
+    else:
+        for name in programs:
+            edge._edge_programs[name] = CortexMPassManager(edge.exported_program(name)).transform()
     for node in (node for name in programs for node in edge.exported_program(name).graph.nodes):
         if getattr(node.target, "namespace", "") == "cortex_m":
             node.meta["etconform_replaced_by"] = "CortexM"

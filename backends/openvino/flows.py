@@ -48,5 +48,5 @@ _flow = partial(
 FLOWS = [
     # The plugin has no float64, and computes such tensors in float32.
     _flow("openvino", precision=FLOAT32),
-    _flow("openvino_int8", quantize=quantize, precision=INT8),
+    _flow("openvino_int8", quantize=quantize, precision=INT8, missing=runtime.missing_for_int8),
 ]

@@ -7,6 +7,7 @@ import os
 import sys
 from pathlib import Path
 
+from etconform.harness import machine
 from etconform.harness.flow import Missing
 
 _LIBRARY = "libopenvino_c.so"
@@ -23,6 +24,13 @@ def missing() -> Missing | None:
         if not spec or not spec.origin:
             return Missing(f"{package} is not installed", "Run `pip install openvino nncf`")
     return None
+
+
+def missing_for_int8() -> Missing | None:
+    """executorch 1.5.1 asks for an OpenVINO of 2025."""
+    if (2025,) <= machine.release("openvino") < (2026,) and machine.release("nncf") >= (3, 4):
+        return Missing("this NNCF needs a newer OpenVINO", "Run `pip install nncf==3.0.0`")
+    return missing()
 
 
 def libraries() -> dict[str, Path]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from etconform.backends.qualcomm import quantization, sdk
 from etconform.backends.qualcomm.shortcuts import SHORTCUTS
+from etconform.harness import machine
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.verdict.precision import FLOAT16
@@ -28,7 +29,7 @@ def lower(use_fp16: bool, soc: str, exported: Mapping[str, Any]) -> Any:
     )
     # A buffer that the delegate takes has no first value.
     to_qnn = partial(utils.to_edge_transform_and_lower_to_qnn, skip_mutable_buffer=True)
-    if sdk.has_executorch_1_6():
+    if machine.release("executorch") >= (1, 6):
         return to_qnn({name: method.program for name, method in exported.items()}, None, specs)
     # Earlier releases take only modules, which they export themselves.
     return to_qnn(

@@ -34,10 +34,6 @@ def libraries() -> dict[str, Path]:
     return {name: folder / name for name in _LIBRARIES if folder and (folder / name).is_file()}
 
 
-def has_executorch_1_6() -> bool:
-    return Version(machine.version("executorch") or "0").release >= (1, 6)
-
-
 def missing() -> Missing | None:
     if machine.platform_name() != "linux-x86_64":
         return Missing("QNN's host libraries are for x86-64 Linux", "Use such a machine")
@@ -46,7 +42,7 @@ def missing() -> Missing | None:
     if folder is None and Version(glibc or "0") < _GLIBC:
         reason = f"Qualcomm's wheel needs glibc {_GLIBC}, and this machine has {glibc or 'none'}"
         return Missing(reason, f"Use a newer Linux, or set {_ROOT} to a QNN SDK")
-    if not (os.environ.get(_ROOT) or has_executorch_1_6()):
+    if machine.release("executorch") < (1, 6) and not os.environ.get(_ROOT):
         reason = "before 1.6, ExecuTorch cannot start the QNN libraries of Qualcomm's wheel"
         return Missing(reason, f"Install executorch 1.6, or set {_ROOT} to QNN SDK 2.37")
     if folder is None:

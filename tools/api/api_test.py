@@ -154,7 +154,7 @@ def test_markers_select_a_backends_flows(run_pytest):
     source = "def test_it(test_runner): pass"
     output = run_pytest(source, "-m", "backend_coreml and not flow_coreml_mil", "--co", "-q")
     assert [line for line in output.splitlines() if "::" in line] == [
-        f"test_it.py::test_it[{flow}]" for flow in ("coreml", "coreml_fp32", "coreml_static_int8")
+        f"test_it.py::test_it[coreml{kind}]" for kind in ("", "_fp32", "_ios15", "_static_int8")
     ]
     marked = f"import pytest\n@pytest.mark.flow_portable\n{source}"
     assert "test_it[portable]\n\n1 test" in run_pytest(marked, "--strict-markers", "--co", "-q")

@@ -1,6 +1,7 @@
 """Reads a baseline as the results that it records, so that it can be browsed with no run."""
 
 import contextlib
+import json
 import re
 from pathlib import Path
 
@@ -12,14 +13,15 @@ from etconform.reporting.results import merging
 from etconform.reporting.results.runs import Run
 from etconform.tools.driver import catalog
 
-_START = re.compile(rb"(?m)^(\xef\xbb\xbf)?\s*format: \d")
+_START = re.compile(r"(?m)^\s*format: \d")
 
 
 def is_baseline(path: Path) -> bool:
     with contextlib.suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return bool(_START.search(file.read(4096).replace(b"\0", b"")))
+                start = file.read(4096)
+            return bool(_START.search(start.decode(json.detect_encoding(start), "replace")))
     return False
 
 
