@@ -5,6 +5,7 @@ import os
 import resource
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -20,7 +21,7 @@ from etconform.reporting.results import reading
 from etconform.reporting.results.csv_report import CsvReport
 from etconform.reporting.results.jsonl import JsonLinesReport
 
-RECORDS = [{"operator": "x" * 2000, "budget_used": None, "culprit": False, "diverges": False}]
+RECORDS = [defaultdict(str, operator="x" * 2000, budget_used=None, culprit=False, diverges=False)]
 WRITERS = [
     lambda path: files.write(path, "x" * 2000),
     lambda path: operator_table.write_csv(RECORDS, path),

@@ -28,8 +28,8 @@ def missing() -> Missing | None:
 
 def missing_for_int8() -> Missing | None:
     """executorch 1.5.1 asks for an OpenVINO of 2025."""
-    if (2025,) <= machine.release("openvino") < (2026,) and machine.release("nncf") >= (3, 4):
-        return Missing("this NNCF needs a newer OpenVINO", "Run `pip install nncf==3.0.0`")
+    if (2025,) <= machine.release("openvino") < (2026,) and machine.release("nncf") >= (3, 3):
+        return Missing("this NNCF needs a newer OpenVINO", "Run `pip install nncf==3.2.0`")
     return missing()
 
 

@@ -28,5 +28,5 @@ def test_a_wrong_sdk_is_missing_and_the_wheel_does_not_stand_in(monkeypatch, tmp
 def test_with_no_libraries_loading_stops_before_anything_could_download(monkeypatch):
     monkeypatch.delenv("QNN_SDK_ROOT", raising=False)
     monkeypatch.setitem(sys.modules, "onnxruntime_qnn", None)
-    with pytest.raises(FileNotFoundError, match=r"etconform\[qnn\]"):
+    with pytest.raises(FileNotFoundError, match="pip install onnxruntime-qnn"):
         sdk.load()

@@ -18,10 +18,7 @@ py_module(
     ],
 )
 
-py_module(
-    name = "facts",
-    deps = ["//harness/bundle:artifact"],
-)
+py_module(name = "facts")
 
 py_module(
     name = "folder",

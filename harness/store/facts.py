@@ -6,8 +6,6 @@ import os
 import stat
 from pathlib import Path
 
-from etconform.harness.bundle.artifact import digest_of
-
 # A fact is one of these kinds, a space and a path. A relative path stays so.
 CONTENT, PRESENCE, LISTING, MODULE = "content", "presence", "listing", "module"
 
@@ -27,7 +25,7 @@ def state(fact: str) -> str:
         if kind == PRESENCE or not stat.S_ISREG(status.st_mode):
             return stat.filemode(status.st_mode)[0]
         if status.st_size <= _MOST_BYTES:
-            return digest_of(Path(path))
+            return hashlib.sha256(Path(path).read_bytes()).hexdigest()
     except (OSError, ValueError):
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -17,7 +17,7 @@ from etconform.harness.limits import Limits
 from etconform.harness.plan import Batch, Plan, ReportPaths, RunOptions
 from etconform.harness.processors import known, placing
 from etconform.harness.settings import Cache, Settings
-from etconform.harness.store import entries, watch
+from etconform.harness.store import watch
 from etconform.harness.tier import TIERS, Tier
 from etconform.tools.cli import parsing
 from etconform.tools.driver import catalog
@@ -226,6 +226,9 @@ def reports(args: argparse.Namespace) -> ReportPaths:
 
 def cache(args: argparse.Namespace) -> Cache | None:
     """Call it before any plugin is loaded."""
+    # It loads numpy, which must wait until threads are limited.
+    from etconform.harness.store import entries
+
     return args.cache and entries.begin(args.cache, int(args.cache_size * 2**30))
 
 
@@ -244,6 +247,8 @@ def plan(
     batches: Sequence[Batch],
     cache: Cache | None = None,
 ) -> Plan:
+    from etconform.harness.store import entries
+
     named_cases = (named_case for batch in batches for named_case in batch.named_cases)
     plugins = [path.absolute() for path in options.plugins]
     of_lowering = options.flow_options, options.limits, options.guard, plugins

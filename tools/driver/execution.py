@@ -13,7 +13,6 @@ from etconform.harness.errors import UsageError
 from etconform.harness.plan import Batch, Plan, ReportPaths
 from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
-from etconform.harness.store.folder import Folder
 from etconform.reporting.report import printable
 from etconform.tools.driver import history, resuming, stored
 from etconform.tools.driver.reports import Reports
@@ -89,6 +88,9 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
         tally.add(result)
     with contextlib.ExitStack() as stack:
         if cache := plan.settings.cache:
+            # It loads numpy, which must wait until threads are limited.
+            from etconform.harness.store.folder import Folder
+
             stack.callback(Folder(cache.folder).trim, cache.most_bytes)
         ordered = history.failures_first(batches, plan.reports)
         reports = stack.enter_context(contextlib.closing(Reports(plan.planned)))
