@@ -20,7 +20,7 @@ filegroup(
     visibility = ["//tools:__pkg__"],
 )
 
-# A glob does not see `examples`, which .bazelignore hides.
+# A glob does not see the example, which .bazelignore hides.
 filegroup(
     name = "guides",
     srcs = [

@@ -58,7 +58,7 @@ FILES = {
     "tool/part.sh": "echo right",
 }
 CHECK = ("check", "case.py", "--plugin=plugin.py", "-l", "mine", "--cache=store", "--faults=off")
-PASSED, WRONG = "SUCCESS", "OUTPUT_MISMATCH_FAIL"
+PASSED, WRONG = "SUCCESS_UNDELEGATED", "OUTPUT_MISMATCH_FAIL"
 
 
 @pytest.fixture
