@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).absolute().parents[2]
+# Through Bazel's links, to the source tree: it does not link a folder that it ignores.
+ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These differ between processors.
 FIGURE = re.compile(r"-?\d+\.\d+(e[-+]\d+)?|\d+e-\d+|worst at \[.*\]")
