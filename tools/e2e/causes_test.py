@@ -59,7 +59,7 @@ def test_a_known_fault_is_named_with_its_cure_and_the_guard_avoids_it(etconform)
     result = ran.results()["softmax_wrong_axis"]
     assert ran.status == 0 and "kept out: softmax_wrong_axis" in ran.output
     assert list(result["undelegated_ops"]) == ["aten::_softmax"] and result["delegated_ops"]
-    assert result["undelegated_places"]["aten::_softmax"][0].startswith("1 (")
+    assert result["undelegated_places"]["aten::_softmax"] == ["layer 1 (Softmax)"]
 
 
 def test_extreme_values_are_avoided_only_on_request(etconform):
