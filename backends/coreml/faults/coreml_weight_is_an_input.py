@@ -1,4 +1,4 @@
-"""Weights and biases that are inputs fail to lower."""
+"""Some weights and biases that are inputs fail to lower."""
 
 import torch
 from torch.nn import functional as F
@@ -19,8 +19,8 @@ FAULT = Fault(
 
 
 def model() -> object:
-    return F.conv2d
+    return F.conv_transpose2d
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.randn(1, 2, 4, 4), torch.randn(3, 2, 1, 1), torch.randn(3))
+    return (torch.randn(1, 2, 4, 4), torch.randn(2, 3, 1, 1), torch.randn(3))
