@@ -1,17 +1,17 @@
 """C++ rules that call this machine's `c++`, as far as the runner and a delegate need them."""
 
-_Library = provider(doc = "How to use a library.", fields = ["copts", "files", "linkopts"])
+_LibraryInfo = provider(doc = "How to use a library.", fields = ["copts", "files", "linkopts"])
 
 def _library_impl(ctx):
     includes = ["-isystem%s/%s" % (ctx.label.workspace_root, path) for path in ctx.attr.includes]
-    return [_Library(
+    return [_LibraryInfo(
         copts = ["-D" + name for name in ctx.attr.defines] + includes,
         files = ctx.files.hdrs + ctx.files.additional_linker_inputs,
         linkopts = ctx.attr.linkopts,
     )]
 
 def _binary_impl(ctx):
-    libraries = [dep[_Library] for dep in ctx.attr.deps]
+    libraries = [dep[_LibraryInfo] for dep in ctx.attr.deps]
     inputs = depset([file for library in libraries for file in library.files])
     headers = [file for file in ctx.files.srcs if file.extension == "h"]
     copts = ["-fPIC", "-iquote."] + ctx.attr.copts + [flag for own in libraries for flag in own.copts]

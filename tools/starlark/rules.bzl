@@ -6,6 +6,7 @@ Bazel 9 has no native Python or C++ rules, and theirs would need a registry.
 load(":module_cc.bzl", "module_cc")
 load(":module_python.bzl", "module_python")
 
+# buildifier: disable=canonical-repository
 _IS_A_MODULE = str(Label(":rules.bzl")).startswith("@@")
 
 # Looked up at each call: `native` has other members in WORKSPACE than in a BUILD file.
