@@ -64,6 +64,7 @@ def py_benchmark(name, deps, sample = None, sample_tags = [], data = []):
             "//suites/generated",
             "//suites/operators",
             "//suites/patterns",
+            "//tools/cli:__main__",
             "//tools/cli:app",
         ],
     )
