@@ -18,13 +18,13 @@ from etconform.devtools_compare.flow_run import FlowRun
 from etconform.devtools_compare.search import Cuts
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import prepare
-from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Outcome, Result, Segment, Stage
-from etconform.harness.running import host, jobs
+from etconform.harness.scheduling import host, scheduler
+from etconform.harness.sources import prepare
 from etconform.harness.stages import export, layer_noise, operator_graph, quantize
 from etconform.harness.stages.build import BuiltCase, InputSet
 from etconform.harness.stages.operator_graph import Graph
+from etconform.harness.tracker import Tracker
 from etconform.harness.workers.isolation import Send
 
 _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
@@ -33,7 +33,7 @@ _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
 def compare(request: Request, flow: Flow, send: Send) -> None:
     """Sends lines of progress, then a `Comparison` or a `UsageError`."""
     host.start(flow, request.settings)
-    result = jobs.result(request.named_case, flow, request.settings)
+    result = scheduler.result(request.named_case, flow, request.settings)
     try:
         # One that missed its bound on quantizing has a graph, and ran right.
         no_graph = result.stage in _BEFORE_A_GRAPH and not result.figure

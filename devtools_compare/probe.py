@@ -8,17 +8,18 @@ from typing import TypeVar
 
 from torch.fx import GraphModule
 
+from etconform.harness import execute
 from etconform.harness.errors import InternalError
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import execute, prepare
-from etconform.harness.pipeline.prepare import Model
-from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Stage
-from etconform.harness.running import host
+from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
+from etconform.harness.sources import prepare
+from etconform.harness.sources.prepare import Model
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.stages.operator_graph import Graph
+from etconform.harness.tracker import Tracker
 from etconform.harness.verdict.expected import Output
 from etconform.harness.workers import pool
 from etconform.harness.workers.pool import Finished, Job

@@ -21,16 +21,17 @@ from torch.utils import _pytree as pytree
 
 from etconform.devtools_compare import etdump, events
 from etconform.devtools_compare.events import DELEGATE_CALL, Event
+from etconform.harness import execute
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import execute, prepare
-from etconform.harness.pipeline.prepare import Model
-from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Stage
+from etconform.harness.sources import prepare
+from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import lower, serialize
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 from etconform.harness.stages.export import Exported
 from etconform.harness.stages.operator_graph import key_of
 from etconform.harness.stages.quantize import shapes_by_tensor
+from etconform.harness.tracker import Tracker
 from etconform.harness.verdict.expected import Output
 
 _RECORD = "model.etrecord"

@@ -112,3 +112,36 @@ py_module(
     visibility = ["//visibility:public"],
     deps = [":errors"],
 )
+
+py_module(
+    name = "execute",
+    deps = [
+        ":executor",
+        ":failure",
+        ":prepared",
+        ":requirements",
+        ":result",
+        ":signature",
+        ":tracker",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+        "//harness/verdict:raw",
+    ],
+)
+
+py_module(
+    name = "tracker",
+    deps = [
+        ":errors",
+        ":executor",
+        ":failure",
+        ":machine",
+        ":result",
+        ":signature",
+    ],
+)
+
+py_module(
+    name = "files",
+    visibility = ["//visibility:public"],
+)

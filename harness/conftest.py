@@ -10,7 +10,8 @@ def run():
     """Runs cases in real workers, and gives the results by name. It imports ExecuTorch once."""
     from etconform.harness.case import NamedCase
     from etconform.harness.flow import NO_DELEGATE
-    from etconform.harness.running import host, runner
+    from etconform.harness.running import runner
+    from etconform.harness.scheduling import host
     from etconform.harness.settings import Settings
 
     host.set_up(NO_DELEGATE, Settings())

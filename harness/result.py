@@ -64,8 +64,22 @@ class Stage(enum.StrEnum):
     LOAD = "load"
     RUN = "run"
     COMPARE = "compare"
-    # Only a case that is still at work is here.
+    # Of a cut copy of the program.
     SEGMENTS = "segments"
+
+
+class Check(enum.StrEnum):
+    """What a program may be required to meet. A result tells their findings in this order."""
+
+    REFERENCE = "reference"
+    MEMORY = "memory"
+    REPEATS = "repeats"
+    SEGMENTS = "segments"
+    OUTPUTS = "outputs"
+    STATE = "state"
+    TIMING = "timing"
+    LIMITS = "limits"
+    LANGUAGE = "language"
 
 
 @dataclass(frozen=True)
@@ -120,7 +134,10 @@ RUINED_SQNR = 10.0
 
 @dataclass
 class OutputStats:
-    """`budget_used` is the largest error as a share of its budget: more than 1 is a mismatch."""
+    """`budget_used` is the largest error as a share of its budget: more than 1 is a mismatch.
+
+    A wrong output has the `budget` of its worst element.
+    """
 
     error_max: float | None = None
     error_mae: float | None = None
@@ -128,6 +145,7 @@ class OutputStats:
     budget_used: float | None = None
     weak: bool = False
     quantization_snr: float | None = None
+    budget: float | None = None
 
 
 @dataclass
@@ -243,6 +261,10 @@ class Result:
     `etconform.check` ran several and gives one. A failure with no `faults` is unexplained, and
     `fault_notes` says of each what it is and how to avoid it. A `flaky` failure passed when it was
     tried again. `forms` has each operator's dtypes and ranks, such as "delegated float32 4".
+
+    `check` is the one that kept it from passing. A failure that passes alone has the `company`
+    that it failed in. `failing_snrs` has the least SNR of each input set with a wrong output.
+    `uninitialized` says that the program lacks the first values of buffers that it writes.
     """
 
     case: str
@@ -295,6 +317,11 @@ class Result:
     flaky: bool = False
     cached: bool = False
     cache_note: str = ""
+    check: Check | None = None
+    company: list[str] = field(default_factory=list)
+    failing_snrs: dict[str, float] = field(default_factory=dict)
+    uninitialized: bool = False
+    tensors_sha256: str | None = None
 
     @property
     def cpu(self) -> Cpu:
@@ -373,6 +400,8 @@ class Result:
         result.result, result.stage = Outcome[record["result"]], Stage(record["stage"])
         result.blame = result.blame and Blame(result.blame)
         result.standing = result.standing and GateStatus(result.standing)
+        result.check = result.check and Check(result.check)
+        result.failing_snrs = _as_numbers(result.failing_snrs)
         result.outputs = [_known(OutputStats, _as_numbers(o)) for o in record.get("outputs", ())]
         result.model = result.model and _known(ModelStats, _as_numbers(record["model"]))
         if result.segments:
@@ -384,6 +413,7 @@ class Result:
         """Strict JSON has no infinity, so an SNR of one is the string "inf"."""
         record = dataclasses.asdict(self)
         record["result"] = self.result.name
+        record["failing_snrs"] = _as_strict_json(self.failing_snrs)
         record["outputs"] = list(map(_as_strict_json, record["outputs"]))
         record["model"] = record["model"] and _as_strict_json(record["model"])
         record["segments"] = record["segments"] and _as_strict_json(record["segments"])

@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from etconform.harness import execute
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
-from etconform.harness.pipeline import execute
-from etconform.harness.pipeline.prepare import Model
-from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.prepared import Prepared, PreparedCall
 from etconform.harness.result import NOT_RUN, Blame, Greedy, LanguageStats, Outcome, Result, Stage
+from etconform.harness.sources.prepare import Model
+from etconform.harness.tracker import Tracker
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Output
 from etconform.language_models import building, cost, source, steps

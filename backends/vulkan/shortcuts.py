@@ -19,7 +19,7 @@ def _cache_patterns() -> None:
 
 
 def _cached(export: Callable[[], Any]) -> Callable[[], Any]:
-    from etconform.harness.shortcuts.registrations import decompositions_are_stock
+    from etconform.harness.patches.registrations import decompositions_are_stock
 
     remembered = functools.cache(export)
     # A case's own decompositions make other patterns.

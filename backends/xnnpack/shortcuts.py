@@ -26,7 +26,7 @@ def _unless_absent(
     needed: str, call: Callable[[Any, Any], Any], patterns: Any, getter: str, none: type
 ) -> Callable[[Any, Any], Any]:
     """The stock pass, which is handed no patterns when the graph lacks `needed`."""
-    from etconform.harness.shortcuts.registrations import decompositions_are_stock
+    from etconform.harness.patches.registrations import decompositions_are_stock
 
     stock = getattr(patterns, getter)
 

@@ -23,16 +23,3 @@ py_module(
         "//harness/verdict:raw",
     ],
 )
-
-py_module(
-    name = "stored_case",
-    deps = [
-        ":artifact",
-        "//harness:case",
-        "//harness:executor",
-        "//harness:flow",
-        "//harness:prepared",
-        "//harness:result",
-        "//harness/executors:numpy_runtime",
-    ],
-)

@@ -6,7 +6,6 @@ py_module(
     name = "command",
     deps = [
         ":manifest",
-        "//harness:errors",
         "//harness:executor",
         "//harness:flow",
     ],

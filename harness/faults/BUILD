@@ -5,8 +5,8 @@ py_package(name = "faults")
 py_module(
     name = "fault",
     deps = [
-        ":op",
         "//harness:result",
+        "//harness/graph:op",
     ],
 )
 
@@ -24,17 +24,8 @@ py_module(
     deps = [
         ":catalogue",
         ":fault",
-        ":op",
         "//harness:errors",
-    ],
-)
-
-py_module(
-    name = "explaining",
-    deps = [
-        ":fault",
-        "//harness:failure",
-        "//harness:result",
+        "//harness/graph:op",
     ],
 )
 
@@ -42,16 +33,9 @@ py_module(
     name = "masking",
     deps = [
         ":choices",
-        ":op",
         "//harness:flow",
+        "//harness/graph:op",
     ],
 )
 
-py_module(name = "names")
-
-py_module(
-    name = "op",
-    deps = [":names"],
-)
-
-py_module(name = "sparing")
+py_module(name = "kept_in_float")

@@ -10,7 +10,7 @@ from etconform.harness.faults import catalogue
 from etconform.harness.faults.fault import Fault
 
 if TYPE_CHECKING:
-    from etconform.harness.faults.op import Op
+    from etconform.harness.graph.op import Op
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from etconform.harness.result import Result
 
 if TYPE_CHECKING:
-    from etconform.harness.faults.op import Op
+    from etconform.harness.graph.op import Op
 
 WRONG_VALUES = "^wrong values"
 

@@ -20,8 +20,8 @@ from torch.export import ExportedProgram
 from torch.fx import Node
 
 from etconform.harness.faults.choices import Nodes
-from etconform.harness.faults.op import Op, operators
 from etconform.harness.flow import Choice
+from etconform.harness.graph.op import Op, operators
 
 # In a node's `meta["custom"]`, which what it decomposes into inherits, and so does a cut copy.
 _MARK = "etconform_kept_out_"

@@ -11,8 +11,8 @@ py_module(
         "//harness:settings",
         "//harness/baselines:baseline",
         "//harness/reducer:search",
-        "//harness/running:host",
-        "//harness/running:jobs",
+        "//harness/scheduling:host",
+        "//harness/scheduling:scheduler",
         "//harness/workers:isolation",
     ],
 )

@@ -10,7 +10,7 @@ from etconform.harness.case import NamedCase
 from etconform.harness.flow import Flow
 from etconform.harness.reducer.search import Irreducible, Search
 from etconform.harness.result import Blame, GateStatus, Outcome, Result
-from etconform.harness.running import host, jobs
+from etconform.harness.scheduling import host, scheduler
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
 
@@ -41,7 +41,7 @@ def fuzz(campaign: Campaign, flow: Flow, settings: Settings, send: Send) -> None
     host.start(flow, settings, [campaign.named_case(number) for number in range(_BATCH)])
     for start in itertools.count(0, _BATCH):
         named_cases = [campaign.named_case(number) for number in range(start, start + _BATCH)]
-        found = jobs.results(named_cases, flow, settings, lambda: send(None))
+        found = scheduler.results(named_cases, flow, settings, lambda: send(None))
         for index, result in sorted(found):
             send(_judged(result, named_cases[index], campaign, flow, settings))
         if time.monotonic() > deadline:

@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from etconform.harness.bundle import artifact, stored_case
+from etconform.harness.bundle import artifact
+from etconform.harness.cache.entries import Store
 from etconform.harness.case import NamedCase, Source, StoredCase
+from etconform.harness.checks import measuring, reruns, segments
+from etconform.harness.execute import execute
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import measuring, reruns, segment_verdict
-from etconform.harness.pipeline.execute import execute
-from etconform.harness.pipeline.tracker import Progress, Tracker
 from etconform.harness.prepared import Prepared
 from etconform.harness.processors.placing import placed
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.settings import Settings
-from etconform.harness.store.entries import Store
+from etconform.harness.sources import stored
+from etconform.harness.tracker import Progress, Tracker
 
 # Runs and judges what the first half has made.
 _SecondHalf = Callable[[Executor | None, Tracker], None]
@@ -64,7 +65,7 @@ def _first_half(
     if isinstance(found := store.find(case), str):
         first.result.cache_note = found
     elif found.folder:
-        from etconform.harness.pipeline import prepare
+        from etconform.harness.sources import prepare
 
         # A case may load the kernels that its program needs.
         prepare.built(case, flow, settings, first)
@@ -84,10 +85,10 @@ def _first_half(
 def _replay(
     case: StoredCase, settings: Settings, executor: Executor | None, tracker: Tracker
 ) -> None:
-    prepared = stored_case.read(case, tracker.result)
+    prepared = stored.read(case, tracker.result)
     outputs = execute(prepared, executor, tracker)
     measuring.note_run(prepared, outputs, executor, tracker, timed=case.whole_model)
-    segment_verdict.sharpen(prepared, outputs, executor, settings, tracker)
+    segments.sharpen(prepared, outputs, executor, settings, tracker)
     reruns.check(prepared, outputs, executor, settings, tracker)
 
 
@@ -100,12 +101,12 @@ def _lower(
     store: Store | None = None,
 ) -> _SecondHalf:
     # These import torch, which a replay does without.
-    from etconform.harness.pipeline import cutting, fitting, prepare, summary
+    from etconform.harness.sources import cutting, finished, prepare, summary
 
     with measuring.lowering(case, settings, first.result):
         prepared, model = prepare.prepare(case, flow, settings, folder, first)
     if settings.pte:
-        prepared = fitting.fitted(prepared, first)
+        prepared = finished.fitted(prepared, first)
     if settings.summarize:
         prepared = summary.assess(prepared, model, flow, settings.min_sqnr, first.result)
     cutter = cutting.Cutter(prepared, model, flow, settings, folder)
@@ -116,13 +117,13 @@ def _lower(
         _store(replace(prepared, network=network), settings.artifact_dir, first.result)
 
     def second_half(executor: Executor | None, tracker: Tracker) -> None:
-        with fitting.explaining(settings, model, executor, tracker):
+        with finished.explaining(settings, model, executor, tracker):
             outputs = execute(prepared, executor, tracker)
         measuring.note_run(prepared, outputs, executor, tracker, timed=case.whole_model)
         cutter.announce = functools.partial(tracker.announce, stage=Stage.SEGMENTS)
         network = cutter.around_failure(tracker.result) or cutter.network(executor)
         cut = replace(prepared, network=network)
-        segment_verdict.sharpen(cut, outputs, executor, settings, tracker)
+        segments.sharpen(cut, outputs, executor, settings, tracker)
         reruns.check(prepared, outputs, executor, settings, tracker)
         if case.then:
             case.then(model, prepared, executor, outputs, tracker)

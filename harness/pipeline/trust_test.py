@@ -12,12 +12,14 @@ from torch import nn
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.diagnose import blame
 from etconform.harness.executor import STRIDED, PythonRuntime
 from etconform.harness.flow import NO_DELEGATE, Flow
-from etconform.harness.pipeline import attribution, blame, prepare
 from etconform.harness.result import NOT_RUN, Blame, Outcome
 from etconform.harness.running import runner
+from etconform.harness.scheduling import attribution
 from etconform.harness.settings import Settings
+from etconform.harness.sources import prepare
 from etconform.harness.verdict.precision import FLOAT16
 
 XNNPACK = FLOWS[0]

@@ -9,7 +9,7 @@ from etconform.harness.reducer import script
 from etconform.harness.reducer.case_source import Progress
 from etconform.harness.reducer.search import Found, Irreducible, Search
 from etconform.harness.result import Result, Stage
-from etconform.harness.running import host, jobs
+from etconform.harness.scheduling import host, scheduler
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
 
@@ -21,7 +21,7 @@ def reduce(
 ) -> None:
     """Sends the case's `Result`, then each `Progress`, or else a `UsageError`."""
     host.start(flow, settings)
-    failure = jobs.result(named_case, flow, settings)
+    failure = scheduler.result(named_case, flow, settings)
     send(failure)
     if reason := _why_not(failure):
         send(UsageError(f"nothing to shrink: {reason}"))

@@ -15,19 +15,19 @@ import torch
 
 from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.case import NamedCase
-from etconform.harness.faults import names
+from etconform.harness.diagnose.culprits import Trials, is_rid_of
 from etconform.harness.faults.choices import Operators
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import prepare
-from etconform.harness.pipeline.tracker import Tracker
+from etconform.harness.graph import names
 from etconform.harness.reducer import shrinks
 from etconform.harness.reducer.case_source import CaseSource, render
 from etconform.harness.reducer.editable_graph import EditableGraph, capture
-from etconform.harness.repair.trials import Trials, is_rid_of
 from etconform.harness.result import Blame, Result
-from etconform.harness.running import jobs
+from etconform.harness.scheduling import scheduler
 from etconform.harness.settings import Settings
+from etconform.harness.sources import prepare
 from etconform.harness.stages import export
+from etconform.harness.tracker import Tracker
 
 
 class Irreducible(Exception):
@@ -147,7 +147,7 @@ class Search:
         self.tried += len(sources)
         self._on_try()
         with _as_cases(sources) as named_cases:
-            results = dict(jobs.results(named_cases, self._flow, self._settings))
+            results = dict(scheduler.results(named_cases, self._flow, self._settings))
         return [results[index] for index in range(len(sources))]
 
     def _has_the_same_cause(self, source: CaseSource, result: Result) -> bool:

@@ -1,29 +1,12 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
+load("//tools/starlark:defs.bzl", "py_module", "py_package")
 
 py_package(name = "repair")
 
 py_module(
-    name = "trials",
-    deps = [
-        ":fewest",
-        "//harness:case",
-        "//harness:flow",
-        "//harness:result",
-        "//harness:settings",
-        "//harness/faults:choices",
-        "//harness/running:jobs",
-    ],
-)
-
-py_module(name = "fewest")
-
-py_module(
     name = "fixing",
     deps = [
-        ":fewest",
         ":floats",
         ":record",
-        ":trials",
         "//harness:case",
         "//harness:errors",
         "//harness:executor",
@@ -32,15 +15,17 @@ py_module(
         "//harness:prepared",
         "//harness:result",
         "//harness:settings",
+        "//harness:tracker",
+        "//harness/checks:measuring",
+        "//harness/diagnose:culprits",
+        "//harness/diagnose:experiments",
+        "//harness/diagnose:search",
         "//harness/faults:choices",
-        "//harness/faults:op",
-        "//harness/pipeline:experiments",
-        "//harness/pipeline:measuring",
-        "//harness/pipeline:prepare",
-        "//harness/pipeline:tracker",
-        "//harness/running:host",
-        "//harness/running:jobs",
-        "//harness/stages:origins",
+        "//harness/graph:op",
+        "//harness/graph:origins",
+        "//harness/scheduling:host",
+        "//harness/scheduling:scheduler",
+        "//harness/sources:prepare",
         "//harness/workers:isolation",
     ],
 )
@@ -48,13 +33,13 @@ py_module(
 py_module(
     name = "floats",
     deps = [
-        ":fewest",
         "//harness:errors",
         "//harness:flow",
-        "//harness/faults:op",
-        "//harness/faults:sparing",
-        "//harness/pipeline:prepare",
-        "//harness/pipeline:summary",
+        "//harness/diagnose:search",
+        "//harness/faults:kept_in_float",
+        "//harness/graph:op",
+        "//harness/sources:prepare",
+        "//harness/sources:summary",
         "//harness/stages:build",
         "//harness/stages:quantize",
         "//harness/stages:reference",
@@ -64,12 +49,4 @@ py_module(
 py_module(
     name = "record",
     deps = ["//harness:result"],
-)
-
-py_unit_test(
-    name = "fewest_test",
-    deps = [
-        ":fewest",
-        "//harness:machine",
-    ],
 )

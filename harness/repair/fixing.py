@@ -8,23 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from etconform.harness.case import NamedCase
+from etconform.harness.checks import measuring
+from etconform.harness.diagnose import experiments
+from etconform.harness.diagnose.culprits import Trials
+from etconform.harness.diagnose.search import fewest
 from etconform.harness.errors import UsageError
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
 from etconform.harness.faults.choices import Nodes
-from etconform.harness.faults.op import CONVOLUTIONS, PRODUCTS, Op, operators
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import experiments, measuring, prepare
-from etconform.harness.pipeline.tracker import Tracker
+from etconform.harness.graph import origins
+from etconform.harness.graph.op import CONVOLUTIONS, PRODUCTS, Op, operators
 from etconform.harness.prepared import Prepared
 from etconform.harness.repair import floats
-from etconform.harness.repair.fewest import fewest
 from etconform.harness.repair.record import Kept, Repair
-from etconform.harness.repair.trials import Trials
 from etconform.harness.result import Blame, Result, Stage
-from etconform.harness.running import host, jobs
+from etconform.harness.scheduling import host, scheduler
 from etconform.harness.settings import Settings
-from etconform.harness.stages import origins
+from etconform.harness.sources import prepare
+from etconform.harness.tracker import Tracker
 from etconform.harness.workers.isolation import Send
 
 
@@ -68,7 +70,7 @@ class _Mending:
     def _checked(self) -> Result:
         names = tuple(op.node.name for op in self.kept)
         flow = self.flow.keeping_out(Nodes(names)) if names else self.flow
-        return jobs.result(self.case, flow, self.settings)
+        return scheduler.result(self.case, flow, self.settings)
 
     @property
     def _figure(self) -> float | None:

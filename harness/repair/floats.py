@@ -13,13 +13,13 @@ import torch
 from torch.fx import GraphModule, Node
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
+from etconform.harness.diagnose.search import shortest_start
 from etconform.harness.errors import UsageError
-from etconform.harness.faults.op import Op
-from etconform.harness.faults.sparing import Sparing
+from etconform.harness.faults.kept_in_float import Sparing
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import summary
-from etconform.harness.pipeline.prepare import Model
-from etconform.harness.repair.fewest import shortest_start
+from etconform.harness.graph.op import Op
+from etconform.harness.sources import summary
+from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import quantize, reference
 from etconform.harness.stages.build import InputSet, Origin
 

@@ -109,7 +109,7 @@ def check_ending(process: Worker) -> None:
 def _with_flow(work: FlowWork, flow: FlowSource, is_watched: bool, send: Send) -> None:
     # Collecting while ExecuTorch is imported takes a fifth of the time, and frees nothing.
     gc.disable()
-    from etconform.harness.running import host
+    from etconform.harness.scheduling import host
 
     if is_watched:
         host.start_watching()
@@ -119,20 +119,22 @@ def _with_flow(work: FlowWork, flow: FlowSource, is_watched: bool, send: Send) -
 
 
 def _serve(warm: bool, cases: Sequence[Source], settings: Settings, flow: Flow, send: Send) -> None:
-    from etconform.harness.running import host, jobs
-    from etconform.harness.store.entries import Store
+    from etconform.harness.cache.entries import Store
+    from etconform.harness.scheduling import host, scheduler
 
     host.start(flow, settings, cases, warm)
     store = Store(flow, settings) if settings.cache else None
     if store:
         store.check_facts(case for case in cases if isinstance(case, NamedCase))
-    for index, results in jobs.results_on_each(cases, flow, settings, lambda: send(None), send):
+    for index, results in scheduler.results_on_each(
+        cases, flow, settings, lambda: send(None), send
+    ):
         send((index, results))
         if store and isinstance(case := cases[index], NamedCase):
             store.remember(case, results)
 
 
 def _serve_stored(*arguments: Any) -> None:
-    from etconform.harness.running import from_store
+    from etconform.harness.running import from_cache
 
-    from_store.serve(*arguments)
+    from_cache.serve(*arguments)

@@ -52,7 +52,7 @@ class Service:
 
 
 def _serve(first: Settings, flow: Flow, send: Send) -> None:
-    from etconform.harness.running import host, jobs
+    from etconform.harness.scheduling import host, scheduler
 
     host.start(flow, first)
     while True:
@@ -62,5 +62,5 @@ def _serve(first: Settings, flow: Flow, send: Send) -> None:
             return
         sys.path += [path for path in paths if path not in sys.path]
         os.chdir(folder)
-        [(_, results)] = jobs.results_on_each([case], flow, settings, lambda: send(None))
+        [(_, results)] = scheduler.results_on_each([case], flow, settings, lambda: send(None))
         send(results)

@@ -2,12 +2,10 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "segments")
 
-py_module(name = "cuts")
-
 py_module(
     name = "forcing",
     deps = [
-        ":cuts",
+        "//harness/graph:cuts",
         "//harness/stages:reference",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
@@ -18,11 +16,11 @@ py_module(
 py_module(
     name = "network",
     deps = [
-        ":cuts",
         "//harness:prepared",
         "//harness:result",
+        "//harness/graph:cuts",
+        "//harness/graph:origins",
         "//harness/stages:export",
-        "//harness/stages:origins",
     ],
 )
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
-from etconform.harness.segments.cuts import name_of
+from etconform.harness.graph.cuts import name_of
 from etconform.harness.stages import reference
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected, Output

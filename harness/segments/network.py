@@ -9,11 +9,10 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
+from etconform.harness.graph import cuts, origins
+from etconform.harness.graph.cuts import Cut
 from etconform.harness.prepared import CutValue
 from etconform.harness.result import Segment
-from etconform.harness.segments import cuts
-from etconform.harness.segments.cuts import Cut
-from etconform.harness.stages import origins
 from etconform.harness.stages.export import Exported
 
 aten = torch.ops.aten

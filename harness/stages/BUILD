@@ -23,11 +23,11 @@ py_module(
     name = "lower",
     deps = [
         ":export",
-        ":origins",
         ":own_export",
         "//harness:flow",
         "//harness:result",
         "//harness/faults:masking",
+        "//harness/graph:origins",
     ],
 )
 
@@ -72,15 +72,6 @@ py_module(
     deps = [":lower"],
 )
 
-py_module(
-    name = "carrying",
-    deps = [
-        ":build",
-        ":reference",
-        "//harness/verdict:expected",
-    ],
-)
-
 py_module(name = "given_model")
 
 py_module(
@@ -110,8 +101,8 @@ py_module(
     deps = [
         ":build",
         ":export",
-        ":origins",
         ":quantize",
+        "//harness/graph:origins",
     ],
 )
 
@@ -121,5 +112,10 @@ py_module(
 )
 
 py_module(
-    name = "origins",
+    name = "fed_back",
+    deps = [
+        ":build",
+        ":reference",
+        "//harness/verdict:expected",
+    ],
 )

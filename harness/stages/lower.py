@@ -11,8 +11,9 @@ from executorch.exir import EdgeCompileConfig, schema, to_edge_transform_and_low
 
 from etconform.harness.faults import masking
 from etconform.harness.flow import Flow
+from etconform.harness.graph import origins
 from etconform.harness.result import Result
-from etconform.harness.stages import origins, own_export
+from etconform.harness.stages import own_export
 from etconform.harness.stages.export import Exported
 
 _MOST_PLACES = 3

@@ -8,7 +8,7 @@ from typing import TypeVar
 import torch
 from torch.fx import GraphModule, Node
 
-from etconform.harness.stages import origins
+from etconform.harness.graph import origins
 from etconform.harness.stages.build import InputSet
 from etconform.harness.stages.export import Exported, export_module
 from etconform.harness.stages.quantize import shapes_by_tensor

@@ -6,7 +6,7 @@ py_module(
     name = "causes",
     deps = [
         "//harness:result",
-        "//harness/faults:names",
+        "//harness/graph:names",
     ],
 )
 
@@ -16,7 +16,7 @@ py_module(
         ":causes",
         "//harness:machine",
         "//harness:result",
-        "//harness/faults:names",
+        "//harness/graph:names",
         "//harness/reducer:case_source",
     ],
 )
@@ -30,11 +30,11 @@ py_module(
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
+        "//harness/diagnose:culprits",
         "//harness/faults:choices",
         "//harness/reducer:script",
         "//harness/reducer:search",
-        "//harness/repair:trials",
-        "//harness/running:host",
+        "//harness/scheduling:host",
         "//harness/workers:isolation",
     ],
 )

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from etconform.harness.faults import names
+from etconform.harness.graph import names
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Result
 
 # A trait is a cause if it makes this share of its cases fail, in so many families.

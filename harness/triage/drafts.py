@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from etconform.harness import machine
-from etconform.harness.faults import names
+from etconform.harness.graph import names
 from etconform.harness.reducer.case_source import CaseSource
 from etconform.harness.result import Blame, Outcome, Result
 from etconform.harness.triage.causes import Cause

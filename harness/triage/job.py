@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from etconform.harness.case import NamedCase
+from etconform.harness.diagnose.culprits import Trials, is_rid_of
 from etconform.harness.faults.choices import Operators
 from etconform.harness.flow import Flow
 from etconform.harness.reducer import script
 from etconform.harness.reducer.search import Irreducible, Search
-from etconform.harness.repair.trials import Trials, is_rid_of
 from etconform.harness.result import Blame, Result, Stage
-from etconform.harness.running import host
+from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
 from etconform.harness.triage import causes, drafts
 from etconform.harness.triage.causes import Cause

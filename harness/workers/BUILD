@@ -6,7 +6,7 @@ py_module(
     name = "isolation",
     deps = [
         ":child",
-        ":offspring",
+        ":descendants",
         ":pickling",
     ],
 )
@@ -16,13 +16,11 @@ py_module(name = "memory")
 py_module(
     name = "child",
     deps = [
-        ":offspring",
+        ":descendants",
         "//harness:errors",
         "//harness:machine",
     ],
 )
-
-py_module(name = "offspring")
 
 py_module(
     name = "pickling",
@@ -36,3 +34,5 @@ py_module(
         "//harness:settings",
     ],
 )
+
+py_module(name = "descendants")

@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 
 from etconform.harness import machine
 from etconform.harness.errors import UsageError
-from etconform.harness.workers import offspring
+from etconform.harness.workers import descendants
 
 _PR_SET_PDEATHSIG = 1
 # What is wrong with the input, the installation or the machine, and not with etconform.
@@ -104,7 +104,7 @@ def _main(
 
 def _set_apart(supervisor: bool, bound: bool) -> None:
     os.setpgid(0, 0)
-    offspring.mark(supervisor)
+    descendants.mark(supervisor)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, _leave if supervisor else signal.SIG_DFL)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import etconform
-from etconform.harness.workers import child, offspring, pickling
+from etconform.harness.workers import child, descendants, pickling
 from etconform.harness.workers.child import Death, Send, Work
 
 __all__ = ["Death", "Send", "Work", "Worker", "wait_for_any"]
@@ -121,7 +121,7 @@ class Worker:
             os.kill(self._pid, signal.SIGTERM)
             self.is_alive(_STOP_SECONDS)
         self.connection.close()
-        offspring.kill(self._pid, self._supervisor)
+        descendants.kill(self._pid, self._supervisor)
         if self._status is None:
             os.kill(self._pid, signal.SIGKILL)
             self._status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
@@ -145,7 +145,7 @@ class Worker:
         if self._memory_limit is None or now - self._checked < _POLL_SECONDS:
             return None
         self._checked = now
-        if offspring.memory(self._pid) <= self._memory_limit:
+        if descendants.memory(self._pid) <= self._memory_limit:
             return None
         limit = f"{self._memory_limit / 2**30:.3g} GiB"
         return Death(f"killed for passing the memory limit of {limit}", "SIGKILL")

@@ -54,7 +54,7 @@ def keep_out(partitioner: Any, names: Iterable[str]) -> Any:
 
 def keep_in_float(quantizer: Any, names: Iterable[str]) -> Any:
     """The PT2E quantizer, but it does not annotate these nodes of the exported graph."""
-    from etconform.harness.faults.sparing import Sparing
+    from etconform.harness.faults.kept_in_float import Sparing
 
     if not hasattr(quantizer, "annotate"):
         raise UsageError(f"expected a PT2E quantizer, not {type(quantizer).__name__}")

@@ -12,17 +12,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from etconform.harness import machine
+from etconform.harness import execute, machine
 from etconform.harness.baselines import baseline
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.flow import Flow
-from etconform.harness.pipeline import execute, prepare
-from etconform.harness.pipeline.tracker import Tracker
 from etconform.harness.result import Outcome, Result
-from etconform.harness.running import host, runner
+from etconform.harness.running import runner
+from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
+from etconform.harness.sources import prepare
 from etconform.harness.stages import build, export, lower
 from etconform.harness.tier import Tier
+from etconform.harness.tracker import Tracker
 from etconform.harness.workers.isolation import Send, Worker
 from etconform.tools.benchmarks.faults import FAULTS, Fault
 from etconform.tools.cli import app

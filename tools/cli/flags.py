@@ -11,13 +11,13 @@ from pathlib import Path
 
 from etconform.harness import cpu, machine
 from etconform.harness.case import NamedCase, Source
+from etconform.harness.dependencies import watch
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.plan import Batch, Plan, ReportPaths, RunOptions
 from etconform.harness.processors import known, placing
 from etconform.harness.settings import Cache, Settings
-from etconform.harness.store import watch
 from etconform.harness.tier import TIERS, Tier
 from etconform.tools.cli import parsing
 from etconform.tools.driver import catalog
@@ -227,7 +227,7 @@ def reports(args: argparse.Namespace) -> ReportPaths:
 def cache(args: argparse.Namespace) -> Cache | None:
     """Call it before any plugin is loaded."""
     # It loads numpy, which must wait until threads are limited.
-    from etconform.harness.store import entries
+    from etconform.harness.cache import entries
 
     return args.cache and entries.begin(args.cache, int(args.cache_size * 2**30))
 
@@ -247,7 +247,7 @@ def plan(
     batches: Sequence[Batch],
     cache: Cache | None = None,
 ) -> Plan:
-    from etconform.harness.store import entries
+    from etconform.harness.cache import entries
 
     named_cases = (named_case for batch in batches for named_case in batch.named_cases)
     plugins = [path.absolute() for path in options.plugins]

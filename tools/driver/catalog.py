@@ -12,6 +12,7 @@ from types import ModuleType
 from etconform import backends, suites
 from etconform.harness.authoring.case_file import CaseFile, import_file
 from etconform.harness.case import NamedCase
+from etconform.harness.dependencies import watch
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.executors import command, cpp_runner
 from etconform.harness.faults.choices import KnownFaults
@@ -19,7 +20,6 @@ from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.plan import RunOptions
 from etconform.harness.processors import placing
-from etconform.harness.store import watch
 
 ENTRY_POINT_GROUP = "etconform.flows"
 # The suite that `Limits` apply to.

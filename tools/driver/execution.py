@@ -89,7 +89,7 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
     with contextlib.ExitStack() as stack:
         if cache := plan.settings.cache:
             # It loads numpy, which must wait until threads are limited.
-            from etconform.harness.store.folder import Folder
+            from etconform.harness.cache.folder import Folder
 
             stack.callback(Folder(cache.folder).trim, cache.most_bytes)
         ordered = history.failures_first(batches, plan.reports)

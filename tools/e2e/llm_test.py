@@ -15,7 +15,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.result import Result
-from etconform.harness.running import host, jobs
+from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
 from etconform.language_models import source
 from etconform.language_models.convention import Convention, Logits
@@ -116,7 +116,7 @@ def test_one_groups_wrong_scale_is_caught(llm, monkeypatch):
 
     monkeypatch.setattr(XnnpackBackend, "preprocess", staticmethod(compile_wrongly))
     # Asking whose fault it is would lower the model twice more.
-    monkeypatch.setattr(jobs, "_may_lie_deeper", lambda result: False)
+    monkeypatch.setattr(scheduler, "_may_lie_deeper", lambda result: False)
     ran, result = llm("-l", "xnnpack_8da4w", *STATIC)
     assert (ran.status, result.result.name) == (1, "OUTPUT_MISMATCH_FAIL"), ran.output
 

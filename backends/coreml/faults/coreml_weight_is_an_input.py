@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional as F
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import CONVOLUTIONS
+from etconform.harness.graph.op import CONVOLUTIONS
 
 FAULT = Fault(
     "CoreMLBackend",

@@ -5,7 +5,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import Op
+from etconform.harness.graph.op import Op
 
 
 def _strikes(op: Op) -> object:

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import Op
+from etconform.harness.graph.op import Op
 
 
 def _strikes(op: Op) -> object:

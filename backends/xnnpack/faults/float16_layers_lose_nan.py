@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault, Needs
-from etconform.harness.faults.op import CONVOLUTIONS, PRODUCTS
+from etconform.harness.graph.op import CONVOLUTIONS, PRODUCTS
 from etconform.harness.processors.known import PROCESSORS
 
 _CLAMPED = (*CONVOLUTIONS, *PRODUCTS, "relu", "hardtanh", "clamp")

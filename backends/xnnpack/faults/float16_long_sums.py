@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import PRODUCTS, Op
+from etconform.harness.graph.op import PRODUCTS, Op
 
 # Float16 counts exactly only this far.
 _LONG = 2048

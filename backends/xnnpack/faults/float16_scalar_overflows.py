@@ -5,7 +5,7 @@ import math
 import torch
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import Op
+from etconform.harness.graph.op import Op
 
 
 def _strikes(op: Op) -> object:

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import Op
+from etconform.harness.graph.op import Op
 
 _MADE_CONTIGUOUS = ("avg_pool2d", "adaptive_avg_pool2d", "expand", "mean", "sum")
 

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import CONVOLUTIONS, Op
+from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
 def _strikes(op: Op) -> object:

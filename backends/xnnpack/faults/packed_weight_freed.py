@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import CONVOLUTIONS, PRODUCTS, Op
+from etconform.harness.graph.op import CONVOLUTIONS, PRODUCTS, Op
 
 
 def _packs(op: Op, weight: Op) -> bool:

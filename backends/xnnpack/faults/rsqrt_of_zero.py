@@ -3,7 +3,7 @@
 import torch
 
 from etconform.harness.faults.fault import Fault, Needs
-from etconform.harness.faults.op import Op
+from etconform.harness.graph.op import Op
 
 
 def _strikes(op: Op) -> object:

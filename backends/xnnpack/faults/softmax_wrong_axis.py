@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import CONVOLUTIONS, Op
+from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 # The delegate holds what these give in NHWC, until one of the next list takes it.
 _NHWC = (*CONVOLUTIONS, "upsample_bilinear2d", "mean", "amax", "max", "prelu")

@@ -5,7 +5,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.faults.op import CONVOLUTIONS, Op
+from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
 def _is_transposed(op: Op) -> bool:

@@ -71,7 +71,6 @@ py_module(
         ":run",
         "//harness",
         "//tools/cli:flags",
-        "//tools/driver:catalog",
         "//tools/driver:execution",
     ],
 )
@@ -119,7 +118,6 @@ py_module(
         "//tools/cli:flags",
         "//tools/cli:parts",
         "//tools/cli:rerun",
-        "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",
     ],

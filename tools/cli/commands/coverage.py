@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from etconform.harness.faults import names
+from etconform.harness.graph import names
 from etconform.reporting.analysis.coverage import Coverage, Fate
 from etconform.reporting.report import aligned, printable
 from etconform.reporting.results import merging

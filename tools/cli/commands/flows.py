@@ -66,6 +66,6 @@ def _why_not_its_delegates(flow: Flow) -> str | None:
     runtime = flow.executor
     if not (flow.is_outside and isinstance(runtime, PythonRuntime)) or runtime.needs:
         return None
-    from etconform.harness.pipeline import sample
+    from etconform.harness.sources import sample
 
     return next(filter(None, map(runtime.why_not_delegate, sample.backends_of(flow))), None)

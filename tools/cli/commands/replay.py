@@ -68,7 +68,7 @@ def main(args: argparse.Namespace) -> int:
 def _flow(
     name: str, registered: Mapping[str, Flow], before: Iterable[Result], made: RunOptions
 ) -> Flow:
-    from etconform.harness.bundle.stored_case import replaying
+    from etconform.harness.sources.stored import replaying
 
     if flow := registered.get(name):
         return replaying(catalog.executing(flow.with_options(made.flow_options), made))

@@ -1,0 +1,210 @@
+"""Judges a network by its cut programs, and ties the uncut one to them. It needs no torch."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from etconform.harness import execute
+from etconform.harness.checks import cut_runs
+from etconform.harness.checks.cut_runs import CutRun, Sides
+from etconform.harness.executor import Executor
+from etconform.harness.failure import Failure
+from etconform.harness.prepared import CutNetwork, CutProgram, Prepared
+from etconform.harness.result import Agreement, Outcome, Segment, Segments, Stage
+from etconform.harness.settings import Settings
+from etconform.harness.tracker import Tracker
+from etconform.harness.verdict.compare import error_stats
+from etconform.harness.verdict.expected import Array, Expected, Output
+
+SWITCHED_OFF = CutNetwork(doubt="segments are off")
+
+# How many times further from the reference than its cut copies the uncut program may be.
+_CLOSE, _FAR, _FEWEST_ELEMENTS = 3, 8, 16
+# A change of this share of a budget counts, if it is this well correlated with the value.
+_NOTICEABLE, _LEANING = 0.25, 0.3
+
+
+def sharpen(
+    prepared: Prepared,
+    outputs: Mapping[str, Sequence[Output]],
+    executor: Executor | None,
+    settings: Settings,
+    tracker: Tracker,
+) -> None:
+    """Follows `execute`. It may fail a pass, or make it sharp. It softens no failure."""
+    result, passed = tracker.result, tracker.result.result.passed
+    mismatch = result.result == Outcome.OUTPUT_MISMATCH_FAIL and result.failing_sets
+    if not (executor and prepared.network and (passed or mismatch)):
+        return
+    tracker.progress(replace(result, stage=Stage.SEGMENTS), None)
+    started, network = time.perf_counter(), prepared.network if settings.segments else SWITCHED_OFF
+    runs = (cut_runs.run(cut, prepared.calls, outputs, executor) for cut in network.programs)
+    found = result.segments = _judge(runs, network.doubt)
+    result.times[Stage.SEGMENTS] = round(time.perf_counter() - started, 6)
+    for stats in result.outputs:
+        stats.weak = bool(found.doubt)
+    if found.wrong:
+        first, *more = found.wrong
+        fused = ", which is right when cut further" * bool(first.only_fused and first.operators)
+        others = f"\n{len(more)} more of the {found.count} segments are wrong" * bool(more)
+        message = f'{first}{fused}, input set "{first.input_set}":\n{first.detail}{others}'
+        if passed:
+            execute.mismatch("wrong values", message, tracker).end(result)
+            result.input_sets[first.input_set] = result.result.name
+        else:
+            result.error = f"{message}\n{result.error}"
+
+
+def doubt_after(failure: Failure) -> str:
+    """That a cut copy cannot be made or run says nothing against the network itself."""
+    if failure.blame is None and failure.outcome.failed:
+        raise failure
+    reason = failure.message.strip().partition("\n")[0][:200]
+    return f"a cut copy of it failed in {failure.stage}: {reason}"
+
+
+def _judge(runs: Iterator[CutRun], doubt: str) -> Segments:
+    """The program with every cut comes first. The others are made only if they are needed."""
+    found = Segments()
+    try:
+        if first := next(runs, None):
+            _establish(found, first, runs)
+        else:
+            found.doubt = doubt
+    except Failure as failure:
+        found.doubt = doubt_after(failure)
+    return found
+
+
+def _establish(found: Segments, single: CutRun, doubles: Iterator[CutRun]) -> None:
+    found.count, found.budget_used = len(single.program.values), single.budget_used
+    sides = _pooled(single)
+    exact = bool(sides and np.array_equal(sides.uncut, sides.cut, equal_nan=True))
+    if sides:
+        found.agreement = Agreement.EXACT if exact else Agreement.UNEXPLAINED
+        found.agreement_snr = error_stats(sides.uncut, sides.cut).snr
+    if _settles(single, found):
+        return
+    found.doubt = _blind_spot(single.program)
+    if exact:
+        return
+    if not sides:
+        found.doubt = found.doubt or "the uncut program could not be tied to its segments"
+        return
+    runs = [single]
+    for double in doubles:
+        runs.append(double)
+        double.wrong = [replace(segment, only_fused=True) for segment in double.wrong]
+        if _settles(double, found):
+            return
+    found.wrong = list(_changed_by_fusing(single, runs[1:]))[:1]
+    if not found.wrong:
+        _place_the_uncut(found, runs)
+
+
+def _pooled(run: CutRun) -> Sides | None:
+    return Sides.joined(list(run.sides.values())) if run.sides else None
+
+
+def _changed_by_fusing(single: CutRun, doubles: Sequence[CutRun]) -> Iterator[Segment]:
+    """On a backend whose other fusions change no bit, one that changes more than rounding can.
+
+    Up to the first value on which two chains differ, both had the same inputs.
+    """
+    for name, chained in single.chained.items():
+        others = [double for double in doubles if name in double.chained]
+        firsts = [_first_difference(chained, double.chained[name]) for double in others]
+        for double, first in zip(others, firsts, strict=True):
+            if first and (first[0] > 1 or None in firsts):
+                key = first[1]
+                fused, cut = double.chained[name][key].values, chained[key].values
+                if detail := _beyond_rounding(fused, cut, single.program.find(name, key)[1]):
+                    segment = double.program.find(name, key)[0].segment
+                    yield replace(segment, input_set=name, detail=detail, only_fused=True)
+        if any(firsts) and any(method.writes for method in single.program.methods):
+            return
+
+
+def _first_difference(
+    single: Mapping[str, Output], double: Mapping[str, Output]
+) -> tuple[int, str] | None:
+    """How many values agreed before it, and its name."""
+    for agreed, key in enumerate(key for key in single if key in double):
+        if not np.array_equal(single[key].values, double[key].values, equal_nan=True):
+            return agreed, key
+    return None
+
+
+def _beyond_rounding(fused: Array, cut: Array, expected: Expected) -> str:
+    """A rounding that is left out stays within one segment's budget, and leans no way."""
+    if not (share := expected.budget_share) or not np.isfinite([fused, cut]).all():
+        return ""
+    change, signal = (fused.astype(np.float64) - cut).ravel(), (cut - cut.mean()).ravel()
+    used = _distance(change, 0) / (share * _distance(expected.values, 0))
+    lean = abs(change @ signal) / (np.linalg.norm(change) * np.linalg.norm(signal) or math.inf)
+    if used > 1 or (used > _NOTICEABLE and lean > _LEANING + 6 / math.sqrt(cut.size)):
+        snr = error_stats(fused, cut).snr
+        return f"fusing it changes its result ({snr:.1f} dB), and other fusions change nothing"
+    return ""
+
+
+def _settles(run: CutRun, found: Segments) -> bool:
+    """A wrong segment counts, unless the uncut program is plainly free of its error."""
+    if not run.wrong:
+        return False
+    sides = _pooled(run)
+    if sides and _CLOSE * _distance(sides.uncut, sides.wanted) < _distance(sides.cut, sides.wanted):
+        found.doubt = f"only a cut copy of it is wrong, in {run.wrong[0]}"
+    else:
+        found.wrong = run.wrong
+    return True
+
+
+def _place_the_uncut(found: Segments, runs: Sequence[CutRun]) -> None:
+    """It differs from its segments, and yet every two of them are right together."""
+    pooled = [sides for run in runs if (sides := _pooled(run))]
+    cutting_matters = any(not np.array_equal(sides.cut, pooled[0].cut) for sides in pooled)
+    # Call by call too, or the right calls would hide a wrong one.
+    ratios = {
+        name: _times_further([run.sides[name] for run in runs if name in run.sides])
+        for name, sides in runs[0].sides.items()
+        if sides.uncut.size >= _FEWEST_ELEMENTS
+    }
+    worst = max(ratios, key=ratios.__getitem__, default=next(iter(runs[0].sides)))
+    ratio = max(ratios.get(worst, 0.0), _times_further(pooled))
+    if ratio > _FAR and pooled[0].uncut.size >= _FEWEST_ELEMENTS:
+        detail = f"its error is {ratio:.3g} times that of its segments, run one after another"
+        found.wrong = [Segment([], [], [], worst, detail, only_fused=True)]
+    elif ratio <= _CLOSE and cutting_matters and len(pooled) == len(runs) > 2:
+        found.agreement = Agreement.CLOSE
+    elif not found.doubt:
+        found.doubt = "the uncut program differs from its segments, and no cut says why"
+
+
+def _times_further(each: Sequence[Sides]) -> float:
+    """From the reference, than the furthest of the cut programs is."""
+    wanted = each[0].wanted
+    honest = max(_distance(each[0].noise / 4, 0), *(_distance(own.cut, wanted) for own in each))
+    error = _distance(each[0].uncut, wanted)
+    return error / honest if honest else math.inf if error else 0.0
+
+
+def _blind_spot(program: CutProgram) -> str:
+    for piece in (piece for method in program.methods for piece in method.pieces):
+        for value, expected in zip(piece.gives, piece.prepared.calls[0].expected, strict=True):
+            if value.layers > 1:
+                return f"{value.segment} could not be cut"
+            if value.layers and expected.weak:
+                return f"the budget of {value.segment} is as wide as its value"
+    return ""
+
+
+def _distance(a: Array, b: Array | float) -> float:
+    """The RMS, over what is finite."""
+    with np.errstate(all="ignore"):
+        difference = a.astype(np.float64) - b
+    finite = difference[np.isfinite(difference)]
+    return float(np.sqrt(np.mean(finite**2))) if finite.size else 0.0

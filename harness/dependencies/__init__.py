@@ -1,0 +1,1 @@
+"""What a program or a result rests on, and whether that has changed."""

@@ -1,0 +1,66 @@
+"""The cases that explain a failure: where faults may strike, and the case without their causes."""
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from etconform.harness.case import NamedCase
+from etconform.harness.faults import catalogue
+from etconform.harness.faults.choices import strikes
+from etconform.harness.faults.fault import Needs
+from etconform.harness.flow import Flow
+from etconform.harness.graph.op import operators
+from etconform.harness.settings import Settings
+from etconform.harness.sources import prepare
+from etconform.harness.stages.build import BuiltCase
+from etconform.harness.tracker import Tracker
+
+_HUGE, _HUGE_INTEGER = 1e4, 1e3
+
+
+def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Model:
+    """With its exported graphs, and no budgets."""
+    aside = Tracker.aside()
+    built = prepare.built(case, flow, settings, aside)
+    return prepare.traced(prepare.answered(built, flow, aside, budgets=False), aside)
+
+
+def struck(case: NamedCase, flow: Flow, settings: Settings) -> list[str]:
+    """The faults whose conditions hold at a node of the exported or the decomposed graph."""
+    programs = [method.program for method in float_model(case, flow, settings).exported.values()]
+    graphs = [program.graph_module for program in programs]
+    for program in programs:
+        try:
+            graphs.append(program.run_decompositions().graph_module)
+        except Exception:
+            # That may be the very failure.
+            continue
+    ops = [op for graph in graphs for op in operators(graph)]
+    return [f.name for f in catalogue.faults(flow.faults) if any(strikes(f, op) for op in ops)]
+
+
+def without(needs: frozenset[Needs], case: NamedCase) -> NamedCase:
+    """The case with ordinary values in the place of these, and all others as they were."""
+    return replace(case, change=functools.partial(_tamed_case, needs)) if needs else case
+
+
+def _tamed_case(needs: frozenset[Needs], built: BuiltCase) -> BuiltCase:
+    calls = [
+        call.with_leaves({at: _tamed(needs, leaf) for at, leaf in enumerate(call.leaves())})
+        for call in built.input_sets
+    ]
+    return replace(built, input_sets=calls)
+
+
+def _tamed(needs: frozenset[Needs], value: Any) -> Any:
+    if not isinstance(value, torch.Tensor) or value.dtype == torch.bool:
+        return value
+    special = {
+        Needs.NON_FINITE: ~value.isfinite(),
+        Needs.HUGE: value.abs().double() >= (_HUGE if value.is_floating_point() else _HUGE_INTEGER),
+        Needs.ZERO: value == 0,
+    }
+    where = functools.reduce(torch.logical_or, [special[need] for need in needs])
+    return value.detach().clone().masked_fill_(where, 1) if where.any() else value

@@ -1,0 +1,177 @@
+"""A node and its neighbours, as a fault's condition sees them."""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node
+
+from etconform.harness.graph import names
+
+CONVOLUTIONS = ("convolution", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d")
+PRODUCTS = ("linear", "addmm", "mm", "bmm", "matmul")
+
+
+@dataclass(frozen=True)
+class Op:
+    """Neighbours are seen through `getitem`, and through quantizing and dequantizing."""
+
+    node: Node
+
+    @property
+    def name(self) -> str:
+        """The same in every dialect: `softmax` for `_softmax`, `view` for `view_copy`."""
+        if self.node.op != "call_function":
+            return self.node.op
+        target: Any = self.node.target
+        full = self._schema.name if self._schema else target.__name__
+        return names.plain(full)
+
+    def is_a(self, *kinds: str) -> bool:
+        return self.name in kinds
+
+    def __getitem__(self, argument: str) -> Any:
+        """By its name in the operator's schema. A tensor is an `Op`, and an absent one None."""
+        for place, own in enumerate(self._schema.arguments if self._schema else ()):
+            if own.name == argument:
+                given = self.node.args[place : place + 1]
+                value = given[0] if given else self.node.kwargs.get(argument, own.default_value)
+                return _producer(value) if isinstance(value, Node) else value
+        return None
+
+    def gives(self, argument: str) -> bool:
+        """Whether the argument is spelled out, and not left to its default."""
+        taken = [own.name for own in self._schema.arguments] if self._schema else []
+        return argument in self.node.kwargs or argument in taken[: len(self.node.args)]
+
+    @property
+    def inputs(self) -> list["Op"]:
+        found: list[Op] = []
+        torch.fx.map_arg((self.node.args, self.node.kwargs), lambda n: found.append(_producer(n)))
+        return found
+
+    @property
+    def input(self) -> "Op":
+        """The first. A node that has none stands for itself."""
+        return next(iter(self.inputs), self)
+
+    @property
+    def scalars(self) -> list[float]:
+        """The Python numbers among its positional arguments."""
+        return [value for value in self.node.args if isinstance(value, int | float)]
+
+    @property
+    def users(self) -> list["Op"]:
+        return list(dict.fromkeys(_users(self.node)))
+
+    def upstream(self, through: Callable[["Op"], object]) -> list["Op"]:
+        """Its inputs, and theirs for as long as `through` holds."""
+        found, waiting = dict[Op, None](), self.inputs
+        while waiting:
+            if (op := waiting.pop()) not in found:
+                found[op] = None
+                waiting += op.inputs if through(op) else []
+        return list(found)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of its first result. A dynamic size is the example's, if there is one, and else -1."""
+        return () if self._value is None else tuple(map(_example, self._value.shape))
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def is_dynamic(self) -> bool:
+        return self._value is not None and not all(type(s) is int for s in self._value.shape)
+
+    @property
+    def dtype(self) -> torch.dtype | None:
+        return None if self._value is None else self._value.dtype
+
+    @property
+    def is_integer(self) -> bool:
+        return self.dtype not in (None, torch.bool) and not (
+            self.dtype.is_floating_point or self.dtype.is_complex  # type: ignore[union-attr]
+        )
+
+    @property
+    def channels_last(self) -> bool:
+        """By its strides, and so also where a size of 1 makes the layout ambiguous."""
+        if self._value is None or self.rank != 4:
+            return False
+        _, channel, row, column = map(_example, self._value.stride())
+        return (
+            channel == 1
+            and column == self.shape[1]
+            and (row, column) != (1, 1)
+            and (self.shape[1] > 1 or self.shape[2] * self.shape[3] > 1)
+        )
+
+    @property
+    def is_weight(self) -> bool:
+        """A parameter, a buffer or a constant, by the names that `torch.export` gives them."""
+        lifted = self.node.name.startswith(("p_", "b_", "c_", "_lifted", "_prop"))
+        return self.node.op == "get_attr" or (self.node.op == "placeholder" and lifted)
+
+    @property
+    def written(self) -> "Op | None":
+        """The tensor that it writes in place, or a part of. No decomposed graph shows that."""
+        if not (self._schema and self._schema.is_mutable):
+            return None
+        whole = self.input
+        while whole.is_a("select", "slice", "narrow", "view") or whole.written:
+            whole = whole.input
+        return whole
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether it is in a branch of `cond`, or in the body of a loop."""
+        return bool(self.node.graph.owning_module.meta.get(_NESTED))  # type: ignore[union-attr]
+
+    @property
+    def _schema(self) -> Any:
+        return getattr(self.node.target, "_schema", None)
+
+    @property
+    def _value(self) -> torch.Tensor | None:
+        value = self.node.meta.get("val")
+        value = value[0] if isinstance(value, tuple | list) and value else value
+        return value if isinstance(value, torch.Tensor) else None
+
+
+_NESTED = "etconform_nested"
+
+
+def operators(top: GraphModule) -> Iterator[Op]:
+    """Those of control flow too."""
+    for module in top.modules():
+        if isinstance(module, GraphModule):
+            module.meta[_NESTED] = module is not top
+            for node in module.graph.nodes:
+                if node.op == "call_function" and not _is_see_through(node):
+                    yield Op(node)
+
+
+def _is_see_through(node: Node) -> bool:
+    return names.is_quantizing(Op(node).name) or node.target is operator.getitem
+
+
+def _producer(node: Node) -> Op:
+    while _is_see_through(node):
+        node = node.all_input_nodes[0]
+    return Op(node)
+
+
+def _users(node: Node) -> Iterator[Op]:
+    for user in node.users:
+        yield from _users(user) if _is_see_through(user) else [Op(user)]
+
+
+def _example(size: Any) -> int:
+    """Comparing a symbol would add a guard to the program."""
+    hint = size.node.hint if isinstance(size, torch.SymInt) else size
+    return -1 if hint is None else int(hint)

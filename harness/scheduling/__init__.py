@@ -1,0 +1,1 @@
+"""Gives cases to workers: alone, in batches or in packs."""

@@ -1,0 +1,115 @@
+"""The process of one flow: it imports the backend once, and warms up, for workers to fork from."""
+
+import contextlib
+import functools
+import gc
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from etconform.harness.cache import entries
+from etconform.harness.case import Case, NamedCase, Source, StoredCase
+from etconform.harness.dependencies import watch
+from etconform.harness.errors import UsageError
+from etconform.harness.executors.numpy_runtime import NumpyRuntime
+from etconform.harness.flow import Flow
+from etconform.harness.pipeline.path import run_case
+from etconform.harness.settings import Settings
+from etconform.harness.workers import memory
+
+# Past this, a longer warm-up pays for itself.
+MANY_CASES = 50
+
+
+def start(flow: Flow, settings: Settings, cases: Sequence[Source] = (), warm: bool = True) -> None:
+    """Makes this process the one that workers are forked from."""
+    if settings.start_method == "fork":
+        set_up(flow, settings, cases)
+        if warm and not _replays(cases):
+            # That is the kernel's work, so another core can do it meanwhile.
+            with ThreadPoolExecutor(1) as background:
+                background.submit(memory.make_forks_cheap)
+                warm_up(flow, settings, thoroughly=len(cases) > MANY_CASES)
+        if settings.cache and not _replays(cases):
+            entries.add_layer(settings.cache)
+    # The reports of workers are garbage here, and would otherwise pile up.
+    gc.freeze()
+    gc.set_threshold(10_000)
+    gc.enable()
+
+
+def start_watching() -> None:
+    """For the store. It comes before any code of the flow's."""
+    watch.from_now_on(tempfile.gettempdir())
+
+
+def set_up(flow: Flow, settings: Settings, cases: Sequence[Source] = ()) -> None:
+    if _replays(cases):
+        _set_up_executors(flow, cases)
+        return
+    import torch
+
+    from etconform.harness.diagnose import blame  # noqa: F401
+    from etconform.harness.patches.common import SHORTCUTS
+    from etconform.harness.scheduling import packs  # noqa: F401
+    from etconform.harness.sources import (
+        finished,  # noqa: F401
+        refusals,  # noqa: F401
+        summary,  # noqa: F401
+    )
+
+    torch.set_num_threads(1)
+    for shortcut in () if settings.stock else SHORTCUTS:
+        shortcut.take()
+    with flows_own_code():
+        flow.prepare()
+    for shortcut in () if settings.stock else flow.shortcuts:
+        shortcut.take()
+
+
+def warm_up(flow: Flow, settings: Settings, thoroughly: bool = False) -> None:
+    """Fills the caches and lazy imports that cases need. Nothing is loaded or run here: a child
+    would hang in the threads that a runtime starts."""
+    from torch import nn
+
+    from etconform.harness.authoring.tensors import tensor
+
+    models = [nn.Sequential(nn.Conv2d(2, 2, 1), nn.ReLU(), nn.Linear(3, 2), nn.Softplus())]
+    if thoroughly:
+        resize = nn.Upsample(scale_factor=2, mode="bilinear")
+        models += [nn.Sequential(resize), nn.Sequential(nn.MaxPool2d(2), nn.Flatten())]
+    for model in models:
+        case = NamedCase("warm-up", functools.partial(Case, model, [tensor((1, 2, 3, 3))]))
+        run_case(case, replace(flow, executor=None, export=None), Settings(settings.seed))
+    with flows_own_code():
+        flow.why_only_lowers()
+
+
+@contextlib.contextmanager
+def flows_own_code() -> Iterator[None]:
+    """An exception in here is the user's to mend, and no fault of etconform's."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(f"{type(error).__name__}: {error}") from error
+
+
+def _replays(cases: Sequence[Source]) -> bool:
+    return any(isinstance(case, StoredCase) for case in cases)
+
+
+def _set_up_executors(flow: Flow, cases: Sequence[Source]) -> None:
+    own = (flow.for_case(case.id).executor for case in cases)
+    executors = {id(executor): executor for executor in own if executor}.values()
+    with flows_own_code():
+        if any(executor.needs_torch for executor in executors):
+            import torch  # noqa: F401
+
+            flow.prepare()
+        for executor in executors:
+            if isinstance(executor, NumpyRuntime):
+                executor.start()
+                executor.lacking(())

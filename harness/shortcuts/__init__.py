@@ -1,1 +1,0 @@
-"""Patches inside torch and ExecuTorch that save time and change no program."""

@@ -1,0 +1,128 @@
+"""What lowering and quantizing did to a user's own model, and the warnings that follow."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from etconform.harness.failure import Failure
+from etconform.harness.flow import Flow
+from etconform.harness.prepared import Prepared, is_nothing
+from etconform.harness.result import Result, Stage
+from etconform.harness.sources.prepare import Model
+from etconform.harness.stages import export, layer_noise, operator_graph, quantize
+from etconform.harness.stages.build import InputSet
+from etconform.harness.tracker import Tracker
+from etconform.harness.verdict.compare import error_stats
+from etconform.harness.verdict.expected import Expected
+
+_WORST_LAYERS = 3
+# A backend that takes no more than this share of the operators has taken next to nothing.
+_LITTLE = 1 / 3
+_HEAVY = re.compile(r"aten::(convolution|linear|addmm|mm|bmm|scaled_dot_product_attention)\b")
+
+
+def assess(
+    prepared: Prepared, model: Model, flow: Flow, min_sqnr: float | None, result: Result
+) -> Prepared:
+    """Gives the program with `min_sqnr` as its bound, which then holds for every call."""
+    if flow.delegates and (warning := _why_little_is_delegated(result)):
+        result.warnings.append(warning)
+    if not model.quantization_snrs:
+        if min_sqnr is not None:
+            result.warnings.append(
+                "min_sqnr was not applied: no float model was quantized in this run."
+            )
+        return prepared
+    assert result.model
+    by_call = [
+        (call, quantization_snrs(model.eager[call.name], model.expected[call.name]))
+        for call in model.built.input_sets
+    ]
+    call, snrs = min(by_call, key=lambda pair: _least(pair[1], math.inf))
+    result.model.quantization_sqnr = worst = _least(snrs, None)
+    bound = flow.min_sqnr if min_sqnr is None else min_sqnr
+    if worst is not None and (result.model.ruined or (bound is not None and worst < bound)):
+        what = "has ruined the model" if result.model.ruined else "costs too much"
+        title = f'Quantizing {what}: {worst:.1f} dB from the float model, on "{call.name}".'
+        result.warnings.append("\n".join([title, *_worst_layers(model, flow, call)]))
+    if min_sqnr is None:
+        return prepared
+    bounded = replace(prepared.requirements, min_sqnr=min_sqnr, quantization_snrs=snrs)
+    return replace(prepared, requirements=bounded)
+
+
+def _why_little_is_delegated(result: Result) -> str | None:
+    taken, left = sum(result.delegated_ops.values()), sum(result.undelegated_ops.values())
+    if not left:
+        return None
+    if not result.partitions:
+        return "The backend took nothing: the whole model runs on the portable kernels."
+    if not taken:
+        # It was serialized when we first saw it.
+        return None
+    count = f"The backend took next to nothing: {taken} of {taken + left} operators"
+    if any(map(_HEAVY.match, result.undelegated_ops)) and not any(
+        map(_HEAVY.match, result.delegated_ops)
+    ):
+        return f"{count}, and no convolution or matrix product."
+    return f"{count}." if taken <= _LITTLE * (taken + left) else None
+
+
+def _least(snrs: Iterable[float | None], default: Any) -> Any:
+    return min((snr for snr in snrs if snr is not None), default=default)
+
+
+def quantization_snrs(
+    eager: Sequence[Expected], quantized: Sequence[Expected]
+) -> list[float | None]:
+    """Of each output. An index says nothing of noise, so integers count only if all are."""
+    has_floats = any(output.values.dtype.kind == "f" for output in eager)
+
+    def snr(before: Expected, after: Expected) -> float | None:
+        wanted, got = before.values, after.values
+        if (
+            is_nothing([before])
+            or wanted.shape != got.shape
+            or (has_floats and wanted.dtype.kind != "f")
+        ):
+            return None
+        if (np.isfinite(wanted) & ~np.isfinite(got)).any():
+            return -math.inf
+        return error_stats(got, wanted).snr if wanted.any() else None
+
+    return list(map(snr, eager, quantized))
+
+
+def _worst_layers(model: Model, flow: Flow, worst: InputSet) -> list[str]:
+    """A flow quantizes once more, from a graph whose operators are tagged."""
+    built, name = model.built, worst.method
+    own = [call for call in built.input_sets if call.method == name]
+    try:
+        with Tracker.aside().stage(Stage.QUANTIZE):
+            method = export.export(built)[name]
+            operators = operator_graph.tag(method)
+            floats = operator_graph.Graph(method)
+            converted = model.exported[name]
+            if flow.quantizes:
+                converted = quantize.quantize(built, {name: method}, flow)[name]
+            operator_graph.tag_like(converted, operators)
+            so_far = own[: [call.name for call in own].index(worst.name) + 1]
+            calls = [operator_graph.flat(converted.in_layout(call)) for call in so_far]
+            losses = layer_noise.worst_first(operator_graph.Graph(converted), floats, calls)
+    except Failure as failure:
+        return [f"Its layers could not be ranked: {failure.message.splitlines()[0]}"]
+    by_key = {operator.key: operator for operator in operators}
+    return ["The layers that lose most, with the SQNR after each:"] + [
+        f"{snr:7.1f} dB  {_place(by_key[key])}" for key, snr in losses[:_WORST_LAYERS]
+    ]
+
+
+def _place(operator: operator_graph.Operator) -> str:
+    module = f" in {operator.module}" if operator.module else ""
+    source = f" ({Path(operator.source).name})" if operator.source else ""
+    return f"{operator.name}{module}{source}"

@@ -1,1 +1,0 @@
-"""The store of prepared programs, which `--cache` names."""
