@@ -7,15 +7,15 @@ exports_files([
 ])
 
 filegroup(
-    name = "sources",
+    name = "source_files",
     srcs = [
-        "//backends:sources",
-        "//devtools_compare:sources",
-        "//harness:sources",
-        "//language_models:sources",
-        "//reporting:sources",
-        "//suites:sources",
-        "//tools:sources",
+        "//backends:source_files",
+        "//devtools_compare:source_files",
+        "//harness:source_files",
+        "//language_models:source_files",
+        "//reporting:source_files",
+        "//suites:source_files",
+        "//tools:source_files",
     ],
     visibility = ["//tools:__pkg__"],
 )

@@ -5,7 +5,7 @@ py_package(name = "backends")
 py_unit_test(
     name = "folders_test",
     data = [
-        ":sources",
+        ":source_files",
         "//:CODEOWNERS",
     ],
     deps = [
@@ -21,7 +21,7 @@ py_unit_test(
         "//tools/example_runner",
         "//tools/example_runner:build_inputs",
     ],
-    tags = ["manual"],
+    sample = "share_a_name or addmm or softmax_wrong_axis",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
@@ -38,7 +38,7 @@ py_unit_test(
     size = "large",
     args = ["-k='coreml_ or openvino_ or qnn_'"],
     file = "faults_test.py",
-    tags = ["manual"],
+    sample = "coreml_unbatched",
     visibility = ["//tools:__pkg__"],
     deps = [
         ":backends",

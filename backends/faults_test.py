@@ -7,7 +7,6 @@ import pytest
 from etconform.harness import machine
 from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.faults import catalogue
-from etconform.harness.plan import RunOptions
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.tools.driver import catalog
@@ -27,19 +26,19 @@ def place(backend, fault):
 
 
 @pytest.fixture(scope="module")
-def results():
+def results(request):
     """Those of one flow and processor are run together, when the first is asked for."""
-    found = {}
+    found, tests = {}, (test for test in request.session.items if hasattr(test, "callspec"))
+    selected = [tuple(test.callspec.params.values()) for test in tests]
 
     def result(backend, fault):
         where = name, processor = place(backend, fault)
         if missing := FLOWS[name].missing():
             pytest.skip(missing.reason)
         if where not in found:
-            cases = [CaseFile(path).named_case() for b, path, f in EVERY if place(b, f) == where]
-            options = RunOptions(processors=[processor])
-            flow = catalog.executing(FLOWS[name], options)
-            settings = options.placing(Settings(jobs=machine.cores()))
+            cases = [CaseFile(path).named_case() for b, path, f in selected if place(b, f) == where]
+            settings = Settings(jobs=machine.cores(), processor=(processor,))
+            flow = catalog.executing(FLOWS[name], settings)
             found[where] = {r.case: r for r in runner.run(cases, flow, settings)}
         return found[where][fault.name]
 

@@ -65,15 +65,10 @@ py_module(
 )
 
 py_module(
-    name = "probe",
-    deps = ["//harness"],
-)
-
-py_module(
     name = "search",
     deps = [
+        ":experiments",
         ":judging",
-        ":probe",
         "//harness",
     ],
 )
@@ -100,7 +95,7 @@ py_module(
 py_module(
     name = "flow_run",
     deps = [
-        ":probe",
+        ":experiments",
         ":tracing",
         "//harness",
     ],
@@ -119,4 +114,9 @@ py_unit_test(
         "//backends/xnnpack",
         "//harness",
     ],
+)
+
+py_module(
+    name = "experiments",
+    deps = ["//harness"],
 )

@@ -101,8 +101,8 @@ def compare_runs(
     pairs += [(None, event, None) for event in a.get(None, [])]
     pairs += [(None, None, event) for event in b.get(None, [])]
     rows = []
-    for own, first, second in pairs:
-        row: dict[str, Any] = {"debug_handle": own}
+    for debug_handle, first, second in pairs:
+        row: dict[str, Any] = {"debug_handle": debug_handle}
         for tag, event in ((tag_a, first), (tag_b, second)):
             row[tag] = event and event.name
             row[f"{tag}_compute_unit"] = event and event.compute_unit

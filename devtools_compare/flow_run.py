@@ -4,8 +4,10 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from etconform.devtools_compare import probe, tracing
+from etconform.devtools_compare import experiments, tracing
 from etconform.devtools_compare.tracing import Seen, Trace
+from etconform.harness.diagnose.driver import Diagnosis
+from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import InputSet
@@ -32,22 +34,24 @@ class FlowRun:
         self.exposed: dict[str, list[Output]] = {}
         self.outputs: list[Output] = []
 
-    def run_traced(self, folder: Path) -> None:
+    def run_traced(self, folder: Path) -> Diagnosis[None]:
         work = functools.partial(tracing.trace, self.graph.method, self._last, self.flow, folder)
-        found = probe.isolated(work, self.flow, self._settings)
-        if isinstance(found, probe.Failed):
-            self._note(f"There is no ETDump of {self.flow.name}: it {found}")
+        found = yield from experiments.on_flow(work, self.flow, self._settings)
+        if isinstance(found, Failure):
+            self._note(f"There is no ETDump of {self.flow.name}: it {experiments.describe(found)}")
             return
         self.trace = found
         if not found.runner:
             self._note(f"The executor of {self.flow.name} writes no ETDump, so there are no times.")
 
-    def run_exposed(self) -> None:
+    def run_exposed(self) -> Diagnosis[None]:
         keys = self.graph.visible()
         module = self.graph.returning(keys, and_outputs=True)
-        found = probe.run(self.graph, module, self.calls, self.flow, self._settings)
-        if isinstance(found, probe.Failed):
-            self._note(f"With every value exposed, {self.flow.name} {found}")
+        found = yield from experiments.outputs(
+            self.graph, module, self.calls, self.flow, self._settings
+        )
+        if isinstance(found, Failure):
+            self._note(f"With every value exposed, {self.flow.name} {experiments.describe(found)}")
             return
         self.exposed = self.graph.by_operator(keys, found)
         self.outputs = found[len(found) - len(self.graph.returned) :]

@@ -16,10 +16,12 @@ from etconform.devtools_compare.comparison import (
 )
 from etconform.devtools_compare.flow_run import FlowRun
 from etconform.devtools_compare.search import Cuts
+from etconform.harness.diagnose import driver, failures
+from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
 from etconform.harness.result import Outcome, Result, Segment, Stage
-from etconform.harness.scheduling import host, scheduler
+from etconform.harness.scheduling import host
 from etconform.harness.sources import prepare
 from etconform.harness.stages import export, layer_noise, operator_graph, quantize
 from etconform.harness.stages.build import BuiltCase, InputSet
@@ -33,7 +35,8 @@ _BEFORE_A_GRAPH = (Stage.BUILD, Stage.REFERENCE, Stage.EXPORT, Stage.QUANTIZE)
 def compare(request: Request, flow: Flow, send: Send) -> None:
     """Sends lines of progress, then a `Comparison` or a `UsageError`."""
     host.start(flow, request.settings)
-    result = scheduler.result(request.named_case, flow, request.settings)
+    settings = request.settings
+    result = driver.drive(failures.result(request.named_case, flow, settings), settings)
     try:
         # One that missed its bound on quantizing has a graph, and ran right.
         no_graph = result.stage in _BEFORE_A_GRAPH and not result.figure
@@ -44,7 +47,8 @@ def compare(request: Request, flow: Flow, send: Send) -> None:
         if reason := request.reference.why_only_lowers():
             raise UsageError(f"{request.reference.name} is no reference here: {reason}")
         with tempfile.TemporaryDirectory() as folder:
-            send(_Job(request, flow, result, send).run(request.keep or Path(folder)))
+            job = _Job(request, flow, result, send).run(request.keep or Path(folder))
+            send(driver.drive(job, settings, lambda: send(None)))
     except UsageError as error:
         send(error)
 
@@ -76,15 +80,15 @@ class _Job:
         self.wanted = self.ours.graph.by_operator(keys, wanted)
         self.wanted_outputs = wanted[len(wanted) - len(self.ours.graph.returned) :]
 
-    def run(self, folder: Path) -> Comparison:
+    def run(self, folder: Path) -> Diagnosis[Comparison]:
         ours, theirs = self.ours, self.theirs
-        same = ours.flow.name == theirs.flow.name
-        tags = ours.flow.name, theirs.flow.name + "_reference" * same
+        suffix = "_reference" if ours.flow.name == theirs.flow.name else ""
+        tags = ours.flow.name, theirs.flow.name + suffix
         for tag, side in zip(tags, (ours, theirs), strict=True):
             self.say(f"Tracing {tag}.")
-            side.run_traced(folder / tag)
+            yield from side.run_traced(folder / tag)
             if side is ours or not all(map(side.traced, side.graph.visible())):
-                side.run_exposed()
+                yield from side.run_exposed()
         if ours.trace.runner:
             self.notes.append(f"The ETDump of {tags[0]} is from the {ours.trace.runner} runtime.")
         shown = bool(ours.outputs and judging.fault(ours.outputs, self.wanted_outputs))
@@ -102,11 +106,11 @@ class _Job:
         )
         first = None
         if self.failed and not segment:
-            first = cuts.first_failing(self._first_exposed_fault() if shown else None)
+            first = yield from cuts.first_failing(self._first_exposed_fault() if shown else None)
         values = {key: ours.exposed.get(key) or ours.traced(key) for key in rows}
         if self.failed and not shown:
             # Exposing the values hid the fault, so only those of the real program can show it.
-            values |= {key: own for key in rows if (own := ours.traced(key))}
+            values |= {key: traced for key in rows if (traced := ours.traced(key))}
         if first:
             values[first] = cuts.tried[first].values
         for key, row in rows.items():
@@ -131,18 +135,20 @@ class _Job:
         return Comparison(self.result, tags, [*rows.values(), *strays], culprit, self.notes)
 
     def _side(self, flow: Flow) -> FlowRun:
-        own, name = self.floats, self.calls[0].method
+        graph, name = self.floats, self.calls[0].method
         if flow.quantizes:
             flow.prepare()
             quantized = quantize.quantize(self.built, {name: self.method}, flow)[name]
             operator_graph.tag_like(quantized, self.operators)
-            own = Graph(quantized)
-        calls = list(map(own.method.in_layout, self.calls))
-        return FlowRun(own, calls, flow, self.request.settings, self.notes.append)
+            graph = Graph(quantized)
+        calls = list(map(graph.method.in_layout, self.calls))
+        return FlowRun(graph, calls, flow, self.request.settings, self.notes.append)
 
     def _first_exposed_fault(self) -> str | None:
         exposed = self.ours.exposed.items()
-        return next((key for key, own in exposed if judging.fault(own, self.wanted[key])), None)
+        return next(
+            (key for key, values in exposed if judging.fault(values, self.wanted[key])), None
+        )
 
     def _in_reference(self, key: str) -> str:
         if self.ours.flow.quantizes and not self.theirs.flow.quantizes:
@@ -191,13 +197,13 @@ class _Job:
 
 def _in_segment(rows: dict[str, Row], wrong: set[str], segment: Segment) -> Row | None:
     """Its operator that is wrong by itself, or else its last."""
-    own = [
+    inside = [
         key
         for key, row in rows.items()
         if row.source in ("", *segment.sources) and row.module in ("", *segment.modules)
     ]
-    own = [key for key in own if rows[key].operator in segment.operators] or own
-    if not (key := next(filter(wrong.__contains__, own), own[-1] if own else None)):
+    inside = [key for key in inside if rows[key].operator in segment.operators] or inside
+    if not (key := next(filter(wrong.__contains__, inside), inside[-1] if inside else None)):
         return None
     rows[key].diverges, rows[key].cause = True, FUSED if segment.only_fused else WRONG
     return rows[key]
@@ -210,5 +216,7 @@ def _calls(built: BuiltCase, result: Result, method: str | None) -> list[InputSe
         raise unknown("method", method, built.examples)
     failing = [c for c in ran if c.name in result.failing_sets and method in (None, c.method)]
     method = failing[0].method if failing else method or built.main_method
-    own = [call for call in ran if call.method == method]
-    return own[: [call.name for call in own].index(failing[0].name) + 1 if failing else 1]
+    of_method = [call for call in ran if call.method == method]
+    return of_method[
+        : [call.name for call in of_method].index(failing[0].name) + 1 if failing else 1
+    ]

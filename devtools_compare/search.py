@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from etconform.devtools_compare import judging, probe
+from etconform.devtools_compare import experiments, judging
+from etconform.harness.diagnose import search
+from etconform.harness.diagnose.driver import Diagnosis
+from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
@@ -37,32 +40,22 @@ class Cuts:
         self._flow, self._settings, self._say = flow, settings, say
         self.tried: dict[str, Cut] = {}
 
-    def first_failing(self, guess: str | None) -> str | None:
+    def first_failing(self, guess: str | None) -> Diagnosis[str | None]:
         """Bisects, starting at `guess` and the operator before it. None if no cut fails."""
         keys = self._graph.visible()
-        # Everything up to `passing` is taken to pass, and `failing` fails.
-        passing, failing = -1, len(keys)
-        hints = keys[max(0, keys.index(guess) - 1) : keys.index(guess) + 1] if guess in keys else []
-        while between := keys[passing + 1 : failing]:
-            hints = [key for key in hints if key in between]
-            at = keys.index(hints.pop() if hints else between[len(between) // 2])
-            fails = self._cut(keys[at]).fails
-            if fails is None:
-                del keys[at]
-                failing -= 1
-            elif fails:
-                failing = at
-            else:
-                passing = at
-        return keys[failing] if failing < len(keys) else None
+        hints = [keys.index(guess), keys.index(guess) - 1] if guess in keys else []
+        at = yield from search.boundary(len(keys), lambda n: self._fails(keys[n]), hints=hints)
+        return keys[at] if at < len(keys) else None
 
-    def _cut(self, last: str) -> Cut:
+    def _fails(self, last: str) -> Diagnosis[bool | None]:
         module = self._graph.returning(self._graph.live_after(last))
-        outputs = probe.run(self._graph, module, self._calls, self._flow, self._settings)
+        outputs = yield from experiments.outputs(
+            self._graph, module, self._calls, self._flow, self._settings
+        )
         mismatch = self._failure.result == Outcome.OUTPUT_MISMATCH_FAIL
-        if isinstance(outputs, probe.Failed):
+        if isinstance(outputs, Failure):
             alike = not mismatch and outputs.stage == self._failure.stage
-            cut = Cut(True if alike else None, f"it {outputs}")
+            cut = Cut(True if alike else None, f"it {experiments.describe(outputs)}")
         elif mismatch:
             detail = judging.fault(outputs, judging.expected(module, self._calls, self._flow))
             cut = Cut(bool(detail), detail, outputs[-len(self._graph.values[last]) :])
@@ -70,4 +63,4 @@ class Cuts:
             cut = Cut(False)
         self.tried[last] = cut
         self._say(f"Cut after {last}: {'fails' if cut.fails else cut.detail or 'passes'}.")
-        return cut
+        return cut.fails

@@ -12,7 +12,7 @@ from etconform.harness.verdict.expected import Expected, Output
 
 
 def of_operator(operator: Operator, ours: Seen, theirs: Seen) -> Row:
-    own = [event for event in ours.events if event.name != DELEGATE_CALL]
+    timed = [event for event in ours.events if event.name != DELEGATE_CALL]
     telling = [_telling(seen) for seen in (ours, theirs)]
     names = [event.name if event else "" for event in telling]
     units = [event.compute_unit if event else "" for event in telling]
@@ -21,7 +21,7 @@ def of_operator(operator: Operator, ours: Seen, theirs: Seen) -> Row:
         operator.module,
         operator.source,
         ran_on=", ".join(dict.fromkeys(ours.places)),
-        time_ms=sum(event.milliseconds or 0.0 for event in own) if own else None,
+        time_ms=sum(event.milliseconds or 0.0 for event in timed) if timed else None,
         events=(names[0], names[1]),
         compute_units=(units[0], units[1]),
         coreml=telling[0].coreml if telling[0] else {},
@@ -31,7 +31,7 @@ def of_operator(operator: Operator, ours: Seen, theirs: Seen) -> Row:
 
 def add_partition_times(rows: Sequence[Row], seen: Sequence[Seen]) -> None:
     """A delegate that times nothing inside has its whole time on its last operator."""
-    last = {id(e): (row, e) for row, own in zip(rows, seen, strict=True) for e in own.events}
+    last = {id(e): (row, e) for row, side in zip(rows, seen, strict=True) for e in side.events}
     for row, event in last.values():
         if event.name == DELEGATE_CALL and row.time_ms is None:
             row.time_ms = event.milliseconds

@@ -17,12 +17,12 @@ from executorch.devtools.bundled_program.serialize import (
 )
 from executorch.exir import EdgeProgramManager
 from torch.fx import Node
-from torch.utils import _pytree as pytree
 
 from etconform.devtools_compare import etdump, events
 from etconform.devtools_compare.events import DELEGATE_CALL, Event
 from etconform.harness import execute
 from etconform.harness.flow import Flow
+from etconform.harness.patches.private import pytree
 from etconform.harness.result import Stage
 from etconform.harness.sources import prepare
 from etconform.harness.sources.prepare import Model
@@ -154,17 +154,17 @@ def _match(happened: list[Event], parts: list[_Part], found: Trace) -> None:
     last = {part.key: part for part in parts}
     partitions = iter(dict.fromkeys(part.place for part in parts if part.place != PORTABLE))
     for event in happened:
-        own = [part for part in parts if part.key and part.handle in event.handles]
+        matching = [part for part in parts if part.key and part.handle in event.handles]
         if event.name == DELEGATE_CALL:
             place = next(partitions, None)
-            own = [part for part in parts if part.key and part.place == place]
-        if not own:
+            matching = [part for part in parts if part.key and part.place == place]
+        if not matching:
             found.unmatched.append(event)
-        for key in dict.fromkeys(part.key for part in own if part.key):
+        for key in dict.fromkeys(part.key for part in matching if part.key):
             seen, final = found.operators[key], last[key]
             seen.events.append(event)
             whole = (event.name == DELEGATE_CALL) == (final.place != PORTABLE)
-            if whole and final in own and final.output is not None:
+            if whole and final in matching and final.output is not None:
                 seen.value = next(iter(event.outputs[final.output :]), seen.value)
             elif _logs_the_value_of(final, event):
                 [seen.value] = event.outputs

@@ -7,8 +7,8 @@ __all__ = ["Flow", "Outcome", "Result", "UsageError", "assert_conforms", "check"
 __all__ += ["guard", "keep_in_float", "keep_out"]
 _GUARDING = __all__[-3:]
 
-# A wheel holds the packages inside this folder. In a checkout, and in Bazel's runfiles, they
-# stand beside it.
+# A wheel holds the packages inside this folder, and a checkout has links to them. In Bazel's
+# runfiles they stand beside it.
 if not os.path.isdir(os.path.join(__path__[0], "harness")):
     __path__.append(os.path.dirname(__path__[0]))
 

@@ -6,6 +6,8 @@ py_module(
     name = "case",
     deps = [
         ":cpu",
+        ":option_forms",
+        ":options",
         ":result",
         ":tier",
     ],
@@ -21,6 +23,7 @@ py_module(
         ":data_files",
         ":machine",
         ":result",
+        "//harness/patches:private",
         "//harness/verdict:raw",
     ],
 )
@@ -49,7 +52,16 @@ py_module(
 
 py_module(
     name = "settings",
-    deps = [":cpu"],
+    deps = [
+        ":cpu",
+        ":errors",
+        ":limits",
+        ":machine",
+        ":option_forms",
+        ":options",
+        ":result",
+        "//harness/processors:known",
+    ],
 )
 
 py_module(name = "signature")
@@ -74,6 +86,7 @@ py_module(
 py_module(
     name = "prepared",
     deps = [
+        ":failure",
         ":requirements",
         ":result",
         "//harness/verdict:expected",
@@ -97,15 +110,16 @@ py_module(
     name = "plan",
     deps = [
         ":case",
-        ":cpu",
         ":flow",
-        ":limits",
         ":result",
         ":settings",
     ],
 )
 
-py_module(name = "data_files")
+py_module(
+    name = "data_files",
+    deps = ["//harness/patches:private"],
+)
 
 py_module(
     name = "cpu",
@@ -119,11 +133,8 @@ py_module(
         ":executor",
         ":failure",
         ":prepared",
-        ":requirements",
         ":result",
-        ":signature",
         ":tracker",
-        "//harness/verdict:compare",
         "//harness/verdict:expected",
         "//harness/verdict:raw",
     ],
@@ -133,6 +144,7 @@ py_module(
     name = "tracker",
     deps = [
         ":errors",
+        ":evidence",
         ":executor",
         ":failure",
         ":machine",
@@ -144,4 +156,26 @@ py_module(
 py_module(
     name = "files",
     visibility = ["//visibility:public"],
+)
+
+py_module(
+    name = "evidence",
+    deps = [
+        ":cpu",
+        ":failure",
+        ":result",
+    ],
+)
+
+py_module(
+    name = "option_forms",
+    deps = [":limits"],
+)
+
+py_module(
+    name = "options",
+    deps = [
+        ":errors",
+        ":option_forms",
+    ],
 )

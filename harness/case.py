@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from etconform.harness.cpu import Cpu
-from etconform.harness.result import Result
+from etconform.harness.option_forms import File, Files, Number
+from etconform.harness.options import Affects, option
+from etconform.harness.result import Check, Result
 from etconform.harness.tier import Tier
 
 
@@ -46,15 +48,40 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Given:
+    """What a user gives beside a case."""
+
+    # fmt: off
+    pte: Path | None = option(
+        None, Affects.LOWERING, File(), "judge this program, which you built")
+    ptd: tuple[Path, ...] = option(
+        (), Affects.LOWERING, Files(several=True), "the data files of --pte")
+    inputs: tuple[Path, ...] = option(
+        (), Affects.LOWERING, Files(several=True),
+        "call the model with these: .npz, .safetensors or .npy")
+    random_inputs: int = option(
+        0, Affects.LOWERING, Number(int, 0, 1000),
+        "also run N input sets drawn within the range of the file's own")
+    # fmt: on
+
+
+@dataclass(frozen=True)
 class NamedCase:
     """A case by name, not yet built: building runs its author's code, so a worker does it.
 
-    A `packable` case may share a program with others. A `whole_model` is given more time and
-    memory, and is measured. `input_files` replace its calls of `forward`, and `random_inputs`
-    more are then drawn like the first of them. `change` is given the built case, and gives another.
-    `then` measures it further, once it is judged. A failure is tried once more where it is
-    `retried_on`. `file` is the user's file that it comes from. One that `likely_fails` would only
-    spoil a pack or a row.
+    Attributes:
+        packable: Whether it may share a program with others.
+        whole_model: It is given more time and memory, and is measured and timed.
+        is_users: Whether it is a model that someone means to ship. It then has metrics and
+            warnings, and is held to a least SQNR and to the first values of its state.
+        checks: Further ones that it must meet, each a function of the `Subject`.
+        change: Is given the built case, and gives another.
+        retried_on: Where a failure is tried once more.
+        file: The user's file that it comes from.
+        of_plugin: Whether a plugin's suite has it.
+        likely_fails: If so, it would only spoil a pack or a batch.
+        timed: Whether it is timed, though it is no whole model.
+        keep_in: A folder for its program, which goes below it under the program's digest.
     """
 
     base_name: str
@@ -63,13 +90,25 @@ class NamedCase:
     tier: Tier = Tier.FULL
     packable: bool = False
     whole_model: bool = False
-    input_files: Sequence[Path] = ()
-    random_inputs: int = 0
-    then: Callable[..., None] | None = None
+    is_users: bool = False
+    given: Given = field(default_factory=Given)
+    checks: Mapping[Check, Callable[..., Any]] = field(default_factory=dict)
     change: Callable[[Any], Any] | None = None
     retried_on: Collection[Cpu] = ()
     file: Path | None = None
+    of_plugin: bool = False
     likely_fails: bool = False
+    timed: bool = False
+    keep_in: Path | None = None
+
+    @property
+    def is_outside(self) -> bool:
+        """If so, its tensors may come from anywhere, and only building it says what they are."""
+        return bool(self.file) or self.of_plugin
+
+    def for_experiments(self) -> "NamedCase":
+        """With only the checks that every case has."""
+        return replace(self, is_users=False, checks={}, timed=False, keep_in=None, retried_on=())
 
     @property
     def id(self) -> str:
@@ -77,22 +116,26 @@ class NamedCase:
         return f"{self.base_name}[{params}]" if params else self.base_name
 
     def seed(self, run_seed: int) -> int:
-        digest = hashlib.md5(self.base_name.encode(), usedforsecurity=False).digest()
+        """A file has the same, whether it is named by itself or by its folder."""
+        name = self.file.stem if self.file else self.base_name
+        digest = hashlib.md5(name.encode(), usedforsecurity=False).digest()
         return int.from_bytes(digest, "little") % 100_000_000 + run_seed
 
 
 @dataclass(frozen=True)
 class StoredCase:
-    """A case whose program is in a bundle. `before` is its result in the run that stored it.
+    """A case whose program is in a `folder`, unless it made none.
 
-    The store names the program's own `folder`, and its `before` is as lowering left it.
+    Attributes:
+        before: Its result in the run that made the bundle. In the cache, it is as lowering left it.
+        cached: The case itself, if the program comes from the cache.
     """
 
-    bundle: Path
     before: Result
-    folder: Path | None = None
-    whole_model: bool = False
+    folder: Path | None
+    cached: NamedCase | None = None
     retried_on: Collection[Cpu] = ()
+
     packable = likely_fails = False
 
     @property
@@ -103,5 +146,13 @@ class StoredCase:
     def params(self) -> Mapping[str, str]:
         return self.before.params
 
+    @property
+    def whole_model(self) -> bool:
+        return bool(self.cached and self.cached.whole_model)
 
-Source = NamedCase | StoredCase
+    @property
+    def is_outside(self) -> bool:
+        return bool(self.cached and self.cached.is_outside)
+
+
+AnyCase = NamedCase | StoredCase

@@ -17,8 +17,8 @@ class Cpu:
 
     def __str__(self) -> str:
         """Empty for the default."""
-        parts = [self.processor] * (self.processor != NATIVE)
-        return ", ".join(parts + [f"{self.threads} threads"] * (self.threads > 1))
+        parts = [] if self.processor == NATIVE else [self.processor]
+        return ", ".join([*parts, f"{self.threads} threads"] if self.threads > 1 else parts)
 
 
 DEFAULT = Cpu()

@@ -12,6 +12,10 @@ class BadCase(Exception):
     """A case does not have the form of one. Its result shows the message alone."""
 
 
+class MemoryFault(Exception):
+    """A runtime saw a program read or write where it must not."""
+
+
 class InternalError(Exception):
     """A fault of etconform's own. The command asks for a report, and exits 3."""
 

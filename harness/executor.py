@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from etconform.harness import data_files, machine
+from etconform.harness.patches import private
 from etconform.harness.result import PYTHON_RUNTIME
 
 # Takes a method's name and its flat inputs. Gives the inputs that it changed, then its outputs.
@@ -192,6 +193,4 @@ def _load(delegate: Callable[[], Path]) -> None:
 @functools.lru_cache(maxsize=1)
 def _use_threads(count: int) -> None:
     """Only when it changes: a program that is still loaded holds on to the old pool."""
-    from executorch.extension.pybindings import portable_lib
-
-    portable_lib._unsafe_reset_threadpool(count)
+    private.reset_threadpool(count)

@@ -1,11 +1,12 @@
-"""How a stage fails: a value that says where, in what way, and whose fault it seems to be."""
+"""How a stage or a check fails: where, in what way, and whose fault it seems to be."""
 
+import enum
 from dataclasses import dataclass
 
-from etconform.harness.result import Blame, Outcome, Result, Stage
+from etconform.harness.result import Blame, Check, Outcome, Stage
 
 LOWERING = (Stage.LOWER, Stage.SERIALIZE)
-
+DEATHS = (Outcome.CRASH, Outcome.TIMEOUT)
 _BLAME_BY_STAGE = {
     Stage.BUILD: Blame.CASE,
     Stage.REFERENCE: Blame.CASE,
@@ -14,14 +15,30 @@ _BLAME_BY_STAGE = {
 }
 
 
+class Kind(enum.Enum):
+    """What code must tell apart, among failures of one outcome."""
+
+    NO_KERNEL = enum.auto()
+    # The C++ runner caught a read or a write in the act.
+    MEMORY_FAULT = enum.auto()
+    # The worker passed its limit of time or memory.
+    OVERRUN = enum.auto()
+    # The cached program is of other tensors than the case now has.
+    STALE = enum.auto()
+
+
 @dataclass
 class Failure(Exception):
-    """
+    """One that is `skipped` or `broken` says that a check could not finish. Others are findings.
+
     Attributes:
         blame: None if nothing was learnt of the flow: the executor or the machine failed.
         message: For people. Nothing decides by it.
         signature: The same on every processor.
-        figure: By how much one of the flow's own bounds was missed.
+        figure: By how much a limit was missed.
+        check: The one that met it. None while the program was being made.
+        signal: That which killed the worker.
+        internal_error: The traceback of an exception inside etconform.
     """
 
     outcome: Outcome
@@ -30,13 +47,26 @@ class Failure(Exception):
     message: str
     signature: str = ""
     figure: str = ""
+    input_set: str | None = None
+    kind: Kind | None = None
+    check: Check | None = None
+    signal: str | None = None
+    internal_error: str = ""
 
     def __str__(self) -> str:
         return self.message
 
-    def end(self, result: Result) -> None:
-        result.result, result.stage, result.blame = self.outcome, self.stage, self.blame
-        result.error, result.signature, result.figure = self.message, self.signature, self.figure
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """An exception is pickled by its `args`, which keywords do not fill."""
+        return Failure, tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    @property
+    def broken(self) -> bool:
+        return self.outcome.failed and (self.blame is None or self.stage == Stage.BUILD)
+
+    @property
+    def first_line(self) -> str:
+        return self.message.strip().partition("\n")[0]
 
 
 def first_guess(stage: Stage, *, delegates: bool, delegated: bool) -> Blame:

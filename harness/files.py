@@ -10,11 +10,12 @@ from pathlib import Path
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft to write, which then takes the file's place. A link stays a link."""
-    target = path.resolve()
+    # `Path.resolve` raises no OSError for a loop of links.
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".etconform-{os.urandom(8).hex()}.draft")
     try:
         yield draft
-        if target.exists():
+        with contextlib.suppress(FileNotFoundError):
             shutil.copymode(target, draft)
         draft.replace(target)
     finally:

@@ -139,10 +139,14 @@ class Flow:
     def with_executors(self, change: Callable[[Executor | None], Executor | None]) -> "Flow":
         """Changes its executor, and those of single cases, unless a case is meant not to run."""
         cases = dict(self.cases)
-        for case, own in self.cases.items():
-            executor = (own or {}).get("executor")
-            if own and executor and (isinstance(executor, PythonRuntime) or not executor.why_not()):
-                cases[case] = {**own, "executor": change(executor)}
+        for case, fields in self.cases.items():
+            executor = (fields or {}).get("executor")
+            if (
+                fields
+                and executor
+                and (isinstance(executor, PythonRuntime) or not executor.why_not())
+            ):
+                cases[case] = {**fields, "executor": change(executor)}
         return replace(self, executor=change(self.executor), cases=cases)
 
     def without_delegates(self) -> "Flow":

@@ -4,6 +4,16 @@ from dataclasses import asdict, dataclass
 
 from etconform.harness.errors import UsageError
 
+RANGES = {
+    "min_rank": (0, 8),
+    "max_rank": (0, 8),
+    "min_size": (0, 4096),
+    "max_size": (1, 2**20),
+    "max_elements": (1, 2**24),
+    "max_scalar": (1, 10**9),
+    "samples": (1, 1000),
+}
+
 
 @dataclass(frozen=True)
 class Limits:

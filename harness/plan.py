@@ -1,65 +1,17 @@
 """A plan says what a run will do. It is made at the edge, and the driver carries it out."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from etconform.harness.case import Source
-from etconform.harness.cpu import NATIVE, Cpu
+from etconform.harness.case import AnyCase, NamedCase
 from etconform.harness.flow import Flow
-from etconform.harness.limits import Limits
-from etconform.harness.result import GateStatus, Result
+from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.settings import Settings
 
 
 @dataclass(frozen=True)
-class RunOptions:
-    """What the user asked for that can change a result, and so what a rerun must repeat.
-
-    Attributes:
-        executor: "cpp" or "command", in place of each flow's own.
-        timeout: Seconds, if given. `Settings` has the limits that are in force.
-        memory_limit: GiB, if given.
-        threads: The counts, if any were asked for.
-        guard: The known faults to avoid, if any: "ordinary" or "extremes".
-    """
-
-    seed: int = 0
-    flow_options: Mapping[str, str] = field(default_factory=dict)
-    limits: Limits = field(default_factory=Limits)
-    stock: bool = False
-    executor: str | None = None
-    executor_command: Sequence[str] = ()
-    timeout: float | None = None
-    memory_limit: float | None = None
-    plugins: Sequence[Path] = ()
-    baseline_dir: Path | None = None
-    segments: bool = True
-    require_sharp: bool = False
-    processors: Sequence[str] = (NATIVE,)
-    threads: Sequence[int] = ()
-    memory_check: bool = False
-    guard: str | None = None
-    explain: bool = True
-
-    @property
-    def cpus(self) -> tuple[Cpu, ...]:
-        return tuple(Cpu(name, count) for name in self.processors for count in self.threads or [1])
-
-    def placing(self, settings: Settings) -> Settings:
-        """With where, and how often, each program runs."""
-        return replace(
-            settings, cpus=self.cpus, repeat=bool(self.threads), memory_check=self.memory_check
-        )
-
-    def of(self, result: Result) -> "RunOptions":
-        """Those that give this one result again."""
-        threads = [result.threads] if self.threads else []
-        return replace(self, processors=[result.processor], threads=threads)
-
-
-@dataclass(frozen=True)
-class Batch:
+class Workload:
     """Cases on one flow, which has its options and its executor already.
 
     Attributes:
@@ -68,7 +20,7 @@ class Batch:
     """
 
     flow: Flow | Callable[[], Flow]
-    named_cases: Sequence[Source]
+    named_cases: Sequence[AnyCase]
     assess: Callable[[Result], None]
 
 
@@ -91,9 +43,8 @@ class Plan:
         max_failures: The run stops after this many results that fail it.
     """
 
-    batches: Sequence[Batch]
+    workloads: Sequence[Workload]
     settings: Settings
-    options: RunOptions = RunOptions()
     reports: ReportPaths = ReportPaths()
     shard: tuple[int, int] | None = None
     selection: str | None = None
@@ -102,12 +53,21 @@ class Plan:
     require_pass: bool = False
     max_failures: int | None = None
 
-    def assess(self, batch: Batch, result: Result) -> None:
-        batch.assess(result)
-        if self.options.require_sharp and result.weak and not result.unexpected:
+    def assess(self, workload: Workload, result: Result) -> None:
+        workload.assess(result)
+        if self.settings.lower_only and result.result == Outcome.LOWERED_ONLY:
+            result.standing = GateStatus.AS_EXPECTED
+        if self.settings.require_sharp and result.weak and not result.unexpected:
             result.standing = GateStatus.WEAK
+
+    @property
+    def has_users_models(self) -> bool:
+        cases = (case for workload in self.workloads for case in workload.named_cases)
+        return any(isinstance(case, NamedCase) and case.is_users for case in cases)
 
     @property
     def planned(self) -> int:
         """The number of results."""
-        return len(self.settings.cpus) * sum(len(batch.named_cases) for batch in self.batches)
+        return len(self.settings.cpus) * sum(
+            len(workload.named_cases) for workload in self.workloads
+        )

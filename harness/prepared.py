@@ -5,9 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from etconform.harness.failure import Failure
 from etconform.harness.requirements import Requirements
 from etconform.harness.result import Segment
 from etconform.harness.verdict.expected import Expected
+
+# Bytes to fill memory with. Every float of the first is NaN. A maximum may drop that, so those of
+# the second are huge.
+POISONS = (0xFF, 0x7B)
 
 
 def is_nothing(expected: Sequence[Expected]) -> bool:
@@ -51,6 +56,9 @@ class Prepared:
         graphs: Each method's lowered graph, for a simulator. A bundle does not hold them.
         data_files: The `.ptd` files that hold what the program does not.
         network: Its cut programs, if its budgets could hide a fault in one layer.
+        has_state: Whether a call may depend on those before it.
+        poisoned: Copies of the program whose planned memory starts as garbage, if it may lack
+            the first values of its state.
     """
 
     program: Path
@@ -61,6 +69,8 @@ class Prepared:
     graphs: dict[str, Any] | None = None
     data_files: tuple[Path, ...] = ()
     network: "CutNetwork | None" = None
+    has_state: bool = True
+    poisoned: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -132,3 +142,13 @@ class CutNetwork:
 
     programs: Iterable[CutProgram] = ()
     doubt: str = ""
+
+
+SWITCHED_OFF = CutNetwork(doubt="segments are off")
+
+
+def weak_reason_after(failure: Failure) -> str:
+    """That a cut copy cannot be made or run says nothing against the network itself."""
+    if failure.blame is None and failure.outcome.failed:
+        raise failure
+    return f"a cut copy of it failed in {failure.stage}: {failure.first_line[:200]}"

@@ -7,6 +7,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from etconform.harness.cpu import NATIVE, Cpu
 
 
@@ -71,6 +73,7 @@ class Stage(enum.StrEnum):
 class Check(enum.StrEnum):
     """What a program may be required to meet. A result tells their findings in this order."""
 
+    SIGNATURE = "signature"
     REFERENCE = "reference"
     MEMORY = "memory"
     REPEATS = "repeats"
@@ -202,7 +205,7 @@ class Segment:
 
 @dataclass
 class Segments:
-    """What judging a network in segments established. `doubt` says why a pass is still weak."""
+    """What judging a network in segments established. `doubt` is the weak reason, if any."""
 
     count: int = 0
     budget_used: float | None = None
@@ -239,17 +242,6 @@ class LanguageStats:
     slots: int = 0
     judged_slots: int = 0
     greedy: Greedy | None = None
-
-    @classmethod
-    def from_json(cls, record: dict[str, Any]) -> "LanguageStats":
-        stats: LanguageStats = _known(cls, _as_numbers(record))
-        stats.kl_by_position = list(map(float, stats.kl_by_position))
-        stats.greedy = stats.greedy and _known(Greedy, record["greedy"])
-        return stats
-
-    def to_json(self) -> dict[str, Any]:
-        errors = [error if math.isfinite(error) else str(error) for error in self.kl_by_position]
-        return _as_strict_json(dataclasses.asdict(self)) | {"kl_by_position": errors}
 
 
 @dataclass
@@ -299,6 +291,8 @@ class Result:
     model: ModelStats | None = None
     subtest: int = 0
     shortcuts: list[str] = field(default_factory=list)
+    is_users: bool = False
+    stepped_aside: list[str] = field(default_factory=list)
     internal_error: str = ""
     segments: Segments | None = None
     warnings: list[str] = field(default_factory=list)
@@ -360,19 +354,14 @@ class Result:
     def kind_of_failure(self) -> tuple[Outcome, Stage, str]:
         """A mismatch's signature ends with its case's family, which this leaves out."""
         mismatch = self.result == Outcome.OUTPUT_MISMATCH_FAIL
-        mark = self.signature.partition(" from ")[0] if mismatch else self.signature
-        return self.result, self.stage, mark
+        signature = self.signature.partition(" from ")[0] if mismatch else self.signature
+        return self.result, self.stage, signature
 
     @property
     def weak(self) -> bool:
         """Whether it passed, and yet a fault could have been missed."""
-        doubt = self.segments and self.segments.doubt
-        return self.result.passed and bool(doubt or any(output.weak for output in self.outputs))
-
-    @property
-    def is_wrong_only_in_segments(self) -> bool:
-        outputs_are_right = all((output.budget_used or 0) <= 1 for output in self.outputs)
-        return bool(self.segments and self.segments.wrong) and outputs_are_right
+        reason = self.segments and self.segments.doubt
+        return self.result.passed and bool(reason or any(output.weak for output in self.outputs))
 
     @property
     def has_no_delegate(self) -> bool:
@@ -395,50 +384,29 @@ class Result:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Result":
-        """Leaves out the keys that a later release may add."""
-        result: Result = _known(cls, record)
-        result.result, result.stage = Outcome[record["result"]], Stage(record["stage"])
-        result.blame = result.blame and Blame(result.blame)
-        result.standing = result.standing and GateStatus(result.standing)
-        result.check = result.check and Check(result.check)
-        result.failing_snrs = _as_numbers(result.failing_snrs)
-        result.outputs = [_known(OutputStats, _as_numbers(o)) for o in record.get("outputs", ())]
-        result.model = result.model and _known(ModelStats, _as_numbers(record["model"]))
-        if result.segments:
-            result.segments = _segments(record["segments"])
-        result.language = result.language and LanguageStats.from_json(record["language"])
-        return result
+        """Ignores the keys that a later release may add. Damage raises ValueError."""
+        stored = msgspec.convert(record, _Ending)
+        if stored.result not in Outcome.__members__:
+            raise ValueError(f"unknown outcome {stored.result!r}")
+        # Strict conversion would refuse "inf" as a number.
+        return msgspec.convert(record | {"result": Outcome[stored.result]}, cls, strict=False)
 
     def to_json(self) -> dict[str, Any]:
-        """Strict JSON has no infinity, so an SNR of one is the string "inf"."""
-        record = dataclasses.asdict(self)
-        record["result"] = self.result.name
-        record["failing_snrs"] = _as_strict_json(self.failing_snrs)
-        record["outputs"] = list(map(_as_strict_json, record["outputs"]))
-        record["model"] = record["model"] and _as_strict_json(record["model"])
-        record["segments"] = record["segments"] and _as_strict_json(record["segments"])
-        record["language"] = self.language and self.language.to_json()
-        return record
+        record: dict[str, Any] = _as_strict_json(dataclasses.asdict(self))
+        return record | {"result": self.result.name}
 
 
-def _known(kind: Any, values: dict[str, Any]) -> Any:
-    return kind(**{name: values[name] for name in values.keys() & kind.__dataclass_fields__})
+class _Ending(msgspec.Struct):
+    """A stored result must have these, though a new one has defaults."""
+
+    result: str
+    stage: Stage
 
 
-def _segments(record: dict[str, Any]) -> Segments:
-    figures = _as_numbers({key: record.get(key) for key in ("budget_used", "agreement_snr")})
-    segments: Segments = _known(Segments, record | figures)
-    segments.agreement = segments.agreement and Agreement(segments.agreement)
-    segments.wrong = [_known(Segment, own) for own in record.get("wrong", ())]
-    return segments
-
-
-def _as_numbers(figures: dict[str, Any]) -> dict[str, Any]:
-    return {k: float(v) if isinstance(v, str) else v for k, v in figures.items()}
-
-
-def _as_strict_json(figures: dict[str, Any]) -> dict[str, Any]:
-    return {
-        k: str(v) if isinstance(v, float) and not math.isfinite(v) else v
-        for k, v in figures.items()
-    }
+def _as_strict_json(value: Any) -> Any:
+    """Strict JSON has no infinity, so an SNR of one is the string "inf"."""
+    if isinstance(value, dict):
+        return {key: _as_strict_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_strict_json, value))
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,78 +1,194 @@
-"""A run's settings: one frozen value, passed down."""
+"""A run's settings: one frozen value, passed down. It is the table of options too."""
 
+import math
 import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from etconform.harness.cpu import DEFAULT, Cpu
+from etconform.harness import machine
+from etconform.harness import option_forms as forms
+from etconform.harness.cpu import NATIVE, Cpu, thread_counts
+from etconform.harness.errors import UsageError
+from etconform.harness.limits import Limits
+from etconform.harness.option_forms import SWITCH, Number
+from etconform.harness.options import Affects, option
+from etconform.harness.processors import known
+from etconform.harness.result import RUINED_SQNR
+
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+MODEL_GIB = 16
+_SECONDS, _MODEL_SECONDS, _PACK = 300, 1800, 32
+_GIB = Number(float, 1e-3, 1e6, "GIB")
+_GUARD = {
+    "ordinary": ("guard", "keep nodes with known faults out of the delegate"),
+    "extremes": ("guard_extremes", "and those whose faults need NaN, infinity or huge values"),
+}
 
 
 @dataclass(frozen=True)
-class Cache:
+class CacheState:
     """
     Attributes:
         started: When the run began, in nanoseconds. A file that has changed since is in doubt.
-        setting: A digest of the environment and the options.
-        facts: What loading the flows and the suites rested on.
+        environment: A digest of the variables, the packages and the machine.
+        dependencies: What loading the flows and the suites rested on.
     """
 
     folder: Path
-    most_bytes: int
     started: int
-    setting: str
-    facts: frozenset[str] = frozenset()
+    environment: str
+    dependencies: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Settings:
-    """
+    """Beside the options, it has what a command works out:
+
     Attributes:
-        timeout: Seconds for one case.
-        memory_limit: Bytes for one case's process. None leaves it to the operating system.
-        stock: Whether to leave torch and ExecuTorch untouched by `shortcuts`.
-        pte: A program to judge, in place of the one that the flow would make.
-        start_method: How workers start: "fork", or "spawn" where forking is unsafe.
-        pack: The most samples in one program.
         blame: Whether to ask the layers beneath a failure whose fault it is.
-        explain: Whether to put it down to known faults, once it has its blame.
-        artifact_dir: The replay bundle that programs are stored in.
-        summarize: Whether each case is a user's own model, whose figures and warnings are wanted.
-        min_sqnr: With `summarize`, a bound on every call, in place of the flow's own.
+        has_models: Whether any case is a whole model.
         model_jobs: How many of the `jobs` may be whole models.
-        segments: Whether to judge a deep network in segments too.
-        ptd: The data files of `pte`.
-        cpus: A program is lowered once, and has a result on each of these.
-        repeat: Whether to run each program again, and require the same outputs.
-        memory_check: Whether to run it again with its tensors poisoned and fenced.
-        cache: The store of prepared programs. A case or a flow made from another must not use it.
+        cache: That of `cache_dir`. A case or a flow that is made from another must not use it.
+        resumable: Whether each result must say what tensors a user's case had.
+        only_cpus: In the place of those that the options give.
     """
 
-    seed: int = 0
-    jobs: int = 1
-    timeout: float = 300.0
-    memory_limit: int | None = None
-    stock: bool = False
-    pte: Path | None = None
-    start_method: str = "fork" if sys.platform == "linux" else "spawn"
-    pack: int = 32
+    # fmt: off
+    seed: int = option(
+        0, Affects.LOWERING, forms.Seed(), "a number, or 'random' (default: 0)",
+        other_run=True, keyword=True)
+    jobs: int = option(
+        1, Affects.DISPLAY, Number(int, 1, 1024),
+        "worker processes (default: what the cores and the memory allow)", short="j")
+    plugins: tuple[Path, ...] = option(
+        (), Affects.LOWERING, forms.Files("FILE.py"), "a file that defines FLOWS or SUITES",
+        flag="plugin")
+    flow_options: Mapping[str, str] = option(
+        {}, Affects.LOWERING, forms.Pairs(), "a setting of the flow's",
+        flag="flow_option", other_run=True, overlay=True, keyword=True)
+    limits: Limits = option(
+        Limits(), Affects.LOWERING, forms.SampleLimits(), "", other_run=True, overlay=True)
+    stock: bool = option(
+        False, Affects.LOWERING, SWITCH, "take no shortcuts inside torch and ExecuTorch",
+        keyword=True)
+    guard: str | None = option(
+        None, Affects.LOWERING, forms.Levels(_GUARD), "", other_run=True, overlay=True)
+    segments: bool = option(
+        True, Affects.LOWERING, forms.AutoOrOff(),
+        "off judges a deep network by its outputs alone (default: auto)", keyword=True)
+    min_sqnr: float | None = option(
+        None, Affects.LOWERING, Number(float, -1000, 1000, "DB"),
+        f"the least SQNR that quantizing may leave of your model (default: {RUINED_SQNR:g})",
+        other_run=True, overlay=True, keyword=True)
+
+    lower_only: bool = option(
+        False, Affects.RUNNING, SWITCH, "run nothing, and ask only that it lowers",
+        other_run=True, keyword=True)
+    executor: str | None = option(
+        None, Affects.RUNNING, forms.OneOf(("python", "cpp"), usual="python"),
+        "cpp runs programs through example_runner", other_run=True)
+    executor_command: tuple[str, ...] = option(
+        (), Affects.RUNNING, forms.Command(),
+        "run each program with this command, which is given a folder")
+    processor: tuple[str, ...] = option(
+        (NATIVE,), Affects.RUNNING, forms.Items(known.names, "NAME"),
+        "run each program on each of these: see `etconform processors`",
+        other_run=True, keyword=True)
+    threads: tuple[int, ...] = option(
+        (), Affects.RUNNING, forms.Items(thread_counts, "N"),
+        "run it on each count, three times, and require the same outputs",
+        other_run=True, overlay=True, keyword=True)
+    memory_check: bool = option(
+        False, Affects.RUNNING, SWITCH,
+        "fail on reads of unwritten memory, and on reads or writes out of bounds",
+        other_run=True, overlay=True, keyword=True)
+    pack: int | None = option(
+        None, Affects.RUNNING, Number(int, 1, 256),
+        f"the most cases that share a program or a worker (default: {_PACK} in a program)")
+    timeout: float | None = option(
+        None, Affects.RUNNING, Number(float, 1e-3, math.inf, "SECONDS"),
+        f"for one case (default: {_SECONDS}, or {_MODEL_SECONDS} with whole models)", keyword=True)
+    memory_limit: float | None = option(
+        None, Affects.RUNNING, _GIB, "for one case's process (default: half of the machine's)")
+
+    faults: bool = option(
+        True, Affects.JUDGING, forms.AutoOrOff(),
+        "off does not put failures down to known faults (default: auto)")
+
+    baseline_dir: Path | None = option(
+        None, Affects.GATING, forms.File("DIR"),
+        "baselines that are read before the backend's own, and written instead")
+    require_sharp: bool = option(
+        False, Affects.GATING, SWITCH, "exit 1 on a weak pass", keyword=True)
+
+    start_method: str = option(
+        START_METHOD, Affects.DISPLAY, forms.OneOf(("fork", "spawn")),
+        f"how workers start (default: {START_METHOD})")
+    memory_budget: float | None = option(
+        None, Affects.DISPLAY, _GIB,
+        f"for all whole models at work (default: what is free, up to {MODEL_GIB})")
+    artifact_dir: Path | None = option(
+        None, Affects.DISPLAY, forms.File("DIR"), "store the programs, for `replay`")
+    cache_dir: Path | None = option(
+        None, Affects.DISPLAY, forms.File("DIR"),
+        "keep programs here, and lower only what changed", flag="cache")
+    cache_size: float = option(
+        5.0, Affects.DISPLAY, Number(float, 1e-6, 1e6, "GIB"),
+        "the most that --cache may hold (default: 5)")
+    # fmt: on
+
     blame: bool = True
-    artifact_dir: Path | None = None
+    has_models: bool = False
     model_jobs: int = 1
-    segments: bool = True
-    summarize: bool = False
-    min_sqnr: float | None = None
-    ptd: tuple[Path, ...] = ()
-    cpus: tuple[Cpu, ...] = (DEFAULT,)
-    repeat: bool = False
-    memory_check: bool = False
-    explain: bool = True
-    cache: Cache | None = None
+    cache: CacheState | None = None
+    resumable: bool = False
+    only_cpus: tuple[Cpu, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.executor and self.executor_command:
+            raise UsageError("--executor and --executor_command both say what runs it. Keep one")
+        runs = self.executor_name or self.threads or self.memory_check or self.require_sharp
+        if self.lower_only and (runs or tuple(self.processor) != (NATIVE,)):
+            raise UsageError("--lower_only runs nothing, so it goes with no flag on how to run")
+
+    @property
+    def cpus(self) -> tuple[Cpu, ...]:
+        """A program is lowered once, and has a result on each."""
+        counts = self.threads or (1,)
+        return self.only_cpus or tuple(Cpu(name, n) for name in self.processor for n in counts)
+
+    @property
+    def executor_name(self) -> str | None:
+        """Of the one that takes the place of each flow's own."""
+        return "command" if self.executor_command else self.executor
+
+    @property
+    def seconds(self) -> float:
+        """For one case."""
+        return self.timeout or (_MODEL_SECONDS if self.has_models else _SECONDS)
+
+    @property
+    def memory_bytes(self) -> int:
+        """For one case's process."""
+        return int(self.memory_limit * 2**30) if self.memory_limit else machine.memory() // 2
+
+    @property
+    def pack_size(self) -> int:
+        return self.pack or _PACK
 
     @property
     def stores_programs(self) -> bool:
         return bool(self.artifact_dir or self.cache)
 
-    def for_trials(self) -> "Settings":
-        """Of a case that is run again only to see whether it passes."""
-        quiet = replace(self, artifact_dir=None, cache=None, summarize=False, min_sqnr=None)
-        return replace(quiet, blame=False, explain=False, pack=1)
+    def on(self, cpus: Iterable[Cpu]) -> "Settings":
+        return replace(self, only_cpus=tuple(cpus))
+
+    def asking_for(self, cpu: Cpu) -> "Settings":
+        """With the options that give the result on this one alone."""
+        threads = (cpu.threads,) if self.threads else ()
+        return replace(self, processor=(cpu.processor,), threads=threads, only_cpus=())
+
+    def for_experiments(self) -> "Settings":
+        """Of a case that is made from another, to see how it ends."""
+        return replace(self, artifact_dir=None, cache=None, resumable=False, blame=False)

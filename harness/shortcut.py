@@ -14,8 +14,9 @@ from typing import Any
 
 STOCK_PACKAGES = ("torch", "torchao", "torchgen", "executorch")
 
-# A forked process inherits this along with the patches.
+# A forked process inherits these along with the patches.
 _applied: dict[Callable[[], None], str] = {}
+_declined: dict[Callable[[], None], str] = {}
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,24 @@ class Shortcut:
 
     def take(self) -> bool:
         """Applies it if it fits, once in a process, and says whether it is in force."""
-        if self.apply not in _applied and self.digest() in self.digests:
-            self.apply()
-            _applied[self.apply] = self.name
-        return self.apply in _applied
+        if self.apply in _applied:
+            return True
+        if self.digest() not in self.digests:
+            _declined[self.apply] = self.name
+            return False
+        self.apply()
+        _applied[self.apply] = self.name
+        return True
 
 
 def taken() -> list[str]:
     """The names of those that are in force in this process. None can be undone."""
     return sorted(set(_applied.values()))
+
+
+def stepped_aside() -> list[str]:
+    """The names of those that this process was to take, and that do not fit what is installed."""
+    return sorted({name for apply, name in _declined.items() if apply not in _applied})
 
 
 def is_stock(function: Any, *packages: str) -> bool:

@@ -1,4 +1,4 @@
-"""Follows one case through its stages, and makes each error a typed failure."""
+"""Follows one attempt through its stages, and makes each error a typed failure."""
 
 import contextlib
 import errno
@@ -10,13 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from etconform.harness import machine, signature
-from etconform.harness.errors import BadCase, InternalError
+from etconform.harness.errors import BadCase, InternalError, MemoryFault
+from etconform.harness.evidence import Attempt
 from etconform.harness.executor import CannotRun, NoKernel, Unreliable
-from etconform.harness.failure import Failure, first_guess
-from etconform.harness.result import Blame, Outcome, Result, Stage
+from etconform.harness.failure import Failure, Kind
+from etconform.harness.result import Blame, Check, ModelStats, Outcome, Result, Stage
 
-# Called on entering a stage, with the result so far and the input set that is about to run.
-Progress = Callable[[Result, str | None], None]
+# Is shown the attempt before each step that could kill the process.
+Progress = Callable[[Attempt], None]
 
 OUTCOME_OF_ERROR = {
     Stage.BUILD: Outcome.UNKNOWN_FAIL,
@@ -33,40 +34,50 @@ _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 class Tracker:
-    """`result` holds what is known so far.
+    """Other people's code runs inside `stage`. An exception anywhere else is etconform's own."""
 
-    Other people's code runs inside `stage`. An exception anywhere else is etconform's own.
-    """
-
-    def __init__(
-        self, result: Result, delegates: bool, progress: Progress = lambda result, input_set: None
-    ) -> None:
-        self.result, self.delegates, self.progress = result, delegates, progress
-        # Whether the user built the program, so that its partitions may be unknown.
-        self.prebuilt = False
+    def __init__(self, attempt: Attempt, progress: Progress = lambda attempt: None) -> None:
+        self.attempt, self.facts, self._progress = attempt, attempt.facts, progress
 
     @classmethod
     def aside(cls, delegates: bool = True) -> "Tracker":
         """For work that has no result of its own."""
-        return cls(Result("", ""), delegates)
+        return cls(Attempt(Result("", ""), delegates))
+
+    def beside(self) -> "Tracker":
+        """For a check's further work. It leaves the facts alone, and still says where it is."""
+        facts = Result(self.facts.case, self.facts.flow, model=self.facts.model and ModelStats())
+        facts.partitions, facts.undelegated_ops = self.facts.partitions, self.facts.undelegated_ops
+        attempt = Attempt(facts, self.attempt.delegates, prebuilt=self.attempt.prebuilt)
+        return Tracker(attempt, lambda inner: self._at(inner.stage, inner.input_set))
 
     @contextlib.contextmanager
     def ending(self) -> Iterator[None]:
-        """Makes a failure the result."""
+        """Adds whatever is raised to the evidence."""
         try:
             yield
         except Failure as failure:
-            failure.end(self.result)
+            self.attempt.add(failure)
         except Exception as error:
             reason = str(error) if isinstance(error, Unreliable) else _why_no_room(error)
             message = reason or f"{type(error).__name__}: {error}"
-            Failure(Outcome.UNKNOWN_FAIL, self.result.stage, None, message).end(self.result)
-            self.result.internal_error = "" if reason else traceback.format_exc()
+            ours = "" if reason else traceback.format_exc()
+            stage = self.attempt.stage
+            self.attempt.add(
+                Failure(Outcome.UNKNOWN_FAIL, stage, None, message, internal_error=ours)
+            )
+
+    @contextlib.contextmanager
+    def working_for(self, check: Check) -> Iterator[None]:
+        self.attempt.check = check
+        try:
+            yield
+        finally:
+            self.attempt.check = None
 
     @contextlib.contextmanager
     def stage(self, stage: Stage, input_set: str | None = None) -> Iterator[None]:
-        self.result.stage = stage
-        self.progress(self.result, input_set)
+        self._at(stage, input_set)
         started = time.perf_counter()
         try:
             yield
@@ -75,34 +86,40 @@ class Tracker:
         except (Exception, SystemExit) as error:
             raise self._typed(error, stage) from error
         finally:
-            times = self.result.times
+            times = self.facts.times
             times[stage] = round(times.get(stage, 0.0) + time.perf_counter() - started, 6)
 
-    def announce(self, input_set: str, stage: Stage | None = None) -> None:
-        """Within a stage. Only a whole model's calls are slow enough to be worth a message."""
-        if self.result.model:
-            self.progress(replace(self.result, stage=stage or self.result.stage), input_set)
+    def found(self, failure: Failure) -> None:
+        """It is passed on at once, since the process may not live to the end of the check."""
+        self.attempt.add(failure)
+        self._progress(self.attempt)
 
-    def failure(self, outcome: Outcome, stage: Stage, message: str, mark: str) -> Failure:
-        """With a first guess at the blame. A better one needs a caller that outlives a crash."""
-        delegated = bool(self.result.partitions) or (
-            self.prebuilt and not self.result.has_no_delegate
-        )
-        blame = first_guess(stage, delegates=self.delegates, delegated=delegated)
-        return Failure(outcome, stage, blame, message, mark)
+    def announce(self, input_set: str) -> None:
+        """Within a stage. Only a whole model's calls are slow enough to be worth a message."""
+        if self.facts.model:
+            self._at(self.attempt.stage, input_set)
+
+    def _at(self, stage: Stage, input_set: str | None) -> None:
+        self.attempt.stage, self.attempt.input_set = stage, input_set
+        self._progress(self.attempt)
 
     def _typed(self, error: BaseException, stage: Stage) -> Failure:
         if isinstance(error, CannotRun):
             return only_lowered(stage, str(error))
         if isinstance(error, NoKernel):
-            outcome = Outcome.SKIPPED if self.delegates else OUTCOME_OF_ERROR[stage]
-            return Failure(outcome, stage, Blame.PORTABLE, str(error), str(error))
+            outcome = Outcome.SKIPPED if self.attempt.delegates else OUTCOME_OF_ERROR[stage]
+            text = str(error)
+            return Failure(outcome, stage, Blame.PORTABLE, text, text, kind=Kind.NO_KERNEL)
+        if isinstance(error, MemoryFault):
+            outcome, text = OUTCOME_OF_ERROR[stage], str(error)
+            failure = self.attempt.failure(outcome, stage, text, signature.of_text(text))
+            return replace(failure, kind=Kind.MEMORY_FAULT)
         text = str(error) if isinstance(error, BadCase | Unreliable) else _describe(error, stage)
         reason = _why_no_room(error)
         if reason or isinstance(error, Unreliable) or stage not in OUTCOME_OF_ERROR:
             return Failure(Outcome.UNKNOWN_FAIL, stage, None, f"{reason or ''}\n{text}".strip())
         sign = signature.of_runtime_error if stage in _IN_THE_RUNTIME else signature.of_exception
-        return self.failure(OUTCOME_OF_ERROR[stage], stage, text, sign(error))
+        return self.attempt.failure(OUTCOME_OF_ERROR[stage], stage, text, sign(error))
 
 
 def only_lowered(stage: Stage, reason: str) -> Failure:
@@ -127,7 +144,7 @@ def _describe(error: BaseException, stage: Stage) -> str:
         return f"{_describe(error.__cause__, stage)}\n{text}"
     frames = list(traceback.extract_tb(error.__traceback__))
     if stage == Stage.BUILD:
-        others = ("site-packages", contextlib.__file__, str(Path(__file__).parents[1]))
+        others = ("site-packages", contextlib.__file__, str(Path(__file__).parent))
         frames = [f for f in frames if not any(place in f.filename for place in others)]
     if frames and stage not in _IN_THE_RUNTIME:
         text += f"\nraised in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno}"

@@ -32,16 +32,18 @@ def case(request: Request) -> Case:
         importlib.import_module("executorch.kernels.quantized")
     whole = convention_of(request, model)
     slots = judged_slots(request, whole)
-    own = replace(whole, slots=slots, longest=min(whole.longest, slots - 1))
-    calls = list(steps.judged(text, slots, own.longest, slots == whole.slots))
+    shortened = replace(whole, slots=slots, longest=min(whole.longest, slots - 1))
+    calls = list(steps.judged(text, slots, shortened.longest, slots == whole.slots))
     if why_no_verdict(request, whole, model):
         # Only the cost will count, and a case needs one call.
         del calls[1:]
     kind = CustomCache if request.custom_ops else Cache
-    decoder = Decoder(model, own, text.prompt(min(slots, SLOTS)), kind)
-    first, *more = (own.inputs(call.tokens, call.start) for call in calls)
+    decoder = Decoder(model, shortened, text.prompt(min(slots, SLOTS)), kind)
+    first, *more = (shortened.inputs(call.tokens, call.start) for call in calls)
     names = [call.name for call in calls]
-    return Case(decoder, first, {}, own.dynamic_shapes(), more, gives_scores=True, names=names)
+    return Case(
+        decoder, first, {}, shortened.dynamic_shapes(), more, gives_scores=True, names=names
+    )
 
 
 def convention_of(request: Request, model: Any) -> Convention:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from etconform.harness.errors import BadCase
+from etconform.harness.patches.private import check
 from etconform.language_models.convention import Convention, Logits
 
 _ATTENTION = "etconform"
@@ -31,7 +32,7 @@ class Place:
         # It changes nothing. Without it, export takes every call for two tokens or more, and so
         # asserts that none starts at the last slot.
         start = torch.sym_min(start, self.slots.shape[0] - self.positions.shape[0])
-        torch._check(start >= 0)
+        check(start >= 0)
         return start
 
     def _mask(self, window: int | None) -> Tensor:

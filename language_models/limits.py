@@ -1,16 +1,27 @@
 """The most that quantizing may cost, where the user says."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from etconform.harness.option_forms import Number
+from etconform.harness.options import Affects, option
 from etconform.harness.result import LanguageStats
+
+# In nats. Over this, quantizing has ruined a model: its perplexity is some seven times as high.
+RUINED_KL = 2.0
 
 
 @dataclass(frozen=True)
 class CostLimits:
-    max_kl: float | None = None
-    min_top1: float | None = None
-    max_perplexity_ratio: float | None = None
+    # fmt: off
+    max_kl: float | None = option(
+        None, Affects.JUDGING, Number(float, 0, math.inf, "NATS"), "of the mean KL divergence")
+    min_top1: float | None = option(
+        None, Affects.JUDGING, Number(float, 0, 1, "SHARE"), "of the top-1 agreement, from 0 to 1")
+    max_perplexity_ratio: float | None = option(
+        None, Affects.JUDGING, Number(float, 0, math.inf, "RATIO"), "over the float model's")
+    # fmt: on
 
     def misses(self, stats: LanguageStats) -> Iterator[tuple[str, str]]:
         """The name of each limit that was missed, and by how much. NaN misses every limit."""

@@ -1,11 +1,16 @@
 """What `etconform llm` was asked for. It imports no torch: only a worker loads the model."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.case import Case, NamedCase
+from etconform.harness.case import Case, Given, NamedCase
+from etconform.harness.failure import Failure
+from etconform.harness.option_forms import SWITCH, File, Number
+from etconform.harness.options import Affects, option
+from etconform.harness.result import Check
 from etconform.language_models.limits import CostLimits
 
 DEFAULT_TEXT = Path(__file__).with_name("text.txt")
@@ -21,37 +26,58 @@ class Request:
     """
     Attributes:
         model: A Hugging Face name, or a folder.
-        program: The user's `.pte`, then its data files. Without one, the flow lowers the model.
-        context: The slots of the cache. With a `program`, how many of them the verdict fills.
-        max_tokens: How much of the text the cost is measured on.
-        custom_ops: Whether to export with ExecuTorch's own attention and cache operators.
-        static: Whether to export for one token a call, with no dynamic shape.
+        text: What the `text_file` holds.
+        given: The user's own program, if any. Without one, the flow lowers the model.
         quantizes: Whether the flow does.
     """
 
     model: str
     text: str = field(repr=False)
-    program: tuple[Path, ...] = ()
-    context: int | None = None
-    max_tokens: int = 2048
-    custom_ops: bool = False
-    static: bool = False
+    given: Given = field(default_factory=Given)
     quantizes: bool = False
-    cost_only: bool = False
     limits: CostLimits = field(default_factory=CostLimits)
+
+    # fmt: off
+    text_file: Path | None = option(
+        None, Affects.LOWERING, File(), "in UTF-8 (default: a short story)", flag="text")
+    context: int | None = option(
+        None, Affects.LOWERING, Number(int, FEWEST_SLOTS, 2**20),
+        f"the cache's slots (default: {SLOTS}); with --pte, how many to judge")
+    max_tokens: int = option(
+        2048, Affects.JUDGING, Number(int, 2, 10**7), "measure the cost on so many (default: 2048)")
+    custom_ops: bool = option(
+        False, Affects.LOWERING, SWITCH,
+        "export with ExecuTorch's own attention and cache operators")
+    static: bool = option(
+        False, Affects.LOWERING, SWITCH, "export for one token a call, with no dynamic shape")
+    cost_only: bool = option(
+        False, Affects.JUDGING, SWITCH, "give no verdict: --pte has a recipe of its own")
+    # fmt: on
+
+    @property
+    def program(self) -> tuple[Path, ...]:
+        """The user's `.pte`, then its data files."""
+        return (self.given.pte, *self.given.ptd) if self.given.pte else ()
 
     def named_case(self) -> NamedCase:
         name = os.path.basename(os.path.abspath(self.model))
         params = {"ops": "custom"} if self.custom_ops else {}
         params |= {"shapes": "static"} if self.static else {}
-        return NamedCase(f"llm/{name}", self._build, params, whole_model=True, then=self._measure)
+        checks = {Check.REFERENCE: self._check_reference, Check.LANGUAGE: self._check_language}
+        case = NamedCase(f"llm/{name}", self._build, params, given=self.given, checks=checks)
+        return replace(case, whole_model=True, is_users=True)
 
     def _build(self) -> Case:
         from etconform.language_models import building
 
         return building.case(self)
 
-    def _measure(self, *ran: Any) -> None:
+    def _check_reference(self, subject: Any) -> Iterable[Failure]:
         from etconform.language_models import measuring
 
-        measuring.measure(self, *ran)
+        return measuring.check_reference(self, subject)
+
+    def _check_language(self, subject: Any) -> Iterable[Failure]:
+        from etconform.language_models import measuring
+
+        return measuring.check_language(self, subject)

@@ -9,7 +9,10 @@ py_module(
     deps = ["//harness:result"],
 )
 
-py_module(name = "files")
+py_module(
+    name = "files",
+    deps = ["//harness:files"],
+)
 
 py_unit_test(
     name = "files_test",

@@ -4,11 +4,12 @@ import contextlib
 import errno
 import io
 import os
-import shutil
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from etconform.harness.files import replacing
 
 _SPOOL_IN_MEMORY = 2**20
 
@@ -25,21 +26,26 @@ def naming(path: Path | str) -> Iterator[None]:
 class Stream:
     """A file that grows by whole records, and keeps those that it has if the writer is killed.
 
-    Until it is finished with no record lost, it ends with `unfinished`. A pipe or a device can
-    take nothing back, so it gets the records alone.
+    It replaces an old file only once `start` is written whole. Until it is finished with no
+    record lost, it ends with `unfinished`. A pipe or a device can take nothing back, so it gets
+    the records alone.
     """
 
-    def __init__(self, path: Path, start: str, unfinished: str = "", append: bool = False) -> None:
+    def __init__(self, path: Path, start: str, unfinished: str = "") -> None:
         self._path, self._unfinished, self._lost = path, _encoded(unfinished), False
         with naming(path):
+            is_started = _replace(path, _encoded(start) + self._unfinished)
             if shared := _standard_descriptor(path):
                 descriptor = os.dup(shared)
             else:
-                flags = os.O_WRONLY | os.O_CREAT | (0 if append else os.O_TRUNC)
+                flags = os.O_WRONLY | os.O_CREAT | (0 if is_started else os.O_TRUNC)
                 descriptor = os.open(path, flags, 0o666)
         self._file, status = io.FileIO(descriptor, "w"), os.fstat(descriptor)
         self._rewinds = stat.S_ISREG(status.st_mode) and not shared
-        self._end, self._tail = status.st_size, b""
+        self._tail = self._unfinished if is_started else b""
+        self._end = status.st_size - len(self._tail)
+        if is_started:
+            return
         try:
             self.add(start)
         except OSError:
@@ -114,24 +120,22 @@ class Spool:
 
 def write(path: Path, text: str) -> None:
     """Replaces a file only once the new one is whole. A link stays a link."""
-    with naming(path):
-        if not _replaceable(path):
-            Stream(path, text).finish()
-            return
-        target = path.resolve()
-        draft = target.with_name(f".etconform-{os.urandom(8).hex()}.draft")
-        try:
-            Stream(draft, text).finish()
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        except OSError as error:
-            # A file that is mounted by itself, or is another user's, cannot be renamed over.
-            if error.errno not in (errno.EBUSY, errno.EPERM):
-                raise
-            Stream(path, text).finish()
-        finally:
-            draft.unlink(missing_ok=True)
+    Stream(path, text).finish()
+
+
+def _replace(path: Path, content: bytes) -> bool:
+    """False, and nothing is changed, if it can only be written in place."""
+    if not _replaceable(path):
+        return False
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        # A file that is mounted by itself, or is another user's, cannot be renamed over.
+        if error.errno not in (errno.EBUSY, errno.EPERM):
+            raise
+        return False
+    return True
 
 
 def _replaceable(path: Path) -> bool:
@@ -139,7 +143,8 @@ def _replaceable(path: Path) -> bool:
         return True
     is_descriptor = path.parent.resolve() == Path("/dev/fd").resolve()
     in_use = is_descriptor or _standard_descriptor(path)
-    return path.is_file() and not in_use and os.access(path.resolve().parent, os.W_OK)
+    is_writable = os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
+    return path.is_file() and is_writable and not in_use
 
 
 def _standard_descriptor(path: Path) -> int | None:

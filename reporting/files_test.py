@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import errno
 import io
 import os
 import resource
@@ -59,6 +60,39 @@ def test_a_failed_write_keeps_the_file_that_was_there(tmp_path, write):
     with full_disk(path, 1024):
         write(path)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("before", [path])
+
+
+@pytest.mark.parametrize("report", REPORTS)
+def test_a_report_that_cannot_start_keeps_the_old_one(tmp_path, report):
+    path = tmp_path / "report"
+    path.write_text("before")
+    with full_disk(path, 10):
+        report(path)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("before", [path])
+
+
+@pytest.mark.parametrize("is_mounted", [False, True])
+def test_a_stream_takes_the_old_files_place_and_grows(tmp_path, monkeypatch, is_mounted):
+    def busy(*_):
+        raise OSError(errno.EBUSY, "busy")
+
+    if is_mounted:
+        monkeypatch.setattr(Path, "replace", busy)
+    path = tmp_path / "report"
+    path.write_text("a longer report, from before")
+    stream = files.Stream(path, "é,", unfinished="...")
+    assert path.read_text() == "é,..."
+    stream.add("b,")
+    assert path.read_text() == "é,b,..."
+    stream.finish(["c"])
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("é,b,c", [path])
+
+
+def test_a_loop_of_links_is_named(tmp_path):
+    (link := tmp_path / "link").symlink_to("link")
+    with pytest.raises(OSError, match=r"symbolic links.*/link"):
+        files.write(link, "new")
+    assert list(tmp_path.iterdir()) == [link]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="only Linux has it")

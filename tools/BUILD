@@ -34,24 +34,24 @@ py_unit_test(
 py_unit_test(
     name = "layering_test",
     size = "small",
-    data = ["//:sources"],
+    data = ["//:source_files"],
 )
 
-# Too long for `//...`.
+# Too long for `//...`, which has a sample of each.
 test_suite(
     name = "long_tests",
     tags = ["manual"],
     tests = [
         "//backends:faults_test",
         "//backends:vendor_faults_test",
-        "//tools/benchmarks:identity_sample",
+        "//tools/benchmarks:identity_nightly",
         "//tools/e2e:buried_faults_test",
+        "//tools/e2e:cache_test",
         "//tools/e2e:causes_test",
         "//tools/e2e:fuzz_test",
         "//tools/e2e:guides_test",
         "//tools/e2e:listed_faults_test",
         "//tools/e2e:processors_test",
-        "//tools/e2e:store_test",
     ],
 )
 
@@ -69,17 +69,11 @@ py_binary(
 
 py_unit_test(
     name = "fault_tables_test",
-    data = ["//backends:sources"],
+    data = ["//backends:source_files"],
     deps = [":fault_tables"],
 )
 
 py_module(
     name = "pytest_plugin",
     deps = ["//tools/api:pytest_runner"],
-)
-
-test_suite(
-    name = "buried_faults_test",
-    tags = ["manual"],
-    tests = ["//tools/e2e:buried_faults_test"],
 )

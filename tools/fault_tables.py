@@ -10,11 +10,11 @@ _TABLE = re.compile(r"(?<=<!-- faults -->\n).*?(?=<!-- end of faults -->)", re.D
 
 def readme_of(backend: Path) -> str:
     """As it should be."""
-    rows = ["| fault | is | cure |", "|---|---|---|"]
+    rows = ["| fault | is | workaround |", "|---|---|---|"]
     for path, fault in catalogue.by_file(backend / "faults").items():
         if not fault.fixed_in:
             rows.append(
-                f"| [`{fault.name}`](faults/{path.name}) | {fault.summary} | {fault.cure} |"
+                f"| [`{fault.name}`](faults/{path.name}) | {fault.summary} | {fault.advice} |"
             )
     text = (backend / "README.md").read_text(encoding="utf-8")
     return _TABLE.sub(lambda _: "\n".join(rows) + "\n", text)

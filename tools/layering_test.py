@@ -1,6 +1,7 @@
 """Binds Python imports and library `deps` to the table of what each package may use."""
 
 import ast
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,20 +28,27 @@ MAY_USE = {
 # Within a folder, imports point one way: each module may use those of the layers before its own.
 # A name stands for the modules of that package which no longer name claims.
 LAYERS = [
-    "harness harness.verdict.expected harness.verdict.precision harness.verdict.raw",
+    "harness harness.verdict.expected harness.verdict.precision harness.verdict.raw"
+    " harness.patches.private harness.processors.known",
+    "harness.patches",
+    "harness.graph",
     "harness.authoring",
     "harness.faults",
     "harness.verdict",
     "harness.baselines",
     "harness.executors",
     "harness.processors",
-    "harness.shortcuts",
     "harness.workers",
+    "harness.dependencies",
     "harness.bundle",
-    "harness.store",
+    "harness.cache",
     "harness.stages",
     "harness.segments",
+    "harness.sources",
+    "harness.checks",
     "harness.pipeline",
+    "harness.scheduling",
+    "harness.diagnose",
     "harness.running",
     "harness.repair",
     "harness.reducer",
@@ -60,10 +68,21 @@ MODULE_MACROS = ("py_module", "py_benchmark")
 FOLDER_MACROS = ("py_package", "suite_package", "backend_package")
 ONE_CALLER = {
     "to_edge_transform_and_lower": "harness.stages.lower",
-    "executor.load": "harness.pipeline.execute",
+    "executor.load": "harness.execute",
 }
+VERDICT = "harness.checks.verdict"
+# They read or show what the verdict decided, so they may name a pass, but still change no result.
+READERS_OF_RESULTS = ("harness.baselines.baseline", "reporting", "tools.driver.recorded")
 # Run by path, outside the `etconform` package, so they have no library.
 SCRIPTS = ("tools.setup", "tools.starlark")
+
+
+THEIRS = ("torch", "torchao", "torchgen", "executorch")
+MAY_USE_PRIVATE_NAMES = ("harness.patches", "backends", "suites", "tools.benchmarks")
+# These find a frame by its function's name, or read its variables.
+FRAME_DETAILS = ("f_locals", "co_name")
+# It reads those of Python's `deepcopy`.
+READS_OTHER_FRAMES = ("harness.stages.reference",)
 
 
 def within(module: str, *packages: str) -> bool:
@@ -217,8 +236,8 @@ def imports_of_a_later_layer(tree: Tree) -> Iterator[str]:
 
 def flags_outside_the_command(tree: Tree) -> Iterator[str]:
     for module, names in tree.imports.items():
-        own = within(module, "tools.cli", "tools.benchmarks", *SCRIPTS) or is_test(module)
-        if not own and any(within(name, "argparse") for name in names):
+        is_exempt = within(module, "tools.cli", "tools.benchmarks", *SCRIPTS) or is_test(module)
+        if not is_exempt and any(within(name, "argparse") for name in names):
             yield f"{module} may not import argparse"
 
 
@@ -278,6 +297,74 @@ def imports_of_executorchs_tests(tree: Tree) -> Iterator[str]:
                 yield f"{module} may not import {name}"
 
 
+def is_private(name: str) -> bool:
+    return name.startswith("_") and not name.startswith("__") and name != "_"
+
+
+def private_uses(source: ast.Module, imports: set[str], reads_frames: bool) -> Iterator[str]:
+    """Types are unknown here, so any private attribute counts unless it is plainly another's."""
+    yield from (n for n in imports if within(n, *THEIRS) and any(map(is_private, n.split("."))))
+    yield from (name for name in imports if within(name, "unittest.mock"))
+    nodes = list(ast.walk(source))
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    defined = {node.attr for node in attributes if ast.unparse(node.value) in ("self", "cls")}
+    their_names = {*THEIRS, *(name.rpartition(".")[2] for name in imports if within(name, *THEIRS))}
+    for node in nodes:
+        match node:
+            case ast.Attribute(attr=name) if name in FRAME_DETAILS and not reads_frames:
+                yield name
+            case ast.Attribute(value=owner, attr=name) if is_private(name):
+                root = ast.unparse(owner).partition(".")[0]
+                is_ours = name in defined and root not in their_names
+                if not (is_ours or root in sys.stdlib_module_names or name.startswith("_dyld_")):
+                    yield ast.unparse(node)
+            case ast.keyword(arg=str(name)) if is_private(name):
+                yield f"{name}="
+            case ast.Call(
+                func=ast.Name(id="getattr" | "hasattr"), args=[_, ast.Constant() as key, *_]
+            ):
+                # ctypes documents a library's `_name`.
+                if is_private(str(key.value)) and key.value != "_name":
+                    yield ast.unparse(node)
+            case ast.Call(func=ast.Name(id="setattr"), args=[owner, *_]):
+                if ast.unparse(owner).partition(".")[0] in their_names:
+                    yield ast.unparse(node)
+
+
+def private_names_outside_patches(tree: Tree) -> Iterator[str]:
+    """A release may change any of them, so they stand in one place, behind its guard."""
+    for module, path in tree.modules.items():
+        if not (
+            is_test(module) or "testdata" in path.parts or within(module, *MAY_USE_PRIVATE_NAMES)
+        ):
+            source, reads_frames = ast.parse(path.read_bytes()), module in READS_OTHER_FRAMES
+            for use in set(private_uses(source, tree.imports[module], reads_frames)):
+                yield f"only harness.patches may use {use}, not {module}"
+
+
+def passes_outside_the_verdict(tree: Tree) -> Iterator[str]:
+    """Any other module may ask whether a result is a pass. None may make one, or change one."""
+    for module, path in tree.modules.items():
+        if not (is_test(module) or module in (VERDICT, "harness.result")):
+            is_reader = within(module, *READERS_OF_RESULTS)
+            for use in set(_verdicts(ast.parse(path.read_bytes()), is_reader)):
+                yield f"only {VERDICT} may decide a result, but {module} has {use}"
+
+
+def _verdicts(source: ast.Module, is_reader: bool) -> Iterator[str]:
+    comparisons = (node for node in ast.walk(source) if isinstance(node, ast.Compare))
+    asked = {id(part) for comparison in comparisons for part in ast.walk(comparison)}
+    for node in ast.walk(source):
+        match node:
+            case ast.Attribute(attr="result", ctx=ast.Store()) if ast.unparse(node.value) != "self":
+                yield ast.unparse(node)
+            case ast.Call(func=ast.Name(id="replace"), keywords=keywords):
+                yield from (ast.unparse(one) for one in keywords if one.arg == "result")
+            case ast.Attribute(value=ast.Name(id="Outcome"), attr=name) if "SUCCESS" in name:
+                if id(node) not in asked and not is_reader:
+                    yield ast.unparse(node)
+
+
 Rule = Callable[[Tree], Iterator[str]]
 OFFENCES: list[tuple[Rule, dict[str, str]]] = [
     (forbidden_imports, {"harness/a.py": "def f():\n from etconform.suites.b import c"}),
@@ -286,6 +373,10 @@ OFFENCES: list[tuple[Rule, dict[str, str]]] = [
     (
         imports_of_a_later_layer,
         {"harness/a.py": "from etconform.harness.pipeline import b", "harness/pipeline/b.py": ""},
+    ),
+    *(
+        (passes_outside_the_verdict, {"harness/a.py": text, "harness/checks/verdict.py": text})
+        for text in ("a.result = b", "replace(a, result=b)", "Failure(Outcome.SUCCESS)")
     ),
     (flags_outside_the_command, {"harness/a.py": "import argparse"}),
     (second_paths, {"harness/a.py": "flow.executor.load(program)"}),
@@ -306,6 +397,20 @@ OFFENCES: list[tuple[Rule, dict[str, str]]] = [
     ),
     (imports_of_executorchs_tests, {"tools/a.py": "from executorch.backends import test"}),
     (imports_of_executorchs_tests, {"backends/a.py": "import executorch.backends.arm.test.b"}),
+    *(
+        (private_names_outside_patches, {"harness/a.py": text, "harness/patches/b.py": text})
+        for text in (
+            "from torch.utils import _pytree as pytree",
+            "def f():\n from executorch.exir._serialize.data_serializer import DataPayload",
+            "torch._check(x)",
+            "node.target._schema",
+            "getattr(target, '_schema', None)",
+            "EdgeCompileConfig(_check_ir_validity=False)",
+            "from unittest import mock",
+            "from executorch import exir\nsetattr(exir, 'to_edge', f)",
+            "frame.f_code.co_name == 'to_edge'",
+        )
+    ),
 ]
 
 

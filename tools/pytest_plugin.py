@@ -21,6 +21,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="a file that defines FLOWS")  # fmt: skip
     add("--etconform_stock", action="store_true",
         help="take no shortcuts inside torch and ExecuTorch")  # fmt: skip
+    add("--etconform_min_sqnr", type=float, metavar="DB",
+        help="the least SQNR that quantizing may leave of a model")  # fmt: skip
     add("--etconform_results", type=Path, metavar="FILE", help="the results, as JSON Lines")
     add("--etconform_report", type=Path, metavar="FILE", help="the results, as CSV")
 

@@ -23,6 +23,15 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
+  long_tests:
+    if: ${{ github.event_name == 'schedule' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: tools/bazel test //tools:long_tests
+
   backend:
     name: ${{ matrix.backend }} ${{ matrix.shard }}
     runs-on: ubuntu-24.04
@@ -108,7 +117,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install without torch, which reports do not need
-        run: pip install --no-deps . && pip install cloudpickle numpy psutil tqdm
+        run: pip install --no-deps . && pip install cloudpickle jinja2 msgspec numpy psutil tqdm
       - uses: actions/download-artifact@v4
         with:
           pattern: results-*

@@ -15,7 +15,7 @@ class TosaExecutor(Executor):
     def lacking(self, operators: Collection[str]) -> list[str]:
         # Eager would run them, but no device could. One with an Ethos-U has Cortex-M's kernels.
         return PythonRuntime().lacking(
-            [own for own in operators if not own.startswith("cortex_m::")]
+            [name for name in operators if not name.startswith("cortex_m::")]
         )
 
     def load(self, program: Program) -> Loaded:

@@ -20,7 +20,7 @@ def missing() -> Missing | None:
 def recipe(method: Any) -> Any:
     from executorch.backends.nxp.recipes import nxp_recipe_provider as nxp
 
-    config = nxp.NeutronRecipeConfig([tuple(own.shape) for own in method.example.args])
+    config = nxp.NeutronRecipeConfig([tuple(arg.shape) for arg in method.example.args])
     settings = {nxp.NEUTRON_RECIPE_CONFIG_KEY: config}
     return nxp.NXPRecipeProvider().create_recipe(nxp.NXPRecipeType.INT8_PTQ_NEUTRON, **settings)
 

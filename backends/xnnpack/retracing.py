@@ -42,16 +42,18 @@ def _skip_idle_retraces() -> None:
 
     def is_idle(self: Any, module: Any) -> bool:
         kind = type(self)
-        own = [hook for hook in hooks if getattr(kind, hook) is not getattr(ExportPass, hook)]
+        overridden = [
+            hook for hook in hooks if getattr(kind, hook) is not getattr(ExportPass, hook)
+        ]
         if not has_stock_hooks(self):
             return False
-        if own:
-            known = kind in stateless and own == ["call_operator"]
+        if overridden:
+            known = kind in stateless and overridden == ["call_operator"]
         else:
             known = kind is ExportPass or kind.__module__.startswith(_PACKAGES_OF_PASSES)
         if not known or (calls := _calls(module)) is None or not calls <= traced:
             return False
-        return not own or _replaces_nothing(self, module)
+        return not overridden or _replaces_nothing(self, module)
 
     def retrace_unless_idle(self: Any, module: Any) -> Any:
         if is_idle(self, module):

@@ -28,6 +28,7 @@ py_module(
     deps = [
         ":tensors",
         "//harness:case",
+        "//harness/patches:private",
     ],
 )
 
@@ -37,6 +38,8 @@ py_module(
         "//harness:case",
         "//harness:errors",
         "//harness:flow",
+        "//harness:shortcut",
+        "//harness/patches:private",
     ],
 )
 
@@ -51,5 +54,6 @@ py_module(
         ":case_file",
         "//harness:case",
         "//harness:errors",
+        "//harness/patches:private",
     ],
 )

@@ -1,8 +1,10 @@
 """Users' Python files: cases, and the flows that they may bring."""
 
 import ast
+import difflib
 import importlib.util
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, ModuleType
@@ -11,8 +13,14 @@ from typing import Any
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import BadCase
 from etconform.harness.flow import Flow
+from etconform.harness.patches import private
+from etconform.harness.shortcut import is_stock
 
 _FUNCTION = FunctionType | BuiltinFunctionType
+_NAMES = ("model", "inputs", "kwargs", "dynamic_shapes", "more_inputs", "calibration_inputs",
+          "methods", "calls", "export", "flow")  # fmt: skip
+# `more_input` and `Inputs` are this near, and `export_model` and `test_inputs` are not.
+_NEAR = 0.8
 
 
 class BadCaseFile(BadCase):
@@ -52,19 +60,19 @@ class CaseFile:
         return any(_defines(s, "flow") or _defines_export(s) for s in self._statements() or ())
 
     def is_a_helper(self) -> bool:
-        """Whether it has no function of a case file's. One that cannot be read may be a case."""
-        statements, names = self._statements(), ("model", "inputs", "calls", "*")
+        """Whether it has no `model`. One that cannot be read may be a case."""
+        statements, names = self._statements(), ("model", "*")
         return statements is not None and not any(_defines(s, n) for s in statements for n in names)
 
     def _statements(self) -> list[ast.stmt] | None:
         try:
-            return ast.parse(self.path.read_bytes()).body
+            return list(_at_top_level(ast.parse(self.path.read_bytes())))
         except (OSError, SyntaxError, ValueError):
             return None
 
     def ready_flow(self, options: dict[str, str]) -> Flow:
-        file, statements = import_file(self.path), ast.parse(self.path.read_bytes()).body
-        has_export = any(map(_defines_export, statements))
+        file = import_file(self.path)
+        has_export = hasattr(file, "export") and any(map(_defines_export, self._statements() or ()))
         flow = Flow("export") if has_export and not hasattr(file, "flow") else self._call("flow")
         if not isinstance(flow, Flow):
             raise BadCaseFile(f"flow() in {self.path} must return a Flow, not {_kind(flow)}")
@@ -77,6 +85,9 @@ class CaseFile:
     def case(self) -> Case:
         import torch
 
+        import_file(self.path)
+        self._check_names()
+        self._check_stars()
         model = self._call("model")
         if not isinstance(model, torch.nn.Module | torch.export.ExportedProgram | _FUNCTION):
             raise BadCaseFile(f"model() in {self.path} must return a Module, not {_kind(model)}")
@@ -113,6 +124,29 @@ class CaseFile:
             calls=calls,
         )
 
+    def _check_names(self) -> None:
+        """What nothing uses, and is nearly one of ours, was meant for us."""
+        tree = ast.parse(self.path.read_bytes())
+        used = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and type(n.ctx) is ast.Load}
+        values = vars(import_file(self.path))
+        for statement in _at_top_level(tree):
+            exempt = used - {"export"} if _takes_more(statement) else used
+            for name in _bound_by(statement) - exempt:
+                if reason := _why_ignored(name, values.get(name), statement):
+                    raise BadCaseFile(
+                        f"{self.path} defines {name}, which would be ignored: {reason}. "
+                        f"If it is not meant for etconform, call it _{name}"
+                    )
+
+    def _check_stars(self) -> None:
+        """Its flow is chosen from its source, where `import *` does not say what it brings."""
+        statements, values = self._statements() or [], vars(import_file(self.path))
+        for name in ("export", "flow"):
+            value, is_bound = values.get(name), any(_defines(s, name) for s in statements)
+            is_users = isinstance(value, FunctionType) and not is_stock(value)
+            if is_users and not is_bound:
+                raise BadCaseFile(f"{self.path} would have its {name}() ignored: import it by name")
+
     def _calls(self) -> list[tuple[str, tuple[Any, ...]]]:
         # A file may have a variable of this name.
         calls = self._call("calls") if callable(vars(import_file(self.path)).get("calls")) else []
@@ -122,7 +156,10 @@ class CaseFile:
 
     def _call(self, name: str) -> Any:
         function = getattr(import_file(self.path), name, None)
-        if not callable(function):
+        if function is not None and not callable(function):
+            advice = f"If it is not meant for etconform, call it _{name}"
+            raise BadCaseFile(f"{name} in {self.path} must be a function. {advice}")
+        if function is None:
             raise BadCaseFile(f"{self.path} does not define {name}()")
         return function()
 
@@ -144,9 +181,47 @@ def why_not_calls(calls: Any) -> str | None:
     return None
 
 
+def _at_top_level(node: ast.AST) -> Iterator[ast.stmt]:
+    """Those under an `if`, a `try` or a `with` too."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            yield child
+        if not isinstance(child, ast.FunctionDef | ast.ClassDef | ast.expr):
+            yield from _at_top_level(child)
+
+
+def _bound_by(statement: ast.stmt) -> set[str]:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return {name}
+        case ast.ImportFrom(names=aliases):
+            return {alias.asname or alias.name for alias in aliases}
+        case ast.Assign(targets=targets):
+            nodes = (node for target in targets for node in ast.walk(target))
+            return {n.id for n in nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
+        case ast.AnnAssign(target=ast.Name(id=name)):
+            return {name}
+    return set()
+
+
 def _defines(statement: ast.stmt, name: str) -> bool:
-    named = getattr(statement, "names", None) or getattr(statement, "targets", [statement])
-    return any(getattr(n, key, None) == name for n in named for key in ("name", "asname", "id"))
+    return name in _bound_by(statement)
+
+
+def _why_ignored(name: str, value: Any, statement: ast.stmt) -> str:
+    if name == "export" and isinstance(statement, ast.FunctionDef):
+        return "" if _defines_export(statement) else "it must take a module and its inputs"
+    if name == "calls" and value and not callable(value):
+        return "it must be a function"
+    if name in _NAMES or name.startswith("_") or not isinstance(value, FunctionType):
+        return ""
+    nearest = difflib.get_close_matches(name.lower(), _NAMES, n=1, cutoff=_NEAR)
+    return f"a case file's function is {nearest[0]}()" if nearest else ""
+
+
+def _takes_more(statement: ast.stmt) -> bool:
+    """As an export script's own `export(module, inputs, path)` does."""
+    return isinstance(statement, ast.FunctionDef) and len(statement.args.args) > 2
 
 
 def _defines_export(statement: ast.stmt) -> bool:
@@ -171,11 +246,10 @@ def _kind(value: Any) -> str:
 def drawn_like(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
     """Floats are drawn within the range of the given ones. Integers may be indices, and stay."""
     import torch
-    from torch.utils import _pytree as pytree
 
     def draw(given: torch.Tensor) -> torch.Tensor:
         if not given.is_floating_point() or not (finite := given[given.isfinite()]).numel():
             return given.clone()
         return torch.rand_like(given) * (finite.max() - finite.min()) + finite.min()
 
-    return tuple(pytree.tree_map_only(torch.Tensor, draw, inputs))
+    return tuple(private.pytree.tree_map_only(torch.Tensor, draw, inputs))

@@ -34,7 +34,7 @@ def by_name(
         if not place and key not in optional:
             raise BadCase(f"{source} has an input named {key!r}, but {takes}")
     if (count := len(tensors.keys() - set(optional))) != len(needed):
-        raise BadCase(f"{source} has {count} input{'s' * (count != 1)}, but {takes}")
+        raise BadCase(f"{source} has {count} {'input' if count == 1 else 'inputs'}, but {takes}")
     for key, place in places.items():
         if place and int(place[1]) < len(needed):
             named[needed[int(place[1])]] = named.pop(key)

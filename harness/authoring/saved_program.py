@@ -35,7 +35,8 @@ class SavedProgram:
         import executorch.kernels.quantized  # noqa: F401
         import torch
         import torchao.quantization.pt2e.quantize_pt2e  # noqa: F401
-        from torch.export.pt2_archive._package import load_pt2
+
+        from etconform.harness.patches.private import load_pt2
 
         try:
             # torch reads past a wrong checksum.

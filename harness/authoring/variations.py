@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
 from etconform.harness.authoring.tensors import Size, TensorSpec
 from etconform.harness.case import Case
+from etconform.harness.patches.private import pytree
 
 
 def with_dtype(case: Case, dtype: torch.dtype) -> Case:

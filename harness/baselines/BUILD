@@ -4,6 +4,10 @@ py_package(name = "baselines")
 
 py_module(
     name = "baseline",
+    visibility = [
+        "//harness:__subpackages__",
+        "//reporting:__subpackages__",
+    ],
     deps = [
         ":braces",
         "//harness:cpu",
@@ -23,8 +27,11 @@ py_module(
     deps = [
         ":baseline",
         ":comments",
+        ":standing",
+        ":updating",
         "//harness:cpu",
         "//harness:errors",
+        "//harness:files",
         "//harness:result",
         "//harness:tier",
     ],
@@ -56,4 +63,25 @@ py_module(
         ":baseline",
         ":braces",
     ],
+)
+
+py_module(
+    name = "standing",
+    deps = [
+        ":baseline",
+        "//harness:result",
+    ],
+)
+
+py_module(
+    name = "updating",
+    deps = [
+        ":baseline",
+        ":standing",
+    ],
+)
+
+py_unit_test(
+    name = "standing_test",
+    deps = ["//harness"],
 )

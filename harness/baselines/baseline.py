@@ -4,9 +4,10 @@ docs/baselines.md describes the format.
 """
 
 import json
+import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 
@@ -16,14 +17,21 @@ from etconform.harness.errors import UsageError
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
 
-# Format 2 adds figures, format 3 cases beyond the tier, format 4 the processor, format 5
-# faults, and format 6 the vendor's packages. The lowest that will do is written.
-FORMAT = 6
+FORMAT = 7
 TITLE = "# An etconform baseline. Rewrite it with --update_baseline."
 _MOST_BYTES = 64 * 2**20
 _MOST_CASES = 1_000_000
 _SEPARATOR = " | "
 _FAULTS, _NO_FAULTS = "faults:", "none"
+_DETAILS = ("sets", "snr", "company", "undelegated", "figure")
+
+# In dB. Under the least an output is garbage, which cannot get worse and may depend on memory.
+# Over the best is only rounding.
+LEAST_SNR, BEST_SNR = 10, 120
+# The fall that makes a failure another one. Other inputs or kernels move an SNR by themselves.
+MARGIN, MARGIN_ELSEWHERE = 10, 20
+# In the place of an input set's name: the quantized graph, and a CSV's set, which has no name.
+QUANTIZING, UNNAMED_SET = "quantizing", "outputs"
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,10 @@ class Environment:
     def differences(self, other: "Environment") -> list[str]:
         ours, theirs = asdict(self), asdict(other)
         return [name for name in ours if ours[name] != theirs[name]]
+
+    def has_kernels_of(self, other: "Environment") -> bool:
+        """If not, the faults and SNRs of one promise nothing in the other."""
+        return (self.processor, self.platform) == (other.processor, other.platform)
 
 
 @dataclass(frozen=True, order=True)
@@ -61,16 +73,21 @@ class Finding:
 class Entry:
     """One allowed outcome of a case. `optional_sets` may fail or not.
 
-    The `figure` of a missed bound is there for the reader, and is not gated. A failure that had
-    `faults` must still have some. They are None where none were sought.
+    Attributes:
+        company: Whether it failed among other cases, and passed alone.
+        figure: By how much a bound was missed. It is there for the reader, and is not gated.
+        faults: The known faults that explain a failure, or None if none were sought.
+        snrs: In whole dB, of each input set with a wrong output. None if they were not measured.
     """
 
     finding: Finding
     sets: frozenset[str] = frozenset()
     optional_sets: frozenset[str] = frozenset()
     undelegated: tuple[tuple[str, int], ...] = ()
+    company: bool = False
     figure: str = field(default="", compare=False)
     faults: tuple[str, ...] | None = field(default=None, compare=False)
+    snrs: Mapping[str, int] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, result: Result, delegates: bool) -> "Entry":
@@ -78,30 +95,94 @@ class Entry:
         if not result.result.passed:
             finding = Finding(result.result, result.stage, result.signature, result.blame or "-")
         sets = frozenset(
-            name if outcome == result.result else f"{name}:{outcome.name}"
+            _word(name) if outcome == result.result else f"{_word(name)}:{outcome.name}"
             for name, outcome in result.failing_sets.items()
         )
-        undelegated = tuple(sorted(result.undelegated_ops.items())) if delegates else ()
-        faults = tuple(result.faults) if result.faults_sought else None
-        return cls(finding, sets, undelegated=undelegated, figure=result.figure, faults=faults)
+        return cls(
+            finding,
+            sets,
+            undelegated=tuple(sorted(result.undelegated_ops.items())) if delegates else (),
+            company=result.result.failed and bool(result.company),
+            figure=result.figure,
+            faults=tuple(result.faults) if result.faults_sought and result.result.failed else None,
+            snrs={_word(name): _whole_decibels(snr) for name, snr in _snrs(result).items()},
+        )
 
     def same_finding(self, seen: "Entry") -> bool:
-        if self.faults and seen.faults == ():
-            return False
         return self.finding == seen.finding and seen.sets - self.optional_sets == self.sets
 
-    def allows(self, seen: "Entry") -> bool:
-        return self.same_finding(seen) and self.undelegated == seen.undelegated
+    def matches(self, seen: "Entry") -> bool:
+        """Whether the case ended in this way, whatever the cause and however badly."""
+        same = (self.undelegated, self.company) == (seen.undelegated, seen.company)
+        return same and self.same_finding(seen)
+
+    @property
+    def gated_snrs(self) -> dict[str, int]:
+        return {name: snr for name, snr in sorted((self.snrs or {}).items()) if snr >= LEAST_SNR}
+
+    def fall(self, seen: "Entry", margin: int) -> str:
+        """Says how this failure has become much worse, if it has."""
+        before, now = self.gated_snrs, seen.snrs or {}
+        falls = {name: before[name] - now[name] for name in before if name in now}
+        if max(falls.values(), default=0) < margin:
+            return ""
+        name = max(falls, key=falls.__getitem__)
+        end = f"{now[name]} dB" if now[name] else "0 dB or less"
+        return f"the SNR of {name} fell from {before[name]} dB to {end}"
 
     def details(self) -> list[str]:
         sets = sorted([*self.sets, *(f"{name}?" for name in self.optional_sets)])
+        snrs = [f"{name}={snr}" for name, snr in self.gated_snrs.items()]
         counts = [name if count == 1 else f"{name}*{count}" for name, count in self.undelegated]
-        parts = {"sets": sets, "undelegated": counts, "figure": self.figure.split()}
-        return [f"{key}: {' '.join(values)}" for key, values in parts.items() if values]
+        parts = sets, snrs, ["yes"] if self.company else [], counts, self.figure.split()
+        pairs = zip(_DETAILS, parts, strict=True)
+        return [f"{key}: {' '.join(values)}" for key, values in pairs if values]
 
     def __str__(self) -> str:
         faults = [f"{_FAULTS} {' '.join(self.faults)}"] if self.faults else []
         return _SEPARATOR.join([str(self.finding), *self.details(), *faults])
+
+
+def faults_of(entries: Iterable[Entry]) -> list[str]:
+    return sorted({name for entry in entries for name in entry.faults or ()})
+
+
+def change_of_cause(recorded: Sequence[Entry], seen: Entry) -> str:
+    """Says how a failure's cause is not among those of its case's entries, if it is not."""
+    known = faults_of(recorded)
+    if seen.faults is None or not known:
+        return ""
+    if others := [name for name in seen.faults if name not in known]:
+        return f"it is now put down to {' and '.join(others)}"
+    if seen.faults or any(not entry.faults and entry.same_finding(seen) for entry in recorded):
+        return ""
+    return "no known fault explains it now"
+
+
+def _word(name: str) -> str:
+    """An input set's name may have what would split a line."""
+    return re.sub(r"[\s|]", "_", name)
+
+
+def _snrs(result: Result) -> Mapping[str, float]:
+    if result.result == Outcome.QUANTIZE_FAIL:
+        snrs = [output.quantization_snr for output in result.outputs]
+        if result.model and result.model.quantization_sqnr is not None:
+            snrs = [result.model.quantization_sqnr]
+        measured = [snr for snr in snrs if snr is not None]
+        return {QUANTIZING: min(measured)} if measured else {}
+    if result.failing_snrs or not result.outputs:
+        return result.failing_snrs if result.result.failed else {}
+    # Older results have only the metrics of their first failing set.
+    sets = result.failing_sets if result.input_sets else {UNNAMED_SET: result.result}
+    first = next(iter(sets), "")
+    if sets.get(first) != Outcome.OUTPUT_MISMATCH_FAIL:
+        return {}
+    return {first: min((o.snr for o in result.outputs if o.snr is not None), default=-math.inf)}
+
+
+def _whole_decibels(snr: float) -> int:
+    return int(min(snr, BEST_SNR)) if snr > 0 else 0
 
 
 # What is expected of a case that a baseline does not list.
@@ -115,7 +196,8 @@ class Baseline:
         tier: The largest tier whose cases are all recorded, if there is one.
         begun: A larger tier that the file was started with, and has only a part of.
         lists_beyond: Whether the entries beyond `tier` count. They are the only cases recorded
-            there, so those that pass are listed too.
+            there, so those that pass are listed too. In formats 1 and 2 they do not count, and an
+            update leaves them out.
         packages: The versions of the vendor's, at the last update.
     """
 
@@ -123,7 +205,7 @@ class Baseline:
     tier: Tier | None
     entries: Mapping[str, tuple[Entry, ...]]
     begun: Tier | None = None
-    lists_beyond: bool = False
+    lists_beyond: bool = True
     packages: Mapping[str, str] = field(default_factory=dict)
 
     def records(self, case_id: str, tier: Tier) -> bool:
@@ -132,48 +214,48 @@ class Baseline:
 
 
 def render(baseline: Baseline) -> str:
-    has_figures = any(entry.figure for entries in baseline.entries.values() for entry in entries)
     tiers = [] if baseline.tier is None else [str(baseline.tier)]
     tiers += [] if baseline.begun is None else [f"part of {baseline.begun}"]
-    header = {
-        "format": 3 if baseline.lists_beyond else 2 if has_figures else 1,
-        **asdict(baseline.environment),
-        "tier": ", ".join(tiers),
-    }
+    header = {"format": FORMAT, **asdict(baseline.environment), "tier": ", ".join(tiers)}
     if baseline.environment.processor == NATIVE:
         del header["processor"]
-    else:
-        header["format"] = 4
+    if baseline.packages:
+        pins = (f"{name}=={version}" for name, version in sorted(baseline.packages.items()))
+        header["packages"] = " ".join(pins)
     sections: dict[tuple[str, ...], list[tuple[str, Entry]]] = defaultdict(list)
     for case, entries in baseline.entries.items():
         for entry in entries:
             sections[entry.faults or ()].append((case, entry))
     rest = sections.pop((), [])
-    if sections:
-        header["format"] = 5
-    if baseline.packages:
-        pins = " ".join(f"{name}=={own}" for name, own in sorted(baseline.packages.items()))
-        header |= {"format": 6, "packages": pins}
     lines = [TITLE, *(f"{key}: {value}" for key, value in header.items())]
     if sections:
-        lines += _headings([own for own in rest if own[1].finding.outcome.failed])
-        rest = [own for own in rest if not own[1].finding.outcome.failed]
+        lines += _headings([(case, e) for case, e in rest if e.finding.outcome.failed])
+        rest = [(case, e) for case, e in rest if not e.finding.outcome.failed]
         for faults, listed in sorted(sections.items()):
             lines += ["", f"{_FAULTS} {' '.join(faults)}", *_headings(listed)[1:]]
-        lines += ["", f"{_FAULTS} {_NO_FAULTS}"] * bool(rest)
+        if rest:
+            lines += ["", f"{_FAULTS} {_NO_FAULTS}"]
     return "\n".join([*lines, *_headings(rest)]) + "\n"
 
 
 def _headings(listed: list[tuple[str, Entry]]) -> list[str]:
-    by_heading: dict[tuple[int, str], dict[tuple[str, ...], list[str]]] = defaultdict(dict)
+    by_heading: dict[tuple[int, str], dict[tuple[Entry, str], dict[str, Entry]]] = defaultdict(dict)
     for case, entry in listed:
         heading = -entry.finding.outcome, str(entry.finding)
-        by_heading[heading].setdefault(tuple(entry.details()), []).append(case)
+        by_heading[heading].setdefault((entry, entry.figure), {})[case] = entry
     lines = []
-    for (_, title), by_details in sorted(by_heading.items()):
-        rows = ([ids, *details] for details, cases in by_details.items() for ids in contract(cases))
-        lines += ["", title, *sorted("  " + _SEPARATOR.join(row) for row in rows)]
+    for (_, title), alike in sorted(by_heading.items()):
+        rows = (_row(ids, entries) for entries in alike.values() for ids in contract(entries))
+        lines += ["", title, *sorted(rows)]
     return lines
+
+
+def _row(ids: str, entries: Mapping[str, Entry]) -> str:
+    """Samples that are folded into one line share the least of their SNRs."""
+    folded = [entries[ids]] if ids in entries else [entries[case] for case in expand(ids)]
+    each = [entry.gated_snrs for entry in folded]
+    least = {name: min(snrs.get(name, 0) for snrs in each) for name in each[0]}
+    return "  " + _SEPARATOR.join([ids, *replace(folded[0], snrs=least).details()])
 
 
 def read(path: Path) -> Baseline:
@@ -190,8 +272,10 @@ def read(path: Path) -> Baseline:
                 faults = tuple(name for name in line.split()[1:] if name != _NO_FAULTS) or None
             elif finding:
                 ids, entry = _entry(line, finding)
+                has_snrs = entry.snrs or int(header.get("format", FORMAT)) >= 7
+                entry = replace(entry, faults=faults, snrs=entry.snrs if has_snrs else None)
                 for case in expand(ids):
-                    entries[case] = (*entries.get(case, ()), replace(entry, faults=faults))
+                    entries[case] = (*entries.get(case, ()), entry)
                 if len(entries) > _MOST_CASES:
                     raise ValueError(f"it lists more than {_MOST_CASES} cases")
             else:
@@ -261,16 +345,27 @@ def _entry(line: str, finding: Finding) -> tuple[str, Entry]:
     case, *details = (part.strip() for part in line.split("|"))
     if not re.fullmatch(r"\w+/[\w.-]+(\[.+\])?", case):
         raise ValueError("expected a case id or a result's name")
-    found: dict[str, list[str]] = {"sets": [], "undelegated": [], "figure": []}
+    found: dict[str, list[str]] = {key: [] for key in _DETAILS}
     for key, _, values in (detail.partition(":") for detail in details):
         if key not in found or not values.split():
-            raise ValueError('expected "sets: ...", "undelegated: ..." or "figure: ..."')
+            raise ValueError(f"expected one of {', '.join(_DETAILS)}, then a colon and a value")
         found[key] = values.split()
+    if found["company"] not in ([], ["yes"]):
+        raise ValueError('expected "company: yes"')
     counts = (item.partition("*") for item in found["undelegated"])
     return case, Entry(
         finding,
         frozenset(name for name in found["sets"] if not name.endswith("?")),
         frozenset(name[:-1] for name in found["sets"] if name.endswith("?")),
         tuple(sorted((name, int(count or 1)) for name, _, count in counts)),
-        " ".join(found["figure"]),
+        company=bool(found["company"]),
+        figure=" ".join(found["figure"]),
+        snrs=dict(map(_snr, found["snr"])),
     )
+
+
+def _snr(text: str) -> tuple[str, int]:
+    found = re.fullmatch(r"(.+)=([0-9]{1,3})", text)
+    if not found or int(found[2]) > BEST_SNR:
+        raise ValueError(f"an SNR is written as normal=87, in whole dB up to {BEST_SNR}")
+    return found[1], int(found[2])

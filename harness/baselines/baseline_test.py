@@ -57,7 +57,7 @@ def test_editors_change_nothing(tmp_path, data):
 @pytest.mark.parametrize(
     ("old", "new", "line"),
     [
-        ("format: 1", "format: 7", 1),
+        ("format: 1", "format: 8", 1),
         ("tier: core", "tier: some", 7),
         ("tier: core", "tier: core, part of some", 7),
         ("seed: 0\n", "", 1),
@@ -65,6 +65,10 @@ def test_editors_change_nothing(tmp_path, data):
         ("| compare ", "", 9),
         ("sets:", "set:", 10),
         ("*2", "*two", 10),
+        ("nan |", "nan | snr: nan |", 10),
+        ("nan |", "nan | snr: nan=inf |", 10),
+        ("nan |", "nan | snr: nan=121 |", 10),
+        ("nan |", "nan | company: no |", 10),
         ("\nSUCCESS", "\n<<<<<<< HEAD", 12),
         ("wrong", "wr\udcffng", 9),
     ],

@@ -33,9 +33,9 @@ def _contracted(pattern: re.Pattern[str], case_ids: Iterable[str]) -> Iterator[s
             values[found[1], found[3]].append(found[2])
         else:
             yield case
-    for (before, after), own in values.items():
-        items = _runs(sorted(map(int, own))) if own[0].isdecimal() else sorted(own)
-        yield before + (f"{{{','.join(items)}}}" if own[1:] else own[0]) + after
+    for (before, after), choices in values.items():
+        items = _runs(sorted(map(int, choices))) if choices[0].isdecimal() else sorted(choices)
+        yield before + (f"{{{','.join(items)}}}" if choices[1:] else choices[0]) + after
 
 
 def _runs(numbers: list[int]) -> Iterator[str]:

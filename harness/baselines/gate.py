@@ -9,25 +9,25 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from etconform.harness.baselines import baseline, comments
+from etconform.harness.baselines import baseline, comments, standing, updating
 from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment, Finding
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
-from etconform.harness.result import Blame, GateStatus, Outcome, Result, Stage
+from etconform.harness.files import replacing
+from etconform.harness.result import Blame, GateStatus, Outcome, Result
 from etconform.harness.tier import Tier
 
-_LOWERING = (Stage.QUANTIZE, Stage.LOWER, Stage.SERIALIZE)
 _BENEATH = (Blame.CASE, Blame.EXPORT, Blame.PORTABLE)
 _OF_FAILURES = (GateStatus.FAILED, GateStatus.NEW_FAILURE, GateStatus.CHANGED_FAILURE)
 
 
 def without_baseline(result: Result, *, strict: bool) -> GateStatus:
-    """With `strict`, a case that could not be checked is a finding too."""
+    """With `strict`, a case that was skipped or only lowered is a finding too."""
     if result.broken:
         return GateStatus.BROKEN
     if result.result.failed:
         return GateStatus.FAILED
-    if strict and result.result == Outcome.SKIPPED:
+    if strict and result.result.skipped:
         return GateStatus.NOT_CHECKED
     return GateStatus.AS_EXPECTED
 
@@ -36,6 +36,8 @@ class Gate:
     """`folders` are searched in order, and a rewritten baseline goes into the first.
 
     A backend from `outside` does not answer for the failures of the portable kernels.
+    A `strict` suite is a folder of the user's own models. Nothing is excused there that the
+    baseline does not record.
     """
 
     def __init__(
@@ -46,7 +48,10 @@ class Gate:
         delegates: bool,
         outside: bool = False,
         packages: Mapping[str, str] | None = None,
+        *,
+        strict: bool = False,
     ) -> None:
+        self._strict = strict
         self._packages = dict(packages or {})
         self._name, self._folders, self._outside = name, folders, outside and delegates
         self._environment, self._delegates = environment, delegates
@@ -68,13 +73,24 @@ class Gate:
             raise UsageError(f"{next(iter(paths.values()))} is an overlay with no {name}.txt")
         # One processor's differences say nothing of another's.
         ours = (NATIVE, self._environment.processor)
-        usable = [f for f, own in self._files.items() if own.environment.processor in ours]
+        usable = [f for f, content in self._files.items() if content.environment.processor in ours]
         self._nearest = min(usable or self._files, key=self._distance, default=None)
         self._entries: dict[str, tuple[Entry, ...]] = {}
+        # The cases whose entries were recorded in this very environment.
+        self._recorded_here: set[str] = set()
         if self._base and self._nearest:
             for file in (self._base, self._files[self._nearest]):
+                self._entries |= self._promised_by(file)
                 is_ours = file.environment == self._environment
-                self._entries |= file.entries if is_ours else _without_faults(file.entries)
+                self._recorded_here = set(file.entries) if is_ours else set()
+
+    def _promised_by(self, file: Baseline) -> Mapping[str, tuple[Entry, ...]]:
+        if file.environment.has_kernels_of(self._environment):
+            return file.entries
+        return {
+            case: tuple(replace(entry, faults=None, snrs=None) for entry in allowed)
+            for case, allowed in file.entries.items()
+        }
 
     @property
     def tier(self) -> Tier:
@@ -114,8 +130,9 @@ class Gate:
         return sorted(self._entries.keys() - set(case_ids))
 
     def expects_a_pass(self, case_id: str) -> bool:
-        """Or that it is lowered, where it cannot be run."""
-        outcomes = (entry.finding.outcome for entry in self._entries.get(case_id, CLEAN))
+        """When it runs alone. Or that it is lowered, where it cannot be run."""
+        allowed = self._entries.get(case_id, CLEAN)
+        outcomes = (entry.finding.outcome for entry in allowed if not entry.company)
         return all(outcome.passed or outcome == Outcome.LOWERED_ONLY for outcome in outcomes)
 
     def would_be_new(self, case_id: str, tier: Tier) -> bool:
@@ -145,9 +162,11 @@ class Gate:
         return {entry.finding for allowed in listed for entry in allowed}
 
     def judge(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
-        """The result's standing, and what the baseline has for its case."""
+        """The result's standing, and what the baseline has for its case, with what got worse."""
         status, listed = self._standing(result, tier)
-        if not (self._outside and result.blame == Blame.PORTABLE and status in _OF_FAILURES):
+        # Blame rests on experiments, which say nothing of a failure that comes and goes.
+        is_portables = result.blame == Blame.PORTABLE and not (result.flaky or result.company)
+        if self._strict or not (self._outside and is_portables and status in _OF_FAILURES):
             return status, listed
         # They may have the operator only because the backend no longer takes it.
         left, allowed = Counter(result.undelegated_ops), self._entries.get(result.case, CLEAN)
@@ -156,14 +175,17 @@ class Gate:
 
     def _standing(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         if result.broken or not self._nearest:
-            return without_baseline(result, strict=False), ""
+            return without_baseline(result, strict=self._strict), ""
         if not self._records(result.case, tier):
-            if tier > self.tier and result.result.failed:
+            if tier > self.tier and result.result.failed and not self._strict:
                 return GateStatus.UNGATED, ""
-            return without_baseline(result, strict=False), ""
+            return without_baseline(result, strict=self._strict), ""
         allowed = self._entries.get(result.case, CLEAN)
         listed = "" if allowed is CLEAN else " or ".join(map(str, allowed))
-        return _status(Entry.of(result, self._delegates), allowed), listed
+        is_ours = result.case in self._recorded_here
+        margin = baseline.MARGIN if is_ours else baseline.MARGIN_ELSEWHERE
+        status, reason = standing.of(Entry.of(result, self._delegates), allowed, margin)
+        return status, f"{listed}, but {reason}" if reason else listed
 
     def record(self, result: Result) -> None:
         if result.broken:
@@ -187,9 +209,9 @@ class Gate:
                 # Another run may have written since this one began, even cases that it lacks.
                 self._read()
                 tiers = dict.fromkeys(self._entries.keys() - strays, Tier.FULL) | tiers
-                beneath = {}
+                beneath: Mapping[str, tuple[Entry, ...]] = {}
                 if self._base and self._base.environment != self._environment:
-                    path, beneath = folder / self._overlay_name(), dict(self._base.entries)
+                    path, beneath = folder / self._overlay_name(), self._promised_by(self._base)
                 self._write(path, self._updated(tiers, widen, beneath))
         except OSError as error:
             raise UsageError(f"cannot write the baseline {path}: {error.strerror}") from None
@@ -206,31 +228,27 @@ class Gate:
         return bool(self._nearest and self._files[self._nearest].records(case_id, tier))
 
     def _updated(
-        self, tiers: dict[str, Tier], widen: bool, beneath: dict[str, tuple[Entry, ...]]
+        self, tiers: dict[str, Tier], widen: bool, beneath: Mapping[str, tuple[Entry, ...]]
     ) -> Baseline:
         recorded = (case for case in tiers if self._earlier and self._records(case, tiers[case]))
         entries = {case: self._entries.get(case, CLEAN) for case in recorded}
         for case, seen in self._seen.items():
             allowed = self._entries.get(case, CLEAN)
-            if not any(entry.allows(seen) for entry in allowed):
-                allowed = _widened(allowed, seen) if widen and case in entries else (seen,)
-            elif len(allowed) == 1 and allowed[0].sets == seen.sets:
-                allowed = (replace(allowed[0], finding=seen.finding, figure=seen.figure),)
-            if seen.faults is not None:
-                allowed = tuple(
-                    replace(entry, faults=seen.faults) if entry.finding.outcome.failed else entry
-                    for entry in allowed
-                )
-            entries[case] = allowed
+            # For a case that was not recorded here, there may be nothing to widen.
+            widens = widen and (case in entries or any(entry.matches(seen) for entry in allowed))
+            entries[case] = (updating.widened if widens else updating.updated)(allowed, seen)
         tier, begun = self._tiers_with(entries, tiers)
         beyond = {case for case in entries if tier is None or tiers[case] > tier}
         kept = {
-            case: allowed
+            case: tuple(self._as_written(case, entry) for entry in allowed)
             for case, allowed in entries.items()
-            if case in beyond or set(allowed) != set(beneath.get(case, CLEAN))
+            if case in beyond or not updating.same(allowed, beneath.get(case, CLEAN))
         }
-        lists_beyond = bool(beyond) or begun is not None
-        return Baseline(self._environment, tier, kept, begun, lists_beyond, self._packages)
+        return Baseline(self._environment, tier, kept, begun, packages=self._packages)
+
+    def _as_written(self, case: str, entry: Entry) -> Entry:
+        was_seen = case in self._seen and entry.matches(self._seen[case])
+        return entry if was_seen or case in self._recorded_here else updating.carried_over(entry)
 
     def _tiers_with(
         self, recorded: Collection[str], tiers: dict[str, Tier]
@@ -266,12 +284,8 @@ class Gate:
     def _write(self, path: Path, content: Baseline) -> None:
         old = baseline.lines_of(self._paths[path.name]) if path.name in self._paths else []
         lines = comments.carried(old, baseline.render(content).split("\n")[:-1])
-        draft = path.with_suffix(".draft")
-        try:
+        with replacing(path) as draft:
             draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -284,37 +298,3 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-def _without_faults(entries: Mapping[str, tuple[Entry, ...]]) -> dict[str, tuple[Entry, ...]]:
-    """An experiment made in another environment promises nothing in this one."""
-    return {case: tuple(replace(e, faults=None) for e in own) for case, own in entries.items()}
-
-
-def _status(seen: Entry, allowed: Sequence[Entry]) -> GateStatus:
-    if any(entry.allows(seen) for entry in allowed):
-        return GateStatus.AS_EXPECTED
-    now = seen.finding.outcome
-    for entry in allowed:
-        before = entry.finding.outcome
-        if entry.same_finding(seen) or (now.passed and before.passed):
-            lost = Counter(dict(seen.undelegated)) - Counter(dict(entry.undelegated))
-            unused = now == Outcome.SUCCESS_UNDELEGATED and before == Outcome.SUCCESS
-            return GateStatus.LOST_DELEGATION if lost or unused else GateStatus.GAINED_DELEGATION
-    failures = [entry.finding for entry in allowed if entry.finding.outcome.failed]
-    if now.failed:
-        return GateStatus.CHANGED_FAILURE if failures else GateStatus.NEW_FAILURE
-    checked = [entry.finding for entry in allowed if not entry.finding.outcome.skipped]
-    lowers_at_last = now == Outcome.LOWERED_ONLY and all(f.stage in _LOWERING for f in checked)
-    if now.passed or (failures and lowers_at_last):
-        return GateStatus.FIXED
-    return GateStatus.NO_LONGER_RUN if checked else GateStatus.CHANGED_FAILURE
-
-
-def _widened(allowed: Sequence[Entry], seen: Entry) -> tuple[Entry, ...]:
-    for entry in allowed:
-        if (entry.finding, entry.undelegated) == (seen.finding, seen.undelegated):
-            optional = entry.optional_sets | (entry.sets ^ seen.sets)
-            merged = replace(entry, sets=entry.sets - optional, optional_sets=optional)
-            return tuple(merged if other is entry else other for other in allowed)
-    return (*allowed, seen)

@@ -4,7 +4,7 @@ import pytest
 
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.baseline import Environment
-from etconform.harness.baselines.gate import Gate
+from etconform.harness.baselines.gate import Gate, without_baseline
 from etconform.harness.result import Blame, GateStatus, Outcome, Result, Stage
 from etconform.harness.tier import Tier
 
@@ -113,3 +113,57 @@ def test_with_no_baseline_every_failure_gates(tmp_path):
         GateStatus.FAILED,
         GateStatus.AS_EXPECTED,
     )
+
+
+@pytest.mark.parametrize("result", [LOWERED, replace(PASS, result=Outcome.SKIPPED)])
+def test_a_users_model_must_be_checked_unless_the_baseline_says_otherwise(tmp_path, result):
+    def strictly(result):
+        strict = Gate("s.f", [tmp_path], HERE, delegates=True, strict=True)
+        return strict.judge(result, TIERS[result.case])[0]
+
+    assert without_baseline(result, strict=False) == GateStatus.AS_EXPECTED
+    assert without_baseline(result, strict=True) == strictly(result) == GateStatus.NOT_CHECKED
+    record(tmp_path, result, replace(PASS, case="s/b"))
+    assert strictly(result) == GateStatus.AS_EXPECTED
+    assert strictly(replace(result, case="s/b")) == GateStatus.NO_LONGER_RUN
+    assert strictly(replace(result, case="s/c")) == GateStatus.NOT_CHECKED
+    assert strictly(replace(WRONG, case="s/c")) == GateStatus.FAILED
+
+
+@pytest.mark.parametrize(
+    ("strict", "fields", "expected"),
+    [
+        (False, {}, GateStatus.PORTABLE),
+        (True, {}, GateStatus.FAILED),
+        (False, {"flaky": True}, GateStatus.FAILED),
+        (False, {"company": ["s/b"]}, GateStatus.FAILED),
+    ],
+)
+def test_when_a_failure_of_the_portable_kernels_is_excused(tmp_path, strict, fields, expected):
+    outside = Gate("s.f", [tmp_path], HERE, delegates=True, outside=True, strict=strict)
+    assert outside.judge(replace(WRONG, blame=Blame.PORTABLE, **fields), Tier.CORE)[0] == expected
+
+
+@pytest.mark.parametrize("widen", [False, True])
+def test_a_failure_in_company_may_pass_but_not_fail_alone(tmp_path, widen):
+    among = replace(WRONG, company=["s/b"])
+    text = record(tmp_path, among).read_text()
+    assert "  s/a | sets: nan | company: yes\n" in text and gate(tmp_path).expects_a_pass("s/a")
+    assert standing(tmp_path, replace(among, company=["s/c"])) == GateStatus.AS_EXPECTED
+    assert standing(tmp_path, PASS) == GateStatus.AS_EXPECTED
+    assert standing(tmp_path, PARTLY) == GateStatus.LOST_DELEGATION
+    assert standing(tmp_path, LOWERED) == GateStatus.NO_LONGER_RUN
+    status, listed = gate(tmp_path).judge(WRONG, Tier.CORE)
+    assert status == GateStatus.CHANGED_FAILURE and listed.endswith("it now fails alone too")
+    assert record(tmp_path, PASS, widen=widen).read_text() == text
+    record(tmp_path, WRONG, widen=widen)
+    assert not gate(tmp_path).expects_a_pass("s/a") and standing(tmp_path, PASS) == GateStatus.FIXED
+    assert standing(tmp_path, among).gates != widen
+
+
+def test_an_input_sets_name_may_have_a_space(tmp_path):
+    name = "calls[0] step"
+    called = replace(WRONG, input_sets={name: WRONG.result.name}, failing_snrs={name: 50})
+    record(tmp_path, called)
+    assert standing(tmp_path, called) == GateStatus.AS_EXPECTED
+    assert standing(tmp_path, replace(called, failing_snrs={name: 5})).gates

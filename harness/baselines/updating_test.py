@@ -1,6 +1,7 @@
 """Updates that overlap, that cover only part of a tier, or that meet a user's comments."""
 
 import itertools
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,6 +12,7 @@ import pytest
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.baseline import Environment
 from etconform.harness.baselines.gate import Gate
+from etconform.harness.errors import UsageError
 from etconform.harness.result import Blame, GateStatus, Outcome, Result, Stage
 from etconform.harness.tier import Tier
 
@@ -85,9 +87,32 @@ def test_two_fuzzers_keep_each_others_findings(gate):
 def test_cases_beyond_the_tier_are_recorded_and_gated(gate, update, status, widen):
     update(right("a"))
     text = update(wrong("b"), right("d"), widen=widen).read_text()
-    assert "format: 3\n" in text and "tier: smoke\n" in text and gate().tier == Tier.SMOKE
+    assert "tier: smoke\n" in text and gate().tier == Tier.SMOKE
     assert (status(wrong("b")), status(right("b"))) == (GateStatus.AS_EXPECTED, GateStatus.FIXED)
     assert (status(wrong("d")), status(wrong("c"))) == (GateStatus.NEW_FAILURE, GateStatus.UNGATED)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_what_an_old_format_lists_beyond_its_tier_never_comes_to_count(update, status, number):
+    path = update(right("a"))
+    path.write_text(update(wrong("d")).read_text().replace("format: 7", f"format: {number}"))
+    for _ in range(2):
+        assert status(wrong("d")) == status(wrong("d", "other")) == GateStatus.UNGATED
+        assert status(right("d")) == GateStatus.AS_EXPECTED
+        assert "format: 7\n" in update(wrong("a")).read_text()
+
+
+def test_a_write_that_fails_leaves_the_old_file(update, monkeypatch, tmp_path):
+    before = (path := update(wrong("a"))).read_text()
+
+    def half_written(draft, text, **_):
+        draft.write_bytes(text[:20].encode())
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", half_written)
+    with pytest.raises(UsageError, match="No space left"):
+        update(right("a"))
+    assert (path.read_text(), list(tmp_path.iterdir())) == (before, [path])
 
 
 def test_a_filtered_first_update_claims_only_what_ran(gate, update, status):
@@ -106,7 +131,7 @@ def test_shards_end_as_the_whole_run_does(update, order):
     path.unlink()
     for index in order:
         update(*results[index::3])
-    assert path.read_text() == whole and "format: 1\n" in whole and "tier: full\n" in whole
+    assert path.read_text() == whole and "format: 7\n" in whole and "tier: full\n" in whole
 
 
 def test_an_overlay_records_cases_beyond_its_tier_by_itself(update, status):
@@ -172,7 +197,8 @@ def test_shipped_baselines_are_rewritten_as_they_are(tmp_path):
         folders = [tmp_path, path.parent]
         gate = Gate(name, folders, shipped.environment, delegates=True, packages=shipped.packages)
         tiers = dict.fromkeys(gate.strays(()), shipped.tier)
-        assert gate.rewrite(tiers, widen=False).read_bytes() == path.read_bytes(), path
+        expected = re.sub(r"(?m)^format: \d$", "format: 7", path.read_text())
+        assert gate.rewrite(tiers, widen=False).read_text() == expected, path
 
 
 def test_another_version_of_a_vendors_package_is_named(tmp_path):

@@ -15,11 +15,18 @@ py_module(
 py_module(
     name = "artifact",
     deps = [
+        ":early_networks",
         "//harness:data_files",
         "//harness:prepared",
         "//harness:requirements",
         "//harness:result",
+        "//harness/dependencies:states",
         "//harness/verdict:expected",
         "//harness/verdict:raw",
     ],
+)
+
+py_module(
+    name = "early_networks",
+    deps = ["//harness:prepared"],
 )

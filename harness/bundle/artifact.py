@@ -8,7 +8,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 
 from etconform.harness import data_files
+from etconform.harness.bundle import early_networks
+from etconform.harness.dependencies.states import digest_of
 from etconform.harness.prepared import (
     CutMethod,
     CutNetwork,
@@ -47,6 +49,8 @@ class _Artifact:
     # In the place of each piece's `prepared`, the name of its folder.
     network: CutNetwork | None = None
     data_files: Sequence[str] = ()
+    has_state: bool = True
+    poisoned: Sequence[str] = ()
 
 
 # Bundles hold these names, whatever the classes are called.
@@ -89,12 +93,16 @@ def store(folder: Path, prepared: Prepared) -> str:
     if network := prepared.network:
         programs = [_with_pieces(program, stored_below) for program in network.programs]
         network = CutNetwork(programs, network.doubt)
-    own = _Artifact(prepared.methods, kernels, prepared.requirements, calls, {}, network)
-    record = blob.encoded(own)
-    shutil.copyfile(prepared.program, folder / _PROGRAM)
+    poisoned = [f"poisoned.{number}.pte" for number in range(len(prepared.poisoned))]
+    parts = prepared.methods, kernels, prepared.requirements, calls
+    record = blob.encoded(_Artifact(*parts, {}, network, (), prepared.has_state, poisoned))
+    for name, path in zip(
+        [_PROGRAM, *poisoned], [prepared.program, *prepared.poisoned], strict=True
+    ):
+        shutil.copyfile(path, folder / name)
     (folder / _DATA).write_bytes(blob.data)
     record["data_files"] = names = data_files.copy(prepared.data_files, folder)
-    files = (_PROGRAM, _DATA, *names)
+    files = (_PROGRAM, _DATA, *names, *poisoned)
     record["digests"] = {name: digest_of(folder / name) for name in files} | below
     (folder / _CALLS).write_text(json.dumps(record, allow_nan=False))
     return digest_of(folder / _CALLS)
@@ -113,7 +121,7 @@ def verify(folder: Path, digest: str) -> None:
     check(_CALLS, digest)
     record = json.loads((folder / _CALLS).read_bytes())
     digests = record["digests"]
-    for name in (_PROGRAM, _DATA, *record.get("data_files", ())):
+    for name in (_PROGRAM, _DATA, *record.get("data_files", ()), *record.get("poisoned", ())):
         check(name, digests[name])
     for name in digests:
         if re.fullmatch(rf"{_CUT}\d+", name):
@@ -121,7 +129,7 @@ def verify(folder: Path, digest: str) -> None:
 
 
 def read(folder: Path) -> Prepared:
-    data = (folder / _DATA).read_bytes()
+    data, early = (folder / _DATA).read_bytes(), list[CutNetwork]()
 
     def decoded(record: dict[str, Any]) -> Any:
         kind = record.pop("kind", None)
@@ -131,14 +139,19 @@ def read(folder: Path) -> Prepared:
             return np.frombuffer(record["data"], record["dtype"]).reshape(record["shape"])
         if kind == "float":
             return float(record["value"])
-        return _RECORDS[kind](**record) if kind else record
+        if kind == "Artifact":
+            early.extend(record.pop("networks", ()))
+        is_early = kind == "CutProgram" and "segments" in record
+        return _RECORDS[kind](**record) if kind and not is_early else record
 
     stored = json.loads((folder / _CALLS).read_bytes(), object_hook=decoded)
 
-    def read_below(program: CutProgram) -> CutProgram:
-        return _with_pieces(program, lambda name: read(folder / Path(name).name))
+    def read_below(name: str) -> Prepared:
+        return read(folder / Path(name).name)
 
-    network = stored.network
+    if network := stored.network:
+        programs = _Lazily(lambda program: _with_pieces(program, read_below), network.programs)
+        network = CutNetwork(programs, network.doubt)
     return Prepared(
         folder / _PROGRAM,
         stored.methods,
@@ -146,8 +159,21 @@ def read(folder: Path) -> Prepared:
         stored.calls,
         stored.terms,
         data_files=tuple(folder / Path(name).name for name in stored.data_files),
-        network=network and CutNetwork(map(read_below, network.programs), network.doubt),
+        network=network or early_networks.joined(early, stored.calls, read_below),
+        has_state=stored.has_state,
+        poisoned=tuple(folder / Path(name).name for name in stored.poisoned),
     )
+
+
+@dataclass(frozen=True)
+class _Lazily:
+    """A `map` that can be gone through again, for each processor."""
+
+    read: Callable[[CutProgram], CutProgram]
+    programs: Sequence[CutProgram]
+
+    def __iter__(self) -> Iterator[CutProgram]:
+        return map(self.read, self.programs)
 
 
 def _with_pieces(program: CutProgram, change: Callable[[Any], Any]) -> CutProgram:
@@ -181,8 +207,3 @@ class _Blob:
         if isinstance(value, float) and not np.isfinite(value):
             return {"kind": "float", "value": str(value)}
         return list(map(self.encoded, value)) if isinstance(value, list | tuple) else value
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

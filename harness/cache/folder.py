@@ -1,6 +1,7 @@
-"""The store's folder. Runs may share it, since all is written aside and then renamed.
+"""The cache's folder. Runs may share it, since all is written aside and then renamed.
 
-`programs` and `facts` are named by their content, and `entries` and `verdicts` by a case's key.
+`programs` and `dependencies` are named by their content, and `entries` and `verdicts` by a
+case's key.
 """
 
 import contextlib
@@ -18,14 +19,13 @@ from etconform.harness.bundle import artifact
 from etconform.harness.errors import UsageError
 from etconform.harness.prepared import Prepared
 
-PROGRAMS, FACTS, ENTRIES, VERDICTS = KINDS = "programs", "facts", "entries", "verdicts"
-_OURS = re.compile(r"[0-9a-f]{64}(\.draft)?")
+PROGRAMS, DEPENDENCIES, ENTRIES, VERDICTS = "programs", "dependencies", "entries", "verdicts"
+KINDS = PROGRAMS, DEPENDENCIES, ENTRIES, VERDICTS
+# Other programs name files by their digests too, and the folder may be any of the user's.
+_SUFFIX, _DRAFT = ".etconform", ".etconform-draft"
+_OURS = re.compile(r"[0-9a-f]{64}\.etconform(-draft)?")
 # An older draft is that of a run that was killed.
 _DRAFT_SECONDS = 3600
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,14 @@ class Folder:
         text, draft = json.dumps(record).encode(), self._draft(kind)
         try:
             draft.write_bytes(hashlib.sha256(name.encode() + text).hexdigest().encode() + text)
-            draft.replace(self.path / kind / name)
+            draft.replace(self._item(kind, name))
         finally:
             draft.unlink(missing_ok=True)
 
     def read(self, kind: str, name: str) -> Any:
         """None if it is absent or damaged."""
         try:
-            data = _used(self.path / kind / name).read_bytes()
+            data = _used(self._item(kind, name)).read_bytes()
         except OSError:
             return None
         is_whole = hashlib.sha256(name.encode() + data[64:]).hexdigest().encode() == data[:64]
@@ -62,8 +62,8 @@ class Folder:
         try:
             name = artifact.store(draft, prepared)
             if not self.program(name):
-                _remove(self.path / PROGRAMS / name)
-                draft.rename(self.path / PROGRAMS / name)
+                _remove(self._item(PROGRAMS, name))
+                draft.rename(self._item(PROGRAMS, name))
         finally:
             _remove(draft)
         return name
@@ -71,10 +71,10 @@ class Folder:
     def program(self, name: str) -> Path | None:
         """None if it is absent or damaged."""
         try:
-            artifact.verify(self.path / PROGRAMS / name, name)
+            artifact.verify(self._item(PROGRAMS, name), name)
         except ValueError:
             return None
-        return _used(self.path / PROGRAMS / name)
+        return _used(self._item(PROGRAMS, name))
 
     def trim(self, most_bytes: int) -> None:
         """Removes what was used longest ago. It touches only names that it could have made."""
@@ -82,18 +82,21 @@ class Folder:
         for path in (path for kind in KINDS for path in (self.path / kind).glob("*")):
             with contextlib.suppress(OSError):
                 used = path.stat().st_mtime
-                is_in_work = path.suffix and used > time.time() - _DRAFT_SECONDS
+                is_in_work = path.suffix == _DRAFT and used > time.time() - _DRAFT_SECONDS
                 if _OURS.fullmatch(path.name) and not is_in_work:
                     files = path.rglob("*") if path.is_dir() else [path]
                     items.append((used, sum(file.stat().st_size for file in files), path))
         for _, size, path in sorted(items, reverse=True):
-            if size > most_bytes or path.suffix:
+            if size > most_bytes or path.suffix == _DRAFT:
                 _remove(path)
             else:
                 most_bytes -= size
 
+    def _item(self, kind: str, name: str) -> Path:
+        return self.path / kind / f"{name}{_SUFFIX}"
+
     def _draft(self, kind: str) -> Path:
-        return self.path / kind / f"{os.urandom(32).hex()}.draft"
+        return self.path / kind / f"{os.urandom(32).hex()}{_DRAFT}"
 
 
 def _used(path: Path) -> Path:

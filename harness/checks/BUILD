@@ -18,35 +18,15 @@ py_module(
 )
 
 py_module(
-    name = "measuring",
-    deps = [
-        "//harness:case",
-        "//harness:execute",
-        "//harness:executor",
-        "//harness:failure",
-        "//harness:prepared",
-        "//harness:result",
-        "//harness:settings",
-        "//harness:tracker",
-        "//harness/sources:refusals",
-        "//harness/verdict:compare",
-        "//harness/verdict:expected",
-        "//harness/workers:memory",
-    ],
-)
-
-py_module(
     name = "reruns",
     deps = [
+        ":subject",
         "//harness:execute",
         "//harness:executor",
         "//harness:failure",
-        "//harness:prepared",
         "//harness:result",
-        "//harness:settings",
         "//harness:signature",
-        "//harness:tracker",
-        "//harness/processors:placing",
+        "//harness/verdict:compare",
         "//harness/verdict:expected",
     ],
 )
@@ -55,14 +35,140 @@ py_module(
     name = "segments",
     deps = [
         ":cut_runs",
+        ":reruns",
+        ":subject",
+        "//harness:execute",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "checking",
+    deps = [
+        ":limits",
+        ":memory",
+        ":outputs",
+        ":repeats",
+        ":segments",
+        ":state",
+        ":subject",
+        ":timing",
+        "//harness:case",
+        "//harness:evidence",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+    ],
+)
+
+py_module(
+    name = "limits",
+    deps = [
+        ":subject",
+        "//harness:failure",
+        "//harness:result",
+        "//harness:signature",
+        "//harness:tracker",
+    ],
+)
+
+py_module(
+    name = "memory",
+    deps = [
+        ":reruns",
+        ":subject",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/processors:placing",
+    ],
+)
+
+py_module(
+    name = "metrics",
+    deps = [
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "outputs",
+    deps = [
+        ":metrics",
+        ":subject",
+        "//harness:evidence",
         "//harness:execute",
         "//harness:executor",
         "//harness:failure",
         "//harness:prepared",
         "//harness:result",
-        "//harness:settings",
         "//harness:tracker",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
+        "//harness/verdict:raw",
+    ],
+)
+
+py_module(
+    name = "repeats",
+    deps = [
+        ":reruns",
+        ":subject",
+        "//harness:failure",
+    ],
+)
+
+py_module(
+    name = "state",
+    deps = [
+        ":reruns",
+        ":subject",
+        "//harness:execute",
+        "//harness:failure",
+        "//harness:result",
+    ],
+)
+
+py_module(
+    name = "subject",
+    deps = [
+        "//harness:evidence",
+        "//harness:execute",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:settings",
+        "//harness:tracker",
+        "//harness/sources:made",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "timing",
+    deps = [
+        ":reruns",
+        ":subject",
+        "//harness:execute",
+        "//harness:executor",
+        "//harness:failure",
+        "//harness:result",
+        "//harness/workers:memory",
+    ],
+)
+
+py_module(
+    name = "verdict",
+    deps = [
+        "//harness:evidence",
+        "//harness:failure",
+        "//harness:result",
     ],
 )

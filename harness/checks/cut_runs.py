@@ -59,15 +59,16 @@ def run(
     calls: Sequence[PreparedCall],
     outputs: Mapping[str, Sequence[Output]],
     executor: Executor,
+    tracker: Tracker,
 ) -> CutRun:
     """`calls` and `outputs` are the uncut program's."""
     found, misshapen = CutRun(program), False
     wrong: dict[str, list[Segment]] = {name: [] for name in program.calls}
     loaded: dict[int, _Loaded] = {}
     for piece in (piece for method in program.methods for piece in method.pieces):
-        loaded[id(piece)], planned = _load(piece, executor)
-        for call, own in zip(piece.prepared.calls, planned, strict=True):
-            verdict = compare(own, call.expected, executor.has_half_arithmetic())
+        loaded[id(piece)], planned = _load(piece, executor, tracker)
+        for call, given in zip(piece.prepared.calls, planned, strict=True):
+            verdict = compare(given, call.expected, executor.has_half_arithmetic())
             misshapen |= any(not mismatch.is_of_values for mismatch in verdict.mismatches)
             used = (stats.budget_used or 0.0 for stats in verdict.stats)
             found.budget_used = max([found.budget_used, *used])
@@ -95,10 +96,12 @@ def run(
     return found
 
 
-def _load(piece: Piece, executor: Executor) -> tuple[_Loaded, list[Sequence[Output]]]:
+def _load(
+    piece: Piece, executor: Executor, tracker: Tracker
+) -> tuple[_Loaded, list[Sequence[Output]]]:
     """Also makes its planned calls."""
     waiting: list[PreparedCall] = []
-    ran = execute.run_program(piece.prepared, executor, Tracker.aside(), iter(waiting.pop, None))
+    ran = execute.run_program(piece.prepared, executor, tracker, iter(waiting.pop, None))
 
     def next_outputs() -> Sequence[Output]:
         _, outputs = next(ran)
@@ -118,7 +121,7 @@ def _chain(piece: Piece, loaded: _Loaded, name: str, values: _Values) -> dict[st
     planned, settled = next(call for call in piece.prepared.calls if call.name == name), {}
     for level in sorted({value.level for value in piece.gives}):
         pairs = zip(map(values.get, piece.takes), planned.inputs, strict=True)
-        inputs = [raw.of_output(own) if own else wanted for own, wanted in pairs]
+        inputs = [raw.of_output(computed) if computed else wanted for computed, wanted in pairs]
         outputs = loaded(replace(planned, inputs=inputs))
         for value, output in zip(piece.gives, outputs, strict=True):
             if value.level == level:
@@ -131,7 +134,7 @@ def _sides(
 ) -> Iterator[Sides]:
     # From the end: a write that changes nothing may be dropped from the graph.
     triples = zip(method.finals[::-1], uncut[::-1], call.expected[::-1], strict=False)
-    for final, own, wanted in triples:
-        if final and own.values.shape == chained[final].values.shape == wanted.values.shape:
-            noise = wanted.budget.noise if wanted.budget else np.zeros(own.values.shape)
-            yield Sides(own.values, chained[final].values, wanted.values, noise)
+    for final, output, wanted in triples:
+        if final and output.values.shape == chained[final].values.shape == wanted.values.shape:
+            noise = wanted.budget.noise if wanted.budget else np.zeros(output.values.shape)
+            yield Sides(output.values, chained[final].values, wanted.values, noise)

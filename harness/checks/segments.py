@@ -1,4 +1,7 @@
-"""Judges a network by its cut programs, and ties the uncut one to them. It needs no torch."""
+"""The segment check: judges a network by its cut programs, and ties the uncut one to them.
+
+It alone may be left open, which makes a pass weak.
+"""
 
 import math
 import time
@@ -8,18 +11,14 @@ from dataclasses import replace
 import numpy as np
 
 from etconform.harness import execute
-from etconform.harness.checks import cut_runs
+from etconform.harness.checks import cut_runs, reruns
 from etconform.harness.checks.cut_runs import CutRun, Sides
-from etconform.harness.executor import Executor
+from etconform.harness.checks.subject import Subject
 from etconform.harness.failure import Failure
-from etconform.harness.prepared import CutNetwork, CutProgram, Prepared
-from etconform.harness.result import Agreement, Outcome, Segment, Segments, Stage
-from etconform.harness.settings import Settings
-from etconform.harness.tracker import Tracker
+from etconform.harness.prepared import SWITCHED_OFF, CutProgram, weak_reason_after
+from etconform.harness.result import Agreement, Check, Outcome, Segment, Segments, Stage
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Array, Expected, Output
-
-SWITCHED_OFF = CutNetwork(doubt="segments are off")
 
 # How many times further from the reference than its cut copies the uncut program may be.
 _CLOSE, _FAR, _FEWEST_ELEMENTS = 3, 8, 16
@@ -27,43 +26,75 @@ _CLOSE, _FAR, _FEWEST_ELEMENTS = 3, 8, 16
 _NOTICEABLE, _LEANING = 0.25, 0.3
 
 
-def sharpen(
-    prepared: Prepared,
-    outputs: Mapping[str, Sequence[Output]],
-    executor: Executor | None,
-    settings: Settings,
-    tracker: Tracker,
-) -> None:
-    """Follows `execute`. It may fail a pass, or make it sharp. It softens no failure."""
-    result, passed = tracker.result, tracker.result.result.passed
-    mismatch = result.result == Outcome.OUTPUT_MISMATCH_FAIL and result.failing_sets
-    if not (executor and prepared.network and (passed or mismatch)):
+def check(subject: Subject) -> Iterator[Failure]:
+    """After a wrong output, it looks for the segment that explains it."""
+    attempt, facts = subject.attempt, subject.attempt.facts
+    earlier = attempt.found_by(Check.OUTPUTS)
+    wrong = [f.input_set for f in earlier if f.outcome == Outcome.OUTPUT_MISMATCH_FAIL]
+    if attempt.found_by(Check.REFERENCE) or (earlier and not wrong):
         return
-    tracker.progress(replace(result, stage=Stage.SEGMENTS), None)
-    started, network = time.perf_counter(), prepared.network if settings.segments else SWITCHED_OFF
-    runs = (cut_runs.run(cut, prepared.calls, outputs, executor) for cut in network.programs)
-    found = result.segments = _judge(runs, network.doubt)
-    result.times[Stage.SEGMENTS] = round(time.perf_counter() - started, 6)
-    for stats in result.outputs:
+    started = time.perf_counter()
+    if not (network := subject.made.network(subject.runtime, subject.tracker, wrong)):
+        return
+    network, unsteady = network if subject.settings.segments else SWITCHED_OFF, list[Failure]()
+    runs = (_run(subject, cut, None if earlier else unsteady) for cut in network.programs)
+    found = facts.segments = _judge(runs, network.doubt)
+    facts.times[Stage.SEGMENTS] = round(time.perf_counter() - started, 6)
+    for stats in facts.outputs:
         stats.weak = bool(found.doubt)
+    yield from unsteady[:1]
     if found.wrong:
         first, *more = found.wrong
-        fused = ", which is right when cut further" * bool(first.only_fused and first.operators)
-        others = f"\n{len(more)} more of the {found.count} segments are wrong" * bool(more)
+        fused = ", which is right when cut further" if first.only_fused and first.operators else ""
+        others = f"\n{len(more)} more of the {found.count} segments are wrong" if more else ""
         message = f'{first}{fused}, input set "{first.input_set}":\n{first.detail}{others}'
-        if passed:
-            execute.mismatch("wrong values", message, tracker).end(result)
-            result.input_sets[first.input_set] = result.result.name
-        else:
-            result.error = f"{message}\n{result.error}"
+        # An output that is wrong already says which sets fail.
+        yield attempt.mismatch("wrong values", message, None if earlier else first.input_set)
 
 
-def doubt_after(failure: Failure) -> str:
-    """That a cut copy cannot be made or run says nothing against the network itself."""
-    if failure.blame is None and failure.outcome.failed:
-        raise failure
-    reason = failure.message.strip().partition("\n")[0][:200]
-    return f"a cut copy of it failed in {failure.stage}: {reason}"
+def _run(subject: Subject, cut: CutProgram, unsteady: list[Failure] | None) -> CutRun:
+    """A copy's own fault says nothing against the network. One of the runtime's does.
+
+    So where only the copy goes wrong, both are run again, and `unsteady` gets any that changes.
+    """
+
+    def once() -> CutRun | Failure:
+        calls, tracker = subject.prepared.calls, subject.tracker.beside()
+        try:
+            return cut_runs.run(cut, calls, subject.outputs, subject.runtime, tracker)
+        except Failure as failure:
+            if failure.broken:
+                raise
+            return failure
+
+    run = once()
+    if unsteady is not None and _is_worse_than_uncut(run):
+        if not _is_worse_than_uncut(once()):
+            detail = "A cut copy of it went wrong, and was right when it was loaded again."
+            unsteady.append(reruns.finding(subject, reruns.VARIES, cut.calls[0], detail))
+        unsteady += _on_a_later_load(subject)
+    if isinstance(run, Failure):
+        raise run
+    return run
+
+
+def _is_worse_than_uncut(run: CutRun | Failure) -> bool:
+    if isinstance(run, Failure):
+        return True
+    if not (sides := _pooled(run)):
+        return bool(run.wrong)
+    uncut, cut = (_distance(side, sides.wanted) for side in (sides.uncut, sides.cut))
+    # A right copy may be the less lucky of the two, but not by more than its noise.
+    return _CLOSE * uncut < cut and (bool(run.wrong) or cut > _FAR * _distance(sides.noise, 0))
+
+
+def _on_a_later_load(subject: Subject) -> list[Failure]:
+    ran = execute.run_program(subject.prepared, subject.runtime, subject.tracker.beside())
+    try:
+        wrong = reruns.gone_wrong(subject, ran)
+        return [reruns.finding(subject, reruns.VARIES, *difference) for difference in wrong]
+    except Failure as failure:
+        return [replace(failure, message=f"on a later load: {failure}")]
 
 
 def _judge(runs: Iterator[CutRun], doubt: str) -> Segments:
@@ -75,7 +106,7 @@ def _judge(runs: Iterator[CutRun], doubt: str) -> Segments:
         else:
             found.doubt = doubt
     except Failure as failure:
-        found.doubt = doubt_after(failure)
+        found.doubt = weak_reason_after(failure)
     return found
 
 
@@ -187,7 +218,7 @@ def _place_the_uncut(found: Segments, runs: Sequence[CutRun]) -> None:
 def _times_further(each: Sequence[Sides]) -> float:
     """From the reference, than the furthest of the cut programs is."""
     wanted = each[0].wanted
-    honest = max(_distance(each[0].noise / 4, 0), *(_distance(own.cut, wanted) for own in each))
+    honest = max(_distance(each[0].noise / 4, 0), *(_distance(sides.cut, wanted) for sides in each))
     error = _distance(each[0].uncut, wanted)
     return error / honest if honest else math.inf if error else 0.0
 

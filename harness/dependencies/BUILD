@@ -10,6 +10,12 @@ py_module(
     name = "watch",
     deps = [
         ":libraries",
+        ":scan",
         ":states",
     ],
+)
+
+py_module(
+    name = "scan",
+    deps = [":states"],
 )

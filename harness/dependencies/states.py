@@ -1,22 +1,25 @@
-"""Facts about files that a stored program rests on, and whether they still hold."""
+"""A dependency, and its state. The cache and `--resume` both ask here whether one has changed."""
 
 import functools
 import hashlib
+import json
 import os
 import stat
+import sys
 from pathlib import Path
+from typing import Any
 
-# A fact is one of these kinds, a space and a path. A relative path stays so.
-CONTENT, PRESENCE, LISTING, MODULE = "content", "presence", "listing", "module"
-
-# Smaller files count by content, so that a checkout or a reinstall that changes nothing is free.
+# A dependency is one of these kinds, a space and a path. A relative path stays so.
+CONTENT, PRESENCE, LISTING, MODULE, STAMP = "content", "presence", "listing", "module", "stamp"
+# An installed file that is larger counts by its stamp: torch's libraries come to gigabytes.
 _MOST_BYTES = 8 * 2**20
 
 
-def state(fact: str) -> str:
-    kind, _, path = fact.partition(" ")
+def state(dependency: str) -> str:
+    """By content where that can be, so that a checkout that changes nothing is free."""
+    kind, _, path = dependency.partition(" ")
     if kind == LISTING:
-        return hashlib.sha256(repr(_names_in(path)).encode()).hexdigest()
+        return digest(_names_in(path))
     if kind == MODULE:
         folder, name = os.path.split(path)
         return " ".join(_modules_in(folder).get(name, ()))
@@ -24,25 +27,45 @@ def state(fact: str) -> str:
         status = os.stat(path)
         if kind == PRESENCE or not stat.S_ISREG(status.st_mode):
             return stat.filemode(status.st_mode)[0]
-        if status.st_size <= _MOST_BYTES:
-            return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        if kind == STAMP or (status.st_size > _MOST_BYTES and is_installed(path)):
+            return f"{status.st_size} {status.st_mtime_ns}"
+        return digest_of(Path(path))
     except (OSError, ValueError):
         return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def changed_since(fact: str, time_ns: int) -> bool:
-    """If so, what was read of it earlier may not be what `state` says."""
-    kind, _, path = fact.partition(" ")
+def was_written_since(dependency: str, time_ns: int) -> bool:
+    """A new link, owner or mode changes the ctime alone, and is no write."""
+    kind, _, path = dependency.partition(" ")
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return False
-    return kind == CONTENT and stat.S_ISREG(status.st_mode) and status.st_ctime_ns > time_ns
+    is_read = kind == CONTENT and stat.S_ISREG(status.st_mode)
+    return is_read and min(status.st_mtime_ns, status.st_ctime_ns) > time_ns
 
 
-def path_of(fact: str) -> str:
-    return fact.partition(" ")[2]
+def path_of(dependency: str) -> str:
+    return dependency.partition(" ")[2]
+
+
+def is_installed(path: str) -> bool:
+    return "-packages/" in path or path.startswith(("/usr/", "/bin/", f"{sys.base_prefix}/"))
+
+
+def installed_versions() -> list[str]:
+    """Of Python, and of every package."""
+    records = {path.name for folder in sys.path for path in Path(folder).glob("*.*-info")}
+    return [sys.version, *sorted(records)]
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _names_in(folder: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Watches what this process imports, reads, lists and starts, as facts for the store.
+"""Finds dependencies by watching what this process imports, reads, lists and starts.
 
 A forked worker inherits what its parent has seen, and adds a layer of its own.
 """
@@ -9,27 +9,27 @@ import importlib.util
 import itertools
 import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.dependencies import libraries, states
+from etconform.harness.dependencies import libraries, scan, states
 
 _NOT_FILES = ("/proc/", "/sys/", "/dev/", "/memfd:")
-_CODE = re.compile(r"\.(py|sh|so|dylib)(\.\d+)*$")
 # Native code opens these, out of Python's sight.
-_NAMED_WEIGHTS = re.compile(rb"""["']([^"'\n\0]+\.(?:safetensors|pt2|pt|onnx|gguf|h5))["']""")
+_WEIGHTS = (".safetensors", ".pt2", ".pt", ".onnx", ".gguf", ".h5")
+_QUOTED_PATH = re.compile(rb"""["']([^"'\n\0]+\.\w+)["']""")
 
 
 @dataclass
 class _Seen:
-    """`facts` and `imports` wait for the next layer."""
+    """`waiting` and `imports` are for the next layer. `opened` says what each file then was."""
 
     is_on: bool = False
-    facts: set[str] = field(default_factory=set)
+    waiting: set[str] = field(default_factory=set)
+    opened: dict[str, object] = field(default_factory=dict)
     imports: set[str] = field(default_factory=set)
     known: set[str] = field(default_factory=set)
     modules: set[str] = field(default_factory=set)
@@ -61,17 +61,28 @@ def from_now_on(scratch: str) -> None:
 
 def so_far() -> frozenset[str]:
     """For a worker that is spawned, and so inherits nothing."""
-    return frozenset(_seen.facts)
+    return frozenset(_seen.waiting)
 
 
-def new_facts(told: frozenset[str] = frozenset()) -> set[str]:
+def new_dependencies(told: frozenset[str] = frozenset()) -> set[str]:
     """Since the last call, in this process or in the one that it was forked from."""
     with watching(False):
-        found = {*told, *_seen.facts} | ({*_of_modules(), *_of_libraries()} - _seen.known)
-        found |= {named for fact in found for named in _weights_named_in(fact)}
-    _seen.facts.clear()
+        found = {*told, *_seen.waiting} | ({*_of_modules(), *_of_libraries()} - _seen.known)
+        found |= {named for dependency in found for named in _weights_named_in(dependency)}
+    _seen.waiting.clear()
     _seen.known |= found
-    return {fact for fact in found if not f"{states.path_of(fact)}/".startswith(_seen.scratch)}
+    return {
+        dependency
+        for dependency in found
+        if not f"{states.path_of(dependency)}/".startswith(_seen.scratch)
+    }
+
+
+def was_replaced(dependency: str) -> bool:
+    """Since it was first read. A copy that keeps its source's time looks old."""
+    path = states.path_of(dependency)
+    is_read = dependency.startswith(states.CONTENT) and _seen.opened.get(path)
+    return bool(is_read) and _seen.opened[path] != _identity(path)
 
 
 def _of_modules() -> Iterator[str]:
@@ -84,10 +95,10 @@ def _of_modules() -> Iterator[str]:
         if isinstance(file, str) and os.path.isabs(file) and not libraries.is_runtime(file, ()):
             yield f"{states.CONTENT} {file}"
     for name in {*new, *_seen.imports}:
-        parent, _, own = name.rpartition(".")
+        parent, _, last = name.rpartition(".")
         if not parent or name not in sys.modules:
             folders = _attributes(parent).get("__path__", ()) if parent else sys.path
-            yield from (f"{states.MODULE} {os.path.join(folder, own)}" for folder in folders)
+            yield from (f"{states.MODULE} {os.path.join(folder, last)}" for folder in folders)
     _seen.imports.clear()
 
 
@@ -104,22 +115,28 @@ def _of_libraries() -> Iterator[str]:
     only_loaded = {*map(os.path.realpath, _seen.loaded)} - {*map(os.path.realpath, used)}
     # A library counts by the name that it was opened by too, since that may be a link.
     for path in {*libraries.mapped(), *_seen.loaded}:
-        if (fact := f"{states.CONTENT} {path}") not in _seen.known:
+        if (dependency := f"{states.CONTENT} {path}") not in _seen.known:
             real = os.path.realpath(path) if path in _seen.loaded else path
-            yield from () if libraries.is_runtime(real, only_loaded) else [fact]
+            yield from () if libraries.is_runtime(real, only_loaded) else [dependency]
 
 
-def _weights_named_in(fact: str) -> Iterator[str]:
-    path = states.path_of(fact)
-    if fact.startswith(states.CONTENT) and path.endswith(".py") and not _is_installed(path):
+def _weights_named_in(dependency: str) -> Iterator[str]:
+    path = states.path_of(dependency)
+    if (
+        dependency.startswith(states.CONTENT)
+        and path.endswith(".py")
+        and not states.is_installed(path)
+    ):
         with contextlib.suppress(OSError):
-            for name in map(os.fsdecode, _NAMED_WEIGHTS.findall(Path(path).read_bytes())):
+            for name in filter(
+                _is_weights, map(os.fsdecode, _QUOTED_PATH.findall(Path(path).read_bytes()))
+            ):
                 for place in {name, os.path.join(os.path.dirname(path), name)} - _seen.written:
                     yield f"{states.CONTENT} {place}"
 
 
-def _is_installed(path: str) -> bool:
-    return "-packages/" in path or path.startswith(("/usr/", "/bin/", f"{sys.base_prefix}/"))
+def _is_weights(path: str) -> bool:
+    return path.endswith(_WEIGHTS)
 
 
 @functools.cache
@@ -145,7 +162,7 @@ def _noting_presence(ask: Callable[..., bool]) -> Callable[..., bool]:
     @functools.wraps(ask)
     def noting(path: Any, *more: Any, **named: Any) -> bool:
         if _seen.is_on:
-            _note(states.PRESENCE, path)
+            _note(states.CONTENT if _is_weights(_text(path)) else states.PRESENCE, path)
         return ask(path, *more, **named)
 
     return noting
@@ -162,7 +179,7 @@ def _text(path: Any) -> str:
 
 def _note(kind: str, path: Any) -> None:
     if (text := _text(path)) and text not in _seen.written:
-        _seen.facts.add(f"{kind} {text}")
+        _seen.waiting.add(f"{kind} {text}")
 
 
 def _opened(path: Any, _: Any, flags: int) -> None:
@@ -174,10 +191,20 @@ def _opened(path: Any, _: Any, flags: int) -> None:
             text = importlib.util.source_from_cache(text)
     if flags & os.O_ACCMODE != os.O_WRONLY:
         _note(states.CONTENT, text)
+        if text not in _seen.opened and not states.is_installed(text):
+            _seen.opened[text] = _identity(text)
+
+
+def _identity(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _listed(folder: Any) -> None:
-    # Imports list all of `sys.path`, where results are written too. `MODULE` facts serve them.
+    # Imports list all of `sys.path`, where results are written too. `MODULE` serves them.
     caller = sys._getframe(2).f_globals.get("__name__", "")
     if "importlib" not in caller:
         _note(states.LISTING, "." if folder is None else folder)
@@ -186,13 +213,13 @@ def _listed(folder: Any) -> None:
 def _started(program: Any, words: Any, folder: Any = None, _: Any = None) -> None:
     """What it reads is out of sight, so the code beside a script of the user's counts too."""
     with watching(False):
-        words = [words] if _text(words) else words
-        parts = (part for word in map(_text, words) for part in (word, *re.split(r"[\s=]", word)))
-        named = (os.path.join(_text(folder), part) for part in parts)
-        for path in filter(os.path.isfile, [shutil.which(_text(program)) or "", *named]):
-            if not (_is_installed(path) or path.startswith(_seen.scratch)):
-                beside = Path(path).parent.rglob("*") if _CODE.search(path) else ()
-                _seen.facts.update(f"{states.CONTENT} {p}" for p in beside if _CODE.search(p.name))
+        words = [program, *([words] if _text(words) else words)]
+        for path in scan.files_in_command(map(_text, words), _text(folder)):
+            if scan.is_code(path) and not (
+                states.is_installed(path) or path.startswith(_seen.scratch)
+            ):
+                beside = scan.code_in(Path(path).absolute().parent)
+                _seen.waiting.update(f"{states.CONTENT} {file}" for _, file in beside)
             _note(states.CONTENT, path)
 
 

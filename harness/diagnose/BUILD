@@ -5,54 +5,45 @@ py_package(name = "diagnose")
 py_module(
     name = "blame",
     deps = [
+        ":driver",
+        ":graphs",
         ":own_faults",
         "//harness:case",
-        "//harness:errors",
         "//harness:failure",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
-        "//harness:tracker",
-        "//harness/checks:reruns",
-        "//harness/pipeline:path",
-        "//harness/processors:placing",
-        "//harness/sources:prepare",
-        "//harness/stages:build",
-        "//harness/stages:lower",
-        "//harness/stages:lowered_graph",
-        "//harness/stages:reference",
-        "//harness/verdict:compare",
-        "//harness/verdict:expected",
     ],
 )
 
 py_module(
     name = "culprits",
     deps = [
+        ":driver",
         ":search",
         "//harness:case",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
         "//harness/faults:choices",
-        "//harness/scheduling:scheduler",
     ],
 )
 
 py_module(
     name = "driver",
     deps = [
-        ":experiments",
-        ":known_faults",
         "//harness:case",
         "//harness:errors",
+        "//harness:evidence",
         "//harness:failure",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
-        "//harness/faults:catalogue",
-        "//harness/faults:choices",
-        "//harness/faults:fault",
+        "//harness:tracker",
+        "//harness/checks:verdict",
+        "//harness/scheduling:deaths",
+        "//harness/scheduling:host",
+        "//harness/scheduling:scheduler",
         "//harness/workers:isolation",
         "//harness/workers:pool",
     ],
@@ -61,6 +52,7 @@ py_module(
 py_module(
     name = "experiments",
     deps = [
+        ":driver",
         "//harness:case",
         "//harness:flow",
         "//harness:settings",
@@ -70,6 +62,7 @@ py_module(
         "//harness/faults:fault",
         "//harness/graph:op",
         "//harness/sources:prepare",
+        "//harness/sources:tensors",
         "//harness/stages:build",
     ],
 )
@@ -77,8 +70,17 @@ py_module(
 py_module(
     name = "known_faults",
     deps = [
+        ":blame",
+        ":driver",
+        ":experiments",
+        ":search",
+        "//harness:case",
         "//harness:failure",
+        "//harness:flow",
         "//harness:result",
+        "//harness:settings",
+        "//harness/faults:catalogue",
+        "//harness/faults:choices",
         "//harness/faults:fault",
     ],
 )
@@ -86,23 +88,67 @@ py_module(
 py_module(
     name = "own_faults",
     deps = [
-        "//harness:execute",
+        "//harness:case",
         "//harness:failure",
         "//harness:flow",
         "//harness:result",
+        "//harness:settings",
         "//harness:tracker",
+        "//harness/sources:fresh",
         "//harness/sources:prepare",
         "//harness/stages:lower",
         "//harness/stages:lowered_graph",
         "//harness/stages:own_export",
+        "//harness/stages:serialize",
         "//harness/verdict:compare",
         "//harness/verdict:raw",
     ],
 )
 
-py_module(name = "search")
+py_module(
+    name = "search",
+    deps = [":driver"],
+)
 
 py_unit_test(
     name = "search_test",
     deps = ["//harness"],
+)
+
+py_module(
+    name = "failures",
+    deps = [
+        ":blame",
+        ":driver",
+        ":known_faults",
+        "//harness:case",
+        "//harness:errors",
+        "//harness:evidence",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/checks:verdict",
+    ],
+)
+
+py_module(
+    name = "graphs",
+    deps = [
+        ":own_faults",
+        "//harness:case",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness:tracker",
+        "//harness/sources:fresh",
+        "//harness/sources:prepare",
+        "//harness/stages:build",
+        "//harness/stages:lower",
+        "//harness/stages:lowered_graph",
+        "//harness/stages:own_export",
+        "//harness/stages:reference",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+    ],
 )

@@ -1,55 +1,37 @@
-"""Runs a case again with some nodes kept out of the delegate, in a flow's process."""
+"""Experiments that keep some nodes out of the delegate."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 
 from etconform.harness.case import NamedCase
-from etconform.harness.diagnose.search import fewest
+from etconform.harness.diagnose import driver, search
+from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.faults.choices import Operators
 from etconform.harness.flow import Choice, Flow
 from etconform.harness.result import Result
-from etconform.harness.scheduling import scheduler
 from etconform.harness.settings import Settings
 
 
-@dataclass(frozen=True)
-class Trials:
-    flow: Flow
-    settings: Settings
-    on_try: Callable[[], None]
-
-    def run(self, tries: Sequence[tuple[NamedCase, Choice]]) -> list[Result]:
-        """As many at once as there are workers."""
-        cases = [
-            replace(case, params={**case.params, "trial": str(number)}, packable=False, then=None)
-            for number, (case, _) in enumerate(tries)
-        ]
-        by_case = {
-            renamed.id: {
-                **(self.flow.cases.get(case.id) or {}),
-                "keep_out": self.flow.keeping_out(choice).keep_out,
-            }
-            for renamed, (case, choice) in zip(cases, tries, strict=True)
-        }
-        flow, found = replace(self.flow, cases=by_case), dict[int, Result]()
-        for place, result in scheduler.results(
-            cases, flow, self.settings.for_trials(), self.on_try
-        ):
-            found[place] = result
-            self.on_try()
-        return [found[place] for place in range(len(cases))]
-
-    def culprits(self, case: NamedCase, failure: Result, suspects: Sequence[str]) -> list[str]:
-        """The fewest operators without which the delegate does not fail so, if there are any."""
-
-        def cures(sets: list[list[str]]) -> list[bool]:
-            results = self.run([(case, Operators(tuple(names))) for names in sets])
-            return [is_rid_of(failure, result) for result in results]
-
-        if not suspects or not cures([[*suspects]])[0]:
-            return []
-        return fewest(suspects, cures, self.settings.jobs)
+def without(choice: Choice, case: NamedCase, flow: Flow, settings: Settings) -> Diagnosis[Result]:
+    flow = flow.for_case(case.id).keeping_out(choice)
+    return driver.result(case.for_experiments(), flow, settings.for_experiments())
 
 
-def is_rid_of(failure: Result, result: Result) -> bool:
+def is_rid_of(
+    failure: Result, case: NamedCase, flow: Flow, settings: Settings, operators: Sequence[str]
+) -> Diagnosis[bool]:
+    """Whether it no longer fails so, once these are kept out."""
+    result = yield from without(Operators(tuple(operators)), case, flow, settings)
     return not result.broken and result.kind_of_failure != failure.kind_of_failure
+
+
+def among(
+    suspects: Sequence[str], failure: Result, case: NamedCase, flow: Flow, settings: Settings
+) -> Diagnosis[list[str]]:
+    """The fewest operators without which the delegate does not fail so, if there are any."""
+
+    def suffice(operators: list[str]) -> Diagnosis[bool]:
+        return is_rid_of(failure, case, flow, settings, operators)
+
+    if not suspects or not (yield from suffice([*suspects])):
+        return []
+    return (yield from search.fewest(suspects, suffice, settings.jobs))

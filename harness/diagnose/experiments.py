@@ -1,19 +1,21 @@
-"""The cases that explain a failure: where faults may strike, and the case without their causes."""
+"""Experiments on a case as it is built: its tensors, where faults may show, and tamer values."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
 
 from etconform.harness.case import NamedCase
+from etconform.harness.diagnose.driver import Call, Diagnosis
 from etconform.harness.faults import catalogue
-from etconform.harness.faults.choices import strikes
+from etconform.harness.faults.choices import matches
 from etconform.harness.faults.fault import Needs
 from etconform.harness.flow import Flow
 from etconform.harness.graph.op import operators
 from etconform.harness.settings import Settings
-from etconform.harness.sources import prepare
+from etconform.harness.sources import prepare, tensors
 from etconform.harness.stages.build import BuiltCase
 from etconform.harness.tracker import Tracker
 
@@ -27,7 +29,7 @@ def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Mode
     return prepare.traced(prepare.answered(built, flow, aside, budgets=False), aside)
 
 
-def struck(case: NamedCase, flow: Flow, settings: Settings) -> list[str]:
+def matching(case: NamedCase, flow: Flow, settings: Settings, _: Tracker) -> list[str]:
     """The faults whose conditions hold at a node of the exported or the decomposed graph."""
     programs = [method.program for method in float_model(case, flow, settings).exported.values()]
     graphs = [program.graph_module for program in programs]
@@ -38,7 +40,20 @@ def struck(case: NamedCase, flow: Flow, settings: Settings) -> list[str]:
             # That may be the very failure.
             continue
     ops = [op for graph in graphs for op in operators(graph)]
-    return [f.name for f in catalogue.faults(flow.faults) if any(strikes(f, op) for op in ops)]
+    return [f.name for f in catalogue.faults(flow.faults) if any(matches(f, op) for op in ops)]
+
+
+def tensors_of(
+    cases: Sequence[NamedCase], flow: Flow, settings: Settings
+) -> Diagnosis[list[str | None]]:
+    """The digest of each case's tensors, if it builds."""
+    works = (functools.partial(_tensors, case, flow.for_case(case.id), settings) for case in cases)
+    found = yield [Call(work, flow, settings) for work in works]
+    return [digest if isinstance(digest, str) else None for digest in found]
+
+
+def _tensors(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) -> str:
+    return tensors.digest(prepare.built(case, flow, settings, tracker), tracker)
 
 
 def without(needs: frozenset[Needs], case: NamedCase) -> NamedCase:

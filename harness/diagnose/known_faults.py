@@ -1,25 +1,48 @@
 """Puts a failure down to known faults, by experiment. What no experiment shows is unexplained."""
 
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from etconform.harness.failure import LOWERING
+from etconform.harness.case import NamedCase
+from etconform.harness.diagnose import blame, driver, search
+from etconform.harness.diagnose.driver import Call, Diagnosis
+from etconform.harness.failure import LOWERING, Failure
+from etconform.harness.faults import catalogue
+from etconform.harness.faults.choices import KnownFaults
 from etconform.harness.faults.fault import Fault, Needs
-from etconform.harness.result import Blame, Outcome, Result
+from etconform.harness.flow import Flow
+from etconform.harness.result import Blame, Check, Outcome, Result
+from etconform.harness.settings import Settings
 
 _BENEATH = (Blame.PORTABLE, Blame.EXPORT, Blame.QUANTIZER)
 
 
-@dataclass(frozen=True)
-class Experiment:
-    """The case again, with the nodes of some faults kept out, and some values left out."""
+def explain(
+    case: NamedCase, flow: Flow, settings: Settings, alike: Sequence[Result]
+) -> Diagnosis[None]:
+    """Gives failures that are alike their faults. Each processor must bear an experiment out."""
+    from etconform.harness.diagnose import experiments
 
-    avoided: tuple[str, ...] = ()
-    without: frozenset[Needs] = frozenset()
+    for failure in alike:
+        failure.faults_sought = True
+    if not suspects_of(alike[0], flow):
+        return
+    case, segments = case.for_experiments(), alike[0].check == Check.SEGMENTS
+    settings = replace(settings.for_experiments(), segments=segments).on(one.cpu for one in alike)
+    work = functools.partial(experiments.matching, case, flow, settings)
+    names = yield from driver.value(Call(work, flow, settings, case.whole_model))
+    if isinstance(names, Failure):
+        return
+    matching = [fault for fault in catalogue.faults(flow.faults) if fault.name in names]
+    faults = yield from _Explaining(case, flow, settings, alike[0], matching).faults()
+    for failure in alike:
+        failure.fault_notes = {fault.name: fault.note for fault in faults}
+        failure.faults = sorted(failure.fault_notes)
 
 
-# Yields each experiment, is sent its result, and returns the faults.
-Inquiry = Generator[Experiment, Result, list[Fault]]
+def suspects_of(failure: Result, flow: Flow) -> list[Fault]:
+    return suspects(failure, catalogue.faults(flow.faults))
 
 
 def suspects(failure: Result, faults: Sequence[Fault]) -> list[Fault]:
@@ -30,47 +53,66 @@ def suspects(failure: Result, faults: Sequence[Fault]) -> list[Fault]:
     return [f for f in faults if (f.delegate is None) == is_beneath and f.can_give(failure)]
 
 
-def explain(failure: Result, struck: Sequence[Fault]) -> Inquiry:
-    """`struck` has the faults whose conditions hold somewhere in the graph."""
-    suspected = suspects(failure, struck)
-    avoided = [fault for fault in suspected if fault.is_avoidable]
-    if avoided and _cures(failure, (yield _avoiding(avoided)), struck):
-        # Those that need special values are dropped first: their conditions say the least.
-        for fault in sorted(avoided, key=lambda fault: fault.needs is None):
-            fewer = [other for other in avoided if other is not fault]
-            needs = {other.needs for other in fewer} - {None}
-            if needs and fault.needs not in needs:
-                # Keeping their nodes out may cure this one too, so only their values are left out.
-                avoided = (yield from _if_values_matter(fewer, struck)) or avoided
-            elif fewer and _cures(failure, (yield _avoiding(fewer)), struck):
-                avoided = fewer
-        if confirmed := (yield from _if_values_matter(avoided, struck)):
-            return confirmed
-    unavoidable = [fault for fault in suspected if not fault.is_avoidable]
-    always = [fault for fault in unavoidable if not fault.needs]
-    return always or (yield from _if_values_matter(unavoidable, struck))
+@dataclass(frozen=True)
+class _Explaining:
+    """`matching` has the faults whose conditions hold somewhere in the graph."""
+
+    case: NamedCase
+    flow: Flow
+    settings: Settings
+    failure: Result
+    matching: Sequence[Fault]
+
+    def faults(self) -> Diagnosis[list[Fault]]:
+        suspected = suspects(self.failure, self.matching)
+        avoided = [fault for fault in suspected if fault.is_avoidable]
+        if (yield from self._avoiding_helps(avoided)):
+            # Those that need special values are dropped first: their conditions say the least.
+            order = sorted(avoided, key=lambda fault: fault.needs is None)
+            avoided = yield from search.pruned(avoided, self._suffice, order)
+            if (yield from self._values_matter(avoided)):
+                return avoided
+        unavoidable = [fault for fault in suspected if not fault.is_avoidable]
+        if always := [fault for fault in unavoidable if not fault.needs]:
+            return always
+        return unavoidable if (yield from self._values_matter(unavoidable)) else []
+
+    def _suffice(self, fewer: list[Fault], dropped: Fault) -> Diagnosis[bool]:
+        needs = {fault.needs for fault in fewer} - {None}
+        if needs and dropped.needs not in needs:
+            # Keeping their nodes out may help with this one too, so only their values are left out.
+            return self._values_matter(fewer)
+        return self._avoiding_helps(fewer)
+
+    def _avoiding_helps(self, faults: Sequence[Fault]) -> Diagnosis[bool]:
+        if not faults:
+            return False
+        result = yield from self._experiment(faults, frozenset())
+        lowers_at_last = result.result == Outcome.LOWERED_ONLY and self.failure.stage in LOWERING
+        return lowers_at_last or _is_gone(result, self.matching)
+
+    def _values_matter(self, faults: Sequence[Fault]) -> Diagnosis[bool]:
+        """Keeping a node out hides a new fault there too. With the node in, other values do not."""
+        if not (needs := frozenset(fault.needs for fault in faults if fault.needs)):
+            return True
+        result = yield from self._experiment([f for f in faults if not f.needs], needs)
+        return _is_gone(result, [fault for fault in self.matching if fault.needs not in needs])
+
+    def _experiment(self, avoided: Sequence[Fault], without: frozenset[Needs]) -> Diagnosis[Result]:
+        """The case again, with the nodes of some faults kept out, and some values left out."""
+        from etconform.harness.diagnose import experiments
+
+        case, flow = experiments.without(without, self.case), self.flow
+        if names := tuple(fault.name for fault in avoided):
+            flow = flow.keeping_out(KnownFaults(tuple(flow.faults), names=names))
+        results = yield from driver.results(case, flow, self.settings)
+        for result in results:
+            yield from blame.place(case, flow, self.settings, [result])
+        return min(results, key=lambda one: (one.result.passed, one.blame != Blame.BACKEND))
 
 
-def _if_values_matter(faults: list[Fault], struck: Sequence[Fault]) -> Inquiry:
-    """Keeping a node out cures a new fault there too. With the node in, other values do not."""
-    if needs := frozenset(fault.needs for fault in faults if fault.needs):
-        others = _avoiding([fault for fault in faults if not fault.needs]).avoided
-        rest = [fault for fault in struck if fault.needs not in needs]
-        return faults if _is_cured((yield Experiment(others, needs)), rest) else []
-    return faults
-
-
-def _avoiding(faults: Sequence[Fault]) -> Experiment:
-    return Experiment(tuple(fault.name for fault in faults))
-
-
-def _cures(failure: Result, result: Result, struck: Sequence[Fault]) -> bool:
-    lowers_at_last = result.result == Outcome.LOWERED_ONLY and failure.stage in LOWERING
-    return lowers_at_last or _is_cured(result, struck)
-
-
-def _is_cured(result: Result, struck: Sequence[Fault]) -> bool:
+def _is_gone(result: Result, matching: Sequence[Fault]) -> bool:
     """The portable kernels, which now have the node, may lack it or have a known fault there."""
     lacks_kernel = result.result == Outcome.SKIPPED and result.blame == Blame.PORTABLE
-    inherited = result.result.failed and result.blame in _BENEATH and suspects(result, struck)
+    inherited = result.result.failed and result.blame in _BENEATH and suspects(result, matching)
     return result.result.passed or lacks_kernel or bool(inherited)

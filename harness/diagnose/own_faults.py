@@ -1,20 +1,19 @@
 """Asks whether a failure lies in the lowering that the user wrote."""
 
-import functools
-import tempfile
 import traceback
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import torch
 
-from etconform.harness.execute import execute
+from etconform.harness.case import NamedCase
 from etconform.harness.failure import Failure
 from etconform.harness.flow import NO_DELEGATE, Flow
-from etconform.harness.result import Blame, Outcome, Result, Stage
-from etconform.harness.sources import prepare
+from etconform.harness.result import Blame, Result, Stage
+from etconform.harness.settings import Settings
+from etconform.harness.sources import fresh, prepare
 from etconform.harness.sources.prepare import Model
-from etconform.harness.stages import lower, own_export
+from etconform.harness.stages import lower, own_export, serialize
 from etconform.harness.stages.lowered_graph import LoweredGraph
 from etconform.harness.tracker import Tracker
 from etconform.harness.verdict import raw
@@ -23,19 +22,13 @@ from etconform.harness.verdict.compare import compare
 _OF_BACKENDS = ("executorch.backends.", "executorch.exir.backend.")
 
 
-def is_users(flow: Flow) -> bool:
-    """The `lower` of a registered or built-in flow is its vendor's, and part of the backend."""
-    function = flow.lower
-    while isinstance(function, functools.partial):
-        function = function.func
-    built_in = str(getattr(function, "__module__", "")).startswith("etconform.backends.")
-    return bool(flow.export or (flow.lower and not (flow.backend or built_in)))
-
-
-def raises_outside_the_backend(model: Model, flow: Flow) -> bool:
+def raises_outside_the_backend(
+    case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker
+) -> bool:
     """Lowers again, and looks at whose code the error passed through."""
+    model = prepare.answered(prepare.built(case, flow, settings, tracker), flow, tracker, False)
     try:
-        prepare.edge_of(prepare.graphed(model, flow, Tracker.aside(), False), flow, Tracker.aside())
+        prepare.edge_of(fresh.graphed(model, flow, tracker, False), flow, tracker)
     except Failure as failure:
         error, modules = failure.__cause__, list[str]()
         while error:
@@ -46,19 +39,16 @@ def raises_outside_the_backend(model: Model, flow: Flow) -> bool:
     return False
 
 
-def of_running(model: Model, flow: Flow, result: Result) -> Blame | None:
-    if result.result != Outcome.OUTPUT_MISMATCH_FAIL:
+def of_wrong_graph(model: Model, flow: Flow, result: Result) -> Blame | None:
+    if not _is_wrong_in_eager(model, flow, result):
         return None
-    if _is_wrong_in_eager(model, flow, result):
-        bare = replace(model, edge=None)
-        return Blame.EXPORT if _is_wrong_in_eager(bare, NO_DELEGATE, result) else Blame.PIPELINE
-    if model.edge and (plain := own_export.without_own_serializing(model.edge)):
-        tracker = Tracker.aside()
-        with tracker.ending(), tempfile.TemporaryDirectory() as folder:
-            prepared = prepare.lowered(replace(model, edge=plain), flow, Path(folder), tracker)
-            execute(prepared, flow.executor, tracker)
-        return Blame.PIPELINE if tracker.result.result.passed else None
-    return None
+    bare = replace(model, edge=None)
+    return Blame.EXPORT if _is_wrong_in_eager(bare, NO_DELEGATE, result) else Blame.PIPELINE
+
+
+def serialize_plainly(edge: Any) -> Any:
+    """As any flow's graphs are, though the user's export has settings of its own."""
+    return serialize.to_executorch(own_export.without_own_serializing(edge) or edge, NO_DELEGATE)
 
 
 def _is_wrong_in_eager(model: Model, flow: Flow, result: Result) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -15,12 +16,14 @@ from typing import Any, NoReturn
 
 from etconform.harness import data_files, machine
 from etconform.harness.cpu import NATIVE
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import MemoryFault, UsageError
 from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime, Unreliable
 from etconform.harness.executors import command, manifest
 from etconform.harness.flow import Flow
 
 RUNNER = "ETCONFORM_RUNNER"
+# How the runner reports a broken fence.
+_MEMORY_FAULT = re.compile(r"(out of bounds|an input was overwritten)\b.*")
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ class _Process:
 
     def __init__(self, runner: CppRunner, program: Program) -> None:
         self._program, resources = program, contextlib.ExitStack()
+        self._is_fenced = bool(runner.fills)
         weakref.finalize(self, resources.close)
         self._folder = folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
         flags, data = [f"-serve={folder}", f"-threads={runner.threads}"], program.data_files
@@ -121,7 +125,12 @@ class _Process:
 
     def _fail(self, expected: int) -> NoReturn:
         status = self._process.wait()
-        command.fail(status, (self._folder / "log").read_text(errors="replace"), expected)
+        try:
+            command.fail(status, (self._folder / "log").read_text(errors="replace"), expected)
+        except RuntimeError as error:
+            if self._is_fenced and (found := _MEMORY_FAULT.search(str(error))):
+                raise MemoryFault(found[0]) from None
+            raise
 
 
 def through_runner(flow: Flow) -> Flow:

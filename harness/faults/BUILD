@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "faults")
 
@@ -33,9 +33,25 @@ py_module(
     name = "masking",
     deps = [
         ":choices",
+        "//harness:errors",
         "//harness:flow",
         "//harness/graph:op",
+        "//harness/graph:origins",
+        "//harness/patches:hooks",
+        "//harness/patches:private",
     ],
 )
 
-py_module(name = "kept_in_float")
+py_module(
+    name = "kept_in_float",
+    deps = ["//harness/patches:private"],
+)
+
+py_unit_test(
+    name = "masking_test",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+        "//tools/api:guarding",
+    ],
+)

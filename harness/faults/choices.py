@@ -35,7 +35,7 @@ class Operators:
 
 @dataclass(frozen=True)
 class KnownFaults:
-    """Those at which a catalogue's faults strike: the named ones, or else all that are wanted."""
+    """Those that a catalogue's faults match: the named ones, or else all that are wanted."""
 
     folders: tuple[Path, ...]
     extremes: bool = False
@@ -57,21 +57,19 @@ class KnownFaults:
 
     def __call__(self, ops: Sequence["Op"], delegate: str | None) -> list[str]:
         faults = self.of(delegate)
-        struck = (next((fault for fault in faults if strikes(fault, op)), None) for op in ops)
+        matched = (next((fault for fault in faults if matches(fault, op)), None) for op in ops)
         return [
-            self._reason(fault, op) if fault else "" for fault, op in zip(struck, ops, strict=True)
+            self._reason(fault, op) if fault else "" for fault, op in zip(matched, ops, strict=True)
         ]
 
     def _reason(self, fault: Fault, op: "Op") -> str:
         beneath = [f for f in catalogue.faults(self.folders) if not (f.delegate or f.is_extreme)]
-        also = ", ".join(other.name for other in beneath if strikes(other, op))
-        caution = f" Check the result, since the portable kernels may have {also} there." * bool(
-            also
-        )
-        return f"{fault.name}: {fault.summary}{caution}"
+        also = ", ".join(other.name for other in beneath if matches(other, op))
+        caution = f" Check the result, since the portable kernels may have {also} there."
+        return f"{fault.name}: {fault.summary}{caution if also else ''}"
 
 
-def strikes(fault: Fault, op: "Op") -> bool:
+def matches(fault: Fault, op: "Op") -> bool:
     try:
         return bool(fault.condition(op))
     except Exception as error:

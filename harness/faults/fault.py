@@ -1,4 +1,4 @@
-"""A known fault: where it strikes, how it shows, and how to avoid it. See docs/faults.md."""
+"""A known fault: where it is, how it shows, and how to avoid it. See docs/faults.md."""
 
 import enum
 import re
@@ -28,16 +28,16 @@ class Fault:
     Attributes:
         delegate: The id of the backend that has it. None for a fault beneath every backend.
         releases: The releases of ExecuTorch in which it was seen.
-        condition: Whether it may strike at a node. It is asked of the exported graph, and again
+        condition: Whether it may show at a node. It is asked of the exported graph, and again
             of the decomposed one.
         error: A regex that finds the signature of each failure that it can cause.
-        avoidable: Whether keeping those nodes out of the delegate cures it.
-        workaround: Any other cure, as a sentence.
+        avoidable: Whether keeping those nodes out of the delegate avoids it.
+        workaround: Any other way around it, as a sentence.
         fixed_in: The first release without it. Any other is taken to have it.
         flow: The one that its reproducer fails on. The default is the backend's first.
         processors: Those that have it, if some do not. Its reproducer runs on the first.
         varies: Whether it depends on what memory held, so that its reproducer may pass.
-        warning: A regex that must find one of the failure's warnings.
+        uninitialized: Whether it shows only in a program that lacks the first values of its state.
         name, summary: The catalogue fills these in, from the file's name and its docstring.
     """
 
@@ -54,7 +54,7 @@ class Fault:
     varies: bool = False
     name: str = ""
     summary: str = ""
-    warning: str = ""
+    uninitialized: bool = False
 
     def __post_init__(self) -> None:
         re.compile(self.error)
@@ -69,18 +69,18 @@ class Fault:
         return self.needs in (Needs.NON_FINITE, Needs.HUGE)
 
     @property
-    def cure(self) -> str:
+    def advice(self) -> str:
         if self.workaround or not self.is_avoidable:
             return self.workaround
         return "`--guard_extremes` avoids it." if self.is_extreme else "`--guard` avoids it."
 
     @property
     def note(self) -> str:
-        return f"{self.summary} {self.cure}".strip()
+        return f"{self.summary} {self.advice}".strip()
 
     def can_give(self, failure: Result) -> bool:
         is_there = not self.processors or failure.processor in self.processors
         # A user's own flow has the catalogues of every backend.
         is_there &= not failure.partitions or self.delegate in (None, *failure.partitions)
-        is_there &= bool(re.search(self.warning, "\n".join(failure.warnings)))
+        is_there &= failure.uninitialized or not self.uninitialized
         return is_there and bool(re.search(self.error, failure.signature))

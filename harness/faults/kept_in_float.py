@@ -5,11 +5,13 @@ from collections.abc import Collection
 from typing import Any
 
 from torch.fx import GraphModule
-from torchao.quantization.pt2e.quantizer import QuantizationAnnotation, Quantizer
+from torchao.quantization.pt2e.quantizer import Quantizer
 from torchao.quantization.pt2e.quantizer.quantizer import Q_ANNOTATION_KEY
 
+from etconform.harness.patches.private import empty_annotation
 
-class Sparing(Quantizer):
+
+class KeptInFloat(Quantizer):
     def __init__(self, inner: Any, names: Collection[str]) -> None:
         super().__init__()
         self.inner, self._names = inner, set(names)
@@ -24,7 +26,7 @@ class Sparing(Quantizer):
         # A quantizer passes over what is annotated, and so over any pattern that holds it.
         for node in model.graph.nodes:
             if node.name in self._names:
-                node.meta[Q_ANNOTATION_KEY] = QuantizationAnnotation(_annotated=True)
+                node.meta[Q_ANNOTATION_KEY] = empty_annotation()
         return self.inner.annotate(model)
 
     def validate(self, model: GraphModule) -> None:

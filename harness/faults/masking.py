@@ -5,23 +5,24 @@ the rest. Taking tags away afterwards would leave cycles, and halves of quantize
 """
 
 import contextlib
+import difflib
 import hashlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
-from unittest import mock
 
 import torch
-from executorch.exir import EdgeProgramManager
 from executorch.exir.backend.partitioner import Partitioner
-from executorch.exir.dialects._ops import ops
-from executorch.exir.program import _program
 from torch.export import ExportedProgram
 from torch.fx import Node
 
+from etconform.harness.errors import UsageError
 from etconform.harness.faults.choices import Nodes
 from etconform.harness.flow import Choice
-from etconform.harness.graph.op import Op, operators
+from etconform.harness.graph import origins
+from etconform.harness.graph.op import Op, note_inputs, operators
+from etconform.harness.patches import hooks
+from etconform.harness.patches.private import dialects
 
 # In a node's `meta["custom"]`, which what it decomposes into inherits, and so does a cut copy.
 _MARK = "etconform_kept_out_"
@@ -43,10 +44,12 @@ def delegate_of(partitioner: Any) -> str | None:
 
 
 class Masking(Partitioner):
-    def __init__(self, inner: Any, choice: Choice, logs: bool = False) -> None:
+    """If the user asked for it, `for_user`, it logs what it keeps out and refuses unknown names."""
+
+    def __init__(self, inner: Any, choice: Choice, for_user: bool = False) -> None:
         # Many partitioners never call their base class, and so have no spec.
         super().__init__(getattr(inner, "spec", {}))
-        self.inner, self._choice, self._logs = inner, choice, logs
+        self.inner, self._choice, self._for_user = inner, choice, for_user
         self.delegation_spec = getattr(inner, "delegation_spec", None)
         self._has_seen_names = False
         # Marks outlive a lowering, so each choice reads only its own.
@@ -54,13 +57,12 @@ class Masking(Partitioner):
         self._key = _MARK + hashlib.sha256(named).hexdigest()[:12]
 
     def transform_for_pre_decomposition(self, program: ExportedProgram) -> ExportedProgram:
+        # Names are checked once. A later export may be of another method, or of a part.
+        if self._for_user and isinstance(self._choice, Nodes) and not self._has_seen_names:
+            self._check_names(self._choice.names, _methods_beside(program))
         # A cut copy has the marks of its original, and other names and neighbours.
         self._mark(program, lambda marks: self._key not in marks)
         self._has_seen_names = True
-        if self._logs and isinstance(self._choice, Nodes):
-            present = {op.node.name for op in operators(program.graph_module)}
-            if absent := [name for name in self._choice.names if name not in present]:
-                _log.warning("etconform finds no node %s in a graph", ", ".join(absent))
         return self.inner.transform_for_pre_decomposition(program)  # type: ignore[no-any-return]
 
     def ops_to_not_decompose(self, program: ExportedProgram) -> Any:
@@ -77,7 +79,7 @@ class Masking(Partitioner):
         self._mark(program, lambda marks: not marks.get(self._key))
         hidden = {node: node.target for node in self._kept(program)}
         for node in hidden:
-            node.target = ops.edge.etconform.kept_out.default
+            node.target = dialects.edge.etconform.kept_out.default
         try:
             result = self.inner.partition(program)
         finally:
@@ -87,11 +89,21 @@ class Masking(Partitioner):
             raise RuntimeError(f"the partitioner takes any operator, so it took {', '.join(taken)}")
         return result
 
+    def _check_names(self, names: Sequence[str], programs: Sequence[ExportedProgram]) -> None:
+        nodes = [op.node for program in programs for op in operators(program.graph_module)]
+        if any(_marks(node).keys() & {self._key, origins.TAG} for node in nodes):
+            # These graphs were checked before, or are parts that etconform cut from the model.
+            return
+        present = {node.name for node in nodes}
+        if absent := [name for name in names if name not in present]:
+            raise UsageError("\n".join(_no_such_node(name, present) for name in absent))
+
     def _mark(self, program: ExportedProgram, is_open: Callable[[dict[str, Any]], bool]) -> None:
+        note_inputs(program)
         asked = [op for op in operators(program.graph_module) if is_open(_marks(op.node))]
         for op, why in zip(asked, self._choice(asked, delegate_of(self.inner)), strict=True):
             op.node.meta["custom"] = {**_marks(op.node), self._key: why}
-            if why and self._logs:
+            if why and self._for_user:
                 _log.warning("etconform keeps %s out of the delegate: %s", _named(op), why)
 
     def _is_kept(self, node: Node) -> bool:
@@ -107,7 +119,6 @@ def applied(choice: Choice | None) -> Iterator[None]:
     if choice is None:
         yield
         return
-    begin, to_backend = _program._gen_edge_manager_for_partitioners, EdgeProgramManager.to_backend
     made: list[Masking] = []
 
     def masked(partitioner: Any) -> Any:
@@ -115,23 +126,21 @@ def applied(choice: Choice | None) -> Iterator[None]:
             made.append(partitioner := Masking(partitioner, choice))
         return partitioner
 
-    def beginning(partitioner: dict[str, list[Any]], *args: Any, **kwargs: Any) -> Any:
-        # In place, since the caller partitions with this dict afterwards.
-        partitioner.update({name: list(map(masked, own)) for name, own in partitioner.items()})
-        return begin(partitioner, *args, **kwargs)
-
-    def partitioning(edge: Any, partitioner: Any) -> Any:
-        if isinstance(partitioner, dict):
-            return to_backend(edge, {name: masked(own) for name, own in partitioner.items()})
-        return to_backend(edge, masked(partitioner))
-
-    with (
-        mock.patch.object(_program, "_gen_edge_manager_for_partitioners", beginning),
-        mock.patch.object(EdgeProgramManager, "to_backend", partitioning),
-    ):
+    with hooks.wrapping_partitioners(masked):
         yield
     if not made:
         raise RuntimeError("no node could be kept out: no partitioner was used in this process")
+
+
+def _methods_beside(program: ExportedProgram) -> list[ExportedProgram]:
+    """It, and all that are lowered with it: a partitioner is shown one at a time."""
+    lowered = [call.programs for call in hooks.lowering_calls() if call.programs]
+    return [program, *lowered[-1].values()] if lowered else [program]
+
+
+def _no_such_node(name: str, present: Collection[str]) -> str:
+    nearest = ", ".join(map(repr, difflib.get_close_matches(str(name), present, cutoff=0)))
+    return f"keep_out: no method has an operator named {name!r}. Nearest: {nearest or 'none'}"
 
 
 def _marks(node: Node) -> dict[str, Any]:
@@ -139,5 +148,5 @@ def _marks(node: Node) -> dict[str, Any]:
 
 
 def _named(op: Op) -> str:
-    path = [("", ""), *op.node.meta.get("nn_module_stack", {}).values()][-1][0]
+    path = origins.module(op.node)
     return f"{op.node.name} in {path}" if path else op.node.name

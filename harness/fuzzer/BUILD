@@ -10,9 +10,11 @@ py_module(
         "//harness:result",
         "//harness:settings",
         "//harness/baselines:baseline",
+        "//harness/diagnose:driver",
+        "//harness/faults:catalogue",
         "//harness/reducer:search",
+        "//harness/running:results",
         "//harness/scheduling:host",
-        "//harness/scheduling:scheduler",
         "//harness/workers:isolation",
     ],
 )

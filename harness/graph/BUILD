@@ -1,14 +1,36 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "graph")
 
-py_module(name = "cuts")
-
-py_module(name = "names")
-
 py_module(
-    name = "op",
+    name = "cuts",
     deps = [":names"],
 )
 
-py_module(name = "origins")
+py_module(
+    name = "names",
+    deps = ["//harness/patches:private"],
+)
+
+py_module(
+    name = "op",
+    deps = [
+        ":names",
+        "//harness/patches:private",
+    ],
+)
+
+py_module(
+    name = "origins",
+    deps = [":names"],
+)
+
+py_unit_test(
+    name = "names_test",
+    deps = ["//harness"],
+)
+
+py_unit_test(
+    name = "op_test",
+    deps = ["//harness"],
+)

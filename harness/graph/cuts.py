@@ -7,15 +7,13 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
+from etconform.harness.graph import names
+
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_LAYERS = _names(
-    "linear addmm mm bmm baddbmm matmul einsum convolution _convolution conv1d conv2d conv3d "
-    "conv_transpose1d conv_transpose2d conv_transpose3d scaled_dot_product_attention custom_sdpa"
-)
 # These hold many layers, and cannot be cut.
 _RECURRENT = _names("lstm gru rnn_tanh rnn_relu")
 # A backend may fold these into what comes before them.
@@ -43,17 +41,15 @@ class Cut:
 
 
 def name_of(node: Node) -> str:
-    """An operator's name, with no namespace or overload."""
-    schema = getattr(node.target, "_schema", None)
-    return schema.name.partition("::")[2].removesuffix("_") if schema else ""
+    return names.base(node.target)
 
 
 def is_layer(node: Node) -> bool:
-    return name_of(node) in _LAYERS
+    return names.is_layer(name_of(node))
 
 
 def is_quantizing(node: Node) -> bool:
-    return name_of(node).startswith(("quantize_", "dequantize_", "choose_qparams"))
+    return names.is_quantizing(name_of(node))
 
 
 def is_coarse(node: Node) -> bool:

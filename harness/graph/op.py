@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind
 from torch.fx import GraphModule, Node
 
 from etconform.harness.graph import names
+from etconform.harness.graph.names import CONVOLUTIONS, CONVOLUTIONS_UP_TO_2D, PRODUCTS
+from etconform.harness.patches.private import pytree
 
-CONVOLUTIONS = ("convolution", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d")
-PRODUCTS = ("linear", "addmm", "mm", "bmm", "matmul")
+__all__ = ["CONVOLUTIONS", "CONVOLUTIONS_UP_TO_2D", "PRODUCTS", "Op", "note_inputs", "operators"]
+
+# In a graph module's `meta`.
+_NESTED = "etconform_nested"
+_USER_INPUTS = "etconform_user_inputs"
+_WEIGHT_OPERANDS = "etconform_weight_operands"
 
 
 @dataclass(frozen=True)
@@ -25,25 +33,23 @@ class Op:
         """The same in every dialect: `softmax` for `_softmax`, `view` for `view_copy`."""
         if self.node.op != "call_function":
             return self.node.op
-        target: Any = self.node.target
-        full = self._schema.name if self._schema else target.__name__
-        return names.plain(full)
+        return names.plain(names.qualified(self.node.target))
 
     def is_a(self, *kinds: str) -> bool:
         return self.name in kinds
 
     def __getitem__(self, argument: str) -> Any:
         """By its name in the operator's schema. A tensor is an `Op`, and an absent one None."""
-        for place, own in enumerate(self._schema.arguments if self._schema else ()):
-            if own.name == argument:
+        for place, formal in enumerate(self._schema.arguments if self._schema else ()):
+            if formal.name == argument:
                 given = self.node.args[place : place + 1]
-                value = given[0] if given else self.node.kwargs.get(argument, own.default_value)
+                value = given[0] if given else self.node.kwargs.get(argument, formal.default_value)
                 return _producer(value) if isinstance(value, Node) else value
         return None
 
     def gives(self, argument: str) -> bool:
         """Whether the argument is spelled out, and not left to its default."""
-        taken = [own.name for own in self._schema.arguments] if self._schema else []
+        taken = [formal.name for formal in self._schema.arguments] if self._schema else []
         return argument in self.node.kwargs or argument in taken[: len(self.node.args)]
 
     @property
@@ -113,9 +119,16 @@ class Op:
 
     @property
     def is_weight(self) -> bool:
-        """A parameter, a buffer or a constant, by the names that `torch.export` gives them."""
-        lifted = self.node.name.startswith(("p_", "b_", "c_", "_lifted", "_prop"))
-        return self.node.op == "get_attr" or (self.node.op == "placeholder" and lifted)
+        """A parameter, a buffer or a constant."""
+        if self.node.op != "placeholder":
+            return self.node.op == "get_attr"
+        graph = self.node.graph
+        meta = getattr(graph.owning_module, "meta", {})
+        if meta.get(_NESTED):
+            return self.node.name in meta.get(_WEIGHT_OPERANDS, ())
+        placeholders = graph.find_nodes(op="placeholder")
+        weights = len(placeholders) - meta.get(_USER_INPUTS, len(placeholders))
+        return bool(placeholders.index(self.node) < weights)
 
     @property
     def written(self) -> "Op | None":
@@ -134,7 +147,7 @@ class Op:
 
     @property
     def _schema(self) -> Any:
-        return getattr(self.node.target, "_schema", None)
+        return names.schema(self.node.target)
 
     @property
     def _value(self) -> torch.Tensor | None:
@@ -143,17 +156,39 @@ class Op:
         return value if isinstance(value, torch.Tensor) else None
 
 
-_NESTED = "etconform_nested"
+def note_inputs(program: ExportedProgram) -> None:
+    """Lets its graph tell a lifted weight from an input, which only the signature knows.
+
+    The user's inputs come last. Their count holds for a decomposed or an unlifted copy too, which
+    inherits the note, and may have other names and other constants.
+    """
+    kinds = [spec.kind for spec in program.graph_signature.input_specs]
+    program.graph_module.meta[_USER_INPUTS] = kinds.count(InputKind.USER_INPUT)
 
 
 def operators(top: GraphModule) -> Iterator[Op]:
-    """Those of control flow too."""
+    """Those of control flow too. A program's graph needs `note_inputs` first."""
     for module in top.modules():
         if isinstance(module, GraphModule):
             module.meta[_NESTED] = module is not top
             for node in module.graph.nodes:
                 if node.op == "call_function" and not _is_see_through(node):
+                    _note_operands(module, node)
                     yield Op(node)
+
+
+def _note_operands(module: GraphModule, call: Node) -> None:
+    """The bodies of control flow take the call's last arguments."""
+    for source in call.all_input_nodes:
+        body = operator.attrgetter(source.target)(module) if source.op == "get_attr" else None
+        if isinstance(body, GraphModule):
+            operands = reversed(pytree.tree_leaves(call.args))
+            pairs = zip(reversed(body.graph.find_nodes(op="placeholder")), operands, strict=False)
+            body.meta[_WEIGHT_OPERANDS] = {
+                inner.name
+                for inner, outer in pairs
+                if isinstance(outer, Node) and Op(outer).is_weight
+            }
 
 
 def _is_see_through(node: Node) -> bool:

@@ -2,19 +2,25 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch.fx import Node
 
+from etconform.harness.graph import names
+
+# In a node's `meta["custom"]`, which export, quantizing and lowering all keep: the operator of the
+# model that it belongs to. Only the graphs that are taken apart operator by operator have it.
+TAG = "etconform_operator"
 # Generated code has a name such as `<eval_with_key>`.
-_NOT_THE_USERS = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parent}/", "<")
+_NOT_THE_USERS = (
+    f"{Path(torch.__file__).parent}/",
+    f"{Path(__file__).parents[1] / 'stages'}/",
+    "<",
+)
 
 
 def name(node: Node) -> str:
-    target: Any = node.target
-    full = target._schema.name if isinstance(target, torch._ops.OpOverload) else target.__name__
-    return str(full if full.endswith("__") else full.removesuffix("_"))
+    return names.qualified(node.target)
 
 
 def module(node: Node) -> str:
@@ -38,5 +44,5 @@ def layer(node: Node) -> str:
 def source(node: Node) -> str:
     """The innermost line that is the user's. A bare `nn.Sequential` has none."""
     frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-    own = [frame for frame in frames if not frame[0].startswith(_NOT_THE_USERS)]
-    return ":".join(own[-1]) if own else ""
+    users = [frame for frame in frames if not frame[0].startswith(_NOT_THE_USERS)]
+    return ":".join(users[-1]) if users else ""

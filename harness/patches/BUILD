@@ -18,15 +18,56 @@ py_unit_test(
 
 py_module(
     name = "decompositions",
-    deps = [":registrations"],
+    deps = [
+        ":private",
+        ":registrations",
+    ],
 )
 
 py_module(
     name = "graph_code",
-    deps = ["//harness:shortcut"],
+    deps = [
+        ":private",
+        "//harness:shortcut",
+    ],
 )
 
 py_module(
     name = "registrations",
-    deps = ["//harness:shortcut"],
+    deps = [
+        ":private",
+        "//harness:shortcut",
+    ],
+)
+
+py_module(
+    name = "poisoning",
+    deps = [
+        ":private",
+        "//harness:files",
+    ],
+)
+
+py_unit_test(
+    name = "poisoning_test",
+    data = ["//tools/example_runner"],
+    deps = ["//harness"],
+)
+
+py_module(
+    name = "hooks",
+    deps = [":private"],
+)
+
+py_module(
+    name = "private",
+    deps = [
+        "//harness:errors",
+        "//harness:machine",
+    ],
+)
+
+py_unit_test(
+    name = "private_test",
+    deps = ["//harness"],
 )

@@ -12,7 +12,7 @@ from etconform.harness import machine
 from etconform.harness.case import Case
 from etconform.harness.patches.common import SHORTCUTS
 from etconform.harness.result import Outcome
-from etconform.harness.shortcut import Shortcut
+from etconform.harness.shortcut import Shortcut, stepped_aside, taken
 from etconform.harness.workers.isolation import Worker
 
 aten, COMPOSITE = torch.ops.aten, torch._C.DispatchKey.CompositeImplicitAutograd
@@ -46,6 +46,17 @@ def test_a_shortcut_is_applied_once():
     assert shortcut.take() and dataclasses.replace(shortcut).take()
     assert (applied, shortcut.name) == ([True], "count_calls")
     assert len({shortcut.name for shortcut in SHORTCUTS}) == len(SHORTCUTS)
+
+
+def test_a_shortcut_that_steps_aside_is_recorded():
+    def _for_another_release():
+        pass
+
+    shortcut = Shortcut(_for_another_release, ["pickle:whichmodule"], {"0" * 12})
+    assert not shortcut.take()
+    assert shortcut.name in stepped_aside() and shortcut.name not in taken()
+    assert dataclasses.replace(shortcut, digests={shortcut.digest()}).take()
+    assert shortcut.name in taken() and shortcut.name not in stepped_aside()
 
 
 def test_a_shortcut_steps_aside_from_a_plugins_patch(monkeypatch):

@@ -11,9 +11,8 @@ from typing import Any
 import torch
 from torch.export import decomp_utils, exported_program
 
+from etconform.harness.patches.private import COMPOSITE
 from etconform.harness.patches.registrations import UntilRegistration
-
-_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
 def remember_composite_operators() -> None:
@@ -31,7 +30,7 @@ def remember_composite_operators() -> None:
         setattr(module, "_collect_all_valid_cia_ops", lambda: set(scan()))  # noqa: B010
     # Asked of each key of the decomposition table, always straight after a scan.
     exported_program._is_preservable_cia_op = lambda op: ask(
-        op, _COMPOSITE in getattr(op, "py_kernels", ())
+        op, COMPOSITE in getattr(op, "py_kernels", ())
     )
 
 
@@ -70,7 +69,7 @@ def reuse_kernel_overrides() -> None:
                     with override({op: decomposition}):
                         plan = built[id(op)] = before, op.py_kernels.copy(), fake_rules[op]
                 saved.append((op, op.py_kernels))
-                op.py_kernels = {**plan[1], _COMPOSITE: decomposition}
+                op.py_kernels = {**plan[1], COMPOSITE: decomposition}
                 op._dispatch_cache.clear()
                 fake_rules[op] = plan[2]
             with override({op: d for op, d in decompositions.items() if id(op) in has_rule}):

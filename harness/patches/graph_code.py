@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
-from torch.fx.experimental import _config
 
+from etconform.harness.patches.private import fx_config
 from etconform.harness.shortcut import STOCK_PACKAGES
 
 _GENERATED = ("forward", "_code", "_lineno_map", "_prologue_start")
@@ -28,7 +28,7 @@ class _Snapshot:
 
     def surely_compiles(self) -> bool:
         """If not, `recompile` may have an error to raise, which cannot wait."""
-        if not _has_default_codegen(self._graph) or _config.enrich_profiler_metadata:
+        if not _has_default_codegen(self._graph) or fx_config.enrich_profiler_metadata:
             return False
         inputs, leaves = ["self"], list[Any]()
         for op, target, _, _, args, kwargs in self._fields:

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from executorch.exir import tracer
 
+from etconform.harness.patches import private
 from etconform.harness.shortcut import is_stock
 
 _Value = TypeVar("_Value")
@@ -32,10 +33,10 @@ class UntilRegistration(Generic[_Value]):
 
     def _tables(self) -> list[Any]:
         return [
-            torch.library._defs,
-            torch.library._impls,
+            private.find(private.DEFINITIONS),
+            private.find(private.KERNELS),
             torch.ops.loaded_libraries,
-            torch._decomp.decomposition_table,
+            private.find(private.DECOMPOSITIONS),
             getattr(torch.export.decomp_utils, "PRESERVED_ATEN_CIA_OPS", None),
             getattr(tracer, "_QUANT_PRIMITIVES", None),
             # An operator from C++ is listed in its namespace once a model has named it.
@@ -47,21 +48,16 @@ class UntilRegistration(Generic[_Value]):
 @UntilRegistration
 def decompositions_are_stock() -> bool:
     """Whether all of ATen's decompositions are torch's and ExecuTorch's own."""
-    composite = torch._C.DispatchKey.CompositeImplicitAutograd
-    kernels = [op.py_kernels.get(composite) for op in _aten_composites()]
-    return all(map(is_stock, [*torch._decomp.decomposition_table.values(), *kernels]))
-
-
-def _aten_composites() -> set[Any]:
-    return torch._export.utils._collect_all_valid_cia_ops_for_aten_namespace()
+    kernels = [op.py_kernels.get(private.COMPOSITE) for op in private.aten_composites()]
+    return all(map(is_stock, [*private.find(private.DECOMPOSITIONS).values(), *kernels]))
 
 
 def _custom_namespaces() -> list[Any]:
-    return [getattr(torch.ops, name) for name in torch.ops._dir if name != "aten"]
+    return [getattr(torch.ops, name) for name in private.find(private.NAMESPACES) if name != "aten"]
 
 
 def _operators() -> list[Any]:
     """Those whose Python kernels decide what is decomposed, and how."""
     packets = [getattr(space, name) for space in _custom_namespaces() for name in space]
     overloads = [getattr(packet, name) for packet in packets for name in packet.overloads()]
-    return [*_aten_composites(), *overloads]
+    return [*private.aten_composites(), *overloads]

@@ -12,7 +12,7 @@ from torch import nn
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, NamedCase
-from etconform.harness.diagnose import blame
+from etconform.harness.diagnose import graphs
 from etconform.harness.executor import STRIDED, PythonRuntime
 from etconform.harness.flow import NO_DELEGATE, Flow
 from etconform.harness.result import NOT_RUN, Blame, Outcome
@@ -149,13 +149,13 @@ def planted(*_):
 
 
 def test_an_exception_of_ours_is_no_ones_failure(run, monkeypatch):
-    monkeypatch.setattr(prepare, "_note_program", planted)
+    monkeypatch.setattr(prepare, "note_program", planted)
     result = run(XNNPACK, case=lambda: Case(torch.neg, [X]))["case"]
     assert (result.broken, result.blame) == (True, None) and "planted" in result.internal_error
 
 
 def test_an_exception_while_placing_the_blame_is_kept(run, monkeypatch):
-    monkeypatch.setattr(blame, "_graph_is_wrong", planted)
+    monkeypatch.setattr(graphs, "_graph_is_wrong", planted)
     flow = Flow("wrong", executor=Changing(change=lambda outputs: [-outputs[0]]))
     result = run(flow, case=lambda: Case(torch.neg, [X]))["case"]
     assert result.result == Outcome.OUTPUT_MISMATCH_FAIL and "planted" in result.internal_error

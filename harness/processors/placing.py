@@ -35,8 +35,8 @@ def on_runner(executor: Executor | None, flow_name: str, cpu: Cpu) -> CppRunner:
             f"{flow_name} {runs_on}, and --processor, --threads and --memory_check need "
             "ExecuTorch's runtime"
         )
-    own = launcher(PROCESSORS[cpu.processor])
-    return replace(cpp_runner.in_place_of(runtime, own, flow_name), threads=cpu.threads)
+    on_cpu = launcher(PROCESSORS[cpu.processor])
+    return replace(cpp_runner.in_place_of(runtime, on_cpu, flow_name), threads=cpu.threads)
 
 
 @functools.cache

@@ -145,7 +145,10 @@ def build_for_android(ndk: Path, runtime: Path, runner: Path) -> None:
     compiler = next(ndk.glob(f"toolchains/llvm/prebuilt/*/bin/{_ANDROID}-clang++"), None)
     if not compiler:
         raise UsageError(f"{ndk} is not an Android NDK: it has no {_ANDROID}-clang++")
-    for needed in ("include/executorch", *(f"lib/libexecutorch{own}.so" for own in _LIBRARIES)):
+    for needed in (
+        "include/executorch",
+        *(f"lib/libexecutorch{suffix}.so" for suffix in _LIBRARIES),
+    ):
         if not (runtime / needed).exists():
             raise UsageError(f"{runtime} is not a shared build of ExecuTorch: it has no {needed}")
     with tempfile.TemporaryDirectory() as name:
@@ -189,7 +192,9 @@ def _compile(
 
 
 def _sources(*patterns: str) -> list[Path]:
-    return sorted(path for own in patterns for path in _ROOT.glob(f"tools/example_runner/{own}"))
+    return sorted(
+        path for pattern in patterns for path in _ROOT.glob(f"tools/example_runner/{pattern}")
+    )
 
 
 def _digest(*texts: str) -> str:

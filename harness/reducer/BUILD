@@ -7,6 +7,8 @@ py_module(
     deps = [
         ":editable_graph",
         ":literals",
+        "//harness:files",
+        "//harness/patches:private",
     ],
 )
 
@@ -21,8 +23,9 @@ py_module(
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
+        "//harness/diagnose:driver",
+        "//harness/diagnose:failures",
         "//harness/scheduling:host",
-        "//harness/scheduling:scheduler",
         "//harness/workers:isolation",
     ],
 )
@@ -55,9 +58,9 @@ py_module(
         "//harness:tracker",
         "//harness/authoring:case_file",
         "//harness/diagnose:culprits",
-        "//harness/faults:choices",
+        "//harness/diagnose:driver",
+        "//harness/diagnose:search",
         "//harness/graph:names",
-        "//harness/scheduling:scheduler",
         "//harness/sources:prepare",
         "//harness/stages:export",
     ],
@@ -75,7 +78,10 @@ py_module(name = "copier")
 
 py_module(
     name = "editable_graph",
-    deps = ["//harness/stages:build"],
+    deps = [
+        "//harness/patches:private",
+        "//harness/stages:build",
+    ],
 )
 
 py_unit_test(
@@ -84,4 +90,9 @@ py_unit_test(
         "//backends/xnnpack",
         "//harness",
     ],
+)
+
+py_unit_test(
+    name = "case_source_test",
+    deps = ["//harness"],
 )

@@ -1,5 +1,6 @@
 """Writes an editable graph as a case file."""
 
+import contextlib
 import hashlib
 import io
 import textwrap
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
+from etconform.harness.files import replacing
+from etconform.harness.patches.private import HigherOrderOperator, OpOverload, pytree
 from etconform.harness.reducer import literals
 from etconform.harness.reducer.editable_graph import Body, EditableGraph, Ref, Step
 
@@ -29,9 +31,11 @@ class CaseSource:
         return hashlib.sha256(self.code.encode() + self.data).digest()
 
     def save(self, path: Path) -> None:
-        if self.data:
-            path.with_suffix(".pt").write_bytes(self.data)
-        path.write_text(self.code, encoding="utf-8")
+        """Neither file is replaced unless both could be written."""
+        with contextlib.ExitStack() as drafts:
+            drafts.enter_context(replacing(path)).write_text(self.code, encoding="utf-8")
+            if self.data:
+                drafts.enter_context(replacing(path.with_suffix(".pt"))).write_bytes(self.data)
 
 
 @dataclass(frozen=True)
@@ -82,9 +86,9 @@ def render(editable: EditableGraph) -> CaseSource:
 
 def name_of(target: Any) -> str:
     """As a case file spells an operator."""
-    if isinstance(target, torch._ops.OpOverload):
+    if isinstance(target, OpOverload):
         return str(target) if target.namespace == "aten" else f"torch.ops.{target}"
-    if isinstance(target, torch._ops.HigherOrderOperator):
+    if isinstance(target, HigherOrderOperator):
         return f"torch.ops.higher_order.{target.name()}"
     return f"{target.__module__.removeprefix('_')}.{target.__name__}"
 

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 from torch.export.graph_signature import InputKind
-from torch.utils import _pytree as pytree
 
+from etconform.harness.patches.private import OpOverload, pytree, schema_of
 from etconform.harness.stages.build import InputSet
 
 # The least and the greatest size of a dynamic axis. None is no limit.
@@ -40,7 +40,7 @@ class Step:
 
     @property
     def mutates(self) -> bool:
-        return isinstance(self.target, torch._ops.OpOverload) and self.target._schema.is_mutable
+        return isinstance(self.target, OpOverload) and schema_of(self.target).is_mutable
 
     def rewritten(self, kind: type, change: Callable[[Any], Any]) -> "Step":
         args, kwargs = pytree.tree_map_only(kind, change, (self.args, self.kwargs))

@@ -1,15 +1,15 @@
 """A whole reduction, as the work of a flow's process."""
 
-import itertools
-
 from etconform.harness.case import NamedCase
+from etconform.harness.diagnose import driver, failures
+from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.reducer import script
 from etconform.harness.reducer.case_source import Progress
 from etconform.harness.reducer.search import Found, Irreducible, Search
 from etconform.harness.result import Result, Stage
-from etconform.harness.scheduling import host, scheduler
+from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
 
@@ -21,21 +21,31 @@ def reduce(
 ) -> None:
     """Sends the case's `Result`, then each `Progress`, or else a `UsageError`."""
     host.start(flow, settings)
-    failure = scheduler.result(named_case, flow, settings)
+    driver.drive(_reduce(named_case, flow, settings, seconds, send), settings, lambda: send(None))
+
+
+def _reduce(
+    named_case: NamedCase, flow: Flow, settings: Settings, seconds: float, send: Send
+) -> Diagnosis[None]:
+    failure = yield from failures.result(named_case, flow, settings)
     send(failure)
     if reason := _why_not(failure):
         send(UsageError(f"nothing to shrink: {reason}"))
         return
-    search = Search(failure, flow, settings, seconds, lambda: send(None))
+    search = Search(failure, flow, settings, seconds)
+
+    def report(found: Found) -> None:
+        send(_progress(found, flow, search))
+
     try:
-        best = search.start(named_case)
+        best = yield from search.start(named_case)
     except Irreducible as error:
         send(UsageError(f"cannot shrink this case: {error}"))
         return
-    for found in itertools.chain([best], search.shrink(best)):
-        send(_progress(found, flow, search))
+    report(best)
+    best = yield from search.shrink(best, on_better=report)
     if search.out_of_time:
-        send(_progress(found, flow, search))
+        report(best)
 
 
 def _why_not(result: Result) -> str | None:

@@ -32,7 +32,9 @@ def of_value(value: Any, other: Callable[[Any], str] = repr) -> str:
     """`other` writes whatever is not a number, a container or a device."""
     if isinstance(value, list | tuple):
         items = ", ".join(of_value(item, other) for item in value)
-        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, list):
+            return f"[{items}]"
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
     if isinstance(value, complex):

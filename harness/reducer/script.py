@@ -25,7 +25,7 @@ def report(source: CaseSource, editable: EditableGraph, result: Result, flow: Fl
     lines = [
         f"{result.result.name} in {result.stage}, on the flow {flow.name}.",
         f"{versions}, {machine.platform_name()}, {machine.processor()}",
-        *[f"It ran on {result.cpu}, and this script does not."] * bool(str(result.cpu)),
+        *([f"It ran on {result.cpu}, and this script does not."] if str(result.cpu) else []),
         "",
         *(line[:200] for line in error.splitlines()[:_ERROR_LINES]),
     ]
@@ -136,7 +136,7 @@ def _quantizing(flow: Flow, copier: Copier, imports: list[str]) -> list[str]:
 
 
 def _running(result: Result) -> list[str]:
-    budgets = [float(budget) for budget in re.findall(r", budget (\S+)", result.error)]
+    budgets = [float(f"{stats.budget:.2g}") for stats in result.outputs if stats.budget is not None]
     allowed = f"atol={min(budgets)}, rtol=0, " if budgets and min(budgets) < float("inf") else ""
     return [
         'method = Runtime.get().load_program(pte).load_method("forward")',

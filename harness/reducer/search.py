@@ -4,10 +4,9 @@ What is tried is the very file that would be handed over, through the ordinary p
 """
 
 import contextlib
-import itertools
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,19 +14,20 @@ import torch
 
 from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.case import NamedCase
-from etconform.harness.diagnose.culprits import Trials, is_rid_of
-from etconform.harness.faults.choices import Operators
+from etconform.harness.diagnose import culprits, driver, search
+from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.flow import Flow
 from etconform.harness.graph import names
 from etconform.harness.reducer import shrinks
 from etconform.harness.reducer.case_source import CaseSource, render
 from etconform.harness.reducer.editable_graph import EditableGraph, capture
 from etconform.harness.result import Blame, Result
-from etconform.harness.scheduling import scheduler
 from etconform.harness.settings import Settings
 from etconform.harness.sources import prepare
 from etconform.harness.stages import export
 from etconform.harness.tracker import Tracker
+
+_Candidate = tuple[int, EditableGraph, CaseSource]
 
 
 class Irreducible(Exception):
@@ -44,29 +44,20 @@ class Found:
 
 
 class Search:
-    """Runs in a flow's process, which `host.start` has made ready."""
+    """Its methods are diagnoses."""
 
-    def __init__(
-        self,
-        failure: Result,
-        flow: Flow,
-        settings: Settings,
-        seconds: float,
-        on_try: Callable[[], None],
-    ) -> None:
-        self.tried, self._on_try = 0, on_try
-        self._failure, self._flow = failure, flow
-        self._settings = replace(settings, blame=False)
+    def __init__(self, failure: Result, flow: Flow, settings: Settings, seconds: float) -> None:
+        self.tried = 0
+        self._failure, self._flow, self._settings = failure, flow, settings.for_experiments()
         self._deadline = time.monotonic() + seconds
         self._seen: set[bytes] = set()
-        self._trials = Trials(flow, settings, on_try)
-        self._culprits: tuple[str, ...] = ()
+        self._culprits: list[str] = []
 
     @property
     def out_of_time(self) -> bool:
         return time.monotonic() > self._deadline
 
-    def start(self, named_case: NamedCase) -> Found:
+    def start(self, named_case: NamedCase) -> Diagnosis[Found]:
         """The case as it is. It must have got past `export`."""
         if self._flow.export:
             raise Irreducible("its export() is for the whole model. Name a flow with -l")
@@ -83,7 +74,7 @@ class Search:
             source = render(editable)
         except Exception as error:
             raise Irreducible(f"{type(error).__name__}: {error}") from error
-        [result] = self._run([source])
+        result = yield from self._run(source)
         # A message may quote names that the graph no longer has.
         if (result.result, result.stage) == (self._failure.result, self._failure.stage):
             self._failure = replace(self._failure, signature=result.signature)
@@ -91,13 +82,20 @@ class Search:
             detail = result.error.partition("\n")[0]
             raise Irreducible(f"its exported graph gives {result.result.name} instead. {detail}")
         if self._failure.blame == Blame.BACKEND and editable.steps[1:]:
-            with _as_cases([source]) as [case]:
+            with _as_case(source) as case:
                 suspects = names.computing(result.delegated_ops)
-                self._culprits = tuple(self._trials.culprits(case, result, suspects))
+                how = self._flow, self._settings
+                self._culprits = yield from culprits.among(suspects, result, case, *how)
         return Found(editable, source, result)
 
-    def shrink(self, best: Found, *, tensors: bool = True) -> Iterator[Found]:
-        """Each improvement, until there is none or the time is up."""
+    def shrink(
+        self,
+        best: Found,
+        *,
+        tensors: bool = True,
+        on_better: Callable[[Found], None] = lambda found: None,
+    ) -> Diagnosis[Found]:
+        """Until there is no improvement, or the time is up."""
         kinds: list[Callable[[EditableGraph], list[shrinks.Shrink]]] = [shrinks.of_graph]
         kinds += [shrinks.of_tensors] if tensors else []
         before = None
@@ -106,26 +104,32 @@ class Search:
             for kind in kinds:
                 for shrink in kind(best.editable):
                     position = 0
-                    while hit := self._first_failing(best, shrink, position):
+                    while hit := (yield from self._first_failing(best, shrink, position)):
                         position, best = hit
-                        yield best
+                        on_better(best)
+        return best
 
     def _first_failing(
         self, best: Found, shrink: shrinks.Shrink, start: int
-    ) -> tuple[int, Found] | None:
-        """The first in order, so that the number of workers does not change the outcome."""
-        candidates = self._candidates(best, shrink, start)
-        while batch := list(itertools.islice(candidates, self._settings.jobs)):
-            results = self._run([source for _, _, source in batch])
-            for (position, editable, source), result in zip(batch, results, strict=True):
-                self._seen.add(source.digest)
-                if self._fails_alike(result) and self._has_the_same_cause(source, result):
-                    return position, Found(editable, source, result)
-        return None
+    ) -> Diagnosis[tuple[int, Found] | None]:
+        results: dict[int, Result] = {}
 
-    def _candidates(
-        self, best: Found, shrink: shrinks.Shrink, start: int
-    ) -> Iterator[tuple[int, EditableGraph, CaseSource]]:
+        def fails_alike(candidate: _Candidate) -> Diagnosis[bool]:
+            position, _, source = candidate
+            result = results[position] = yield from self._run(source)
+            if self._fails_alike(result) and (yield from self._has_the_same_cause(source, result)):
+                return True
+            self._seen.add(source.digest)
+            return False
+
+        candidates = self._candidates(best, shrink, start)
+        if not (hit := (yield from search.first(candidates, fails_alike, self._settings.jobs))):
+            return None
+        position, editable, source = hit
+        self._seen.add(source.digest)
+        return position, Found(editable, source, results[position])
+
+    def _candidates(self, best: Found, shrink: shrinks.Shrink, start: int) -> Iterator[_Candidate]:
         records = best.editable.evaluate()
         finite = _all_finite(records)
         for position, editable in enumerate(shrink(best.editable, records)):
@@ -143,19 +147,18 @@ class Search:
             if source != best.source and source.digest not in self._seen:
                 yield position, editable, source
 
-    def _run(self, sources: Sequence[CaseSource]) -> list[Result]:
-        self.tried += len(sources)
-        self._on_try()
-        with _as_cases(sources) as named_cases:
-            results = dict(scheduler.results(named_cases, self._flow, self._settings))
-        return [results[index] for index in range(len(sources))]
+    def _run(self, source: CaseSource) -> Diagnosis[Result]:
+        self.tried += 1
+        with _as_case(source) as case:
+            return (yield from driver.result(case, self._flow, self._settings))
 
-    def _has_the_same_cause(self, source: CaseSource, result: Result) -> bool:
-        """All wrong outputs look alike, so what cured the first must cure this one too."""
+    def _has_the_same_cause(self, source: CaseSource, result: Result) -> Diagnosis[bool]:
+        """All wrong outputs look alike, so what rid the first of it must rid this one too."""
         if not self._culprits or set(names.computing(result.delegated_ops)) <= set(self._culprits):
             return True
-        with _as_cases([source]) as [case]:
-            return is_rid_of(result, *self._trials.run([(case, Operators(self._culprits))]))
+        with _as_case(source) as case:
+            how = self._flow, self._settings
+            return (yield from culprits.is_rid_of(result, case, *how, self._culprits))
 
     def _fails_alike(self, result: Result) -> bool:
         failure = self._failure
@@ -165,12 +168,10 @@ class Search:
 
 
 @contextlib.contextmanager
-def _as_cases(sources: Sequence[CaseSource]) -> Iterator[list[NamedCase]]:
+def _as_case(source: CaseSource) -> Iterator[NamedCase]:
     with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"candidate{index}.py") for index in range(len(sources))]
-        for source, path in zip(sources, paths, strict=True):
-            source.save(path)
-        yield [CaseFile(path).named_case() for path in paths]
+        source.save(path := Path(folder, "candidate.py"))
+        yield CaseFile(path).named_case()
 
 
 def _all_finite(records: shrinks.Records) -> bool:

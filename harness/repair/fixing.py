@@ -1,31 +1,25 @@
 """A whole repair, as the work of a flow's process."""
 
-import functools
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from etconform.harness.case import NamedCase
-from etconform.harness.checks import measuring
-from etconform.harness.diagnose import experiments
-from etconform.harness.diagnose.culprits import Trials
-from etconform.harness.diagnose.search import fewest
+from etconform.harness.diagnose import culprits, driver, experiments, failures, search
+from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.errors import UsageError
-from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
 from etconform.harness.faults.choices import Nodes
 from etconform.harness.flow import Flow
-from etconform.harness.graph import origins
-from etconform.harness.graph.op import CONVOLUTIONS, PRODUCTS, Op, operators
-from etconform.harness.prepared import Prepared
+from etconform.harness.graph import names, origins
+from etconform.harness.graph.op import Op, operators
 from etconform.harness.repair import floats
 from etconform.harness.repair.record import Kept, Repair
-from etconform.harness.result import Blame, Result, Stage
-from etconform.harness.scheduling import host, scheduler
+from etconform.harness.result import Blame, Check, Result, Stage
+from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
-from etconform.harness.sources import prepare
+from etconform.harness.sources import prepare, users_model
 from etconform.harness.tracker import Tracker
 from etconform.harness.workers.isolation import Send
 
@@ -35,12 +29,14 @@ def fix(
 ) -> None:
     """Sends the first `Result`, lines of progress, and then a `Repair` or a `UsageError`.
 
-    A program that has passed is left in `folder`.
+    Each program that was checked is left in `folder`, below its digest.
     """
     host.start(flow, settings)
-    case = replace(case, then=functools.partial(_measure_and_keep, folder))
+    mending = _Mending(
+        replace(case, timed=True, keep_in=folder), flow.for_case(case.id), settings, send
+    )
     try:
-        send(_Mending(case, flow.for_case(case.id), settings, send).repair(seconds))
+        send(driver.drive(mending.repair(seconds), settings, mending.alive))
     except (UsageError, Failure) as error:
         send(UsageError(str(error)))
 
@@ -53,66 +49,70 @@ class _Mending:
     send: Callable[[Any], None]
     kept: list[Op] = field(default_factory=list)
 
-    def repair(self, seconds: float) -> Repair:
+    def repair(self, seconds: float) -> Diagnosis[Repair]:
         if reason := self.flow.why_only_lowers():
             raise UsageError(f"a fix must be run to be checked, and it cannot be: {reason}")
-        before = self._checked()
+        before = yield from self._checked()
         self.send(before)
         if before.broken or before.result.skipped:
             raise UsageError("there is nothing to fix: the model could not be judged")
+        if before.flaky:
+            return Repair(
+                before, before, obstacle="It is flaky, so no change could be shown to help."
+            )
         repair = Repair(before, before)
         if self._is_too_noisy(before):
-            repair = self._with_floats(repair, seconds)
+            repair = yield from self._with_floats(repair, seconds)
         if repair.after.result.failed and not repair.obstacle:
-            repair = self._with_nodes_kept_out(repair)
+            repair = yield from self._with_nodes_kept_out(repair)
         return repair
 
-    def _checked(self) -> Result:
-        names = tuple(op.node.name for op in self.kept)
-        flow = self.flow.keeping_out(Nodes(names)) if names else self.flow
-        return scheduler.result(self.case, flow, self.settings)
+    def alive(self) -> None:
+        self.send(None)
+
+    def _checked(self) -> Diagnosis[Result]:
+        """A failure is tried again, since any change might seem to mend one that is flaky."""
+        kept = tuple(op.node.name for op in self.kept)
+        flow = self.flow.keeping_out(Nodes(kept)) if kept else self.flow
+        case = replace(self.case, retried_on=self.settings.cpus)
+        return failures.result(case, flow, self.settings)
 
     @property
-    def _figure(self) -> float | None:
-        return self.flow.min_sqnr if self.settings.min_sqnr is None else self.settings.min_sqnr
+    def _limit(self) -> float:
+        return users_model.least_sqnr(self.flow, self.settings.min_sqnr)
 
     def _is_too_noisy(self, result: Result) -> bool:
         """A model that quantizing has ruined may fail there, before any SQNR is measured."""
         sqnr = result.model.quantization_sqnr if result.model else None
-        if self._figure is None or sqnr is None:
-            return self._figure is not None and result.stage == Stage.QUANTIZE
-        return sqnr < self._figure
+        return result.stage == Stage.QUANTIZE if sqnr is None else sqnr < self._limit
 
-    def _with_floats(self, repair: Repair, seconds: float) -> Repair:
-        figure = self._figure
+    def _with_floats(self, repair: Repair, seconds: float) -> Diagnosis[Repair]:
         if not self.flow.quantizer or self.flow.quantize or self.flow.quantize_eager:
             raise UsageError(
                 f"layers are kept in float by a `quantizer`, which {self.flow.name} lacks"
             )
-        assert figure is not None
         self.send("Searching for layers to keep in float.")
         model = experiments.float_model(self.case, self.flow, self.settings)
-        search = floats.Search(model, self.flow, seconds, self._alive)
+        searching = floats.Search(model, self.flow, seconds, self.alive)
         try:
             with Tracker.aside().stage(Stage.QUANTIZE):
-                spared = search.reaching(figure)
+                found = yield from searching.reaching(self._limit)
         except Failure as failure:
-            cause = failure.message.partition("\n")[0]
-            return replace(repair, obstacle=f"The model cannot be quantized: {cause}.")
+            return replace(repair, obstacle=f"The model cannot be quantized: {failure.first_line}.")
         repair = replace(
             repair,
-            unseen=spared.unseen,
-            unseen_sqnrs=(spared.sqnr_before, spared.sqnr),
-            quantized_shares=(spared.quantized_share_before, spared.quantized_share),
+            unseen=found.unseen,
+            unseen_sqnrs=(found.sqnr_before, found.sqnr),
+            quantized_shares=(found.quantized_share_before, found.quantized_share),
         )
-        if spared.names is None:
-            best = f"the best that was found is {spared.sqnr:.1f} dB"
-            return replace(repair, obstacle=f"No layers in float reach {figure:g} dB: {best}.")
-        self.flow = floats.sparing(self.flow, spared.names)
-        in_float = [_kept(op) for op in _nodes(model) if op.node.name in spared.names]
-        return replace(repair, in_float=in_float, after=self._checked())
+        if found.names is None:
+            best = f"the best that was found is {found.sqnr:.1f} dB"
+            return replace(repair, obstacle=f"No layers in float reach {self._limit:g} dB: {best}.")
+        self.flow = floats.keeping(self.flow, found.names)
+        in_float = [_kept(op) for op in _nodes(model) if op.node.name in found.names]
+        return replace(repair, in_float=in_float, after=(yield from self._checked()))
 
-    def _with_nodes_kept_out(self, repair: Repair) -> Repair:
+    def _with_nodes_kept_out(self, repair: Repair) -> Diagnosis[Repair]:
         if repair.after.blame != Blame.BACKEND:
             whose = f"the failure is blamed on {repair.after.blame}, and not on the backend"
             return replace(repair, obstacle=f"Keeping nodes out cannot help: {whose}.")
@@ -120,41 +120,38 @@ class _Mending:
         if not self.flow.export:
             model = prepare.quantized(model, self.flow, Tracker.aside(), budgets=False)
         # A layer costs far more on the portable kernels than what lies between layers.
-        nodes = sorted(_nodes(model), key=lambda op: op.is_a(*CONVOLUTIONS, *PRODUCTS))
+        nodes = sorted(_nodes(model), key=lambda op: names.is_layer(op.name))
         self.send(f"Searching {len(nodes)} nodes for the fewest to keep out of the delegate.")
         # Segments cost lowerings, so they are judged only once the outputs alone are right.
         for segments in dict.fromkeys((False, self.settings.segments)):
-            if not segments and repair.after.is_wrong_only_in_segments:
+            if not segments and repair.after.check == Check.SEGMENTS:
                 continue
-            if not (found := self._search([op for op in nodes if op not in self.kept], segments)):
+            left = [op for op in nodes if op not in self.kept]
+            if not (found := (yield from self._search(left, segments))):
                 break
             self.kept += found
-            repair = replace(repair, kept_out=list(map(_kept, self.kept)), after=self._checked())
-            if repair.after.result.passed:
+            after = yield from self._checked()
+            repair = replace(repair, kept_out=list(map(_kept, self.kept)), after=after)
+            if after.result.passed or after.flaky:
                 return repair
         return replace(repair, obstacle="No choice of nodes to keep out makes the model pass.")
 
-    def _search(self, nodes: Sequence[Op], segments: bool) -> list[Op]:
-        trials = Trials(self.flow, replace(self.settings, segments=segments), self._alive)
+    def _search(self, nodes: Sequence[Op], segments: bool) -> Diagnosis[list[Op]]:
+        settings = replace(self.settings, segments=segments)
 
-        def cures(sets: list[list[Op]]) -> list[bool]:
-            choices = [Nodes(tuple(op.node.name for op in [*self.kept, *own])) for own in sets]
-            return [r.result.passed for r in trials.run([(self.case, c) for c in choices])]
+        def suffice(more: list[Op]) -> Diagnosis[bool]:
+            choice = Nodes(tuple(op.node.name for op in [*self.kept, *more]))
+            result = yield from culprits.without(choice, self.case, self.flow, settings)
+            return result.result.passed
 
-        kinds = list(dict.fromkeys(op.name for op in nodes))
+        if (yield from suffice(list(nodes))):
+            return (yield from search.fewest(nodes, suffice, settings.jobs))
         # The portable kernels may get another operator wrong, or lack it.
-        for sets in (
-            [list(nodes)],
-            [[op for op in nodes if op.name == kind] for kind in kinds],
-            [[op for op in nodes if op.name != kind] for kind in kinds if kinds[2:]],
-        ):
-            for own, is_cure in zip(sets, cures(sets), strict=True):
-                if is_cure:
-                    return fewest(own, cures, self.settings.jobs)
-        return []
-
-    def _alive(self) -> None:
-        self.send(None)
+        kinds = list(dict.fromkeys(op.name for op in nodes))
+        parts = [[op for op in nodes if op.name == kind] for kind in kinds]
+        parts += [[op for op in nodes if op.name != kind] for kind in kinds if kinds[2:]]
+        enough = yield from search.first(parts, suffice, settings.jobs)
+        return (yield from search.fewest(enough or [], suffice, settings.jobs))
 
 
 def _nodes(model: prepare.Model) -> list[Op]:
@@ -165,17 +162,3 @@ def _nodes(model: prepare.Model) -> list[Op]:
 
 def _kept(op: Op) -> Kept:
     return Kept(op.node.name, origins.name(op.node), origins.place(op.node))
-
-
-def _measure_and_keep(
-    folder: Path, _: Any, prepared: Prepared, executor: Executor, outputs: Any, tracker: Tracker
-) -> None:
-    result = tracker.result
-    if result.model and outputs.keys() == result.input_sets.keys():
-        measuring.note_cost(prepared, executor, tracker)
-    if result.result.passed:
-        # A question of blame passes through here too.
-        for older in folder.iterdir():
-            older.unlink()
-        for path in (prepared.program, *prepared.data_files):
-            shutil.copy(path, folder)

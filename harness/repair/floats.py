@@ -13,25 +13,26 @@ import torch
 from torch.fx import GraphModule, Node
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-from etconform.harness.diagnose.search import shortest_start
+from etconform.harness.diagnose import search
+from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.errors import UsageError
-from etconform.harness.faults.kept_in_float import Sparing
+from etconform.harness.faults.kept_in_float import KeptInFloat
 from etconform.harness.flow import Flow
 from etconform.harness.graph.op import Op
-from etconform.harness.sources import summary
+from etconform.harness.sources import users_model
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import quantize, reference
 from etconform.harness.stages.build import InputSet, Origin
 
-# In dB above the figure, for the inputs that the search does not see. The next is tried only if
+# In dB above the limit, for the inputs that the search does not see. The next is tried only if
 # they still fall short.
 _MARGINS = (0.5, 2.0, 5.0)
 _MOST_CALLS = 8
 
 
 @dataclass(frozen=True)
-class Spared:
-    """`names` is None if no choice reaches the figure. The SQNRs are of the unseen inputs."""
+class InFloat:
+    """`names` is None if no choice reaches the limit. The SQNRs are of the unseen inputs."""
 
     names: list[str] | None
     sqnr_before: float
@@ -41,12 +42,12 @@ class Spared:
     unseen: int
 
 
-def sparing(flow: Flow, names: Sequence[str]) -> Flow:
+def keeping(flow: Flow, names: Sequence[str]) -> Flow:
     return replace(flow, quantizer=functools.partial(_quantizer, flow.quantizer, tuple(names)))
 
 
-def _quantizer(make: Any, names: Sequence[str]) -> Sparing:
-    return Sparing(make(), names)
+def _quantizer(make: Any, names: Sequence[str]) -> KeptInFloat:
+    return KeptInFloat(make(), names)
 
 
 class Search:
@@ -66,8 +67,9 @@ class Search:
         self._unseen = {call.name for call in calls[half:]}
         if not self._unseen:
             raise UsageError(
-                "--min_sqnr needs two input sets or more, since some are kept from the search. "
-                "Give more_inputs(), calibration_inputs(), or several files after --inputs"
+                "keeping layers in float needs two input sets or more, since some are kept from "
+                "the search. Give more_inputs(), calibration_inputs(), or several files after "
+                "--inputs"
             )
         floats = {name: method.graph_module() for name, method in model.exported.items()}
         self._eager = self._answers(floats, self._seen)
@@ -79,37 +81,35 @@ class Search:
         }
         self._sqnrs: dict[frozenset[str], float] = {}
 
-    def reaching(self, figure: float) -> Spared:
+    def reaching(self, limit: float) -> Diagnosis[InFloat]:
         before, share = self._judged([])
-        found = Spared([], before, before, share, share, len(self._unseen))
-        if min(before, self._sqnr([])) >= figure:
+        found = InFloat([], before, before, share, share, len(self._unseen))
+        if min(before, self._sqnr([])) >= limit:
             return found
         groups = self._noisiest_first()
         best = self._sqnr([name for group in groups for name in group])
-        for aim in dict.fromkeys(min(figure + margin, best) for margin in _MARGINS):
-            if aim < figure:
+        for aim in dict.fromkeys(min(limit + margin, best) for margin in _MARGINS):
+            if aim < limit:
                 return replace(found, names=None, sqnr=best)
-            names = self._pruned(self._enough(groups, aim), aim)
+            names = yield from self._fewest(groups, aim)
             sqnr, share = self._judged(names)
             found = replace(found, names=names, sqnr=sqnr, quantized_share=share)
-            if sqnr >= figure:
+            if sqnr >= limit:
                 return found
         return replace(found, names=None)
 
-    def _enough(self, groups: list[list[str]], aim: float) -> list[str]:
-        def names(some: Sequence[list[str]]) -> list[str]:
+    def _fewest(self, groups: list[list[str]], aim: float) -> Diagnosis[list[str]]:
+        def joined(some: Sequence[list[str]]) -> list[str]:
             return list(dict.fromkeys(name for group in some for name in group))
 
-        count = shortest_start(groups, lambda tries: [self._sqnr(names(t)) >= aim for t in tries])
-        return names(groups[:count])
+        def suffice(fewer: list[str], _: str) -> bool:
+            return time.monotonic() < self._deadline and self._sqnr(fewer) >= aim
 
-    def _pruned(self, names: list[str], aim: float) -> list[str]:
-        """Layers with weights are the first to go back, since they are what costs in float."""
-        for name in sorted(names, key=self._heavy.__contains__)[::-1]:
-            fewer = [other for other in names if other != name]
-            if time.monotonic() < self._deadline and self._sqnr(fewer) >= aim:
-                names = fewer
-        return names
+        reach = search.plain(lambda some: self._sqnr(joined(some)) >= aim)
+        names = joined(groups[: (yield from search.shortest_start(groups, reach))])
+        # Layers with weights are the first to go back, since they are what costs in float.
+        order = sorted(names, key=self._heavy.__contains__)[::-1]
+        return (yield from search.pruned(names, search.plain(suffice), order))
 
     def _noisiest_first(self) -> list[list[str]]:
         """For each quantized tensor, the nodes that give and take it. Each is tried alone."""
@@ -127,15 +127,15 @@ class Search:
 
     def _sqnr(self, names: Sequence[str]) -> float:
         if (key := frozenset(names)) not in self._sqnrs:
-            modules = self._converted(sparing(self._flow, names))
+            modules = self._converted(keeping(self._flow, names))
             self._sqnrs[key] = _least_sqnr(self._eager, self._answers(modules, self._seen))
         return self._sqnrs[key]
 
     def _judged(self, names: Sequence[str]) -> tuple[float, float]:
         """On the unseen inputs, and the share of the weights that are quantized."""
-        modules = self._converted(sparing(self._flow, names))
+        modules = self._converted(keeping(self._flow, names))
         answers = self._answers(modules, self._calls)
-        unseen = {name: own for name, own in answers.items() if name in self._unseen}
+        unseen = {name: given for name, given in answers.items() if name in self._unseen}
         weights = [
             operator.attrgetter(node.target)(module)
             for module in modules.values()
@@ -157,7 +157,9 @@ class Search:
 
 
 def _least_sqnr(eager: Mapping[str, Any], answers: Mapping[str, Any]) -> float:
-    snrs = (s for n, own in answers.items() for s in summary.quantization_snrs(eager[n], own))
+    snrs = (
+        s for n, given in answers.items() for s in users_model.quantization_snrs(eager[n], given)
+    )
     return min((snr for snr in snrs if snr is not None), default=math.inf)
 
 

@@ -6,14 +6,17 @@ py_module(
     name = "runner",
     deps = [
         ":from_cache",
+        ":results",
         "//harness:case",
         "//harness:errors",
+        "//harness:evidence",
+        "//harness:failure",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
         "//harness/cache:entries",
+        "//harness/checks:verdict",
         "//harness/scheduling:host",
-        "//harness/scheduling:scheduler",
         "//harness/workers:isolation",
     ],
 )
@@ -26,13 +29,14 @@ py_unit_test(
 py_module(
     name = "service",
     deps = [
+        ":results",
         ":runner",
         "//harness:case",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
         "//harness/scheduling:host",
-        "//harness/scheduling:scheduler",
+        "//harness/workers:assignments",
         "//harness/workers:isolation",
         "//harness/workers:pickling",
     ],
@@ -41,14 +45,31 @@ py_module(
 py_module(
     name = "from_cache",
     deps = [
+        ":results",
         "//harness:case",
+        "//harness:evidence",
+        "//harness:failure",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
         "//harness/cache:entries",
         "//harness/scheduling:host",
-        "//harness/scheduling:scheduler",
         "//harness/sources:stored",
         "//harness/workers:isolation",
+    ],
+)
+
+py_module(
+    name = "results",
+    deps = [
+        "//harness:case",
+        "//harness:evidence",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness/diagnose:driver",
+        "//harness/diagnose:failures",
+        "//harness/scheduling:scheduler",
+        "//harness/workers:pool",
     ],
 )

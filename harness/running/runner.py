@@ -4,12 +4,16 @@ import contextlib
 import functools
 import gc
 from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from etconform.harness.case import NamedCase, Source
+from etconform.harness.case import AnyCase, NamedCase
+from etconform.harness.checks import verdict
 from etconform.harness.errors import InternalError, UsageError
+from etconform.harness.evidence import Attempt
+from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.result import AtStage, Outcome, Result
+from etconform.harness.result import AtStage, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send, Worker
 
@@ -17,6 +21,9 @@ from etconform.harness.workers.isolation import Send, Worker
 FlowSource = Flow | Callable[[], Flow]
 FlowWork = Callable[[Flow, Send], None]
 Messages = Generator[Any, None, None]
+# Cases, each with the evidence that there is of it so far.
+_Cases = Sequence[tuple[AnyCase, Sequence[Attempt]]]
+_Left = dict[int, tuple[AnyCase, Sequence[Attempt]]]
 
 # Seconds, on top of the timeouts of its cases, for a flow's process to import and warm up.
 _START_SECONDS = 300
@@ -31,37 +38,30 @@ class Lost(UsageError):
 
 
 def run(
-    cases: Sequence[Source],
+    cases: Sequence[AnyCase],
     flow: FlowSource,
     settings: Settings,
     on_stage: Callable[[AtStage], None] = lambda at: None,
 ) -> Generator[Result, None, None]:
     """Yields results as they finish. Closing the iterator ends every process that it started."""
-    left, lost = dict(enumerate(cases)), Lost("stopped", "")
+    left: _Left = {position: (case, ()) for position, case in enumerate(cases)}
+    lost = Lost("stopped", "")
     if settings.cache and not settings.artifact_dir:
         with contextlib.suppress(Lost):
-            yield from _taking(left, _serve_stored, flow, settings, on_stage)
+            yield from _taking(left, _serve_cached, flow, settings, on_stage)
     # Warming up runs the backend's code outside any case. If that is fatal, do without.
     for warm in (len(left) > settings.jobs, False):
         try:
             yield from _taking(left, functools.partial(_serve, warm), flow, settings, on_stage)
         except Lost as error:
             lost = error
-    for case in left.values():
-        unstarted = Result(
-            case.id,
-            flow.name if isinstance(flow, Flow) else "flow()",
-            dict(case.params),
-            Outcome.UNKNOWN_FAIL,
-            error=f"the flow could not be set up: {lost.cause}",
-            log=lost.log,
-        )
-        yield from map(unstarted.on, settings.cpus)
+    for case, earlier in left.values():
+        yield from _not_set_up(case, earlier, flow, settings, lost)
 
 
 def _taking(
-    left: dict[int, Source],
-    serve: Callable[[Sequence[Source], Settings, Flow, Send], None],
+    left: _Left,
+    serve: Callable[[_Cases, Settings, Flow, Send], None],
     flow: FlowSource,
     settings: Settings,
     on_stage: Callable[[AtStage], None],
@@ -74,10 +74,22 @@ def _taking(
         for message in messages:
             if isinstance(message, AtStage):
                 on_stage(message)
-                continue
-            position, results = message
-            del left[indices[position]]
-            yield from results
+            elif message.results:
+                del left[indices[message.position]]
+                yield from message.results
+            else:
+                index = indices[message.position]
+                left[index] = left[index][0], message.attempts
+
+
+def _not_set_up(
+    case: AnyCase, earlier: Sequence[Attempt], flow: FlowSource, settings: Settings, lost: Lost
+) -> list[Result]:
+    name = flow.name if isinstance(flow, Flow) else "flow()"
+    attempt = Attempt(Result(case.id, name, dict(case.params), log=lost.log), delegates=False)
+    message = f"the flow could not be set up: {lost.cause}"
+    attempt.add(Failure(Outcome.UNKNOWN_FAIL, Stage.BUILD, None, message))
+    return verdict.on_each([*map(attempt.on, settings.cpus), *earlier])
 
 
 def supervise(work: FlowWork, flow: FlowSource, settings: Settings) -> Messages:
@@ -96,7 +108,7 @@ def start(work: FlowWork, flow: FlowSource, settings: Settings) -> Worker:
 
 def silence(settings: Settings) -> float:
     """How long a flow's process may say nothing: enough for a case, and for its blame."""
-    return _START_SECONDS + 2 * settings.timeout
+    return _START_SECONDS + 2 * settings.seconds
 
 
 def check_ending(process: Worker) -> None:
@@ -114,27 +126,27 @@ def _with_flow(work: FlowWork, flow: FlowSource, is_watched: bool, send: Send) -
     if is_watched:
         host.start_watching()
     with host.flows_own_code():
-        own = flow if isinstance(flow, Flow) else flow()
-    work(own, send)
+        made = flow if isinstance(flow, Flow) else flow()
+    work(made, send)
 
 
-def _serve(warm: bool, cases: Sequence[Source], settings: Settings, flow: Flow, send: Send) -> None:
-    from etconform.harness.cache.entries import Store
-    from etconform.harness.scheduling import host, scheduler
+def _serve(warm: bool, left: _Cases, settings: Settings, flow: Flow, send: Send) -> None:
+    from etconform.harness.cache.entries import Cache
+    from etconform.harness.running import results
+    from etconform.harness.scheduling import host
 
+    cases, earlier = [case for case, _ in left], dict(enumerate(seen for _, seen in left))
     host.start(flow, settings, cases, warm)
-    store = Store(flow, settings) if settings.cache else None
-    if store:
-        store.check_facts(case for case in cases if isinstance(case, NamedCase))
-    for index, results in scheduler.results_on_each(
-        cases, flow, settings, lambda: send(None), send
-    ):
-        send((index, results))
-        if store and isinstance(case := cases[index], NamedCase):
-            store.remember(case, results)
+    cache = Cache(flow, settings) if settings.cache else None
+    if cache:
+        cache.check_dependencies(case for case in cases if isinstance(case, NamedCase))
+    for done in results.of(cases, flow, settings, send, earlier):
+        send(replace(done, attempts=()))
+        if cache and isinstance(case := cases[done.position], NamedCase):
+            cache.remember(case, done.results)
 
 
-def _serve_stored(*arguments: Any) -> None:
+def _serve_cached(left: _Cases, *arguments: Any) -> None:
     from etconform.harness.running import from_cache
 
-    from_cache.serve(*arguments)
+    from_cache.serve([case for case, _ in left], *arguments)

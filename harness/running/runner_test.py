@@ -53,7 +53,7 @@ def doomed(death):
         (os.abort, {}, Outcome.CRASH, "SIGABRT", "killed by SIGABRT"),
         (lambda: os._exit(0), {}, Outcome.CRASH, None, "exited with status 0"),
         (hang, {"timeout": 8}, Outcome.TIMEOUT, "SIGKILL", "timed out"),
-        (eat_memory, {"memory_limit": 2 * 2**30}, Outcome.CRASH, "SIGKILL", "memory limit"),
+        (eat_memory, {"memory_limit": 2}, Outcome.CRASH, "SIGKILL", "memory limit"),
     ],
 )
 def test_a_death_costs_one_result(run, death, limits, outcome, signal, cause):
@@ -155,7 +155,7 @@ def test_the_memory_limit_counts_children(run):
     def build():
         subprocess.run([sys.executable, "-c", "b = b'x' * 2**31; __import__('time').sleep(60)"])
 
-    assert "memory limit" in run(settings=Settings(memory_limit=2**31), case=build)["case"].error
+    assert "memory limit" in run(settings=Settings(memory_limit=2), case=build)["case"].error
 
 
 def test_a_case_cannot_change_the_next(run):

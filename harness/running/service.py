@@ -11,6 +11,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.result import Result
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
+from etconform.harness.workers import assignments
 from etconform.harness.workers.isolation import Send, wait_for_any
 from etconform.harness.workers.pickling import pickled
 
@@ -29,7 +30,8 @@ class Service:
 
     def run(self, name: str, case: Case, settings: Settings) -> list[Result]:
         # The case is opened by a worker, since that runs the user's code.
-        named = NamedCase(name, functools.partial(pickle.loads, pickled(case)))
+        sent = pickled(case), pickled(assignments.behind(case.model))
+        named = NamedCase(name, functools.partial(_opened, *sent), is_users=True)
         paths = list(map(os.path.abspath, sys.path))
         process = self._process
         try:
@@ -51,8 +53,14 @@ class Service:
         self._process.stop()
 
 
+def _opened(case: bytes, assigned: bytes) -> Case:
+    assignments.make(pickle.loads(assigned))
+    return pickle.loads(case)
+
+
 def _serve(first: Settings, flow: Flow, send: Send) -> None:
-    from etconform.harness.scheduling import host, scheduler
+    from etconform.harness.running import results
+    from etconform.harness.scheduling import host
 
     host.start(flow, first)
     while True:
@@ -62,5 +70,5 @@ def _serve(first: Settings, flow: Flow, send: Send) -> None:
             return
         sys.path += [path for path in paths if path not in sys.path]
         os.chdir(folder)
-        [(_, results)] = scheduler.results_on_each([case], flow, settings, lambda: send(None))
-        send(results)
+        [done] = results.of([case], flow, settings, lambda news: send(None))
+        send(done.results)

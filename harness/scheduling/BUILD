@@ -4,19 +4,26 @@ py_package(name = "scheduling")
 
 py_module(
     name = "attribution",
-    deps = ["//harness/stages:lower"],
+    deps = [
+        "//harness/patches:private",
+        "//harness/stages:lower",
+    ],
 )
 
 py_module(
     name = "batches",
     deps = [
+        ":together",
         "//harness:case",
+        "//harness:evidence",
+        "//harness:failure",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
         "//harness:shortcut",
+        "//harness/checks:verdict",
+        "//harness/patches:private",
         "//harness/pipeline:path",
-        "//harness/workers:isolation",
         "//harness/workers:memory",
     ],
 )
@@ -24,18 +31,18 @@ py_module(
 py_module(
     name = "deaths",
     deps = [
+        "//harness:evidence",
         "//harness:failure",
         "//harness:machine",
         "//harness:result",
         "//harness:signature",
-        "//harness/workers:pool",
+        "//harness/workers:child",
     ],
 )
 
 py_module(
     name = "host",
     deps = [
-        ":packs",
         "//harness:case",
         "//harness:errors",
         "//harness:flow",
@@ -43,13 +50,13 @@ py_module(
         "//harness/authoring:tensors",
         "//harness/cache:entries",
         "//harness/dependencies:watch",
-        "//harness/diagnose:blame",
         "//harness/executors:numpy_runtime",
         "//harness/patches:common",
         "//harness/pipeline:path",
-        "//harness/sources:finished",
-        "//harness/sources:refusals",
-        "//harness/sources:summary",
+        "//harness/sources:fresh",
+        "//harness/sources:prepare",
+        "//harness/sources:tensors",
+        "//harness/workers:isolation",
         "//harness/workers:memory",
     ],
 )
@@ -58,15 +65,25 @@ py_module(
     name = "packs",
     deps = [
         ":attribution",
+        ":together",
         "//harness:case",
+        "//harness:cpu",
+        "//harness:evidence",
         "//harness:execute",
         "//harness:executor",
         "//harness:failure",
         "//harness:flow",
-        "//harness:result",
+        "//harness:prepared",
         "//harness:settings",
+        "//harness:shortcut",
         "//harness:tracker",
+        "//harness/checks:checking",
+        "//harness/checks:subject",
+        "//harness/graph:names",
+        "//harness/patches:private",
+        "//harness/pipeline:path",
         "//harness/processors:placing",
+        "//harness/sources:made",
         "//harness/sources:prepare",
         "//harness/stages:build",
         "//harness/stages:lower",
@@ -88,18 +105,40 @@ py_module(
     deps = [
         ":batches",
         ":deaths",
+        ":grouping",
         ":host",
         ":packs",
+        ":together",
         "//harness:case",
-        "//harness:cpu",
+        "//harness:evidence",
+        "//harness:failure",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
-        "//harness:shortcut",
-        "//harness/diagnose:blame",
-        "//harness/diagnose:driver",
+        "//harness/checks:checking",
         "//harness/pipeline:path",
         "//harness/workers:isolation",
         "//harness/workers:pool",
+    ],
+)
+
+py_module(
+    name = "grouping",
+    deps = [
+        ":batches",
+        ":host",
+        "//harness:case",
+        "//harness:flow",
+        "//harness:settings",
+    ],
+)
+
+py_module(
+    name = "together",
+    deps = [
+        "//harness:evidence",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
     ],
 )

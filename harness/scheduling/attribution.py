@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
+from etconform.harness.patches.private import HigherOrderOperator
 from etconform.harness.stages.lower import Delegation, is_delegate_call
 
 
@@ -50,7 +51,7 @@ class _Flattened:
                 returned[node] = lowered.original_module.graph.output_node().args[0]
             elif node.target is operator.getitem and node.args[0] in returned:
                 self.sources[node] = [returned[node.args[0]][node.args[1]]]
-            elif isinstance(node.target, torch._ops.HigherOrderOperator):
+            elif isinstance(node.target, HigherOrderOperator):
                 raise Entangled("the program has control flow")
             else:
                 self.sources[node] = node.all_input_nodes

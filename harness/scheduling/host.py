@@ -9,20 +9,21 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from etconform.harness.cache import entries
-from etconform.harness.case import Case, NamedCase, Source, StoredCase
+from etconform.harness.case import AnyCase, Case, NamedCase, StoredCase
 from etconform.harness.dependencies import watch
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.executors.numpy_runtime import NumpyRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.path import run_case
 from etconform.harness.settings import Settings
 from etconform.harness.workers import memory
+from etconform.harness.workers.isolation import Send, Work
 
 # Past this, a longer warm-up pays for itself.
 MANY_CASES = 50
 
 
-def start(flow: Flow, settings: Settings, cases: Sequence[Source] = (), warm: bool = True) -> None:
+def start(flow: Flow, settings: Settings, cases: Sequence[AnyCase] = (), warm: bool = True) -> None:
     """Makes this process the one that workers are forked from."""
     if settings.start_method == "fork":
         set_up(flow, settings, cases)
@@ -39,25 +40,38 @@ def start(flow: Flow, settings: Settings, cases: Sequence[Source] = (), warm: bo
     gc.enable()
 
 
+def in_worker(work: Work, cases: Sequence[AnyCase], flow: Flow, settings: Settings) -> Work:
+    """`work`, in a worker that is ready for it."""
+    return functools.partial(_in_worker, work, cases, flow, settings)
+
+
+def _in_worker(
+    work: Work, cases: Sequence[AnyCase], flow: Flow, settings: Settings, send: Send
+) -> None:
+    if settings.start_method != "fork":
+        if settings.cache:
+            start_watching()
+        set_up(flow, settings, cases)
+    # Most workers are gone before their garbage matters, and what they inherit is not garbage.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    gc.enable()
+    work(send)
+
+
 def start_watching() -> None:
-    """For the store. It comes before any code of the flow's."""
+    """For the cache. It comes before any code of the flow's."""
     watch.from_now_on(tempfile.gettempdir())
 
 
-def set_up(flow: Flow, settings: Settings, cases: Sequence[Source] = ()) -> None:
+def set_up(flow: Flow, settings: Settings, cases: Sequence[AnyCase] = ()) -> None:
     if _replays(cases):
         _set_up_executors(flow, cases)
         return
     import torch
 
-    from etconform.harness.diagnose import blame  # noqa: F401
     from etconform.harness.patches.common import SHORTCUTS
-    from etconform.harness.scheduling import packs  # noqa: F401
-    from etconform.harness.sources import (
-        finished,  # noqa: F401
-        refusals,  # noqa: F401
-        summary,  # noqa: F401
-    )
+    from etconform.harness.sources import fresh, tensors  # noqa: F401
 
     torch.set_num_threads(1)
     for shortcut in () if settings.stock else SHORTCUTS:
@@ -91,19 +105,22 @@ def flows_own_code() -> Iterator[None]:
     """An exception in here is the user's to mend, and no fault of etconform's."""
     try:
         yield
-    except UsageError:
+    except (UsageError, InternalError):
         raise
     except Exception as error:
         raise UsageError(f"{type(error).__name__}: {error}") from error
 
 
-def _replays(cases: Sequence[Source]) -> bool:
+def _replays(cases: Sequence[AnyCase]) -> bool:
     return any(isinstance(case, StoredCase) for case in cases)
 
 
-def _set_up_executors(flow: Flow, cases: Sequence[Source]) -> None:
-    own = (flow.for_case(case.id).executor for case in cases)
-    executors = {id(executor): executor for executor in own if executor}.values()
+def _set_up_executors(flow: Flow, cases: Sequence[AnyCase]) -> None:
+    each = (flow.for_case(case.id).executor for case in cases)
+    executors = {id(executor): executor for executor in each if executor}.values()
+    if any(case.is_outside for case in cases):
+        # They will be built.
+        from etconform.harness.sources import prepare, tensors  # noqa: F401
     with flows_own_code():
         if any(executor.needs_torch for executor in executors):
             import torch  # noqa: F401

@@ -1,29 +1,36 @@
 """A pack: a case made of samples, which share one program since most of lowering is fixed cost.
 
-A pack vouches only if all of it is right. Each other sample is run alone, for its true result.
+Its passes count only if all of it is right, and a sample of each operator is right by itself.
 """
 
 import itertools
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from etconform.harness import execute
+from etconform.harness import execute, shortcut
 from etconform.harness.case import NamedCase
+from etconform.harness.checks import checking
+from etconform.harness.checks.subject import Subject
+from etconform.harness.cpu import Cpu
+from etconform.harness.evidence import Attempt
 from etconform.harness.executor import NoKernel
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
+from etconform.harness.graph import names
+from etconform.harness.patches.private import TorchDispatchMode, pytree
+from etconform.harness.pipeline import path
+from etconform.harness.prepared import Prepared
 from etconform.harness.processors.placing import placed
-from etconform.harness.result import Result
 from etconform.harness.scheduling import attribution
+from etconform.harness.scheduling.together import AtWork, Say, Seen, following
 from etconform.harness.settings import Settings
 from etconform.harness.sources import prepare
+from etconform.harness.sources.made import Made
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import lower, reference
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
@@ -31,12 +38,16 @@ from etconform.harness.stages.lower import Delegation
 from etconform.harness.tracker import Tracker
 from etconform.harness.verdict.expected import Output
 
+# Each member's attempts, one on each processor, by its place.
+_Attempts = Mapping[int, list[Attempt]]
+
 
 @dataclass(frozen=True)
 class _Member:
     place: int
+    case: NamedCase
     model: Model
-    result: Result
+    attempt: Attempt
 
     @property
     def output_count(self) -> int:
@@ -49,54 +60,78 @@ class _Together(torch.nn.Module):
         self.parts = torch.nn.ModuleList(member.model.built.module for member in members)
 
     def forward(self, *inputs: tuple[Any, ...]) -> list[Any]:
-        return [part(*own) for part, own in zip(self.parts, inputs, strict=True)]
+        return [part(*args) for part, args in zip(self.parts, inputs, strict=True)]
 
 
-def run(
-    cases: Sequence[NamedCase], flow: Flow, settings: Settings
-) -> Iterator[tuple[int, list[Result] | None]]:
-    """A sample's place with its pass on each processor, or with None if it must run alone.
-
-    What has not been yielded when this ends or dies is the caller's to split up.
-    """
-    members = []
-    for place, case in enumerate(cases):
-        if member := _member(place, case, flow, settings):
-            members.append(member)
-        else:
-            yield place, None
+def run(cases: Sequence[NamedCase], flow: Flow, settings: Settings, say: Say) -> None:
+    found = (_member(place, cases, flow, settings, say) for place in range(len(cases)))
+    members = [member for member in found if member]
     while len(members) > 1:
         with tempfile.TemporaryDirectory() as folder:
-            passes = _attempt(members, flow, settings, Path(folder))
-        if passes is None:
+            tried = _attempt(members, flow, settings, Path(folder), say)
+        if tried is None:
             return
-        # A fault may strike one place in a program, and so spare the others only here.
-        whole = len(passes) == len(members)
-        for member in members:
-            if whole or member.place not in passes:
-                yield member.place, passes.get(member.place)
-        members = [] if whole else [member for member in members if member.place in passes]
+        left_out = [m for m in members if m.place not in tried or _is_wrong(tried[m.place])]
+        if not left_out:
+            _confirm(members, tried, flow, settings, say)
+            return
+        # A fault may show at one place in a program, and so spare the others only here.
+        for member in left_out:
+            say(Seen(member.place, tried.get(member.place, ()), enough=False))
+        members = [member for member in members if all(member is not m for m in left_out)]
 
 
-def _member(place: int, case: NamedCase, flow: Flow, settings: Settings) -> _Member | None:
-    tracker = Tracker(Result(case.id, flow.name, dict(case.params)), flow.delegates)
-    try:
+def _is_wrong(attempts: Sequence[Attempt]) -> bool:
+    return any(attempt.failures for attempt in attempts)
+
+
+def _confirm(
+    members: Sequence[_Member], packed: _Attempts, flow: Flow, settings: Settings, say: Say
+) -> None:
+    """Lowers a sample of each operator by itself: a fault may show only in such a program."""
+    company = [member.case.id for member in members]
+    for name in dict.fromkeys(member.case.base_name for member in members):
+        samples = [member for member in members if member.case.base_name == name]
+        # The backend's part in it is what is being tested.
+        lone = max(samples, key=lambda member: bool(packed[member.place][0].facts.partitions))
+        others = [other for other in company if other != lone.case.id]
+        progress = following([lone.place], say)
+        alone = list(path.attempts(lone.case, flow, settings, progress, others))
+        for member in samples:
+            evidence = packed[member.place] + (alone if member is lone else [])
+            say(Seen(member.place, evidence, enough=not _is_wrong(alone)))
+
+
+def _member(
+    place: int, cases: Sequence[NamedCase], flow: Flow, settings: Settings, say: Say
+) -> _Member | None:
+    case, member = cases[place], None
+    attempt = checking.unstarted(case, flow, settings)
+    attempt.company = [earlier.id for earlier in cases[:place]]
+    tracker = Tracker(attempt, following([place], say))
+    with tracker.ending():
         model = prepare.answered(prepare.built(case, flow, settings, tracker), flow, tracker)
-    except Failure:
-        return None
+        member = _Member(place, case, model, attempt) if _can_share(model, flow) else None
+    if not member:
+        say(Seen(place, [attempt] if attempt.has_failed else [], enough=False))
+    return member
+
+
+def _can_share(model: Model, flow: Flow) -> bool:
     first, *more = calls = model.built.input_sets
     if flow.export or model.is_quantized or any(call.carried for call in calls):
-        return None
+        return False
     if any(call.method != FORWARD or call.kwargs for call in calls):
-        return None
+        return False
     if model.built.dynamic_shapes(first) or not all(map(torch.is_tensor, first.leaves())):
-        return None
+        return False
     if any(_form(call) != _form(first) for call in more):
-        return None
-    # Some faults of lowering depend on how constants are numbered, which a pack would change.
-    with _Constants() as constants, torch.no_grad():
+        return False
+    with _Operators() as operators, torch.no_grad():
         reference.copied(model.built.module)(*first.copy().args)
-    return None if constants.made else _Member(place, model, tracker.result)
+    # Some faults of lowering depend on how constants are numbered, which a pack would change.
+    # And a pack is not judged in segments.
+    return not operators.make_constants and operators.layers < 2
 
 
 def _form(call: InputSet) -> Any:
@@ -104,78 +139,96 @@ def _form(call: InputSet) -> Any:
     return leaves, pytree.tree_structure(call.args)
 
 
-class _Constants(TorchDispatchMode):
-    """Notices `torch.tensor`, whose result export lifts into the program."""
+class _Operators(TorchDispatchMode):
+    """Counts layers, and notices `torch.tensor`, whose result export lifts into the program."""
 
-    made = False
+    make_constants, layers = False, 0
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        self.made |= op is torch.ops.aten.lift_fresh.default
+        self.make_constants |= op is torch.ops.aten.lift_fresh.default
+        self.layers += names.is_layer(op.name())
         return op(*args, **(kwargs or {}))
 
 
 def _attempt(
-    members: list[_Member], flow: Flow, settings: Settings, folder: Path
-) -> dict[int, list[Result]] | None:
-    """The members that nothing speaks against, by place. None if the pack failed as a whole."""
-    pack, shares = Tracker.aside(flow.delegates), list[Delegation]()
-    counts = [member.output_count for member in members]
+    members: list[_Member], flow: Flow, settings: Settings, folder: Path, say: Say
+) -> _Attempts | None:
+    """None if nothing can be said of any one member. It leaves out those that lack a kernel."""
+    places = [member.place for member in members]
+    pack = Tracker(checking.unstarted(members[0].case, flow, settings), following(places, say))
+    counts, shares = [member.output_count for member in members], list[Delegation]()
     rounds = [_round(members, n) for n in range(max(len(m.model.expected) for m in members))]
 
     def share_out(edge: Any) -> None:
         shares.extend(attribution.by_outputs(lower.graphs(edge)[FORWARD], counts))
 
+    outputs: dict[Cpu, list[Sequence[Output]]] = {}
     try:
         model = prepare.traced(Model(BuiltCase(_Together(members), rounds[:1])), pack)
         model = replace(model, built=replace(model.built, input_sets=rounds))
         prepared = prepare.lowered(model, flow, folder, pack, share_out)
-        flows = {cpu: placed(flow, cpu) for cpu in settings.cpus}
-        outputs = {cpu: execute.outputs_of(prepared, f.executor, pack) for cpu, f in flows.items()}
+        for cpu in settings.cpus:
+            pack.facts.processor, pack.facts.threads = cpu.processor, cpu.threads
+            outputs[cpu] = execute.outputs_of(prepared, placed(flow, cpu).executor, pack)
+            for of_round in outputs[cpu]:
+                if len(of_round) != sum(counts):
+                    detail = f"got {len(of_round)} outputs, expected {sum(counts)}"
+                    raise pack.attempt.mismatch("wrong number of outputs", detail)
     except attribution.Entangled:
         return None
     except Failure as failure:
-        if not isinstance(failure.__cause__, NoKernel):
-            return None
-        absent = {name.partition(".")[0] for name in failure.__cause__.operators}
-        rest = {
-            member.place: [member.result]
-            for member, share in zip(members, shares, strict=True)
-            if not absent & {name.partition(".")[0] for name in share.undelegated}
-        }
-        return rest if len(rest) < len(members) else None
-    if any(len(of_round) != sum(counts) for own in outputs.values() for of_round in own):
+        if isinstance(failure.__cause__, NoKernel):
+            return _with_kernels(members, shares, failure.__cause__)
+        pack.attempt.add(failure)
+        say(AtWork(places, pack.attempt))
         return None
-    parts = len(members) * len(flows)
-    times = {stage: round(t / parts, 6) for stage, t in pack.result.times.items()}
-    results: dict[int, list[Result]] = {member.place: [] for member in members}
+    parts = len(members) * len(outputs)
+    times = {stage: round(seconds / parts, 6) for stage, seconds in pack.facts.times.items()}
+    attempts: dict[int, list[Attempt]] = {place: [] for place in places}
     for member, share, end in zip(members, shares, itertools.accumulate(counts), strict=True):
         for cpu, of_cpu in outputs.items():
-            own = [of_round[end - member.output_count : end] for of_round in of_cpu]
-            results[member.place].append(_judged(member, own, share, times, flows[cpu]).on(cpu))
-    return {place: own for place, own in results.items() if all(r.result.passed for r in own)}
+            attempt = member.attempt.on(cpu)
+            attempt.company = [other.case.id for other in members if other is not member]
+            attempt.facts.times |= times
+            share.note_in(attempt.facts)
+            given = [of_round[end - member.output_count : end] for of_round in of_cpu]
+            _check(member.model, prepared, given, placed(flow, cpu), settings, attempt)
+            attempts[member.place].append(attempt)
+    return attempts
 
 
-def _judged(
-    member: _Member,
+def _with_kernels(
+    members: Sequence[_Member], shares: Sequence[Delegation], lack: NoKernel
+) -> _Attempts | None:
+    absent = {name.partition(".")[0] for name in lack.operators}
+    rest: _Attempts = {
+        member.place: []
+        for member, share in zip(members, shares, strict=True)
+        if not absent & {name.partition(".")[0] for name in share.undelegated}
+    }
+    return rest if len(rest) < len(members) else None
+
+
+def _check(
+    model: Model,
+    pack: Prepared,
     outputs: Sequence[Sequence[Output]],
-    share: Delegation,
-    times: dict[str, float],
     flow: Flow,
-) -> Result:
+    settings: Settings,
+    attempt: Attempt,
+) -> None:
+    """A member meets the checks of any case, with its share of the pack's outputs."""
     assert flow.executor
-    before = member.result
-    result = replace(before, input_sets=dict(before.input_sets), times=before.times | times)
-    result.packed = True
-    execute.note_executor(result, flow.executor)
-    share.note_in(result)
-    ran = zip(member.model.calls, outputs, strict=False)
-    tracker = Tracker(result, flow.delegates)
-    execute.judge(ran, member.model.requirements(flow), flow.executor, tracker)
-    return result
+    attempt.facts.packed, attempt.facts.shortcuts = True, shortcut.taken()
+    attempt.facts.stepped_aside = shortcut.stepped_aside()
+    execute.note_executor(attempt.facts, flow.executor)
+    prepared = replace(pack, calls=model.calls, requirements=model.requirements(flow))
+    ran = zip(prepared.calls, outputs, strict=False)
+    checking.run(Subject(Made.of(prepared), flow.executor, settings, Tracker(attempt), ran))
 
 
 def _round(members: Sequence[_Member], number: int) -> InputSet:
     """Each member's call of that number. One with no more repeats its first, unjudged."""
-    own = (member.model.built.input_sets for member in members)
-    calls = (sets[number if number < len(sets) else 0] for sets in own)
+    each = (member.model.built.input_sets for member in members)
+    calls = (sets[number if number < len(sets) else 0] for sets in each)
     return InputSet("pack", tuple(call.copy().args for call in calls))

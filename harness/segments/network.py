@@ -101,11 +101,11 @@ class Network:
                 copies[node] = copied(node, copies[node])
         outputs = []
         for node in inside:
-            own = copies[node] if node in copies and node not in given else copied(node)
-            copies.setdefault(node, own)
+            twin = copies[node] if node in copies and node not in given else copied(node)
+            copies.setdefault(node, twin)
             if node in gives:
                 cut = at.get(node)
-                outputs.append(copied(cut.dequantize, own) if cut and cut.dequantize else own)
+                outputs.append(copied(cut.dequantize, twin) if cut and cut.dequantize else twin)
         graph.output(tuple(outputs))
         graph.eliminate_dead_code()
         module = GraphModule(self.module, graph)
@@ -159,9 +159,9 @@ def _stretch(end: Node, at: Mapping[Node, Cut]) -> list[Node]:
 
 def _described(stretch: list[Node]) -> Segment:
     calls = [n for n in stretch if n.op == "call_function" and n.target is not operator.getitem]
-    own = [node for node in calls if not cuts.is_quantizing(node)] or calls
+    shown = [node for node in calls if not cuts.is_quantizing(node)] or calls
     kinds = (origins.name, origins.module, origins.source)
-    names, modules, sources = (list(dict.fromkeys(filter(None, map(of, own)))) for of in kinds)
+    names, modules, sources = (list(dict.fromkeys(filter(None, map(of, shown)))) for of in kinds)
     return Segment(names, modules, sources)
 
 
@@ -173,7 +173,6 @@ def _layers_in_a_row(stretch: list[Node]) -> int:
         before = [counts.get(s, 0) for s in node.all_input_nodes if s in counts or s not in inside]
         if before or node.op == "placeholder":
             bodies = sum(cuts.layers_in(s) for s in node.all_input_nodes if s.op == "get_attr")
-            counts[node] = (
-                max(before, default=0) + cuts.layers_in(node) * (node.op != "get_attr") + bodies
-            )
+            layers = 0 if node.op == "get_attr" else cuts.layers_in(node)
+            counts[node] = max(before, default=0) + layers + bodies
     return max(counts.values(), default=0)

@@ -194,10 +194,15 @@ def one_bit_off(output):
     return output
 
 
+def test_a_death_in_a_cut_copy_is_a_crash(run):
+    executor = Spoiling(cut=lambda outputs: ctypes.string_at(0))
+    result = run(dataclasses.replace(XNNPACK, executor=executor), QUICK, case=half)["case"]
+    assert (result.result, result.stage, result.signal) == (Outcome.CRASH, "segments", "SIGSEGV")
+
+
 @pytest.mark.parametrize(
     ("executor", "doubt"),
     [
-        (Spoiling(cut=lambda outputs: ctypes.string_at(0)), "SIGSEGV"),
         (Spoiling(cut=lambda outputs: [output * 2 for output in outputs]), "only a cut copy"),
         (Spoiling(uncut=lambda outputs: [one_bit_off(outputs[0])]), "differs from its segments"),
     ],

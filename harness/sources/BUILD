@@ -26,18 +26,14 @@ py_module(
     deps = [
         ":cut_programs",
         ":prepare",
-        "//harness:execute",
         "//harness:executor",
         "//harness:failure",
         "//harness:flow",
         "//harness:prepared",
-        "//harness:result",
         "//harness:settings",
         "//harness:tracker",
-        "//harness/checks:segments",
         "//harness/graph:cuts",
         "//harness/stages:build",
-        "//harness/stages:reference",
         "//harness/verdict:precision",
     ],
 )
@@ -45,11 +41,16 @@ py_module(
 py_module(
     name = "finished",
     deps = [
+        ":cutting",
         ":finished_data",
+        ":made",
         ":prepare",
+        "//harness:case",
         "//harness:errors",
+        "//harness:execute",
         "//harness:executor",
         "//harness:failure",
+        "//harness:flow",
         "//harness:prepared",
         "//harness:result",
         "//harness:settings",
@@ -75,6 +76,7 @@ py_module(
         "//harness:errors",
         "//harness/authoring:case_file",
         "//harness/authoring:input_files",
+        "//harness/patches:private",
         "//harness/stages:build",
         "//harness/stages:export",
     ],
@@ -84,7 +86,6 @@ py_module(
     name = "prepare",
     deps = [
         ":given_inputs",
-        ":users_export",
         "//harness:case",
         "//harness:failure",
         "//harness:flow",
@@ -93,7 +94,7 @@ py_module(
         "//harness:result",
         "//harness:settings",
         "//harness:tracker",
-        "//harness/bundle:artifact",
+        "//harness/dependencies:states",
         "//harness/stages:build",
         "//harness/stages:export",
         "//harness/stages:fed_back",
@@ -112,13 +113,15 @@ py_module(
     name = "refusals",
     deps = [
         "//harness:result",
-        "//harness/stages:lower",
+        "//harness/graph:names",
+        "//harness/patches:hooks",
     ],
 )
 
 py_module(
     name = "sample",
     deps = [
+        ":fresh",
         ":prepare",
         "//harness:case",
         "//harness:failure",
@@ -134,38 +137,23 @@ py_module(
 py_module(
     name = "stored",
     deps = [
+        ":made",
         "//harness:case",
         "//harness:executor",
+        "//harness:failure",
         "//harness:flow",
-        "//harness:prepared",
         "//harness:result",
+        "//harness:tracker",
         "//harness/bundle:artifact",
         "//harness/executors:numpy_runtime",
     ],
 )
 
 py_module(
-    name = "summary",
-    deps = [
-        ":prepare",
-        "//harness:failure",
-        "//harness:flow",
-        "//harness:prepared",
-        "//harness:result",
-        "//harness:tracker",
-        "//harness/stages:build",
-        "//harness/stages:export",
-        "//harness/stages:layer_noise",
-        "//harness/stages:operator_graph",
-        "//harness/stages:quantize",
-        "//harness/verdict:compare",
-        "//harness/verdict:expected",
-    ],
-)
-
-py_module(
     name = "users_export",
     deps = [
+        ":by_flow",
+        ":prepare",
         "//harness:failure",
         "//harness:flow",
         "//harness:result",
@@ -175,5 +163,79 @@ py_module(
         "//harness/stages:export",
         "//harness/stages:given_model",
         "//harness/stages:own_export",
+        "//harness/stages:reference",
+    ],
+)
+
+py_module(
+    name = "by_flow",
+    deps = [
+        ":cutting",
+        ":made",
+        ":prepare",
+        "//harness:flow",
+        "//harness:settings",
+        "//harness:tracker",
+    ],
+)
+
+py_module(
+    name = "fresh",
+    deps = [
+        ":by_flow",
+        ":finished",
+        ":made",
+        ":prepare",
+        ":refusals",
+        ":users_export",
+        ":users_model",
+        "//harness:case",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness:tracker",
+        "//harness/stages:build",
+    ],
+)
+
+py_module(
+    name = "made",
+    deps = [
+        "//harness:executor",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:tracker",
+    ],
+)
+
+py_module(
+    name = "tensors",
+    deps = [
+        "//harness:result",
+        "//harness:tracker",
+        "//harness/stages:build",
+        "//harness/stages:reference",
+    ],
+)
+
+py_module(
+    name = "users_model",
+    deps = [
+        ":prepare",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:tracker",
+        "//harness/graph:names",
+        "//harness/patches:poisoning",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:layer_noise",
+        "//harness/stages:operator_graph",
+        "//harness/stages:quantize",
+        "//harness/stages:reference",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
     ],
 )

@@ -3,7 +3,7 @@
 import itertools
 import operator
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -37,11 +37,14 @@ class _Answers:
 
 
 def cut_programs(
-    model: Model, judged: Sequence[InputSet], flow: Flow, folder: Path, announce: reference.Announce
+    model: Model,
+    judged: Sequence[InputSet],
+    flow: Flow,
+    folder: Path,
+    beside: Callable[[], Tracker],
 ) -> Iterator[CutProgram]:
     """With every cut. Then, if asked for, two that between them fuse each layer with the next."""
-    tracker = Tracker.aside()
-    with tracker.stage(Stage.EXPORT):
+    with beside().stage(Stage.EXPORT):
         networks = {name: Network(method) for name, method in model.exported.items()}
     # With state, a call may go wrong by what any earlier one did.
     if any(n.state for n in networks.values()) or any(c.carried for c in model.built.input_sets):
@@ -53,15 +56,13 @@ def cut_programs(
             name: network.severed([c for c in network.cuts if parity in (None, c.depth % 2)])
             for name, network in networks.items()
         }
-        with tracker.stage(Stage.REFERENCE):
-            answers = list(_answers(model, networks, severed, judged, flow, announce))
+        with (tracker := beside()).stage(Stage.REFERENCE):
+            answers = list(_answers(model, networks, severed, judged, flow, tracker.announce))
         methods = []
         for name, network in networks.items():
-            own = [one for one in answers if one.call.method == name]
-            pieces = []
-            for number, part in enumerate(severed[name], 1):
-                announce(f"piece {number} of {len(severed[name])}")
-                pieces.append(_piece(part, own, _for_copies(flow, model), folder))
+            of_method = [one for one in answers if one.call.method == name]
+            copying = _for_copies(flow, model)
+            pieces = [_piece(part, of_method, copying, folder, beside()) for part in severed[name]]
             methods.append(_cut_method(name, network, pieces))
         yield CutProgram(methods, [call.name for call in judged])
 
@@ -85,7 +86,9 @@ def _cut_method(name: str, network: Network, pieces: Sequence[Piece]) -> CutMeth
     )
 
 
-def _piece(severed: Severed, answers: Sequence[_Answers], flow: Flow, folder: Path) -> Piece:
+def _piece(
+    severed: Severed, answers: Sequence[_Answers], flow: Flow, folder: Path, tracker: Tracker
+) -> Piece:
     calls = [
         InputSet(a.call.name, tuple(a.values[n] for n in severed.takes), origin=Origin.ORDINARY)
         for a in answers
@@ -96,7 +99,6 @@ def _piece(severed: Severed, answers: Sequence[_Answers], flow: Flow, folder: Pa
         case = replace(
             case, dynamic_shapes=lambda c: given_model.exported_shapes(severed.module, c.leaves())
         )
-    tracker = Tracker.aside()
     model = prepare.traced(Model(case, expected, expected), tracker)
     prepared = prepare.lowered(model, flow, Path(tempfile.mkdtemp(dir=folder)), tracker)
     return Piece(prepared, list(map(name_of_value, severed.takes)), list(severed.gives.values()))
@@ -127,7 +129,7 @@ def _answers(
             careful = Forced(network.module, ends, arithmetic.careful())
             _call(careful, network, values)
             expected = {n: usefulness.limited(e, careful.expected[n]) for n, e in expected.items()}
-        expected = {node: _compact(own) for node, own in expected.items()}
+        expected = {node: _compact(wanted) for node, wanted in expected.items()}
         yield _Answers(call, values | forced.values, expected)
 
 

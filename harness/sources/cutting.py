@@ -2,24 +2,19 @@
 
 import functools
 import itertools
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from etconform.harness.checks.segments import SWITCHED_OFF, doubt_after
-from etconform.harness.execute import outputs_of
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.graph import cuts
-from etconform.harness.prepared import CutNetwork, CutProgram, Prepared
-from etconform.harness.result import Outcome, Result
+from etconform.harness.prepared import SWITCHED_OFF, CutNetwork, CutProgram, weak_reason_after
 from etconform.harness.settings import Settings
 from etconform.harness.sources import prepare
 from etconform.harness.sources.cut_programs import cut_programs
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages.build import InputSet, Origin
-from etconform.harness.stages.reference import Announce
 from etconform.harness.tracker import Tracker
 from etconform.harness.verdict.precision import FLOAT32
 
@@ -29,76 +24,54 @@ _MOST_CALLS = 3
 
 
 class Cutter:
-    """Gives a case's cut programs. Each is lowered once, however many processors ask for it."""
+    """Gives a case's cut programs. Each is lowered once, however many processors ask for it.
+
+    An `obstacle` is the reason that none can be made.
+    """
 
     def __init__(
-        self, prepared: Prepared, model: Model, flow: Flow, settings: Settings, folder: Path
+        self, model: Model, flow: Flow, settings: Settings, folder: Path, obstacle: str = ""
     ) -> None:
-        self._prepared, self._flow, self._settings, self._folder = prepared, flow, settings, folder
-        self._model, self._programs = model, dict[tuple[str, ...], _Remembered]()
-        self._out_of_sight = bool(flow.export and model.partitioners is None)
-        self._exports = True
-        # Is told what is being made, for the progress bar.
-        self.announce: Announce = lambda step: None
-        if not model.exported and any(_is_wide(model, flow, name) for name in prepared.methods):
-            try:
-                self._model = prepare.traced(model, Tracker.aside())
-            except Failure:
-                self._exports = False
+        self._model, self._flow, self._settings, self._folder = model, flow, settings, folder
+        self._obstacle, self._programs = obstacle, dict[tuple[str, ...], _Remembered]()
+        self._tracker = Tracker.aside()
 
-    def network(self, executor: Executor | None) -> CutNetwork | None:
-        """If a sharp pass needs one. Only to be stored are its programs made at once."""
-        model, flow = self._model, self._flow
-        if not self._exports:
+    def network(
+        self, executor: Executor | None, tracker: Tracker, wrong: Sequence[str | None]
+    ) -> CutNetwork | None:
+        """If a sharp pass needs one, or a wrong output may be placed by one."""
+        self._tracker = tracker
+        if not (model := self.traced):
             return CutNetwork(doubt="it cannot be exported, and so cannot be cut")
-        if not (methods := [name for name in _deep_methods(model) if _is_wide(model, flow, name)]):
+        deep = _deep_methods(model)
+        if self._settings.segments and not self._obstacle:
+            # However narrow its budget.
+            for call in (c for method in deep for c in _ordinary_calls(model, method)):
+                if call.name in wrong:
+                    return CutNetwork(self._cut(model, [call]))
+        if not (methods := [name for name in deep if _is_wide(model, self._flow, name)]):
             return None
         if not self._settings.segments:
             return SWITCHED_OFF
-        programs = self._cut([c for m in methods for c in _first_alike(_ordinary_calls(model, m))])
-        if self._settings.pte:
-            return self._if_ours_agrees(programs, executor)
-        if self._out_of_sight:
-            return CutNetwork(doubt="export() lowered it out of sight, so no cut copy can be made")
-        return _made(programs) if self._settings.stores_programs else CutNetwork(programs)
-
-    def around_failure(self, result: Result) -> CutNetwork | None:
-        """The network of the first ordinary call that was wrong, however narrow its budget."""
-        if self._out_of_sight or self._settings.pte or not self._settings.segments:
-            return None
-        wrong = [n for n, o in result.failing_sets.items() if o == Outcome.OUTPUT_MISMATCH_FAIL]
-        for method in _deep_methods(self._model) if wrong else ():
-            for call in _ordinary_calls(self._model, method):
-                if call.name in wrong:
-                    return CutNetwork(self._cut([call]))
-        return None
-
-    def _cut(self, judged: Sequence[InputSet]) -> "_Remembered":
-        made = cut_programs(
-            self._model, judged, self._flow, self._folder, lambda step: self.announce(step)
-        )
-        return self._programs.setdefault(tuple(call.name for call in judged), _Remembered(made))
+        if self._obstacle:
+            return CutNetwork(doubt=self._obstacle)
+        calls = [call for name in methods for call in _first_alike(_ordinary_calls(model, name))]
+        return CutNetwork(self._cut(model, calls))
 
     @functools.cached_property
-    def _ours(self) -> Prepared:
-        folder = Path(tempfile.mkdtemp(dir=self._folder))
-        return prepare.lowered(self._model, self._flow, folder, Tracker.aside())
+    def traced(self) -> Model | None:
+        """With its graphs, if they could matter. None if it has none, and cannot be exported."""
+        model = self._model
+        if model.exported or not any(_is_wide(model, self._flow, m) for m in model.built.examples):
+            return model
+        try:
+            return prepare.traced(model, self._tracker.beside())
+        except Failure:
+            return None
 
-    def _if_ours_agrees(
-        self, programs: Iterable[CutProgram], executor: Executor | None
-    ) -> CutNetwork:
-        """A user's program cannot be cut. Ours can stand for it, if the two give the same bits."""
-        if not self._flow.delegates:
-            return CutNetwork(doubt="a finished program cannot be cut. Name its flow with -l")
-
-        def once_agreed() -> Iterator[CutProgram]:
-            both = (outputs_of(p, executor, Tracker.aside()) for p in (self._prepared, self._ours))
-            pairs = itertools.zip_longest(*(itertools.chain(*outputs) for outputs in both))
-            if all(x and y and x.values.tobytes() == y.values.tobytes() for x, y in pairs):
-                yield from programs
-
-        doubt = f"its outputs are not those of our own lowering on {self._flow.name}"
-        return CutNetwork(once_agreed(), doubt)
+    def _cut(self, model: Model, judged: Sequence[InputSet]) -> "_Remembered":
+        made = cut_programs(model, judged, self._flow, self._folder, lambda: self._tracker.beside())
+        return self._programs.setdefault(tuple(call.name for call in judged), _Remembered(made))
 
 
 class _Remembered:
@@ -121,13 +94,14 @@ class _Remembered:
             yield program
 
 
-def _made(programs: Iterable[CutProgram]) -> CutNetwork:
+def at_once(network: CutNetwork) -> CutNetwork:
+    """With all its programs made, to be stored."""
     made: list[CutProgram] = []
     try:
-        made.extend(programs)
+        made.extend(network.programs)
     except Failure as failure:
-        return CutNetwork(made, "" if made else doubt_after(failure))
-    return CutNetwork(made)
+        return CutNetwork(made, "" if made else weak_reason_after(failure))
+    return CutNetwork(made, network.doubt)
 
 
 def _deep_methods(model: Model) -> list[str]:

@@ -1,6 +1,8 @@
-"""Holds a user's own program and data files to the case. A misfit is never the backend's fault."""
+"""A program that the user built, held to the case. A misfit is never the backend's fault."""
 
-import contextlib
+import functools
+import itertools
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,57 +12,90 @@ import torch
 from executorch.exir import schema
 from executorch.exir.tensor import get_scalar_type
 
+from etconform.harness.case import Given
 from etconform.harness.errors import BadCase
+from etconform.harness.execute import outputs_of
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
-from etconform.harness.prepared import Prepared, PreparedCall
-from etconform.harness.result import Outcome, Stage
+from etconform.harness.flow import Flow
+from etconform.harness.prepared import CutNetwork, CutProgram, Prepared, PreparedCall
+from etconform.harness.result import Check, Outcome, Stage
 from etconform.harness.settings import Settings
-from etconform.harness.sources import finished_data
+from etconform.harness.sources import finished_data, prepare
+from etconform.harness.sources.cutting import Cutter
+from etconform.harness.sources.made import Made, NetworkFor
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import export, lower
 from etconform.harness.stages.program_file import ProgramFile, describe, describe_value, is_permuted
 from etconform.harness.tracker import Tracker
 
 
-def fitted(prepared: Prepared, tracker: Tracker) -> Prepared:
-    """Also gives the result what the program delegates."""
-    path, methods, result = prepared.program, list(prepared.methods), tracker.result
+def made(
+    given: Given, model: Model, flow: Flow, settings: Settings, folder: Path, tracker: Tracker
+) -> Made:
+    """Also gives the facts what the program delegates."""
+    path = given.pte
+    assert path
+    prepare.note_program(tracker.facts, path)
+    methods, requirements = list(model.built.examples), model.requirements(flow, prebuilt=True)
+    prepared = Prepared(path, methods, (), model.calls, requirements, data_files=given.ptd)
     with tracker.stage(Stage.BUILD):
         program = ProgramFile(path)
         for misfit in _misfits(program, prepared):
             raise BadCase(f"{path} does not fit this model: {misfit}")
         finished_data.check(program, prepared)
-        kernels = program.kernels(methods)
-        lower.count_serialized(program.methods[name] for name in methods).note_in(result)
-    if any(kernel.startswith("quantized_decomposed::") for kernel in kernels):
+        prepared = replace(prepared, kernels=program.kernels(methods))
+        lower.count_serialized(program.methods[name] for name in methods).note_in(tracker.facts)
+    if any(kernel.startswith("quantized_decomposed::") for kernel in prepared.kernels):
         import executorch.kernels.quantized  # noqa: F401
-    return replace(prepared, kernels=kernels)
+    network = _through_ours(prepared, model, flow, settings, folder)
+    return Made(prepared, network, model, {Check.SIGNATURE: _check_signature})
 
 
-@contextlib.contextmanager
-def explaining(
-    settings: Settings, model: Model, executor: Executor | None, tracker: Tracker
-) -> Iterator[None]:
-    """Around the run. These misfits are too unsure to refuse a program that works."""
-    path, data_files, result = settings.pte, settings.ptd, tracker.result
-    try:
-        yield
-    except Failure as failure:
-        if path and failure.outcome == Outcome.PTE_LOAD_FAIL:
-            with tracker.stage(Stage.BUILD):
-                _check_backends(path, executor, result.partitions)
-        raise
-    if not path or not result.failing_sets:
-        return
+def _through_ours(
+    theirs: Prepared, model: Model, flow: Flow, settings: Settings, folder: Path
+) -> NetworkFor:
+    """A finished program cannot be cut. Ours can stand for it, if the two give the same bits."""
+    obstacle = "" if flow.delegates else "a finished program cannot be cut. Name its flow with -l"
+    cutter = Cutter(model, flow, settings, folder, obstacle)
+
+    @functools.cache
+    def ours() -> Prepared:
+        assert cutter.traced
+        scratch = Path(tempfile.mkdtemp(dir=folder))
+        return prepare.lowered(cutter.traced, flow, scratch, Tracker.aside())
+
+    def network(executor: Executor | None, tracker: Tracker, _: object) -> CutNetwork | None:
+        if not (cut := cutter.network(executor, tracker, ())) or cut.doubt:
+            return cut
+
+        def once_agreed() -> Iterator[CutProgram]:
+            both = (outputs_of(one, executor, tracker.beside()) for one in (theirs, ours()))
+            pairs = itertools.zip_longest(*(itertools.chain(*outputs) for outputs in both))
+            if all(x and y and x.values.tobytes() == y.values.tobytes() for x, y in pairs):
+                yield from cut.programs
+
+        reason = f"its outputs are not those of our own lowering on {flow.name}"
+        return CutNetwork(once_agreed(), reason)
+
+    return network
+
+
+def _check_signature(subject: Any) -> Sequence[Failure]:
+    """After a failure. These misfits are too unsure to refuse a program that works."""
+    attempt, model, path = subject.attempt, subject.made.model, subject.prepared.program
     with Tracker.aside().stage(Stage.BUILD):
-        _check_fixed_sizes(path, model)
-        for file in () if model.is_quantized else data_files:
-            finished_data.check_weights(file, model.built.module)
-    result.error = (
-        f"{path} may be another model's program, or be quantized otherwise than the reference.\n"
-        f"{result.error}"
-    )
+        if any(failure.outcome == Outcome.PTE_LOAD_FAIL for failure in attempt.failures):
+            _check_backends(path, subject.executor, attempt.facts.partitions)
+        elif any(failure.input_set for failure in attempt.failures):
+            _check_fixed_sizes(path, model)
+            for file in () if model.is_quantized else subject.prepared.data_files:
+                finished_data.check_weights(file, model.built.module)
+            attempt.notes.append(
+                f"{path} may be another model's program, or be quantized otherwise than the "
+                "reference."
+            )
+    return ()
 
 
 def _misfits(program: ProgramFile, prepared: Prepared) -> Iterator[str]:
@@ -78,42 +113,42 @@ def _misfits_of_call(plan: schema.ExecutionPlan, call: PreparedCall) -> Iterator
     if len(outputs) != len(call.expected):
         count = len(call.expected)
         yield f"the number of outputs of {plan.name} is {len(outputs)}, and not {count}"
-    is_static = not any(getattr(own, "shape_dynamism", 0) for own in inputs)
-    for n, (own, given) in enumerate(zip(inputs, call.inputs, strict=True)):
+    is_static = not any(getattr(declared, "shape_dynamism", 0) for declared in inputs)
+    for n, (declared, given) in enumerate(zip(inputs, call.inputs, strict=True)):
         if torch.is_tensor(given):
-            fits, theirs = _takes(own, given), describe(given.dtype, given.shape)
+            fits, theirs = _takes(declared, given), describe(given.dtype, given.shape)
         else:
             # A number is fixed when the program is exported, unless sizes depend on it.
-            fixed = list(vars(own).values()) if is_static else []
-            fits = not isinstance(own, schema.Tensor) and all(
+            fixed = list(vars(declared).values()) if is_static else []
+            fits = not isinstance(declared, schema.Tensor) and all(
                 str(value) == str(given) or value == given for value in fixed
             )
             theirs = repr(given)
         if not fits:
-            ours = describe_value(own)
+            ours = describe_value(declared)
             yield f'input {n} of {plan.name} is {ours}, but "{call.name}" has {theirs}'
-    for n, (own, wanted) in enumerate(zip(outputs, call.expected, strict=False)):
+    for n, (declared, wanted) in enumerate(zip(outputs, call.expected, strict=False)):
         if not isinstance(dtype := getattr(torch, wanted.dtype, None), torch.dtype):
             continue
         # numpy holds the two parts of a complex number along one more axis.
         shape = wanted.values.shape[: -1 if dtype.is_complex else None]
-        if not _holds(own, dtype, shape):
-            ours, theirs = describe_value(own), describe(dtype, shape)
+        if not _holds(declared, dtype, shape):
+            ours, theirs = describe_value(declared), describe(dtype, shape)
             yield f"output {n} of {plan.name} is {ours}, but the model gives {theirs}"
 
 
-def _takes(own: Any, given: torch.Tensor) -> bool:
-    return _holds(own, given.dtype, given.shape) and (
-        not is_permuted(own) or given.permute(list(own.dim_order)).is_contiguous()
+def _takes(declared: Any, given: torch.Tensor) -> bool:
+    return _holds(declared, given.dtype, given.shape) and (
+        not is_permuted(declared) or given.permute(list(declared.dim_order)).is_contiguous()
     )
 
 
-def _holds(own: Any, dtype: torch.dtype, shape: Sequence[int]) -> bool:
-    if not isinstance(own, schema.Tensor) or get_scalar_type(own.scalar_type) != dtype:
+def _holds(declared: Any, dtype: torch.dtype, shape: Sequence[int]) -> bool:
+    if not isinstance(declared, schema.Tensor) or get_scalar_type(declared.scalar_type) != dtype:
         return False
-    if not own.shape_dynamism:
-        return list(own.sizes) == list(shape)
-    return len(own.sizes) == len(shape) and all(map(int.__le__, shape, own.sizes))
+    if not declared.shape_dynamism:
+        return list(declared.sizes) == list(shape)
+    return len(declared.sizes) == len(shape) and all(map(int.__le__, shape, declared.sizes))
 
 
 def _check_backends(path: Path, executor: Executor | None, backends: Sequence[str]) -> None:
@@ -137,10 +172,10 @@ def _check_fixed_sizes(path: Path, model: Model) -> None:
         ):
             # Inputs that it writes come before its own outputs.
             for place, key in zip(reversed(places), reversed(names), strict=False):
-                own, shape = plan.values[place].val, getattr(traced.get(key), "shape", ())
-                sizes = zip(shape, getattr(own, "sizes", ()), strict=False)
+                declared, shape = plan.values[place].val, getattr(traced.get(key), "shape", ())
+                sizes = zip(shape, getattr(declared, "sizes", ()), strict=False)
                 if any(isinstance(wanted, int) and wanted != size for wanted, size in sizes):
                     raise BadCase(
                         f"{path} does not fit this model: {side} {places.index(place)} of {name} "
-                        f"is {describe_value(own)}, but the model's is {list(shape)}"
+                        f"is {describe_value(declared)}, but the model's is {list(shape)}"
                     )

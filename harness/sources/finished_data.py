@@ -24,15 +24,18 @@ def check(program: ProgramFile, prepared: Prepared) -> None:
     # A delegate that lacks its weights may kill the process.
     if absent := program.keys_of_delegates() - entries.keys():
         raise _lacking(prepared.program, data_files, min(absent))
-    for key, own in program.external_tensors(list(prepared.methods)):
+    for key, slot in program.external_tensors(list(prepared.methods)):
         if key not in entries:
             raise _lacking(prepared.program, data_files, key)
         file, layout = entries[key]
-        if layout and (layout.scalar_type, list(layout.sizes)) != (own.scalar_type, own.sizes):
+        if layout and (layout.scalar_type, list(layout.sizes)) != (
+            slot.scalar_type,
+            slot.sizes,
+        ):
             theirs = describe(get_scalar_type(layout.scalar_type), layout.sizes)
             raise BadCase(
                 f"{file} does not fit {prepared.program}: "
-                f"{key} is {theirs}, and not {describe_value(own)}"
+                f"{key} is {theirs}, and not {describe_value(slot)}"
             )
 
 
@@ -50,7 +53,9 @@ def check_weights(file: Path, module: torch.nn.Module) -> None:
         if not layout or type(weight) is not torch.Tensor:
             continue
         if (get_scalar_type(layout.scalar_type), layout.sizes) == (weight.dtype, [*weight.shape]):
-            own = weight.permute(list(layout.dim_order)).flatten().contiguous().view(torch.uint8)
-            same.append(own.numpy().tobytes() == data.buffers[entry.buffer_index])
+            expected = (
+                weight.permute(list(layout.dim_order)).flatten().contiguous().view(torch.uint8)
+            )
+            same.append(expected.numpy().tobytes() == data.buffers[entry.buffer_index])
     if same and not any(same):
         raise BadCase(f"{file} holds other weights than the model's, under the same names")

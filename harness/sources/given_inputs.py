@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
 from etconform.harness.authoring import input_files
 from etconform.harness.authoring.case_file import drawn_like
 from etconform.harness.errors import BadCase
+from etconform.harness.patches.private import pytree
 from etconform.harness.stages import export
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 
@@ -33,13 +33,17 @@ def in_place_of_own(built: BuiltCase, paths: Sequence[Path], random_inputs: int)
             for name, leaf in leaves.items()
         ]
         # A result knows each call by its name.
-        again = f" (call {len(calls) + 1})" * any(call.name == source for call in calls)
+        again = f" (call {len(calls) + 1})" if any(call.name == source for call in calls) else ""
         calls.append(InputSet(source + again, *structure.unflatten(values)))
     _check_sizes(built, list(leaves), calls)
     first = calls[0].args, calls[0].kwargs
     calls += [InputSet(f"random[{n}]", *drawn_like(first)) for n in range(random_inputs)]
     others = [call for call in built.input_sets if call.method != FORWARD]
-    return replace(built, input_sets=calls + others, exported_with=built.examples)
+    # Those before the first may set the state that it reads.
+    place = next(at for at, call in enumerate(built.input_sets) if call.method == FORWARD)
+    return replace(
+        built, input_sets=[*others[:place], *calls, *others[place:]], exported_with=built.examples
+    )
 
 
 def _names(module: torch.nn.Module, example: InputSet) -> list[str]:
@@ -76,9 +80,9 @@ def _check_sizes(built: BuiltCase, names: Sequence[str], calls: Sequence[InputSe
     example, method = built.examples[FORWARD], None
     for call in calls:
         differences = [
-            f"{name} {_difference(given, own)}"
-            for name, given, own in zip(names, call.leaves(), example.leaves(), strict=True)
-            if _size(given) != _size(own)
+            f"{name} {_difference(given, wanted)}"
+            for name, given, wanted in zip(names, call.leaves(), example.leaves(), strict=True)
+            if _size(given) != _size(wanted)
         ]
         if differences:
             method = method or export.export(built)[FORWARD]

@@ -1,4 +1,4 @@
-"""The first half of the path: from a case to a `Prepared`. Each step raises a `Failure`."""
+"""The steps from a case to a `Prepared`, which the sources share. Each raises a `Failure`."""
 
 import copy
 import itertools
@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.bundle.artifact import digest_of
 from etconform.harness.case import NamedCase
+from etconform.harness.dependencies.states import digest_of
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.prepared import Prepared, PreparedCall, is_nothing
 from etconform.harness.requirements import Requirements
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Result, Stage
 from etconform.harness.settings import Settings
-from etconform.harness.sources import given_inputs, users_export
+from etconform.harness.sources import given_inputs
 from etconform.harness.stages import build, export, fed_back, lower, quantize, reference, serialize
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.stages.export import Exported
@@ -27,6 +27,11 @@ from etconform.harness.verdict.precision import INT8
 
 Answers = Mapping[str, Sequence[Expected]]
 
+_UNSEEN = (
+    "The graph that export() lowered was out of sight, so the program was held to the model as it "
+    "was given. If export() quantizes, let model() give the quantized model, or lower it in this "
+    "process."
+)
 _UNSHARED = (
     "The methods keep state, and the program does not share it between them. Serialize it with "
     "MemoryPlanningPass(share_mutable_buffers=True)."
@@ -61,8 +66,8 @@ class Model:
 
     def _prepared(self, call: InputSet) -> PreparedCall:
         expected, eager = self.expected.get(call.name, ()), self.eager.get(call.name, ())
-        own = PreparedCall(call.name, call.method, call.leaves(), expected, call.carried)
-        return replace(own, unquantized=eager[:1]) if self.is_quantized else own
+        prepared = PreparedCall(call.name, call.method, call.leaves(), expected, call.carried)
+        return replace(prepared, unquantized=eager[:1]) if self.is_quantized else prepared
 
     def requirements(self, flow: Flow, prebuilt: bool = False) -> Requirements:
         snrs, bounds = self.quantization_snrs, (flow.tolerance, flow.partitions)
@@ -70,30 +75,13 @@ class Model:
         return Requirements(flow.delegates, prebuilt, flow.min_sqnr, snrs, *bounds, scores)
 
 
-def prepare(
-    case: NamedCase, flow: Flow, settings: Settings, folder: Path, tracker: Tracker
-) -> tuple[Prepared, Model]:
-    """Lowers the case into `folder`, or takes the user's own program."""
-    # A whole model's take as long as lowering, and only a run or a bundle has a use for them.
-    budgets = not (case.whole_model and flow.why_only_lowers() and not settings.stores_programs)
-    model = answered(built(case, flow, settings, tracker), flow, tracker, budgets)
-    if not settings.pte or model.is_quantized or flow.export:
-        model = graphed(model, flow, tracker, budgets)
-    if not settings.pte:
-        return lowered(model, flow, folder, tracker), model
-    _note_program(tracker.result, settings.pte)
-    requirements = model.requirements(flow, prebuilt=True)
-    methods, data = list(model.built.examples), settings.ptd
-    return Prepared(settings.pte, methods, (), model.calls, requirements, data_files=data), model
-
-
 def built(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) -> BuiltCase:
     with tracker.stage(Stage.BUILD):
         made = build.build(case, settings.seed)
-        if case.input_files:
-            made = given_inputs.in_place_of_own(made, case.input_files, case.random_inputs)
+        if case.given.inputs:
+            made = given_inputs.in_place_of_own(made, case.given.inputs, case.given.random_inputs)
         made = case.change(made) if case.change else made
-        tracker.result.elements = made.elements
+        tracker.facts.elements = made.elements
     if fed_back.repeats_a_tensor(made):
         with tracker.stage(Stage.REFERENCE):
             made = fed_back.linked(made)
@@ -108,28 +96,9 @@ def answered(case: BuiltCase, flow: Flow, tracker: Tracker, budgets: bool = True
     arithmetic = _arithmetic(flow, tracker) if budgets and not is_quantized else None
     with tracker.stage(Stage.REFERENCE):
         eager = reference.of_eager(case, arithmetic, tracker.announce)
-    tracker.result.input_sets = dict.fromkeys(eager, NOT_RUN)
+    tracker.facts.input_sets = dict.fromkeys(eager, NOT_RUN)
     kept = [call for call in case.input_sets if call.name in eager]
     return Model(replace(case, input_sets=kept), eager, eager, is_quantized=is_quantized)
-
-
-def graphed(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) -> Model:
-    """With its graphs, and with their answers if they are quantized."""
-    if not flow.export or flow.quantizes:
-        return quantized(traced(model, tracker), flow, tracker, budgets)
-    made = users_export.run(model.built, flow, tracker)
-    if model.is_quantized and not made.exported:
-        model = quantized(traced(model, tracker), flow, tracker, budgets)
-    model = replace(model, edge=made.edge, exported=made.exported, partitioners=made.partitioners)
-    if made.quantizes:
-        kept = reference.within_range(model.built.input_sets, flow.precision, quantized=True)
-        tracker.result.input_sets = {call.name: NOT_RUN for call in kept}
-        # Its module is no longer the quantized model, even if it came as one.
-        case = replace(model.built, input_sets=kept, is_quantized=False)
-        model = replace(model, built=case, is_quantized=True)
-    if made.exported and model.is_quantized:
-        return _held_to_graphs(model, flow, tracker, budgets)
-    return model
 
 
 def traced(model: Model, tracker: Tracker) -> Model:
@@ -137,10 +106,10 @@ def traced(model: Model, tracker: Tracker) -> Model:
         exported = export.export(model.built)
     for call in model.built.input_sets[1:]:
         if call.origin == Origin.GIVEN and (reason := exported[call.method].why_refuses(call)):
-            mark = "an input that the case did not declare"
-            cure = "Give inputs like the first, or declare what varies in dynamic_shapes."
-            message = f'input set "{call.name}" is {mark}\n{reason}\n{cure}'
-            raise Failure(Outcome.SKIPPED, Stage.EXPORT, Blame.CASE, message, mark)
+            signature = "an input that the case did not declare"
+            advice = "Give inputs like the first, or declare what varies in dynamic_shapes."
+            message = f'input set "{call.name}" is {signature}\n{reason}\n{advice}'
+            raise Failure(Outcome.SKIPPED, Stage.EXPORT, Blame.CASE, message, signature)
     return replace(model, exported=exported)
 
 
@@ -149,10 +118,10 @@ def quantized(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) 
         return model
     with tracker.stage(Stage.QUANTIZE):
         exported = quantize.quantize(model.built, model.exported, flow)
-    return _held_to_graphs(replace(model, exported=exported), flow, tracker, budgets)
+    return held_to_graphs(replace(model, exported=exported), flow, tracker, budgets)
 
 
-def _held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) -> Model:
+def held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) -> Model:
     exported = model.exported
     if not flow.quantizes:
         flow = replace(flow, precision=flow.precision.meet(INT8))
@@ -162,7 +131,7 @@ def _held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) -
         arithmetic = _arithmetic(flow, tracker) if budgets else None
         with reference.restoring(b for module in modules.values() for b in module.buffers()):
             expected = reference.expectations(modules, calls, arithmetic, tracker.announce)
-        first = next(name for name, own in expected.items() if not is_nothing(own))
+        first = next(name for name, answers in expected.items() if not is_nothing(answers))
         snrs = quantize.snrs(model.eager[first], expected[first])
         model = replace(model, built=fed_back.following(model.built, expected), expected=expected)
     if not model.built.is_quantized:
@@ -172,10 +141,10 @@ def _held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) -
         for found in compare(
             [Output(a.dtype, a.values) for a in answers], expected[name]
         ).mismatches:
-            mark = "the exported graph differs from the quantized model"
-            message = f'{mark}\ninput set "{name}": {found.detail}'
+            signature = "the exported graph differs from the quantized model"
+            message = f'{signature}\ninput set "{name}": {found.detail}'
             blame = Blame.PIPELINE if flow.export else Blame.EXPORT
-            raise Failure(Outcome.OUTPUT_MISMATCH_FAIL, Stage.EXPORT, blame, message, mark)
+            raise Failure(Outcome.OUTPUT_MISMATCH_FAIL, Stage.EXPORT, blame, message, signature)
     return model
 
 
@@ -197,29 +166,30 @@ def lowered(
     """`inspect` is shown the `EdgeProgramManager`, before serializing changes it."""
     edge = edge_of(model, flow, tracker)
     graphs = lower.graphs(edge)
-    lower.delegation_of(edge).note_in(tracker.result)
+    lower.delegation_of(edge).note_in(tracker.facts)
     inspect(edge)
     copies = copy.deepcopy(graphs) if flow.executor and flow.executor.reads_graphs else None
     program = folder / "program.pte"
     with tracker.stage(Stage.SERIALIZE):
         written = serialize.serialize(edge, flow, program)
-    _note_program(tracker.result, program)
-    tracker.result.warnings += written.warnings
+    note_program(tracker.facts, program)
+    tracker.facts.warnings += written.warnings
+    tracker.facts.uninitialized = written.uninitialized
     methods, calls = list(model.exported or model.built.examples), model.calls
     if model.edge and not model.exported:
-        calls = [replace(call, caveat=users_export.UNSEEN) for call in calls]
+        calls = [replace(call, caveat=_UNSEEN) for call in calls]
     elif written.lacks_shared_state:
         alone = len(list(itertools.takewhile(lambda call: call.method == methods[0], calls)))
         calls[alone:] = [replace(call, caveat=_UNSHARED) for call in calls[alone:]]
     parts = (written.kernels, calls, model.requirements(flow), copies, written.data_files)
-    return Prepared(program, methods, *parts)
+    return Prepared(program, methods, *parts, has_state=written.has_state)
 
 
 def _arithmetic(flow: Flow, tracker: Tracker) -> Arithmetic:
     arithmetic = Arithmetic(flow.precision, flow.wider_bounds)
-    arithmetic.wider_bounds_used = tracker.result.wider_bounds
+    arithmetic.wider_bounds_used = tracker.facts.wider_bounds
     return arithmetic
 
 
-def _note_program(result: Result, path: Path) -> None:
+def note_program(result: Result, path: Path) -> None:
     result.pte_bytes, result.pte_sha256 = path.stat().st_size, digest_of(path)

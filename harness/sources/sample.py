@@ -8,7 +8,7 @@ from etconform.harness.failure import Failure
 from etconform.harness.faults.masking import delegate_of
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
-from etconform.harness.sources import prepare
+from etconform.harness.sources import fresh, prepare
 from etconform.harness.stages import lower
 from etconform.harness.tracker import Tracker
 
@@ -26,14 +26,14 @@ class _Common(torch.nn.Module):
 
 
 def backends_of(flow: Flow) -> list[str]:
-    named = [delegate_of(own) for own in (flow.partitioners() if flow.partitioners else ())]
+    named = [delegate_of(one) for one in (flow.partitioners() if flow.partitioners else ())]
     if not flow.delegates or (named and all(named)):
         return list(filter(None, named))
     case = NamedCase("sample", lambda: Case(_Common(), [tensor((1, 2, 4, 4))] * 2))
     tracker = Tracker.aside()
     try:
         built = prepare.built(case, flow, Settings(), tracker)
-        model = prepare.graphed(prepare.answered(built, flow, tracker, False), flow, tracker, False)
+        model = fresh.graphed(prepare.answered(built, flow, tracker, False), flow, tracker, False)
         return lower.delegation_of(prepare.edge_of(model, flow, tracker)).partitions
     except Failure:
         return []

@@ -1,26 +1,37 @@
-"""A case whose first half is done: its program is in a bundle."""
+"""A program that was stored, in a bundle or in the cache. It needs no torch."""
 
 import copy
+from dataclasses import replace
 
 from etconform.harness.bundle import artifact
 from etconform.harness.case import StoredCase
 from etconform.harness.executor import Executor, PythonRuntime
 from etconform.harness.executors.numpy_runtime import NumpyRuntime
+from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.prepared import Prepared
-from etconform.harness.result import NOT_RUN, Result
+from etconform.harness.result import NOT_RUN
+from etconform.harness.sources.made import Made
+from etconform.harness.tracker import Tracker
 
 _OF_LOWERING = ("tier", "delegated_ops", "undelegated_ops", "partitions", "elements", "pte_bytes",
-                "pte_sha256", "wider_bounds", "artifact", "shortcuts", "forms")  # fmt: skip
-_OF_THE_STORE = ("cached", "model", "warnings", "undelegated_reasons", "undelegated_places")
+                "pte_sha256", "wider_bounds", "artifact", "shortcuts", "forms", "warnings",
+                "uninitialized", "tensors_sha256", "stepped_aside")  # fmt: skip
+_OF_THE_CACHE = ("cached", "model", "undelegated_reasons", "undelegated_places")
 
 
-def read(case: StoredCase, result: Result) -> Prepared:
-    """Also gives `result` what lowering found."""
-    for name in _OF_LOWERING + _OF_THE_STORE * bool(case.folder):
-        setattr(result, name, copy.copy(getattr(case.before, name)))
-    result.input_sets = dict.fromkeys(case.before.input_sets, NOT_RUN)
-    return artifact.read(case.folder or artifact.folder_of(case.bundle, case.before))
+def made(case: StoredCase, tracker: Tracker) -> Made:
+    """Also gives the facts what lowering found. One that made no program ends as it did then."""
+    facts, before = tracker.facts, case.before
+    for name in (*_OF_LOWERING, *(_OF_THE_CACHE if case.cached else ())):
+        setattr(facts, name, copy.copy(getattr(before, name)))
+    facts.input_sets = dict.fromkeys(before.input_sets, NOT_RUN)
+    if case.folder:
+        return Made.of(artifact.read(case.folder))
+    facts.log = before.log
+    failure = Failure(before.result, before.stage, before.blame, before.error, before.signature)
+    raise replace(
+        failure, figure=before.figure, signal=before.signal, internal_error=before.internal_error
+    )
 
 
 def replaying(flow: Flow) -> Flow:

@@ -1,41 +1,40 @@
-"""A flow's `export`, in the place of the stages from `export` to `serialize`."""
+"""A program that a user's `export` makes, in the place of the stages from `export` on."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import replace
 
 from etconform.harness.failure import Failure
 from etconform.harness.faults import masking
 from etconform.harness.flow import Flow
-from etconform.harness.result import Blame, Outcome, Stage
-from etconform.harness.stages import export, given_model, own_export
+from etconform.harness.result import NOT_RUN, Blame, Outcome, Stage
+from etconform.harness.sources import by_flow, prepare
+from etconform.harness.sources.prepare import Model
+from etconform.harness.stages import export, given_model, own_export, reference
 from etconform.harness.stages.build import BuiltCase, Origin
 from etconform.harness.stages.export import Exported
 from etconform.harness.tracker import Tracker
 
-UNSEEN = (
-    "The graph that export() lowered was out of sight, so the program was held to the model as it "
-    "was given. If export() quantizes, let model() give the quantized model, or lower it in this "
-    "process."
-)
 
-
-@dataclass(frozen=True)
-class Made:
-    """`exported` are the graphs that it lowered with `partitioners`, if they were seen."""
-
-    edge: Any
-    exported: Mapping[str, Exported] = field(default_factory=dict)
-    partitioners: Sequence[Any] | None = None
-    quantizes: bool = False
-
-
-def run(built: BuiltCase, flow: Flow, tracker: Tracker) -> Made:
+def graphed(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) -> Model:
+    """With what `export` made, and with the graphs that it lowered, if they were seen."""
     assert flow.export
+    built = model.built
     with tracker.stage(Stage.LOWER), masking.applied(flow.keep_out):
         edge, source = own_export.run(flow.export, built.module, built.examples[built.main_method])
     if not source.programs:
-        return Made(edge)
+        model = by_flow.graphed(model, flow, tracker, budgets) if model.is_quantized else model
+        return replace(model, edge=edge, exported={})
+    exported = _exported(built, source)
+    model = replace(model, edge=edge, exported=exported, partitioners=source.partitioners)
+    if source.quantized and not (built.is_quantized and _adds_none(built, exported, tracker)):
+        kept = reference.within_range(built.input_sets, flow.precision, quantized=True)
+        tracker.facts.input_sets = {call.name: NOT_RUN for call in kept}
+        # Its module is no longer the quantized model, even if it came as one.
+        case = replace(built, input_sets=kept, is_quantized=False)
+        model = replace(model, built=case, is_quantized=True)
+    return prepare.held_to_graphs(model, flow, tracker, budgets) if model.is_quantized else model
+
+
+def _exported(built: BuiltCase, source: own_export.Source) -> dict[str, Exported]:
     exported = {}
     for name, example in built.examples.items():
         if name not in source.programs:
@@ -45,11 +44,13 @@ def run(built: BuiltCase, flow: Flow, tracker: Tracker) -> Made:
     for call in built.input_sets:
         if call.origin == Origin.GIVEN and (reason := exported[call.method].why_refuses(call)):
             raise _misfit(f'export() made a program that cannot take "{call.name}"\n{reason}')
-    quantizes = bool(source.quantized)
-    if quantizes and built.is_quantized:
-        with tracker.stage(Stage.EXPORT):
-            quantizes = _quantizing(exported) > _quantizing(export.export(built))
-    return Made(edge, exported, source.partitioners, quantizes)
+    return exported
+
+
+def _adds_none(built: BuiltCase, exported: dict[str, Exported], tracker: Tracker) -> bool:
+    """Whether the graphs quantize no more than the model that came quantized."""
+    with tracker.stage(Stage.EXPORT):
+        return _quantizing(exported) <= _quantizing(export.export(built))
 
 
 def _quantizing(exported: dict[str, Exported]) -> int:

@@ -11,12 +11,17 @@ py_module(
         "//harness:executor",
         "//harness/authoring:drawing",
         "//harness/authoring:tensors",
+        "//harness/patches:private",
     ],
 )
 
 py_module(
     name = "export",
-    deps = [":build"],
+    deps = [
+        ":build",
+        "//harness/graph:op",
+        "//harness/patches:private",
+    ],
 )
 
 py_module(
@@ -27,7 +32,9 @@ py_module(
         "//harness:flow",
         "//harness:result",
         "//harness/faults:masking",
+        "//harness/graph:names",
         "//harness/graph:origins",
+        "//harness/patches:private",
     ],
 )
 
@@ -48,6 +55,7 @@ py_module(
     deps = [
         ":build",
         "//harness:prepared",
+        "//harness/patches:private",
         "//harness/verdict:budget",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
@@ -69,7 +77,10 @@ py_module(
 
 py_module(
     name = "lowered_graph",
-    deps = [":lower"],
+    deps = [
+        ":lower",
+        "//harness/patches:private",
+    ],
 )
 
 py_module(name = "given_model")
@@ -82,6 +93,8 @@ py_module(
         ":reference",
         "//harness:data_files",
         "//harness:errors",
+        "//harness/patches:hooks",
+        "//harness/patches:private",
     ],
 )
 
@@ -108,7 +121,10 @@ py_module(
 
 py_module(
     name = "program_file",
-    deps = ["//harness:errors"],
+    deps = [
+        "//harness:errors",
+        "//harness/patches:private",
+    ],
 )
 
 py_module(
@@ -116,6 +132,7 @@ py_module(
     deps = [
         ":build",
         ":reference",
+        "//harness/patches:private",
         "//harness/verdict:expected",
     ],
 )

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils import _pytree as pytree
 
 from etconform.harness.authoring import drawing
 from etconform.harness.authoring.tensors import Size, TensorSpec
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import BadCase
 from etconform.harness.executor import STRIDED
+from etconform.harness.patches.private import pytree
 from etconform.harness.stages import given_model
 
 FORWARD = "forward"
@@ -32,7 +32,8 @@ class Origin(enum.Enum):
 class InputSet:
     """One call of one method. `structure` is that of the method's first, where that differs.
 
-    `carried` is as in `PreparedCall`. It holds only for a graph that writes the same inputs.
+    `carried` has its fed-back inputs, as in `PreparedCall`. It holds only for a graph that writes
+    the same inputs.
     """
 
     name: str
@@ -227,8 +228,8 @@ def _in_first_order(input_sets: Iterable[InputSet]) -> Iterator[InputSet]:
     structures: dict[str, pytree.TreeSpec] = {}
     for call in input_sets:
         if call.origin == Origin.GIVEN:
-            own = pytree.tree_structure((call.args, call.kwargs))
-            if own != (first := structures.setdefault(call.method, own)):
+            structure = pytree.tree_structure((call.args, call.kwargs))
+            if structure != (first := structures.setdefault(call.method, structure)):
                 call = replace(call, structure=first)
         yield call
 

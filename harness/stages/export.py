@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
+from etconform.harness.graph.op import note_inputs
+from etconform.harness.patches import private
+from etconform.harness.patches.private import pytree
 from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
 
 
@@ -18,6 +20,9 @@ class Exported:
     module: torch.nn.Module
     example: InputSet
     dynamic_shapes: Any
+
+    def __post_init__(self) -> None:
+        note_inputs(self.program)
 
     def in_layout(self, input_set: InputSet) -> InputSet:
         """A copy, laid out as the example is: a graph has forgotten that strides can differ."""
@@ -34,15 +39,13 @@ class Exported:
 
     def why_refuses(self, call: InputSet) -> str | None:
         """The way in which a call goes beyond what the method was exported for, if so."""
-        from torch._export.utils import _check_input_constraints_for_graph as check_shapes
-
         specs = self.program.graph_signature.input_specs
         placeholders = self.program.graph.find_nodes(op="placeholder")
         nodes = [n for n, s in zip(placeholders, specs, strict=True) if s.kind.name == "USER_INPUT"]
         examples = pytree.tree_leaves_with_path((self.example.args, self.example.kwargs))
         try:
             given = [(path, x) for (path, _), x in zip(examples, call.leaves(), strict=True)]
-            check_shapes(nodes, given, self.program.range_constraints)
+            private.check_input_constraints(nodes, given, self.program.range_constraints)
         except (RuntimeError, ValueError) as error:
             return str(error).partition("\n")[0]
         for (_, example), (_, leaf) in zip(examples, given, strict=True):
@@ -60,7 +63,7 @@ class Exported:
             self.program.run_decompositions({}).module(check_guards=False),
         )
         # A value that comes from elsewhere, or from another kernel, may lie otherwise in memory.
-        for view in (aten.view.default, aten._unsafe_view.default):
+        for view in (aten.view.default, private.unsafe_view):
             for node in module.graph.find_nodes(op="call_function", target=view):
                 node.target = aten.reshape.default
         module.recompile()
@@ -80,8 +83,7 @@ class _Method(torch.nn.Module):
 
     def __init__(self, module: torch.nn.Module, name: str, shared: Collection[str]) -> None:
         super().__init__()
-        for part in ("_parameters", "_buffers", "_non_persistent_buffers_set", "_modules"):
-            self.__dict__[part] = vars(module)[part]
+        private.share_state(module, self)
         self._call = module.__call__ if name == FORWARD else getattr(module, name)
         self._shared = shared
 
@@ -130,9 +132,7 @@ def by_tensor(shapes: Any, function: Any, example: InputSet) -> Any:
     """The dynamic shapes in a form that does not depend on the function's signature."""
     if shapes is None or isinstance(shapes, torch.export.ShapesCollection):
         return shapes
-    from torch.export.dynamic_shapes import _combine_args, _tree_map_with_path
-
-    arguments = _combine_args(function, example.args, example.kwargs)
+    arguments = private.combine_args(function, example.args, example.kwargs)
     collection = torch.export.ShapesCollection()
 
     def note(_: pytree.KeyPath, leaf: Any, shape: Any) -> None:
@@ -140,7 +140,7 @@ def by_tensor(shapes: Any, function: Any, example: InputSet) -> Any:
             collection[leaf] = shape
 
     laid_out = arguments if isinstance(shapes, dict) else type(shapes)(arguments.values())
-    _tree_map_with_path(note, laid_out, shapes)
+    private.map_dynamic_shapes(note, laid_out, shapes)
     return collection
 
 

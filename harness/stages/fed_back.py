@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import torch
 
+from etconform.harness.patches.private import version_of
 from etconform.harness.stages import reference
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.verdict.expected import Expected
@@ -32,11 +33,11 @@ def linked(built: BuiltCase) -> BuiltCase:
                     call.with_leaves({place: write[2] for place, write in earlier.items()}),
                     carried=tuple((place, *write[:2]) for place, write in earlier.items()),
                 )
-                own = call.copy()
-                leaves = own.leaves()
-                versions = {place: leaves[place]._version for place in keys}
-                methods[call.method](*own.args, **own.kwargs)
-                written = [place for place in keys if leaves[place]._version != versions[place]]
+                twin = call.copy()
+                leaves = twin.leaves()
+                versions = {place: version_of(leaves[place]) for place in keys}
+                methods[call.method](*twin.args, **twin.kwargs)
+                written = [place for place in keys if version_of(leaves[place]) != versions[place]]
                 for output, place in enumerate(written):
                     writes[keys[place]] = call.name, output, leaves[place]
             calls.append(call)
@@ -44,7 +45,7 @@ def linked(built: BuiltCase) -> BuiltCase:
 
 
 def following(built: BuiltCase, answers: Mapping[str, Sequence[Expected]]) -> BuiltCase:
-    """With the carried values of another reference than eager."""
+    """With the fed-back inputs of another reference than eager."""
 
     def follow(call: InputSet) -> InputSet:
         leaves, values = call.leaves(), {}

@@ -31,7 +31,7 @@ def snrs(
     keys = {key: stands_for(key, quantized, floats) for key in values if key in floats.values}
     wanted = list(dict.fromkeys(keys.values()))
     eager = floats.by_operator(wanted, _last_answers(floats.returning(wanted), calls))
-    pairs = {key: (values[key][0].values, eager[own][0].values) for key, own in keys.items()}
+    pairs = {key: (values[key][0].values, eager[twin][0].values) for key, twin in keys.items()}
     found = {key: _snr(a, b) for key, (a, b) in pairs.items() if a.shape == b.shape}
     return {key: snr for key, snr in found.items() if snr is not None}
 

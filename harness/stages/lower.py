@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from executorch.exir import EdgeCompileConfig, schema, to_edge_transform_and_lower
+from executorch.exir import schema, to_edge_transform_and_lower
 
 from etconform.harness.faults import masking
 from etconform.harness.flow import Flow
 from etconform.harness.graph import origins
+from etconform.harness.graph.names import operator_name
+from etconform.harness.patches.private import unchecked_edge_config
 from etconform.harness.result import Result
 from etconform.harness.stages import own_export
 from etconform.harness.stages.export import Exported
@@ -39,7 +41,7 @@ class Delegation:
         (self.delegated if is_delegated else self.undelegated)[name] += 1
         if not is_delegated:
             self.left.setdefault(name, []).append(node)
-        values = (own.meta.get("val") for own in (*node.all_input_nodes, node))
+        values = (other.meta.get("val") for other in (*node.all_input_nodes, node))
         if (first := next(filter(torch.is_tensor, values), None)) is not None:
             side, dtype = "delegated" if is_delegated else "undelegated", str(first.dtype)
             form = f"{side} {dtype.removeprefix('torch.')} {first.dim()}"
@@ -49,7 +51,7 @@ class Delegation:
         result.delegated_ops = dict(sorted(self.delegated.items()))
         result.undelegated_ops = dict(sorted(self.undelegated.items()))
         result.partitions = self.partitions
-        result.forms = {name: sorted(own) for name, own in sorted(self.forms.items())}
+        result.forms = {name: sorted(forms) for name, forms in sorted(self.forms.items())}
         for name, nodes in self.left.items():
             if why := next(filter(None, map(masking.reason, nodes)), ""):
                 result.undelegated_reasons[name] = f"kept out: {why}"
@@ -81,7 +83,7 @@ def _lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
         {name: method.program for name, method in exported.items()},
         partitioner=list(flow.partitioners()) if flow.partitioners else None,
         # Whether an operator outside the core set can run is the runtime's to say.
-        compile_config=EdgeCompileConfig(_check_ir_validity=False),
+        compile_config=unchecked_edge_config(),
     )
 
 
@@ -116,10 +118,6 @@ def count_serialized(plans: Iterable[schema.ExecutionPlan]) -> Delegation:
 
 def is_delegate_call(target: Any) -> bool:
     return target is torch.ops.higher_order.executorch_call_delegate
-
-
-def operator_name(target: Any) -> str:
-    return str(target.name() if hasattr(target, "name") else target.__name__)
 
 
 def _count(module: torch.fx.GraphModule, is_delegated: bool, delegation: Delegation) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from executorch.exir.dialects.edge._ops import EdgeOpOverload
 from torch.export.graph_signature import InputKind, OutputKind
 
+from etconform.harness.patches.private import EdgeOpOverload, aten_operator_of
 from etconform.harness.stages.lower import is_delegate_call
 
 # Takes a `LoweredBackendModule` and its inputs, and gives its outputs.
@@ -20,12 +20,12 @@ class LoweredGraph(torch.nn.Module):
         super().__init__()
         # In a tuple, so that the graph's delegates do not become submodules.
         self._graph = (program.graph_module,)
-        self._signature = program.graph_signature
+        self.signature = program.graph_signature
         stored = {**program.state_dict, **program.constants}
-        self._names: dict[str, str] = {}
-        for spec in self._signature.input_specs:
+        self.names: dict[str, str] = {}
+        for spec in self.signature.input_specs:
             if spec.kind != InputKind.USER_INPUT and spec.target:
-                self._names[spec.target] = name = f"state{len(self._names)}"
+                self.names[spec.target] = name = f"state{len(self.names)}"
                 self.register_buffer(name, stored[spec.target].detach().clone())
 
     @classmethod
@@ -35,23 +35,26 @@ class LoweredGraph(torch.nn.Module):
         """One for each. They share the buffers that any of them writes."""
         graphs = {method: cls(program) for method, program in programs.items()}
         for writer in graphs.values():
-            for target in writer._signature.buffers_to_mutate.values():
+            for target in writer.signature.buffers_to_mutate.values():
                 for graph in graphs.values():
-                    if target in graph._names:
-                        graph.register_buffer(graph._names[target], writer._state(target))
+                    if target in graph.names:
+                        graph.register_buffer(graph.names[target], writer.state(target))
         return graphs
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "LoweredGraph":
         twin = object.__new__(type(self))
-        twin.__dict__.update(vars(self), _buffers={n: b.clone() for n, b in self.named_buffers()})
+        torch.nn.Module.__init__(twin)
+        twin._graph, twin.signature, twin.names = self._graph, self.signature, self.names
+        for name, buffer in self.named_buffers():
+            twin.register_buffer(name, buffer.clone())
         return twin
 
     def run(self, inputs: Sequence[Any], run_delegate: RunDelegate) -> list[Any]:
         """Gives what the runtime would: the inputs that were changed, then the outputs."""
         given = iter(inputs)
         operands = [
-            next(given) if spec.kind == InputKind.USER_INPUT else self._state(spec.target)
-            for spec in self._signature.input_specs
+            next(given) if spec.kind == InputKind.USER_INPUT else self.state(spec.target)
+            for spec in self.signature.input_specs
         ]
         placeholders = self._graph[0].graph.find_nodes(op="placeholder")
         operands = [_as_traced(*pair) for pair in zip(operands, placeholders, strict=True)]
@@ -61,15 +64,15 @@ class LoweredGraph(torch.nn.Module):
         # A result may be a buffer itself, which is about to be overwritten.
         results = [r.clone() if isinstance(r, torch.Tensor) else r for r in results]
         outputs = []
-        for spec, result in zip(self._signature.output_specs, results, strict=True):
+        for spec, result in zip(self.signature.output_specs, results, strict=True):
             if spec.kind == OutputKind.BUFFER_MUTATION:
-                self._state(spec.target).copy_(result)
+                self.state(spec.target).copy_(result)
             else:
                 outputs.append(result)
         return outputs
 
-    def _state(self, target: str | None) -> torch.Tensor:
-        return self.get_buffer(self._names[str(target)])
+    def state(self, target: str | None) -> torch.Tensor:
+        return self.get_buffer(self.names[str(target)])
 
 
 def _as_traced(operand: Any, placeholder: torch.fx.Node) -> Any:
@@ -95,4 +98,5 @@ class _Interpreter(torch.fx.Interpreter):
     def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
         if is_delegate_call(target):
             return list(self._run_delegate(args[0], args[1:]))
-        return (target._op if isinstance(target, EdgeOpOverload) else target)(*args, **kwargs)
+        operator = aten_operator_of(target) if isinstance(target, EdgeOpOverload) else target
+        return operator(*args, **kwargs)

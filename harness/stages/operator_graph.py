@@ -13,8 +13,6 @@ from etconform.harness.stages.build import InputSet
 from etconform.harness.stages.export import Exported, export_module
 from etconform.harness.stages.quantize import shapes_by_tensor
 
-# Export, quantizing and lowering all keep a node's "custom" metadata.
-_TAG = "etconform_operator"
 _Item = TypeVar("_Item")
 
 
@@ -40,7 +38,11 @@ class Value:
 
 def key_of(node: Node) -> str | None:
     plumbing = getattr(node.target, "namespace", "") in ("quantized_decomposed", "torchao")
-    return None if plumbing or node.op != "call_function" else node.meta.get("custom", {}).get(_TAG)
+    return (
+        None
+        if plumbing or node.op != "call_function"
+        else node.meta.get("custom", {}).get(origins.TAG)
+    )
 
 
 def tag(method: Exported) -> list[Operator]:
@@ -75,7 +77,7 @@ def tag_like(method: Exported, operators: Sequence[Operator]) -> None:
 
 
 def _mark(node: Node, key: str | None) -> None:
-    node.meta["custom"] = {**node.meta.get("custom", {}), _TAG: key}
+    node.meta["custom"] = {**node.meta.get("custom", {}), origins.TAG: key}
 
 
 class Graph:
@@ -89,7 +91,7 @@ class Graph:
             if (key := key_of(node)) and not node.is_impure():
                 members[key] = [*members.pop(key, []), node]
         # The results of each operator that gives a tensor, in the order in which they are made.
-        self.values = {key: own for key, nodes in members.items() if (own := _values(nodes))}
+        self.values = {key: found for key, nodes in members.items() if (found := _values(nodes))}
         self.returned = [
             n for n in self.module.graph.output_node().all_input_nodes if _is_tensor(n)
         ]

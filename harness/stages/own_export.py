@@ -1,29 +1,24 @@
 """Runs a user's `export(module, inputs)`, and watches which graphs it lowers."""
 
-import contextlib
 import copy
-import inspect
 import os
-import traceback
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
-from unittest import mock
 
 import torch
 from executorch import exir
-from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.exir.lowered_backend_module import LoweredBackendModule
 from torch.export import ExportedProgram
 
 from etconform.harness import data_files
 from etconform.harness.errors import BadCase
+from etconform.harness.patches import hooks
+from etconform.harness.patches.private import deserialize_pte_binary
 from etconform.harness.stages import given_model, reference
-from etconform.harness.stages.build import FORWARD, InputSet
-
-_ENTRIES = ("to_edge", "to_edge_transform_and_lower")
+from etconform.harness.stages.build import InputSet
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,7 @@ def run(
     import executorch.kernels.quantized  # noqa: F401
 
     watch = _Watch()
-    with watch.watching():
+    with hooks.watching_managers(watch.created, watch.serializing):
         made = export(reference.copied(module), example.copy().args)
     if isinstance(made, exir.EdgeProgramManager):
         return made, watch.sources.get(made, Source())
@@ -105,46 +100,30 @@ def _contents(made: Any) -> tuple[bytes | None, list[Path]]:
 
 
 class _Watch:
-    """It patches methods, since the user may have imported ExecuTorch's functions by name."""
-
     def __init__(self) -> None:
         self.sources: weakref.WeakKeyDictionary[Any, Source] = weakref.WeakKeyDictionary()
         # Each program, with its graphs as they were before serializing changed them.
         self.finished: list[tuple[Any, Any, Source]] = []
         self._last: tuple[Any, Source] = None, Source()
 
-    @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        manager = exir.EdgeProgramManager
-        create, finish = manager.__init__, manager.to_executorch
+    def created(self, edge: Any) -> None:
+        self.sources[edge] = self._source_in_stack()
 
-        def created(edge: Any, *args: Any, **kwargs: Any) -> None:
-            create(edge, *args, **kwargs)
-            self.sources[edge] = self._source_in_stack()
-
-        def finished(edge: Any, *args: Any, **kwargs: Any) -> Any:
-            before = _copy_of_graphs(edge)
-            program = finish(edge, *args, **kwargs)
-            self.finished.append((program, before, self.sources.get(edge, Source())))
-            return program
-
-        with mock.patch.multiple(manager, __init__=created, to_executorch=finished):
-            yield
+    def serializing(self, edge: Any, finish: Callable[[], Any]) -> Any:
+        before = _copy_of_graphs(edge)
+        program = finish()
+        self.finished.append((program, before, self.sources.get(edge, Source())))
+        return program
 
     def _source_in_stack(self) -> Source:
         """That of the outermost call into ExecuTorch: a backend may make managers of its own."""
-        frames = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
-        for frame in reversed(frames):
-            if frame.f_globals.get("__name__") != exir.EdgeProgramManager.__module__:
-                continue
-            if frame.f_code.co_name in _ENTRIES:
-                if self._last[0] is not frame:
-                    self._last = frame, _source(frame.f_locals["programs"])
-                return _partitioned(self._last[1], frame.f_locals.get("partitioner"))
-            if isinstance(parent := frame.f_locals.get("self"), exir.EdgeProgramManager):
-                source = self.sources.get(parent, Source())
-                return _partitioned(source, frame.f_locals.get("partitioner"))
-        return Source()
+        if (call := next(iter(hooks.lowering_calls()), None)) is None:
+            return Source()
+        if call.programs is None:
+            return _partitioned(self.sources.get(call.manager, Source()), call.partitioner)
+        if self._last[0] is not call.frame:
+            self._last = call.frame, _source(call.programs)
+        return _partitioned(self._last[1], call.partitioner)
 
 
 def _partitioned(source: Source, given: Any) -> Source:
@@ -155,8 +134,7 @@ def _partitioned(source: Source, given: Any) -> Source:
     return replace(source, partitioners=(*source.partitioners, *added))
 
 
-def _source(given: ExportedProgram | dict[str, ExportedProgram]) -> Source:
-    programs = dict(given) if isinstance(given, dict) else {FORWARD: given}
+def _source(programs: dict[str, ExportedProgram]) -> Source:
     if not any(given_model.is_quantized(program.graph_module) for program in programs.values()):
         return Source(programs)
     # They will be the reference, so no later pass may edit their weights.

@@ -7,9 +7,6 @@ from typing import Any
 
 import torch
 from executorch.exir import schema
-from executorch.exir._serialize._cord import Cord
-from executorch.exir._serialize._program import deserialize_pte_binary
-from executorch.exir._serialize.data_serializer import DataPayload
 from executorch.exir.tensor import get_scalar_type
 from executorch.extension.flat_tensor.serialize.serialize import (
     FlatTensorHeader,
@@ -17,6 +14,7 @@ from executorch.extension.flat_tensor.serialize.serialize import (
 )
 
 from etconform.harness.errors import BadCase
+from etconform.harness.patches.private import Cord, DataPayload, deserialize_pte_binary
 
 # A flatbuffer's string that ends in a SHA-256: delegates name their weights so.
 _DELEGATE_KEY = re.compile(rb"[\x40-\x50]\0\0\0(\w{0,16}[0-9a-f]{64})\0")
@@ -30,7 +28,7 @@ class ProgramFile:
         except Exception:
             raise _damaged(path) from None
         self._program = read.program
-        self._own_keys = set(read.named_data.pte_data if read.named_data else ())
+        self._held_keys = set(read.named_data.pte_data if read.named_data else ())
         self.methods: dict[str, schema.ExecutionPlan] = {
             plan.name: plan for plan in read.program.execution_plan
         }
@@ -50,7 +48,7 @@ class ProgramFile:
         """Of the weights that its delegates name, and that it does not hold itself."""
         blobs = (blob.data for blob in self._program.backend_delegate_data)
         keys = {key.decode() for blob in blobs for key in _DELEGATE_KEY.findall(blob)}
-        return keys - self._own_keys
+        return keys - self._held_keys
 
 
 def read_data(path: Path) -> DataPayload:
@@ -64,20 +62,20 @@ def read_data(path: Path) -> DataPayload:
     raise _damaged(path)
 
 
-def is_permuted(own: schema.Tensor) -> bool:
-    return list(own.dim_order) != sorted(own.dim_order)
+def is_permuted(tensor: schema.Tensor) -> bool:
+    return list(tensor.dim_order) != sorted(tensor.dim_order)
 
 
 def describe(dtype: torch.dtype, shape: Sequence[int]) -> str:
     return f"{str(dtype).removeprefix('torch.')} {list(shape)}"
 
 
-def describe_value(own: Any) -> str:
-    if not isinstance(own, schema.Tensor):
-        return repr(next(iter(vars(own).values()), None))
-    order = f" in dim order {list(own.dim_order)}" * is_permuted(own)
-    bound = " at most" * bool(own.shape_dynamism)
-    return describe(get_scalar_type(own.scalar_type), own.sizes) + bound + order
+def describe_value(value: Any) -> str:
+    if not isinstance(value, schema.Tensor):
+        return repr(next(iter(vars(value).values()), None))
+    order = f" in dim order {list(value.dim_order)}" if is_permuted(value) else ""
+    bound = " at most" if value.shape_dynamism else ""
+    return describe(get_scalar_type(value.scalar_type), value.sizes) + bound + order
 
 
 def _read(path: Path, magic: bytes, kind: str) -> bytes:

@@ -63,8 +63,8 @@ def snrs(eager: Sequence[Expected], quantized: Sequence[Expected]) -> list[float
 def _share_buffers(copy: torch.nn.Module, original: torch.nn.Module) -> None:
     """Each method was quantized in a copy of its own, and they must still have one state."""
     buffers = dict(original.named_buffers())
-    for name, own in copy.named_buffers():
-        if name in buffers and own.dtype == buffers[name].dtype and own.equal(buffers[name]):
+    for name, buffer in copy.named_buffers():
+        if name in buffers and buffer.dtype == buffers[name].dtype and buffer.equal(buffers[name]):
             path, _, attribute = name.rpartition(".")
             setattr(copy.get_submodule(path), attribute, buffers[name])
 
@@ -84,9 +84,12 @@ def _calibrate(
     """The calls of other methods are made in floats, for the state that they leave."""
     others = {method: exported[method].graph_module() for method in exported if method != name}
     # The observers are submodules too, and must keep what they learn.
-    own = [m for m in prepared.modules() if type(m) is torch.nn.Module or m is prepared]
-    own += [part for module in others.values() for part in module.modules()]
-    with torch.no_grad(), restoring(b for module in own for b in module.buffers(recurse=False)):
+    stateful = [m for m in prepared.modules() if type(m) is torch.nn.Module or m is prepared]
+    stateful += [part for module in others.values() for part in module.modules()]
+    with (
+        torch.no_grad(),
+        restoring(b for module in stateful for b in module.buffers(recurse=False)),
+    ):
         for given in calls:
             call = exported[given.method].in_layout(given)
             others.get(call.method, prepared)(*call.args, **call.kwargs)

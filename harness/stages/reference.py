@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils import _pytree as pytree
 
+from etconform.harness.patches.private import pytree, version_of
 from etconform.harness.prepared import is_nothing
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.verdict import budget, usefulness
@@ -66,12 +66,12 @@ def of_eager(
     input_sets = built.input_sets
     while True:
         module = copied(built.module)
-        fresh = _state(module)
+        fresh = state_of(module)
         expected = expectations(built.methods_of(module), input_sets, arithmetic, announce)
         if all(map(is_nothing, expected.values())):
             raise NoReference(f"{built.main_method} returns nothing to compare")
         left_out = next((call for call in input_sets if call.name not in expected), None)
-        if left_out is None or _state(module) == fresh:
+        if left_out is None or state_of(module) == fresh:
             return _kept_useful(expected, built, input_sets, arithmetic)
         # The program will never see that set, so it must leave no trace in the state.
         input_sets = [call for call in input_sets if call is not left_out]
@@ -89,7 +89,8 @@ def _kept_useful(
         return expected
     careful = expectations(built.methods_of(copied(built.module)), ordinary, arithmetic.careful())
     return expected | {
-        name: list(map(usefulness.limited, expected[name], own)) for name, own in careful.items()
+        name: list(map(usefulness.limited, expected[name], other))
+        for name, other in careful.items()
     }
 
 
@@ -108,10 +109,10 @@ def copied(module: torch.nn.Module) -> torch.nn.Module:
             shared[id(value)] = value.detach().clone() if torch.is_tensor(value) else value
 
 
-def _state(module: torch.nn.Module) -> list[tuple[int, int]]:
+def state_of(module: torch.nn.Module) -> list[tuple[int, int]]:
     attributes = [value for part in module.modules() for value in vars(part).values()]
     tensors = filter(torch.is_tensor, (*module.parameters(), *module.buffers(), *attributes))
-    return [(id(tensor), tensor._version) for tensor in tensors]
+    return [(id(tensor), version_of(tensor)) for tensor in tensors]
 
 
 def expectations(
@@ -135,9 +136,9 @@ def expectations(
         for input_set in input_sets:
             announce(input_set.name)
             layers = shadows.layers if shadows else 0
-            carried = {p: written[s, o] for p, s, o in input_set.carried if (s, o) in written}
+            fed_back = {p: written[s, o] for p, s, o in input_set.carried if (s, o) in written}
             try:
-                call = input_set.copy().with_leaves(carried)
+                call = input_set.copy().with_leaves(fed_back)
                 outputs = _call(methods[input_set.method], call, shadows)
             except BudgetError:
                 raise
@@ -151,10 +152,10 @@ def expectations(
             if arithmetic and drawn and not _in_range(outputs, arithmetic.precision):
                 continue
             deep = bool(shadows and not drawn and shadows.layers - layers >= _DEEP)
-            own = [expect(output, shadows, deep) for output in outputs]
+            wanted = [expect(output, shadows, deep) for output in outputs]
             if shadows and deep:
-                own = _with_signal_limits(own, outputs, shadows.arithmetic)
-            expected[input_set.name] = own
+                wanted = _with_signal_limits(wanted, outputs, shadows.arithmetic)
+            expected[input_set.name] = wanted
             written |= {(s, o): outputs[o] for s, o in sources if s == input_set.name}
     return expected
 
@@ -183,10 +184,10 @@ def shadowed(shadows: Shadows | None, nodes: Iterable[torch.fx.Node]) -> Iterato
 
 def _call(method: Callable[..., Any], call: InputSet, shadows: Shadows | None) -> list[Any]:
     inputs = [leaf for leaf in call.leaves() if isinstance(leaf, torch.Tensor)]
-    versions = [tensor._version for tensor in inputs]
+    versions = [version_of(tensor) for tensor in inputs]
     with shadowed(shadows, method.graph.nodes if isinstance(method, torch.fx.GraphModule) else ()):
         returned = method(*call.args, **call.kwargs)
-    changed = [t for t, version in zip(inputs, versions, strict=True) if t._version != version]
+    changed = [t for t, version in zip(inputs, versions, strict=True) if version_of(t) != version]
     return changed + pytree.tree_leaves(returned)
 
 
@@ -218,16 +219,14 @@ def expect(output: Any, shadows: Shadows | None, deep: bool = False) -> Expected
 def unfused_kernels() -> Iterator[None]:
     """Fused kernels hide their sums from the verdict, and vary more between processors."""
     fast_attention = torch.backends.mha.get_fastpath_enabled()
-    onednn = torch._C._get_mkldnn_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
-    torch._C._set_mkldnn_enabled(False)
     try:
         with (
             torch.no_grad(),
+            torch.backends.mkldnn.flags(False, None, None, None),
             sdpa_kernel(SDPBackend.MATH),
             torch.compiler.set_stance("force_eager"),
         ):
             yield
     finally:
         torch.backends.mha.set_fastpath_enabled(fast_attention)
-        torch._C._set_mkldnn_enabled(onednn)

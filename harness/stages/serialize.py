@@ -31,12 +31,19 @@ _LACKS_THE_PASS = (
 
 @dataclass(frozen=True)
 class Written:
-    """`kernels` are those that the program asks the runtime for."""
+    """
+    Attributes:
+        kernels: Those that the program asks the runtime for.
+        has_state: Whether it writes buffers, or may.
+        uninitialized: Whether it lacks their first values.
+    """
 
     kernels: set[str]
     data_files: tuple[Path, ...]
     lacks_shared_state: bool
     warnings: list[str]
+    has_state: bool
+    uninitialized: bool
 
 
 def to_executorch(edge: Any, flow: Flow) -> Any:
@@ -73,24 +80,28 @@ def serialize(edge: Any, flow: Flow, path: Path) -> Written:
     # Arena 0 is reserved, 1 holds activations, and 2 the shared state.
     shares = all(len(plan.non_const_buffer_sizes) > 2 for plan in plans if plan.inputs)
     values = (value.val for plan in plans for value in plan.values)
-    if not any(getattr(own, "allocation_info", None) and own.data_buffer_idx for own in values):
-        warning = _LACKS_THE_PASS
-    else:
-        is_ours = not (flow.serialize or isinstance(edge, own_export.Serialized))
-        warning = _NEEDS_THE_PASS * is_ours
+    saved = sum(bool(getattr(v, "allocation_info", None) and v.data_buffer_idx) for v in values)
+    is_unseen = isinstance(edge, own_export.Serialized)
+    is_left_alone = any(_LEFT_ALONE in name for name in buffers) and not flow.serialize
+    uninitialized = bool(buffers) and (not saved or (is_left_alone and not flow.export))
+    warnings = [_LACKS_THE_PASS] if uninitialized else []
+    if buffers and not (uninitialized or flow.serialize or "to_executorch" in vars(edge)):
+        warnings = [_NEEDS_THE_PASS]
     return Written(
         {f"{op.name}.{op.overload}" if op.overload else op.name for op in operators},
         tuple(sorted(path.parent.glob("*.ptd"))),
         needs_shared_state and not shares,
-        [warning] if buffers and warning else [],
+        warnings,
+        bool(buffers) or is_unseen,
+        uninitialized,
     )
 
 
 def _written_buffers(graphs: Mapping[str, torch.export.ExportedProgram]) -> list[str]:
     """By the names of their placeholders."""
     signatures = [graph.graph_signature for graph in graphs.values()]
-    written = {name for own in signatures for name in own.buffers_to_mutate.values()}
-    inputs = (item for own in signatures for item in own.inputs_to_buffers.items())
+    written = {name for signature in signatures for name in signature.buffers_to_mutate.values()}
+    inputs = (item for signature in signatures for item in signature.inputs_to_buffers.items())
     return sorted({placeholder for placeholder, name in inputs if name in written})
 
 

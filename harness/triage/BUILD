@@ -31,7 +31,7 @@ py_module(
         "//harness:result",
         "//harness:settings",
         "//harness/diagnose:culprits",
-        "//harness/faults:choices",
+        "//harness/diagnose:driver",
         "//harness/reducer:script",
         "//harness/reducer:search",
         "//harness/scheduling:host",

@@ -9,7 +9,6 @@ from etconform.harness.result import NOT_RUN, Blame, Outcome, Result
 
 # A trait is a cause if it makes this share of its cases fail, in so many families.
 _MOST, _FAMILIES = 0.5, 3
-_BARE = ("killed by SIGSEGV", "killed by SIGBUS", "killed by SIGABRT", "")
 
 
 @dataclass(frozen=True)
@@ -56,14 +55,16 @@ def operators_of(result: Result) -> list[str]:
 
 def says_its_cause(failure: Result) -> bool:
     is_mute = failure.result in (Outcome.OUTPUT_MISMATCH_FAIL, Outcome.TIMEOUT)
-    return not (is_mute or failure.signature in _BARE) or not operators_of(failure)
+    # A crash's signature has the runtime's last words after a colon, if it had any.
+    is_bare = not failure.signature or (failure.signal and ":" not in failure.signature)
+    return not (is_mute or is_bare) or not operators_of(failure)
 
 
 def by_error(failures: Sequence[Result]) -> Iterator[Cause]:
     alike = defaultdict(list)
     for failure in failures:
         alike[failure.kind_of_failure, failure.blame].append(failure)
-    return (Cause(own, "They fail with the same error.") for own in alike.values())
+    return (Cause(group, "They fail with the same error.") for group in alike.values())
 
 
 def by_trait(failures: Sequence[Result], results: Sequence[Result]) -> Iterator[Cause]:
@@ -72,15 +73,16 @@ def by_trait(failures: Sequence[Result], results: Sequence[Result]) -> Iterator[
     having = Counter(trait for result in ran for trait in _traits(result))
     controls: dict[str, list[Result]] = defaultdict(list)
     for result in ran:
-        controls[result.base_name] += [result] * result.result.passed
-    struck = defaultdict(list)
+        if result.result.passed:
+            controls[result.base_name].append(result)
+    affected = defaultdict(list)
     for failure in failures:
         for trait in _traits(failure):
             if _makes_it_fail(trait, failure, controls[failure.base_name]):
-                struck[trait].append(failure)
+                affected[trait].append(failure)
     taken: set[str] = set()
-    for trait, own in sorted(struck.items(), key=lambda item: (-len(item[1]), str(item[0]))):
-        left = [failure for failure in own if failure.case not in taken]
+    for trait, group in sorted(affected.items(), key=lambda item: (-len(item[1]), str(item[0]))):
+        left = [failure for failure in group if failure.case not in taken]
         families = len({failure.base_name for failure in left})
         if len(left) >= _MOST * having[trait] and families >= _FAMILIES:
             taken.update(failure.case for failure in left)

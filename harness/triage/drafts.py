@@ -58,7 +58,7 @@ def _report(cause: Cause, shown: Result, how: str) -> str:
     example, cases = cause.example, sorted(failure.case for failure in cause.failures)
     versions = [f"{name} {machine.version(name)}" for name in ("executorch", "torch", "torchao")]
     error = re.sub(r"/[^\s\"]*/site-packages/", "", shown.error).splitlines()[:_ERROR_LINES]
-    rest = [f"... and {len(cases) - _MOST_CASES} more"] * (len(cases) > _MOST_CASES)
+    rest = [f"... and {len(cases) - _MOST_CASES} more"] if len(cases) > _MOST_CASES else []
     parts = [
         f"# {_code(f'{example.column}: {cause.title}')}",
         f"{example.result.detail} in the {example.stage} stage, where PyTorch has no fault.",

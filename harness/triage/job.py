@@ -1,12 +1,12 @@
 """The triage of one flow's failures, as the work of its process."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from etconform.harness.case import NamedCase
-from etconform.harness.diagnose.culprits import Trials, is_rid_of
-from etconform.harness.faults.choices import Operators
+from etconform.harness.diagnose import culprits, driver
+from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.flow import Flow
 from etconform.harness.reducer import script
 from etconform.harness.reducer.search import Irreducible, Search
@@ -36,41 +36,51 @@ def triage(
     left = [failure for failure in failures if failure.case not in taken]
     found += causes.by_error([failure for failure in left if causes.says_its_cause(failure)])
     mute = [failure for failure in left if not causes.says_its_cause(failure)]
-    trials = Trials(flow, settings, lambda: send(None))
-    found += _by_operator(mute, causes.suspects(results, mute), cases, trials)
+
+    def alive() -> None:
+        send(None)
+
+    by_operator = _by_operator(mute, causes.suspects(results, mute), cases, flow, settings)
+    found += driver.drive(by_operator, settings, alive)
     found.sort(key=lambda cause: (-len(cause.failures), cause.title))
     send(found)
     for cause in found:
-        send(_draft(cause, cases[cause.example.case], flow, settings, seconds, trials.on_try))
+        draft = _draft(cause, cases[cause.example.case], flow, settings, seconds)
+        send(driver.drive(draft, settings, alive))
 
 
 def _by_operator(
     failures: Sequence[Result],
     suspects: Mapping[str, list[str]],
     cases: Mapping[str, NamedCase],
-    trials: Trials,
-) -> Iterator[Cause]:
-    """Most failures are settled by their first suspect, so those are tried together."""
-    open_ones = [f for f in failures if f.blame == Blame.BACKEND and suspects[f.case][1:]]
-    tried = trials.run([(cases[f.case], Operators((suspects[f.case][0],))) for f in open_ones])
-    culprits = {failure.case: suspects[failure.case][:1] for failure in failures}
-    for failure, result in zip(open_ones, tried, strict=True):
-        if not is_rid_of(failure, result):
-            name = failure.case
-            culprits[name] = trials.culprits(cases[name], failure, suspects[name])
-    alone = {own[0] for own in culprits.values() if len(own) == 1}
+    flow: Flow,
+    settings: Settings,
+) -> Diagnosis[list[Cause]]:
+    def culprits_of(failure: Result) -> Diagnosis[list[str]]:
+        """Most failures are settled by their first suspect."""
+        names, how = suspects[failure.case], (failure, cases[failure.case], flow, settings)
+        if failure.blame != Blame.BACKEND or not names[1:]:
+            return names[:1]
+        if (yield from culprits.is_rid_of(*how, names[:1])):
+            return names[:1]
+        return (yield from culprits.among(names, *how))
+
+    return list(_grouped(failures, (yield list(map(culprits_of, failures)))))
+
+
+def _grouped(failures: Sequence[Result], culprits_of_each: Sequence[list[str]]) -> Iterator[Cause]:
+    alone = {names[0] for names in culprits_of_each if len(names) == 1}
     groups = defaultdict(list)
-    for failure in failures:
-        own = culprits[failure.case]
+    for failure, names in zip(failures, culprits_of_each, strict=True):
         # A case that has two known culprits is no third cause.
-        own = own[:1] if own and alone.issuperset(own) else own
-        family = "" if own else failure.base_name
-        groups[failure.blame, failure.result, family, tuple(own)].append(failure)
+        names = names[:1] if names and alone.issuperset(names) else names
+        family = "" if names else failure.base_name
+        groups[failure.blame, failure.result, family, tuple(names)].append(failure)
     for (blame, _, family, operators), members in groups.items():
         if family:
-            evidence = f"They are of the family {family}. No operator that was kept out cured them."
+            evidence = f"They are of the family {family}. Keeping out an operator did not help."
         elif blame == Blame.BACKEND:
-            evidence = "Each delegates nothing else, or is cured when that is kept out."
+            evidence = "Each delegates nothing else, or passes when that is kept out."
         else:
             evidence = "Of the operators in each, that one fails most often."
         yield Cause(members, evidence, operators=list(operators))
@@ -82,17 +92,16 @@ def _draft(
     flow: Flow,
     settings: Settings,
     seconds: float,
-    on_try: Callable[[], None],
-) -> drafts.Draft:
+) -> Diagnosis[drafts.Draft]:
     flow = flow.for_case(case.id)
-    search = Search(cause.example, flow, settings, seconds, on_try)
+    search = Search(cause.example, flow, settings, seconds)
     try:
         if cause.example.stage in _BEFORE_A_GRAPH:
             raise Irreducible("it fails before it has a graph")
-        best = search.start(case)
+        best = yield from search.start(case)
     except Irreducible as error:
         return drafts.without_script(cause, str(error))
-    *_, best = best, *search.shrink(best)
+    best = yield from search.shrink(best)
     steps = [getattr(step.target, "__name__", "") for step in best.editable.steps]
     report = script.report(best.source, best.editable, best.result, flow)
     return drafts.of(

@@ -13,7 +13,11 @@ py_module(
 
 py_module(
     name = "call",
-    deps = [":estimate"],
+    deps = [
+        ":estimate",
+        "//harness/graph:names",
+        "//harness/patches:private",
+    ],
 )
 
 py_module(
@@ -97,6 +101,8 @@ py_module(
         ":rules",
         ":sums",
         "//harness:errors",
+        "//harness/graph:names",
+        "//harness/patches:private",
     ],
 )
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from etconform.harness.graph import names
+from etconform.harness.patches.private import schema_of
 from etconform.harness.verdict.estimate import SAMPLES, Estimate, Jumps, widened
 
 Pick = Callable[[Estimate], torch.Tensor]
@@ -25,7 +27,7 @@ class Call:
     ) -> None:
         self.op, self.originals, self._widen = op, originals, widen
         self.arguments = arguments
-        self.name = operator_name(op)
+        self.name = names.base(op)
         self.operands = list(dict.fromkeys(leaves(list(arguments.values()), Estimate)))
         self.inexact = [operand for operand in self.operands if operand.samples is not None]
         self.jumps = max((operand.jumps for operand in self.inexact), default=Jumps.NONE)
@@ -44,7 +46,7 @@ class Call:
     ) -> list[torch.Tensor]:
         """Runs the operator in float64, on the tensor that `pick` gives for each operand."""
         args, kwargs = [], {}
-        for formal in self.op._schema.arguments:
+        for formal in schema_of(self.op).arguments:
             value = overrides.get(formal.name, self.arguments[formal.name])
             value = substitute(value, Estimate, pick)
             if not self._widen:
@@ -91,7 +93,9 @@ def results_of(op: Any, arguments: Mapping[str, Any], returned: Any) -> list[tor
     """What it returned. A custom operator does not return what it writes, so that comes too."""
     results = list(leaves(returned, torch.Tensor))
     if op.namespace != "aten":
-        written = [arguments[formal.name] for formal in op._schema.arguments if is_written(formal)]
+        written = [
+            arguments[formal.name] for formal in schema_of(op).arguments if is_written(formal)
+        ]
         results += [t for t in leaves(written, torch.Tensor) if all(t is not r for r in results)]
     return results
 
@@ -102,12 +106,6 @@ def _narrowed(value: Any, original: Any) -> Any:
     return value.to(original.dtype) if isinstance(value, torch.Tensor) else value
 
 
-def operator_name(op: Any) -> str:
-    """The name that all of an operator's overloads share, in-place ones too."""
-    name: str = op._schema.name.partition("::")[2]
-    return name if name.endswith("__") else name.removesuffix("_")
-
-
 def is_written(formal: Any) -> bool:
     return formal.alias_info is not None and formal.alias_info.is_write
 
@@ -116,7 +114,7 @@ def bind(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, A
     """Every argument of a call, by name."""
     return {
         formal.name: args[i] if i < len(args) else kwargs.get(formal.name, formal.default_value)
-        for i, formal in enumerate(op._schema.arguments)
+        for i, formal in enumerate(schema_of(op).arguments)
     }
 
 

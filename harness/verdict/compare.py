@@ -54,7 +54,7 @@ def compare(
 
 
 def error_stats(got: Array, wanted: Array) -> OutputStats:
-    """Plain error figures, over the elements that are finite on both sides."""
+    """Plain error metrics, over the elements that are finite on both sides."""
     got, wanted = got.astype(np.float64), wanted.astype(np.float64)
     finite = np.isfinite(got) & np.isfinite(wanted)
     if not finite.any():
@@ -87,9 +87,15 @@ def _judge(
         used = _share_of_budget(got, wanted, budget)
     else:
         used = np.where((got == wanted) | ((got != got) & (wanted != wanted)), 0.0, np.inf)
+
+    def wrong(summary: str) -> tuple[OutputStats, tuple[str, str]]:
+        worst, stats.budget = _worst(got, expected, used)
+        return stats, ("wrong values", f"{summary}, {worst}, budget {stats.budget:.2g}")
+
     stats.budget_used = float(used.max(initial=0.0))
     if stats.budget_used > 1:
-        return stats, ("wrong values", _describe(got, expected, used))
+        count = int(np.count_nonzero(used > 1))
+        return wrong(f"{count} of {got.size} elements over budget")
     if budget and budget.useful is not None:
         error = float(
             np.sqrt(np.mean(np.square(np.nan_to_num(given - wanted, posinf=0, neginf=0))))
@@ -98,20 +104,18 @@ def _judge(
         if error > budget.useful:
             if _share_of_rms_limit(got, wanted, budget, _EXPLAINED) <= 1:
                 return stats, _useless(given, expected, error, half_arithmetic)
-            summary = f"the RMS error is {error:.3g}, over {budget.useful:.3g}"
-            return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
+            return wrong(f"the RMS error is {error:.3g}, over {budget.useful:.3g}")
     if budget and budget.rms_limit is not None:
         share = _share_of_rms_limit(got, wanted, budget, budget.rms_limit)
         stats.budget_used = max(stats.budget_used, share)
         if share > 1:
-            summary = f"the RMS error of {got.size} elements is {share:.3g} times its budget"
-            return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
+            return wrong(f"the RMS error of {got.size} elements is {share:.3g} times its budget")
     if budget and budget.ceiling is not None:
         error = float(np.sqrt(np.mean(np.square(got.astype(np.float64) - wanted))))
         stats.budget_used = max(stats.budget_used, error / budget.ceiling)
         if not error <= budget.ceiling:
             summary = f"the signal is lost: the RMS error is {error:.3g}, over {budget.ceiling:.3g}"
-            return stats, ("wrong values", f"{summary}, {_worst(got, expected, used)}")
+            return wrong(summary)
     return stats, None
 
 
@@ -129,7 +133,7 @@ def _useless(got: Array, expected: Expected, error: float, half: bool) -> tuple[
         if half
         else "Sums that are kept in 16 bits, or flushed subnormals, could be the cause."
     )
-    worst = _worst(got, expected, np.ones(got.shape)).rpartition(", budget")[0]
+    worst, _ = _worst(got, expected, np.ones(got.shape))
     return _USELESS, f"the RMS error is {share:.0%} of the output, {worst}\n{cause}"
 
 
@@ -172,12 +176,8 @@ def _chosen_well(got: Array, wanted: Array, choice: Choice) -> Array:
     return good
 
 
-def _describe(got: Array, expected: Expected, used: Array) -> str:
-    count = int(np.count_nonzero(used > 1))
-    return f"{count} of {got.size} elements over budget, {_worst(got, expected, used)}"
-
-
-def _worst(got: Array, expected: Expected, used: Array) -> str:
+def _worst(got: Array, expected: Expected, used: Array) -> tuple[str, float]:
+    """The worst element in words, and the room that it had."""
     error = np.abs(got.astype(np.float64) - expected.values)
     ranking = np.where(used == used.max(), np.nan_to_num(error, nan=np.inf, posinf=np.inf), -1.0)
     at = np.unravel_index(np.argmax(ranking), got.shape)
@@ -190,4 +190,4 @@ def _worst(got: Array, expected: Expected, used: Array) -> str:
         f"{a[at]:.{digits}g}" if a.dtype.kind == "f" else str(a[at]) for a in (got, expected.values)
     ]
     place = [int(i) for i in at]
-    return f"worst at {place}\ngot {values[0]}, expected {values[1]}, budget {room:.2g}"
+    return f"worst at {place}\ngot {values[0]}, expected {values[1]}", room

@@ -47,8 +47,8 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
         if source.samples is None and _has_a_grid_for_each_row(call):
             # There is no finer one. But a tie may go either way, and the layer that follows may
             # hold its weight's scales in bfloat16.
-            own = (0.5 - off_grid < _TIE) + MARGIN * BFLOAT16.unit * (center - zero_point).abs()
-            reach = own.where(scale > _LEAST_SCALE, reach)
+            narrow = (0.5 - off_grid < _TIE) + MARGIN * BFLOAT16.unit * (center - zero_point).abs()
+            reach = narrow.where(scale > _LEAST_SCALE, reach)
     elif source.samples is None:
         center = native.double()
         reach = (0.5 - off_grid <= 8 * arithmetic.precision.unit * position.abs()).double()

@@ -154,7 +154,7 @@ def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
             for at, other in enumerate(_with_no_rule(call, natives, arithmetic, widen)):
                 if not believed[at] and trust.agrees(again[at], natives[at], known):
                     believed[at] = other
-    return [own or _unknown(widened(n)) for own, n in zip(believed, natives, strict=False)]
+    return [found or _unknown(widened(n)) for found, n in zip(believed, natives, strict=False)]
 
 
 def _unknown(value: Tensor) -> Estimate:

@@ -12,17 +12,23 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from etconform.harness.errors import InternalError
+from etconform.harness.graph import names
+from etconform.harness.patches.private import (
+    HigherOrderOperator,
+    TorchDispatchMode,
+    disable_current_modes,
+    neg_view,
+    pytree,
+    schema_of,
+)
 from etconform.harness.verdict import rules, sums
 from etconform.harness.verdict.call import (
     Call,
     bind,
     is_written,
     leaves,
-    operator_name,
     results_of,
     substitute,
 )
@@ -59,7 +65,7 @@ class _Shadow:
         rows = self.rows.as_strided((1 + SAMPLES, *size), (self.rows.stride(0), *stride), offset)
         # PyTorch conjugates and negates lazily, by a bit of the view.
         rows = rows.conj() if tensor.is_conj() else rows
-        return torch._neg_view(rows) if tensor.is_neg() else rows
+        return neg_view(rows) if tensor.is_neg() else rows
 
 
 class Shadows(TorchDispatchMode):
@@ -94,17 +100,17 @@ class Shadows(TorchDispatchMode):
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if isinstance(op, torch._ops.HigherOrderOperator):
+        if isinstance(op, HigherOrderOperator):
             if op.name() not in _CONTROL_FLOW:
                 return op(*args, **kwargs)
             with self:
                 return _CONTROL_FLOW[op.name()](*args)
-        if op.is_view or torch.Tag.inplace_view in op.tags or op._schema.name in _UNMARKED_VIEWS:
+        if op.is_view or torch.Tag.inplace_view in op.tags or schema_of(op).name in _UNMARKED_VIEWS:
             return op(*args, **kwargs)
         arguments = bind(op, args, kwargs)
-        written = [arguments[f.name] for f in op._schema.arguments if is_written(f)]
+        written = [arguments[f.name] for f in schema_of(op).arguments if is_written(f)]
         call = self._call(op, arguments, snapshot=bool(written))
-        self.layers += call.name in sums.LAYERS
+        self.layers += call.name in sums.OF_PRODUCTS
         returned = op(*args, **kwargs)
         natives = results_of(op, arguments, returned)
         try:
@@ -124,11 +130,11 @@ class Shadows(TorchDispatchMode):
     def _call(self, op: Any, arguments: dict[str, Any], snapshot: bool) -> Call:
         seen: dict[int, Estimate] = {}
 
-        name = operator_name(op)
+        name = names.base(op)
 
         def is_large_weight(tensor: Tensor) -> bool:
             # A long sum's allowance dwarfs their rounding, and a looked-up row is rounded later.
-            large = tensor.numel() > LARGE and (name in sums.LAYERS or name == "embedding")
+            large = tensor.numel() > LARGE and (name in sums.OF_PRODUCTS or name == "embedding")
             return large and self._shadow_of(tensor) is None
 
         def read(tensor: Tensor) -> Estimate:
@@ -197,7 +203,7 @@ class WholeQuantizers(TorchFunctionMode):
     def __torch_function__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if not _is_torchaos(op):
             return op(*args, **(kwargs or {}))
-        with _disable_current_modes():
+        with disable_current_modes():
             return self._shadows.__torch_dispatch__(op, types, args, kwargs)
 
 

@@ -189,7 +189,8 @@ _GROUPS: dict[Rule, str] = {
     "_upsample_bilinear2d_aa _upsample_bicubic2d_aa grid_sampler_2d grid_sampler_3d",
 }
 RULES = {name: rule for rule, names in _GROUPS.items() for name in names.split()}
-LAYERS = frozenset(f"{_GROUPS[_matrix_product]} {_GROUPS[_convolution]}".split())
+# Unlike a layer of a graph, these are as the dispatcher has them, and take in products of vectors.
+OF_PRODUCTS = frozenset(f"{_GROUPS[_matrix_product]} {_GROUPS[_convolution]}".split())
 
 # Only these may give an infinite loss, which allows any answer.
 RESAMPLERS = frozenset(_GROUPS[_resampling].split())

@@ -18,13 +18,12 @@ _GROSS = 0.25
 @contextlib.contextmanager
 def poisoned_memory() -> Iterator[None]:
     """Fills each new tensor with NaN, so that one which is never written cannot look right."""
-    before = torch._C._get_deterministic_algorithms()
-    warns = torch._C._get_deterministic_algorithms_warn_only()
-    torch._C._set_deterministic_algorithms(True, warn_only=True)
+    before = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode("warn")
     try:
         yield
     finally:
-        torch._C._set_deterministic_algorithms(before, warn_only=warns)
+        torch.set_deterministic_debug_mode(before)
 
 
 def agrees(estimate: Estimate, native: Tensor, pytorchs_own: bool) -> bool:

@@ -288,3 +288,11 @@ def test_an_operator_that_does_not_repeat_itself_gives_no_reference():
 
     with pytest.raises(reference.NoReference, match="verdict_test::drifting"):
         judge(custom("drifting", drifting, drifting), abs, X)
+
+
+def test_a_wrong_output_has_the_budget_that_its_message_gives():
+    [right] = judge(torch.mm, torch.mm, X, W).stats
+    verdict = judge(torch.mm, lambda x, w: x @ w + 1, X, W)
+    [wrong], [mismatch] = verdict.stats, verdict.mismatches
+    assert right.budget is None and 0 < wrong.budget < 1e-2
+    assert mismatch.detail.endswith(f", budget {wrong.budget:.2g}")

@@ -36,3 +36,8 @@ py_module(
 )
 
 py_module(name = "descendants")
+
+py_module(
+    name = "assignments",
+    deps = [":pickling"],
+)

@@ -49,6 +49,7 @@ class Death:
     timed_out: bool = False
     raised: bool = False
     internal_error: str = ""
+    over_memory: bool = False
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ def mark(supervisor: bool) -> None:
     if sys.platform == "linux":
         inherited, hard = resource.getrlimit(_RLIMIT_LOCKS)
         above = os.getpid() if supervisor else _id_in(inherited, supervisor=True)
-        own = 0 if supervisor else os.getpid()
+        worker = 0 if supervisor else os.getpid()
         with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(_RLIMIT_LOCKS, (_MARKED | above << _ID_BITS | own, hard))
+            resource.setrlimit(_RLIMIT_LOCKS, (_MARKED | above << _ID_BITS | worker, hard))
 
 
 def kill(worker: int, supervisor: bool) -> None:

@@ -148,7 +148,7 @@ class Worker:
         if descendants.memory(self._pid) <= self._memory_limit:
             return None
         limit = f"{self._memory_limit / 2**30:.3g} GiB"
-        return Death(f"killed for passing the memory limit of {limit}", "SIGKILL")
+        return Death(f"killed for passing the memory limit of {limit}", "SIGKILL", over_memory=True)
 
 
 def wait_for_any(workers: Iterable[Worker]) -> None:

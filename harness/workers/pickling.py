@@ -30,13 +30,13 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type | types.FunctionType):
             module = sys.modules.get(getattr(value, "__module__", None) or "")
-            if module and not _is_importable(module):
+            if module and not is_importable(module):
                 cloudpickle.register_pickle_by_value(module)
         return super().reducer_override(value)
 
 
 @functools.cache
-def _is_importable(module: types.ModuleType) -> bool:
+def is_importable(module: types.ModuleType) -> bool:
     top, file = module.__name__.partition(".")[0], getattr(module, "__file__", None)
     if not file or top in ("etconform", "torch", *sys.stdlib_module_names):
         return True

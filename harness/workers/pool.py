@@ -1,14 +1,14 @@
 """The pool: runs jobs in workers, a few at a time. It knows nothing of what a job is."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Death, Work, Worker, wait_for_any
 
-_Product = TypeVar("_Product")
+_Value = TypeVar("_Value")
 
 
 @dataclass
@@ -21,53 +21,103 @@ class Finished:
 
 
 @dataclass(frozen=True)
-class Job(Generic[_Product]):
-    """`then` runs in the pool's process. It gives products, and further jobs, which go first.
+class Job:
+    """Work for one worker.
 
-    Fewer `large` jobs run at once. `watch` is shown each message as it arrives. A job of
-    `many_cases` has its timeout anew with each message.
+    Fewer `large` jobs run at once. `watch` is shown each message as it arrives, and says whether
+    the timeout starts anew.
     """
 
     work: Work
-    then: Callable[[Finished], Iterable["_Product | Job[_Product]"]]
     large: bool = False
-    watch: Callable[[Any], None] = lambda message: None
-    many_cases: bool = False
+    watch: Callable[[Any], object] = lambda message: False
 
 
-def run(jobs: Iterable[Job[_Product]], settings: Settings) -> Generator[_Product, None, None]:
-    """The products, as they come. Closing the iterator stops every worker."""
-    waiting, running = deque(jobs), dict[Worker, tuple[Job[_Product], Finished]]()
+@dataclass(frozen=True)
+class Product:
+    value: Any
 
-    def has_room(job: Job[_Product]) -> bool:
-        large = sum(other.large for other, _ in running.values())
-        return len(running) < settings.jobs and not (job.large and large >= settings.model_jobs)
+
+# Runs in the pool's process. It yields a job, and is sent how that finished. Or it yields a list
+# of tasks, which go on side by side, and is sent what they return. Or it yields a product.
+Task: TypeAlias = Generator["Job | list[Task[Any]] | Product", Any, _Value]
+
+
+@dataclass
+class _Running:
+    """A task, with its place among those that its `parent` waits for."""
+
+    task: Task[Any]
+    parent: "_Running | None" = None
+    place: int = 0
+    returned: list[Any] = field(default_factory=list)
+    awaited: int = 0
+
+
+def run(task: Task[Any], settings: Settings) -> Generator[Any, None, None]:
+    """The products, as they come, and None after each job. Closing it stops every worker."""
+    waiting: deque[tuple[Job, _Running]] = deque()
+    workers: dict[Worker, tuple[Job, _Running, Finished]] = {}
+
+    def has_room(job: Job) -> bool:
+        large = sum(other.large for other, *_ in workers.values())
+        return len(workers) < settings.jobs and not (job.large and large >= settings.model_jobs)
+
+    def resume(running: _Running, value: Any) -> Iterator[Any]:
+        jobs: list[tuple[Job, _Running]] = []
+        yield from _advance(running, value, jobs)
+        # What follows from a job goes first, so that few cases are open at once.
+        waiting.extendleft(reversed(jobs))
 
     try:
-        while waiting or running:
-            while waiting and has_room(waiting[0]):
-                job = waiting.popleft()
-                running[_start(job.work, settings)] = job, Finished()
-            wait_for_any(running)
-            for worker, (job, finished) in list(running.items()):
+        yield from resume(_Running(task), None)
+        while waiting or workers:
+            while waiting and has_room(waiting[0][0]):
+                job, running = waiting.popleft()
+                workers[_start(job.work, settings)] = job, running, Finished()
+            wait_for_any(workers)
+            for worker, (job, running, finished) in list(workers.items()):
                 for message in worker.messages():
                     finished.messages.append(message)
-                    job.watch(message)
-                    if job.many_cases:
+                    if job.watch(message):
                         worker.renew()
                 if worker.done:
-                    del running[worker]
+                    del workers[worker]
                     finished.death, finished.log = worker.death, worker.log
-                    for product in job.then(finished):
-                        if isinstance(product, Job):
-                            waiting.appendleft(product)
-                        else:
-                            yield product
+                    yield from resume(running, finished)
+                    yield None
     finally:
-        for worker in running:
+        for worker in workers:
             worker.stop()
 
 
+def _advance(running: _Running, value: Any, jobs: list[tuple[Job, _Running]]) -> Iterator[Any]:
+    """Takes a task as far as it goes with no worker, and gives its products."""
+    while True:
+        try:
+            step, value = running.task.send(value), None
+        except StopIteration as end:
+            if not (parent := running.parent):
+                return
+            parent.returned[running.place], parent.awaited = end.value, parent.awaited - 1
+            if parent.awaited:
+                return
+            running, value = parent, parent.returned
+            continue
+        if isinstance(step, Job):
+            jobs.append((step, running))
+            return
+        if isinstance(step, Product):
+            yield step.value
+        elif step:
+            running.returned, running.awaited = [None] * len(step), len(step)
+            for place, task in enumerate(step):
+                yield from _advance(_Running(task, running, place), None, jobs)
+            return
+        else:
+            value = []
+
+
 def _start(work: Work, settings: Settings) -> Worker:
-    timeout, memory_limit = settings.timeout, settings.memory_limit
-    return Worker(work, settings.start_method, timeout=timeout, memory_limit=memory_limit)
+    seconds, most_bytes = settings.seconds, settings.memory_bytes
+    return Worker(work, settings.start_method, timeout=seconds, memory_limit=most_bytes)

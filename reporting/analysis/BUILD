@@ -32,6 +32,7 @@ py_module(
     name = "changes",
     deps = [
         "//harness:result",
+        "//harness/baselines:baseline",
         "//reporting:report",
         "//reporting/results:csv_reader",
         "//reporting/results:merging",

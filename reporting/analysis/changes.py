@@ -4,8 +4,10 @@ import enum
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from etconform.harness.baselines import baseline
+from etconform.harness.baselines.baseline import BEST_SNR, Entry
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.reporting.report import printable
 from etconform.reporting.results.csv_reader import as_csv_has_it
@@ -13,7 +15,6 @@ from etconform.reporting.results.merging import Merged, merge
 
 # Less than these is the noise between processors and kernels. So is all above the best SNR.
 _CLEAR_DECIBELS = {"snr": 10.0, "quantization_snr": 3.0}
-_BEST_SNR = 120.0
 _CLEAR_SIZE_RATIO, _CLEAR_BYTES = 1.1, 1000
 _LOWERING = (Stage.QUANTIZE, Stage.LOWER, Stage.SERIALIZE)
 
@@ -23,7 +24,10 @@ class Kind(enum.StrEnum):
 
     NEW_FAILURE = "new failures"
     FAILS_MORE = "fail on more input sets"
+    FAILS_WORSE = "fail much worse"
+    FAILS_ALONE = "now fail alone"
     UNEXPLAINED = "no longer explained"
+    OTHER_CAUSE = "another cause"
     NO_LONGER_RUN = "no longer run"
     FAILURE_OUT_OF_SIGHT = "failures no longer run"
     GONE = "gone"
@@ -63,10 +67,12 @@ def between(old: Merged, new: Merged) -> list[Change]:
     before, after = ({(r.case, r.column): r for r in side.results} for side in (old, new))
     # Another seed draws other numbers, whose errors and constants say nothing of a change.
     same_inputs = len({run.header.get("seed") for run in (*old.runs, *new.runs)} - {None}) < 2
+    environments = {tuple(run.environment.values()) for run in (*old.runs, *new.runs)}
+    margin = baseline.MARGIN if len(environments) == 1 else baseline.MARGIN_ELSEWHERE
     found = []
     for key in sorted(before.keys() | after.keys()):
         was, now = before.get(key), after.get(key)
-        for kind, detail in _of_case(was, now, same_inputs):
+        for kind, detail in _of_case(was, now, same_inputs, margin):
             shown = now or before[key]
             found.append(Change(kind, shown, detail, _faults(was, now), not (was and now)))
     return found
@@ -95,7 +101,9 @@ def _faults(old: Result | None, new: Result | None) -> list[str]:
     return failure.faults if failure else []
 
 
-def _of_case(old: Result | None, new: Result | None, same: bool) -> Iterator[tuple[Kind, str]]:
+def _of_case(
+    old: Result | None, new: Result | None, same_inputs: bool, margin: int
+) -> Iterator[tuple[Kind, str]]:
     if old is None or new is None:
         if old:
             # What was lowered, right or wrong is no longer known to be.
@@ -104,24 +112,44 @@ def _of_case(old: Result | None, new: Result | None, same: bool) -> Iterator[tup
         elif new:
             yield Kind.NEW_FAILURE if new.result.failed else Kind.ADDED, f"new: {_outcome(new)}"
         return
-    if kind := _change_of_outcome(old, new):
+    if old.result.failed and new.result.failed:
+        yield from _change_of_failure(old, new, margin)
+    elif kind := _change_of_outcome(old, new):
         yield kind, f"{_outcome(old)} -> {_outcome(new)}"
     if all(r.result.passed or r.result == Outcome.LOWERED_ONLY for r in (old, new)):
         yield from _delegation(old, new)
         yield from _size(old, new)
-        if same:
+        if same_inputs:
             yield from _accuracy(old, new)
+
+
+def _change_of_failure(old: Result, new: Result, margin: int) -> Iterator[tuple[Kind, str]]:
+    """One change for a case: the first that applies."""
+    both = f"{_outcome(old)} -> {_outcome(new)}"
+    was, now = Entry.of(old, delegates=False), Entry.of(new, delegates=False)
+    # A CSV names the set that its SNRs are of only in the error.
+    same_sets = bool(new.input_sets) or old.signature == new.signature
+    if any(old.input_sets.get(name, "").startswith("SUCCESS") for name in new.failing_sets):
+        yield Kind.FAILS_MORE, both
+    elif cause := baseline.change_of_cause([replace(was, faults=tuple(old.faults))], now):
+        kind = Kind.OTHER_CAUSE if new.faults else Kind.UNEXPLAINED
+        yield kind, f"{_outcome(new)}: it was {' and '.join(old.faults)}, but {cause}"
+    elif same_sets and (fall := was.fall(now, margin)):
+        yield Kind.FAILS_WORSE, f"{_outcome(new)}: {fall}"
+    elif was.company and not now.company:
+        yield Kind.FAILS_ALONE, f"{_outcome(new)}: it failed only in company"
+    elif _ending(old) != _ending(new):
+        yield Kind.CHANGED_FAILURE, both
+    elif now.company and not was.company:
+        yield Kind.CHANGED_FAILURE, f"{_outcome(new)}: it now fails only in company"
+
+
+def _ending(result: Result) -> tuple[object, ...]:
+    return result.result, result.signature, result.failing_sets
 
 
 def _change_of_outcome(old: Result, new: Result) -> Kind | None:
     was, now = old.result, new.result
-    if was.failed and now.failed:
-        if any(old.input_sets.get(name, "").startswith("SUCCESS") for name in new.failing_sets):
-            return Kind.FAILS_MORE
-        if old.faults and new.faults_sought and not new.faults:
-            return Kind.UNEXPLAINED
-        same = (was, old.signature, old.failing_sets) == (now, new.signature, new.failing_sets)
-        return None if same else Kind.CHANGED_FAILURE
     if now.failed:
         return Kind.NEW_FAILURE
     if was.failed:
@@ -168,9 +196,9 @@ def _accuracy(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
     for number, sides in enumerate(zip(old.outputs, new.outputs, strict=False)):
         for name, clear in _CLEAR_DECIBELS.items():
             was, now = (getattr(stats, name) for stats in sides)
-            if was is None or now is None or math.isnan(was - min(now, _BEST_SNR)):
+            if was is None or now is None or math.isnan(was - min(now, BEST_SNR)):
                 continue
-            if abs(gain := min(now, _BEST_SNR) - min(was, _BEST_SNR)) >= clear:
+            if abs(gain := min(now, BEST_SNR) - min(was, BEST_SNR)) >= clear:
                 found.append((gain, f"output {number}, {name} {was:.1f} -> {now:.1f} dB"))
     if found:
         gain, detail = min(found) if min(found)[0] < 0 else max(found)

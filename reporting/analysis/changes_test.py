@@ -100,3 +100,64 @@ def test_only_a_clear_change_in_accuracy_counts(result, old, new, found):
 )
 def test_only_a_clear_change_in_size_counts(result, old, new, found):
     assert kinds([result(pte_bytes=old)], [result(pte_bytes=new)]) == found
+
+
+@pytest.fixture
+def wrong(result):
+    return lambda **fields: result("exp", WRONG, input_sets={"normal": WRONG.name}, **fields)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same_seed", "other_seed"),
+    [(87, -30, 1, 1), (87, 77, 1, 0), (87, 80, 0, 0), (5, -30, 0, 0), (math.inf, 115, 0, 0)],
+)
+def test_a_known_failure_that_gets_much_worse(result, wrong, old, new, same_seed, other_seed):
+    def measured(snr):
+        return wrong(failing_snrs={"normal": snr})
+
+    def older(snr):
+        return wrong(outputs=[OutputStats(snr=snr)])
+
+    def noisy(snr):
+        return result("exp", Outcome.QUANTIZE_FAIL, outputs=[OutputStats(quantization_snr=snr)])
+
+    for was, now in ((measured, measured), (older, measured), (older, older), (noisy, noisy)):
+        assert kinds([was(old)], [now(new)]) == [Kind.FAILS_WORSE] * same_seed
+        assert kinds([was(old)], [now(new)], seed=1) == [Kind.FAILS_WORSE] * other_seed
+    assert Kind.FAILS_WORSE.is_regression
+
+
+def test_a_csv_shows_a_fall_too(wrong):
+    def table(snr, error):
+        text = csv_report.render([wrong(outputs=[OutputStats(snr=snr)], error=error)])
+        return merging.merge([csv_reader.read("r.csv", text)])
+
+    [change] = changes.between(table(87, "on normal"), table(-30, "on normal"))
+    assert change.kind == Kind.FAILS_WORSE
+    [change] = changes.between(table(87, "on normal"), table(-30, "on nan"))
+    assert change.kind == Kind.CHANGED_FAILURE
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        ("a", "b", [Kind.OTHER_CAUSE]),
+        ("a", "ab", [Kind.OTHER_CAUSE]),
+        ("a", "", [Kind.UNEXPLAINED]),
+        ("a", None, []),
+        ("ab", "a", []),
+        ("", "a", []),
+    ],
+)
+def test_a_known_failure_with_another_cause(wrong, old, new, found):
+    sides = [[wrong(faults=list(f or ()), faults_sought=f is not None)] for f in (old, new)]
+    assert kinds(*sides) == kinds(*sides, seed=1) == found
+    assert all(kind.is_regression for kind in found)
+
+
+def test_a_failure_in_company(result, wrong):
+    among = [wrong(company=["operators/add"])]
+    assert kinds(among, [wrong(company=["operators/sub"])]) == []
+    assert kinds(among, [wrong()]) == [Kind.FAILS_ALONE] and Kind.FAILS_ALONE.is_regression
+    assert kinds([wrong()], among) == [Kind.CHANGED_FAILURE]
+    assert kinds(among, [result("exp")]) == [Kind.FIXED]

@@ -27,7 +27,8 @@ def setting_apart(
     if exceptions and not unnamed and len(exceptions) < len(found) + bool(left):
         return [(f"unless {', or '.join(text for text, _ in exceptions)}", these)]
     rest = f"in {'other' if found else 'some'} cases, which no one or two parameters set apart"
-    return [(f"when {text}", own) for text, own in found] + [(rest, left)] * bool(left)
+    named = [(f"when {text}", members) for text, members in found]
+    return [*named, (rest, left)] if left else named
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class _Search:
     def _options(
         self, key: _Values, left: Sequence[Result], taken: set[_Values]
     ) -> Iterator[tuple[_Values, list[_Values], int]]:
-        counts = Counter(own for result in left if (own := self._values(result, key)) not in taken)
+        counts = Counter(v for result in left if (v := self._values(result, key)) not in taken)
         if len(key) == 2:
             yield from ((key, [values], count) for values, count in counts.items())
         elif counts:

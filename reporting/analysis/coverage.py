@@ -33,8 +33,8 @@ class Coverage:
                 self._fates[name].add(Fate.LEFT)
             for name, forms in result.forms.items():
                 for side, dtype, rank in map(str.split, forms):
-                    own = self._ranks[name].setdefault(dtype, defaultdict(set))
-                    own[fate if side == "delegated" else Fate.LEFT].add(int(rank))
+                    ranks = self._ranks[name].setdefault(dtype, defaultdict(set))
+                    ranks[fate if side == "delegated" else Fate.LEFT].add(int(rank))
 
     @property
     def offered(self) -> list[str]:
@@ -46,11 +46,12 @@ class Coverage:
 
     def rows(self, name: str) -> Iterator[list[str]]:
         """A dtype, its ranks for each `Fate`, and those that were never offered."""
-        for dtype, own in sorted(self._ranks[name].items()):
-            unseen = set(RANKS).difference(*own.values())
-            yield [dtype, *(_spans(own[fate]) for fate in Fate), _spans(unseen)]
+        for dtype, ranks in sorted(self._ranks[name].items()):
+            unseen = set(RANKS).difference(*ranks.values())
+            yield [dtype, *(_spans(ranks[fate]) for fate in Fate), _spans(unseen)]
         if not self._ranks[name]:
-            yield ["not recorded", *("yes" * (fate in self._fates[name]) for fate in Fate), ""]
+            met = ("yes" if fate in self._fates[name] else "" for fate in Fate)
+            yield ["not recorded", *met, ""]
 
     def unseen_dtypes(self, name: str) -> list[str]:
         return [dtype for dtype in DTYPES if self._ranks[name] and dtype not in self._ranks[name]]
@@ -59,8 +60,8 @@ class Coverage:
 def _fate(result: Result) -> Fate:
     if result.result.passed and not result.weak:
         return Fate.RIGHT
-    is_its_own = result.result.failed and result.blame == Blame.BACKEND
-    return Fate.FAILED if is_its_own else Fate.UNJUDGED
+    is_the_backends = result.result.failed and result.blame == Blame.BACKEND
+    return Fate.FAILED if is_the_backends else Fate.UNJUDGED
 
 
 def _spans(ranks: set[int]) -> str:

@@ -15,7 +15,7 @@ def rows(results: Iterable[Result]) -> list[list[str]]:
     by_case = defaultdict(list)
     for result in results:
         by_case[result.case, result.flow].append(result)
-    found = [[*key, text] for key, own in sorted(by_case.items()) if (text := _outcomes(own))]
+    found = [[*key, text] for key, runs in sorted(by_case.items()) if (text := _outcomes(runs))]
     return [["case", "flow", "outcomes"], *found] if found else []
 
 
@@ -35,6 +35,6 @@ def _outcomes(results: Sequence[Result]) -> str:
         return ""
     places = defaultdict(list)
     for result in results:
-        sets = f" ({' '.join(result.failing_sets)})" * bool(result.failing_sets)
+        sets = f" ({' '.join(result.failing_sets)})" if result.failing_sets else ""
         places[result.result.name + sets].append(str(result.cpu) or NATIVE)
-    return "; ".join(f"{outcome} on {' and '.join(own)}" for outcome, own in places.items())
+    return "; ".join(f"{outcome} on {' and '.join(cpus)}" for outcome, cpus in places.items())

@@ -60,9 +60,9 @@ class Explanation:
     def __str__(self) -> str:
         faults, left = len(self._by_fault), self._unexplained
         explain = "1 fault explains" if faults == 1 else f"{faults} faults explain"
-        known = f"{explain} {self._explained} failure{'s' * (self._explained > 1)}."
+        known = f"{explain} {self._explained} failure{'s' if self._explained > 1 else ''}."
         unknown = f"{left} failure{'s are' if left > 1 else ' is'} unexplained."
-        return " ".join([unknown] * bool(left) + [known] * bool(faults))
+        return " ".join(text for text, count in ((unknown, left), (known, faults)) if count)
 
 
 def explanation(results: Iterable[Result]) -> str:

@@ -1,4 +1,4 @@
-"""The figures of whole models, as rows of text."""
+"""The metrics of whole models, as rows of text."""
 
 from collections.abc import Callable, Iterable
 
@@ -23,8 +23,8 @@ def _stat(name: str, factor: float = 1) -> Callable[[Result], float | None]:
     return lambda result: _scaled(getattr(result.model, name), factor)
 
 
-# Each column's title, decimals and figure.
-_FIGURES: list[tuple[str, int, Callable[[Result], float | None]]] = [
+# Each column's title, decimals and metric.
+_METRICS: list[tuple[str, int, Callable[[Result], float | None]]] = [
     ("lower s", 1, lambda result: result.times.get(Stage.LOWER)),
     (".pte MB", 1, lambda result: _scaled(result.pte_bytes, 1e-6)),
     ("partitions", 0, lambda result: len(result.partitions) if result.pte_bytes else None),
@@ -43,11 +43,11 @@ def rows(results: Iterable[Result]) -> list[list[str]]:
     """The titles, then a row for each whole model. Without one, nothing. No column is empty."""
     body = [
         _named(result)
-        + ["" if (value := get(result)) is None else f"{value:.{n}f}" for _, n, get in _FIGURES]
+        + ["" if (value := get(result)) is None else f"{value:.{n}f}" for _, n, get in _METRICS]
         for result in results
         if result.model
     ]
-    titles = ["model", "flow", "result", *(title for title, *_ in _FIGURES)]
+    titles = ["model", "flow", "result", *(title for title, *_ in _METRICS)]
     columns = [column for column in zip(titles, *sorted(body), strict=True) if any(column[1:])]
     return [list(row) for row in zip(*columns, strict=True)]
 
@@ -57,17 +57,17 @@ def language_rows(results: Iterable[Result]) -> list[list[str]]:
     body = [
         [
             *_named(result),
-            f"{own.kl_mean:.3g}",
-            f"{own.kl_p99:.3g}",
-            f"{own.top1_agreement * 100:.1f}",
-            f"{own.perplexity_ratio:.4f}",
+            f"{stats.kl_mean:.3g}",
+            f"{stats.kl_p99:.3g}",
+            f"{stats.top1_agreement * 100:.1f}",
+            f"{stats.perplexity_ratio:.4f}",
         ]
         for result in results
-        if (own := result.language)
+        if (stats := result.language)
     ]
-    figures = ["mean KL", "99th percentile KL", "top-1 %", "perplexity ratio"]
-    return [["model", "flow", "result", *figures], *sorted(body)] if body else []
+    metrics = ["mean KL", "99th percentile KL", "top-1 %", "perplexity ratio"]
+    return [["model", "flow", "result", *metrics], *sorted(body)] if body else []
 
 
 def _named(result: Result) -> list[str]:
-    return [result.case, result.column, result.result.name + " (weak)" * result.weak]
+    return [result.case, result.column, result.result.name + (" (weak)" if result.weak else "")]

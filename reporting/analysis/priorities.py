@@ -53,5 +53,7 @@ def headings(results: Iterable[Result]) -> list[Heading]:
     for result in (result for result in results if result.result.failed):
         for name in result.faults or [result.signature or result.result.name]:
             groups[bool(result.faults), name].append(result)
-    found = [Heading(name, is_known, own) for (is_known, name), own in sorted(groups.items())]
+    found = [
+        Heading(name, is_known, members) for (is_known, name), members in sorted(groups.items())
+    ]
     return sorted(found, key=lambda h: (list(Harm).index(h.harm), h.is_known, -len(h.members)))

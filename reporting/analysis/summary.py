@@ -17,7 +17,9 @@ def headline(merged: Merged) -> str:
         for kind in ("passed", "failed", "skipped")
     ]
     gating = sum(result.unexpected for result in merged.results)
-    ending = f"; {gating} not as expected" * bool(gating) + "; INCOMPLETE" * bool(merged.gaps)
+    ending = f"; {gating} not as expected" if gating else ""
+    if merged.gaps:
+        ending += "; INCOMPLETE"
     return f"{', '.join(counts)}, of {len(outcomes)}{ending}"
 
 
@@ -26,8 +28,8 @@ def scoreboard(merged: Merged) -> list[list[str]]:
     for flow, results in merged.by_flow().items():
         counts = Counter(map(Support.of, results))
         gating = sum(result.unexpected for result in results)
-        figures = [len(results), *(counts[kind] for kind in _SCORES), gating]
-        rows.append([flow + _ran_on(results), *map(str, figures)])
+        numbers = [len(results), *(counts[kind] for kind in _SCORES), gating]
+        rows.append([flow + _ran_on(results), *map(str, numbers)])
     return rows
 
 

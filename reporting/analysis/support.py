@@ -79,12 +79,13 @@ def _of_operator(results: Sequence[Result]) -> Iterator[Rule]:
         other = result.blame if result.result.failed and result.blame != Blame.BACKEND else None
         groups[answer(result), _only_on_later_inputs(result), other].append(result)
     defaults = _defaults(results) if len(groups) > 1 else {}
-    for (what, later, blame), own in groups.items():
-        kind, rest = Support.of(own[0]), [r for g in groups.values() if g is not own for r in g]
+    for (what, later, blame), group in groups.items():
+        kind = Support.of(group[0])
+        rest = [r for others in groups.values() if others is not group for r in others]
         whose = f" (blame: {blame})" if blame else ""
-        for condition, members in conditions.setting_apart(own, rest, defaults):
+        for condition, members in conditions.setting_apart(group, rest, defaults):
             text = f"{what}{_on_sets(members) if later else ''} {condition}{whose}"
-            yield Rule(own[0].base_name, own[0].column, kind, text, members)
+            yield Rule(group[0].base_name, group[0].column, kind, text, members)
 
 
 def _only_on_later_inputs(result: Result) -> bool:
@@ -95,11 +96,11 @@ def _only_on_later_inputs(result: Result) -> bool:
 def _on_sets(results: Sequence[Result]) -> str:
     each = {frozenset(result.failing_sets) for result in results}
     names = ", ".join(sorted(frozenset().union(*each)))
-    return f" on {'some of ' * (len(each) > 1)}the inputs {names}"
+    return f" on {'some of ' if len(each) > 1 else ''}the inputs {names}"
 
 
 def _defaults(results: Sequence[Result]) -> dict[str, str]:
     """An id leaves out the usual dtype, but the lowered graph has it."""
-    forms = (own for r in results if "dtype" not in r.params for own in r.forms.values())
-    dtypes = {form.split()[1] for own in forms for form in own}
+    lists = (forms for r in results if "dtype" not in r.params for forms in r.forms.values())
+    dtypes = {form.split()[1] for forms in lists for form in forms}
     return {"dtype": f"{conditions.DEFAULT} {dtypes.pop()}"} if len(dtypes) == 1 else {}

@@ -106,12 +106,12 @@ def test_a_rule_holds_for_every_case_that_it_covers(cases):
         claim, how, rest = re.split(r" (when|unless|in every|in some|in other) ", rule.text)
         covered = {
             "when": lambda r, c=rest: meets(r.params, c),
-            "unless": lambda r, c=rest: not any(meets(r.params, own) for own in c.split(", or ")),
+            "unless": lambda r, c=rest: not any(meets(r.params, part) for part in c.split(", or ")),
             "in every": lambda r: True,
         }.get(how, rule.members.__contains__)
-        own = list(filter(covered, results))
-        assert len(own) == rule.cases, rule.text
+        members = list(filter(covered, results))
+        assert len(members) == rule.cases, rule.text
         what, *sets = re.split(" on (?:some of )?the inputs ", claim)
-        for result in own:
+        for result in members:
             assert support.answer(result) == what, rule.text
             assert not sets or result.failing_sets.keys() <= set(sets[0].split(", ")), rule.text

@@ -26,8 +26,8 @@ py_module(
 
 py_module(
     name = "html_report",
-    data = _PAGE,
     deps = [
+        ":pages",
         "//harness:result",
         "//reporting:report",
         "//reporting/analysis:disagreements",
@@ -92,11 +92,17 @@ py_unit_test(
 
 py_module(
     name = "operator_page",
-    data = _PAGE,
     deps = [
         ":operator_table",
+        ":pages",
         "//reporting:files",
     ],
+)
+
+py_module(
+    name = "pages",
+    data = _PAGE,
+    deps = ["//reporting:report"],
 )
 
 py_module(
@@ -141,6 +147,7 @@ py_module(
     name = "language",
     deps = [
         ":console",
+        ":pages",
         "//harness:result",
         "//reporting:report",
     ],
@@ -152,6 +159,7 @@ py_unit_test(
         ":console",
         ":language",
         "//harness:result",
+        "//tools/benchmarks:browser",
     ],
 )
 

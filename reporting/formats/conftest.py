@@ -5,11 +5,11 @@ import pytest
 # The elements that reach past the window, or whose text is too small to read.
 _UNREADABLE = """
 const width = document.documentElement.clientWidth;
-return [...document.querySelectorAll("body *")].filter((own) => {
-  const box = own.getBoundingClientRect();
+return [...document.querySelectorAll("body *")].filter((element) => {
+  const box = element.getBoundingClientRect();
   const isCut = box.right > width + 1 || box.left < -1;
-  return box.width && (isCut || parseFloat(getComputedStyle(own).fontSize) < 12);
-}).map((own) => own.outerHTML.slice(0, 80));
+  return box.width && (isCut || parseFloat(getComputedStyle(element).fontSize) < 12);
+}).map((element) => element.outerHTML.slice(0, 80));
 """
 
 
@@ -41,7 +41,9 @@ class Page:
         self.driver.execute_async_script("setTimeout(arguments[0], 10)")
 
     def click(self, selector, text):
-        [place, *_] = (at for at, own in enumerate(self.texts(selector)) if own.startswith(text))
+        [place, *_] = (
+            at for at, shown in enumerate(self.texts(selector)) if shown.startswith(text)
+        )
         self.all(selector)[place].click()
         self.settle()
 
@@ -60,7 +62,7 @@ class Page:
 
         (axe := Axe(self.driver)).inject()
         found = (v for v in axe.run()["violations"] if v["impact"] in ("serious", "critical"))
-        return [(own["id"], own["nodes"][0]["html"]) for own in found]
+        return [(barrier["id"], barrier["nodes"][0]["html"]) for barrier in found]
 
     def photograph(self, name):
         if folder := os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR"):

@@ -256,8 +256,10 @@ def _remarks(result: Result) -> list[str]:
         remarks.append("failures of the portable kernels, for which this backend does not answer")
     if result.flaky:
         remarks.append("flaky failures, which passed when tried again")
+    if result.company:
+        remarks.append("failures that pass alone")
     if result.cached or result.cache_note:
-        remarks.append(result.cache_note or "from the store")
+        remarks.append(result.cache_note or "from the cache")
     if result.packed:
         remarks.append("passed in a program shared with other samples")
     if result.result.passed and result.warnings:

@@ -6,7 +6,6 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from etconform.harness.result import NOT_RUN, Result
@@ -14,10 +13,10 @@ from etconform.reporting.analysis import disagreements, model_table, priorities,
 from etconform.reporting.analysis.findings import explanation
 from etconform.reporting.analysis.summary import headline
 from etconform.reporting.analysis.support import Support
+from etconform.reporting.formats import pages
 from etconform.reporting.report import printable
 from etconform.reporting.results.merging import Merged
 
-_PAGE = Path(__file__).with_name("page")
 _SCRIPTS = ("results", "address", "parts", "cases", "operators", "figures", "page")
 _LONGEST_TEXT = 4000
 
@@ -30,16 +29,12 @@ class _Places(dict[Any, int]):
 
 
 def render(merged: Merged) -> str:
-    script = "".join(_source(f"{name}.js") for name in _SCRIPTS)
+    script = "".join((pages.FOLDER / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # With no "<" in it, nothing in the data can end its element.
     data = json.dumps(_data(merged), separators=(",", ":")).replace("<", "\\u003c")
-    style = _source("page.css")
-    return _source("page.html").format(digest=digest, style=style, script=script, data=data)
-
-
-def _source(name: str) -> str:
-    return (_PAGE / name).read_text(encoding="utf-8")
+    title = "etconform report"
+    return pages.render("report.html", title=title, digest=digest, script=script, data=data)
 
 
 def _data(merged: Merged) -> dict[str, Any]:
@@ -59,13 +54,15 @@ def _data(merged: Merged) -> dict[str, Any]:
     def row(result: Result) -> list[Any]:
         lists = tuple(rules_of[id(result)]), tuple(headings_of[id(result)])
         ending = endings[(*placed(_ending(result)), *lists)]
-        return [*placed(_own_texts(result)), ending, _used(result), _seconds(result)]
+        return [*placed(_unshared_texts(result)), ending, _used(result), _seconds(result)]
 
     return {
         "rows": list(map(row, results)),
         "endings": list(endings),
         "texts": list(map(printable, texts)),
-        "headings": _table([h.name, h.note, h.harm, "known" * h.is_known] for h in headings),
+        "headings": _table(
+            [h.name, h.note, h.harm, "known" if h.is_known else ""] for h in headings
+        ),
         "headline": headline(merged),
         "explanation": explanation(results),
         "gated": any(result.standing for result in results),
@@ -82,8 +79,8 @@ def _table(rows: Iterable[Sequence[str]]) -> list[list[str]]:
     return [list(map(printable, row)) for row in rows]
 
 
-def _own_texts(result: Result) -> list[object]:
-    """In the order of `OWN` in results.js."""
+def _unshared_texts(result: Result) -> list[object]:
+    """In the order of `UNSHARED` in results.js."""
     facts = "\n".join(f"{name}: {value}" for name, value in _facts(result).items() if value)
     log = _shortened(result.log) if result.log.strip() not in result.error else ""
     worth_rerunning = not result.result.passed or result.unexpected
@@ -109,8 +106,9 @@ def _facts(result: Result) -> dict[str, Any]:
         "warnings": "; ".join(result.warnings),
         "segments": segments and segments.count,
         "wrong segments": segments and "; ".join(map(str, segments.wrong)),
-        "why it is weak": segments and segments.doubt,
+        "weak reason": segments and segments.doubt,
         "flaky": result.flaky and "it passed when it was tried again",
+        "passes alone, and failed in the company of": ", ".join(result.company),
         "failing input sets": " ".join(result.failing_sets),
         "input sets not run": " ".join(n for n, o in result.input_sets.items() if o == NOT_RUN),
         "delegated": counted(result.delegated_ops),
@@ -126,13 +124,13 @@ def _facts(result: Result) -> dict[str, Any]:
 
 def _used(result: Result) -> float | str | None:
     """The largest share of a budget that it used. JSON has no infinity, so that is a string."""
-    used = [own.budget_used for own in (*result.outputs, result.segments) if own]
+    used = [stats.budget_used for stats in (*result.outputs, result.segments) if stats]
     if not (shares := [share for share in used if share is not None]):
         return None
     if not all(map(math.isfinite, shares)):
         return "Infinity"
     # Rounding must not bring an error back within its budget.
-    return max(float(f"{max(shares):.3g}"), 1.01 * (max(shares) > 1))
+    return max(float(f"{max(shares):.3g}"), 1.01 if max(shares) > 1 else 0.0)
 
 
 def _seconds(result: Result) -> float:

@@ -207,6 +207,13 @@ def test_every_view_can_be_read_and_has_no_barrier(show, results, width):
         assert (page.unreadable(), page.serious_barriers()) == ([], []), view
 
 
+def test_a_failure_that_passes_alone_lists_its_company(show, result):
+    page = show([result("add", WRONG, company=["operators/abs", "operators/neg"])])
+    visit(page, "Results")
+    page.click("#view summary", "wrong")
+    assert "in the company of: operators/abs, operators/neg" in page.texts("#view")[0]
+
+
 def test_users_text_stays_text(show, result):
     page = show([result(HOSTILE, Outcome.CRASH, flow=HOSTILE, error=f"{HOSTILE}\0\udcff")])
     visit(page, "Matrix")

@@ -1,15 +1,14 @@
-"""What quantizing cost a language model: its figures, and its error by position."""
+"""What quantizing cost a language model: its metrics, and its error by position."""
 
-import html
 import math
 from collections.abc import Iterator, Sequence
 
 from etconform.harness.result import Greedy, LanguageStats, Result
+from etconform.reporting.formats import pages
 from etconform.reporting.formats.console import weakness
 from etconform.reporting.report import aligned, printable
 
 _COLUMNS, _ROWS = 64, 8
-_WIDTH, _HEIGHT, _MARGIN = 800, 240, 60
 # Errors span decades, so the scale is logarithmic. Zero is drawn as this.
 _LEAST = 1e-20
 _DECADES = 4
@@ -21,32 +20,22 @@ def text(result: Result) -> str:
     place = f" on {result.cpu}" if str(result.cpu) else ""
     lines = [f"Verdict{place}: {_verdict(result)}"]
     if stats := result.language:
-        lines += [f"{_scope(stats)}:", *(f"  {line}" for line in aligned(_figures(stats)))]
+        lines += [f"{_scope(stats)}:", *(f"  {line}" for line in aligned(_metrics(stats)))]
         lines += ["", *_bars(stats.kl_by_position)]
     return printable("\n".join(lines))
 
 
 def page(*results: Result) -> str:
     """One file, with no script. The results are one model's, on each processor."""
-
-    def tag(name: str, content: str) -> str:
-        return f"<{name}>{html.escape(printable(content))}</{name}>"
-
-    title, body = f"{results[0].case} on {results[0].flow}", []
-    for result in results:
-        body += [tag("h1", f"{result.case} on {result.column}")]
-        body += [tag("p", f"Verdict: {_verdict(result)}"), tag("pre", result.error)]
-        if stats := result.language:
-            rows = (f"<tr>{tag('th', k)}{tag('td', value)}</tr>" for k, value in _figures(stats))
-            body += [tag("h2", _scope(stats)), "<table>", *rows, "</table>", tag("h2", _TITLE)]
-            body += _svg(stats.kl_by_position)
-    style = (
-        "body{font:15px system-ui;max-width:56rem;margin:2rem auto;padding:0 1rem}"
-        "th{text-align:left;padding-right:1em}pre{white-space:pre-wrap}"
-        "svg{font-size:12px;fill:currentColor}rect{fill:#3572b0}line{stroke:#8886}"
+    return pages.render(
+        "language.html",
+        title=f"{results[0].case} on {results[0].flow}",
+        results=results,
+        verdict=_verdict,
+        scope=_scope,
+        metrics=_metrics,
+        chart_of=_chart,
     )
-    head = f'<meta charset="utf-8">{tag("title", title)}<style>{style}</style>'
-    return "\n".join(['<!doctype html><html lang="en">', head, *body, "</html>\n"])
 
 
 def _verdict(result: Result) -> str:
@@ -54,10 +43,10 @@ def _verdict(result: Result) -> str:
     if failing := result.failing_sets:
         return f"the program is wrong, at {' '.join(failing)}."
     if stats and not stats.judged_slots:
-        return "none. The figures below do not say that the program is right."
+        return "none. The metrics below do not say that the program is right."
     if not stats:
         return f"none ({result.result.detail.lower() or result.result.name.lower()})."
-    # A figure is of a bound that a right program missed.
+    # `figure` is of a limit that a right program missed.
     if not (result.result.passed or result.figure):
         return f"the program is wrong ({result.result.detail.lower()})."
     words = "the program computes the flow's model."
@@ -76,7 +65,7 @@ def _scope(stats: LanguageStats) -> str:
     return f"Cost against the float model, on {count} of the text's {stats.text_tokens} tokens"
 
 
-def _figures(stats: LanguageStats) -> list[tuple[str, str]]:
+def _metrics(stats: LanguageStats) -> list[tuple[str, str]]:
     perplexities = f"{stats.perplexity:.4g} against {stats.float_perplexity:.4g}"
     return [
         ("KL divergence, mean", f"{stats.kl_mean:.3g}"),
@@ -119,19 +108,14 @@ def _bars(errors: Sequence[float]) -> Iterator[str]:
     yield f"{'':8}  1 {len(errors):>{max(1, len(columns) - 2)}}"
 
 
-def _svg(errors: Sequence[float]) -> Iterator[str]:
-    top, heights = _scaled(errors)
-    box = f"{-_MARGIN} -10 {_WIDTH + _MARGIN + 10} {_HEIGHT + 40}"
-    yield f'<svg viewBox="{box}" role="img" aria-label="{_TITLE}" text-anchor="end">'
-    for decade in range(_DECADES + 1):
-        y = decade * _HEIGHT / _DECADES
-        yield f'<line x2="{_WIDTH}" y1="{y}" y2="{y}"/>'
-        yield f'<text x="-6" y="{y + 4}">{10.0 ** (top - decade):g}</text>'
-    width = _WIDTH / max(1, len(errors))
-    for at, (error, height) in enumerate(zip(errors, heights, strict=True)):
-        place = f'x="{at * width:.2f}" y="{(1 - height) * _HEIGHT:.1f}"'
-        size = f'width="{width:.2f}" height="{height * _HEIGHT:.1f}"'
-        yield f"<rect {place} {size}><title>token {at + 1}: {error:g}</title></rect>"
-    for at in sorted({math.ceil(len(errors) * quarter / 4) for quarter in range(1, 5)}):
-        yield f'<text x="{at * width:.0f}" y="{_HEIGHT + 18}">{at}</text>'
-    yield "</svg>"
+def _chart(stats: LanguageStats) -> pages.Chart:
+    top, heights = _scaled(stats.kl_by_position)
+    levels = [f"{10.0 ** (top - decade):g}" for decade in range(_DECADES + 1)]
+    levels[-1] = f"≤ {levels[-1]}"
+    if not all(map(math.isfinite, stats.kl_by_position)):
+        levels[0] = f"≥ {levels[0]}"
+    points = [
+        pages.Point(at + 1, (1 - heights[at]) * _DECADES, f"token {at + 1}: {error:g}")
+        for at, error in enumerate(stats.kl_by_position)
+    ]
+    return pages.Chart("KL divergence", "position in the text", levels, points)

@@ -3,6 +3,8 @@ import json
 import math
 from dataclasses import replace
 
+import pytest
+
 from etconform.harness.result import (
     AtStage,
     Greedy,
@@ -33,6 +35,19 @@ def test_the_models_words_drive_neither_the_terminal_nor_the_page():
     assert "parts at token 3 of 32" in language.text(PASS)
     assert "\x1b" not in language.text(PASS)
     assert "<script" not in language.page(PASS)
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_page_has_a_point_for_each_token(browser, tmp_path, width):
+    failure = Result("llm/tiny", "flow", error="<img src=x>\udcff", processor="cortex-a76")
+    (tmp_path / "p.html").write_text(language.page(PASS, failure), encoding="utf-8")
+    page = browser.open(tmp_path / "p.html", width)
+    page.photograph(f"language-{width}")
+    assert page.texts("h1") == ["llm/tiny on flow", "llm/tiny on flow on cortex-a76"]
+    assert "'<script>'" in page.texts("dd") and page.texts("pre") == ["<img src=x>\\udcff"]
+    large, small, zero, infinite = (circle.rect["y"] for circle in page.all("circle"))
+    assert zero > small > large == infinite
+    assert (page.unreadable(), page.serious_barriers()) == ([], [])
 
 
 def test_the_verdict_says_what_it_leaves_out():

@@ -11,7 +11,7 @@ _TITLES = ["model", "flow", "delegated", "partitions", "max error", "SQNR", "qua
 
 
 def lines(results: Sequence[Result]) -> Iterator[str]:
-    """Of many models, those that need it most. A model that made no program has no figures."""
+    """Of many models, those that need it most. A model that made no program has no metrics."""
     models = sorted((r for r in results if r.pte_bytes and not r.broken), key=_urgency)
     shown = sorted(models[:_MOST_MODELS], key=lambda result: (result.case, result.column))
     if not shown:

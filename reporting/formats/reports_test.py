@@ -139,6 +139,11 @@ def summary(*results):
     return stream.getvalue()
 
 
+def test_the_summary_counts_failures_that_pass_alone_and_cached_programs():
+    text = summary(HOSTILE, replace(HOSTILE, company=["a", "b"]), replace(PASS, cached=True))
+    assert "  failures that pass alone: 1\n" in text and "  from the cache: 1\n" in text
+
+
 def test_the_summary_says_why_cases_were_only_lowered():
     text = summary(PASS, *(replace(LOWERED, error=why) for why in ("no SDK", "no Mac", "no Mac")))
     assert "Only lowered, and not run:\n     2  no Mac\n     1  no SDK\n" in text

@@ -104,7 +104,7 @@ def _result(row: Row, decimal_comma: bool) -> Result:
         outcome = Outcome.SUCCESS_UNDELEGATED
     error, kilobytes = _text(row.get("error", "")), number("pte size (kb)")
     times = {stage: number(f"{stage} time (s)") for stage in ("quantize", "lower")}
-    figures = ([number(f"output {i} {n}") for n in ("error max", "error mae", "snr")] for i in "01")
+    metrics = ([number(f"output {i} {n}") for n in ("error max", "error mae", "snr")] for i in "01")
     return Result(
         f"{name}[{listed}]" if params else name,
         flow,
@@ -117,7 +117,7 @@ def _result(row: Row, decimal_comma: bool) -> Result:
         undelegated_ops=undelegated,
         partitions=["unknown"] * delegates,
         pte_bytes=None if kilobytes is None else round(kilobytes * 1000),
-        outputs=[OutputStats(a, b, c) for a, b, c in figures if (a, b, c) != (None, None, None)],
+        outputs=[OutputStats(a, b, c) for a, b, c in metrics if (a, b, c) != (None, None, None)],
         subtest=int(params.get("subtest", 0)),
         times={stage: seconds for stage, seconds in times.items() if seconds is not None},
     )

@@ -46,6 +46,16 @@ class CsvReport(Report):
         self._file.finish([_gap(cut_short(unfinished))] if unfinished else [])
 
 
+def is_ours(path: Path) -> bool:
+    """Whether it starts as a report does."""
+    start = ",".join(COLUMNS[:3]).encode()
+    try:
+        with path.open("rb") as file:
+            return file.read(len(start)) == start
+    except OSError:
+        return False
+
+
 def render(results: Iterable[Result], gaps: Sequence[str] = ()) -> str:
     return "".join([_line(COLUMNS), *map(_row, results), *map(_gap, gaps)])
 

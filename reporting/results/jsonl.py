@@ -19,10 +19,8 @@ class JsonLinesReport(Report):
     """
 
     def __init__(self, path: Path, run: Mapping[str, Any], kept: Sequence[Result] = ()) -> None:
-        start = _line({"format": FORMAT, **run})
-        if kept:
-            files.write(path, start + "".join(_line(result.to_json()) for result in kept))
-        self._file = files.Stream(path, "" if kept else start, append=bool(kept))
+        lines = [_line({"format": FORMAT, **run}), *(_line(result.to_json()) for result in kept)]
+        self._file = files.Stream(path, "".join(lines))
 
     def add(self, result: Result) -> None:
         self._file.add(_line(result.to_json()))

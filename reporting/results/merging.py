@@ -30,7 +30,7 @@ class Merged:
     def origins(self) -> list[str]:
         """A line for each kind of machine that the results are from."""
         facts = ([*run.environment.values(), run.header.get("processor")] for run in self.runs)
-        return list(dict.fromkeys(", ".join(map(str, filter(None, own))) for own in facts))
+        return list(dict.fromkeys(", ".join(map(str, filter(None, origin))) for origin in facts))
 
 
 def merge(runs: Sequence[Run]) -> Merged:
@@ -82,10 +82,10 @@ def _labels(runs: Sequence[Run]) -> dict[str, dict[int, str]]:
             found[flow][number] = run.environment
     labels = {}
     for flow, environments in found.items():
-        seen = Counter(item for own in environments.values() for item in own.items())
+        seen = Counter(item for setup in environments.values() for item in setup.items())
         labels[flow] = {
-            number: ", ".join(v for k, v in own.items() if v and seen[k, v] < len(environments))
-            for number, own in environments.items()
+            number: ", ".join(v for k, v in setup.items() if v and seen[k, v] < len(environments))
+            for number, setup in environments.items()
         }
     return labels
 
@@ -111,7 +111,7 @@ def _missing_shards(runs: Sequence[Run]) -> Iterator[str]:
         present = {run.header["shard"][0] for run in shards}
         absent = (str(index) for index in range(1, count + 1) if index not in present)
         if named := list(itertools.islice(absent, _SHARDS_NAMED)):
-            more = " and more" * (count - len(present) > len(named))
+            more = " and more" if count - len(present) > len(named) else ""
             subject = f"Shards {', '.join(named)}{more}" if named[1:] else f"Shard {named[0]}"
             verb = "are" if named[1:] else "is"
             yield f"{subject} of {count} {verb} missing from the run of {shards[0].source}."

@@ -26,8 +26,8 @@ def slim(result: Result) -> Result:
     if len(log := result.log) > 2 * _LOG_END + 5:
         values["log"] = f"{log[:_LOG_END]}\n...\n{log[-_LOG_END:]}"
     times = values.pop("times")
-    own = {name: _one_of(value) for name, value in values.items()}
-    return _Slim(**own, times={sys.intern(str(stage)): t for stage, t in times.items()})
+    shared = {name: _one_of(value) for name, value in values.items()}
+    return _Slim(**shared, times={sys.intern(str(stage)): t for stage, t in times.items()})
 
 
 def _one_of(value: Any) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from etconform.harness.result import ModelStats, Outcome, OutputStats
+from etconform.harness.result import Greedy, LanguageStats, ModelStats, Outcome, OutputStats, Result
 from etconform.reporting.results import csv_report, merging, reading
 from etconform.reporting.results.csv_report import CsvReport
 from etconform.reporting.results.jsonl import JsonLinesReport
@@ -32,14 +32,29 @@ def test_results_come_back_whole(stored):
     assert (run.results, run.gap) == (results, None)
 
 
+def test_only_a_number_is_read_as_infinite(result):
+    greedy = Greedy(2, 1, "null", "1", "inf", "nan")
+    language = LanguageStats(math.inf, 1, 1, 1, 1, 1, [math.inf], greedy=greedy)
+    written = result(signal="null", language=language, failing_snrs={"wide": -math.inf})
+    record = json.loads(json.dumps(written.to_json(), allow_nan=False))
+    assert (record["result"], record["failing_snrs"]) == ("SUCCESS", {"wide": "-inf"})
+    record["later"] = record["language"]["later"] = 1
+    assert Result.from_json(record) == written
+
+
 def test_results_of_the_first_release_open_whole():
     path = TESTDATA / "results-0.1.0.jsonl"
     _, *records = map(json.loads, path.read_text().splitlines())
     again = [result.to_json() for result in reading.read(path).results]
-    assert len(records) == 3
-    assert [
-        {key: new[key] for key in old} for old, new in zip(records, again, strict=True)
-    ] == records
+    assert len(records) == len(again) == 3
+    assert list(map(_shared_with, records, again)) == records
+
+
+def _shared_with(old, new):
+    """`new`, less the keys that later releases added."""
+    outputs = zip(old["outputs"], new["outputs"], strict=True)
+    new = new | {"outputs": [{key: after[key] for key in before} for before, after in outputs]}
+    return {key: new[key] for key in old}
 
 
 def test_a_record_needs_only_its_main_keys(tmp_path):
@@ -68,7 +83,15 @@ def test_a_file_that_ends_early_is_cut_short(stored, kept):
         ('"SUCCESS"', '"FINE"', ":2: .*FINE"),
         ('"times": {}', '"times": []', ":2: .*times"),
         ('"flow": "xnnpack"', '"flow": null', ":2: .*flow"),
-        ('"latency": 0.5', '"latency": [1]', ":2: .*figure"),
+        ('"latency": 0.5', '"latency": [1]', ":2: .*model.latency"),
+        ('"latency": 0.5', '"latency": "slow"', ":2: .*model.latency"),
+        ('"SUCCESS"', "0", ":2: .*result"),
+        ('"result": "SUCCESS", ', "", ":2: .*missing.*result"),
+        ('"stage": "compare", ', "", ":2: .*missing.*stage"),
+        ('"input_sets": {}', '"input_sets": {"nan": "FINE"}', ":2: .*FINE"),
+        ('"company": []', '"company": [1]', ":2: .*company"),
+        ('"check": null', '"check": "luck"', ":2: .*luck.*check"),
+        ("}\n", "}\n[1]\n", ":2: .*object"),
         ('"case"', "case", ":2: damaged"),
     ],
 )

@@ -208,7 +208,9 @@ SPECS = [
         **_AN_AXIS,
         index=_repeating,
         src=_like_index,
-        reduce=lambda d: d.one_of("sum", "prod", "amax", "amin", *["mean"] * (d.dtype in NUMBERS)),
+        reduce=lambda d: d.one_of(
+            "sum", "prod", "amax", "amin", *(["mean"] if d.dtype in NUMBERS else [])
+        ),
         include_self=Draw.flag,
     ),
     Spec(

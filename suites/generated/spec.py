@@ -116,6 +116,6 @@ def _specs(value: Any) -> list[TensorSpec]:
 
 def _convolve(input: Any, weight: Any, bias: Any, transposed: bool, **settings: Any) -> Any:
     """Partitioners and quantizers look for the forms that models use."""
-    name = f"conv{'_transpose' * transposed}{weight.dim() - 2}d"
+    name = f"conv{'_transpose' if transposed else ''}{weight.dim() - 2}d"
     values = (settings[setting] for setting in _CONVOLUTIONS[transposed])
     return getattr(torch, name)(input, weight, bias, *values)

@@ -41,6 +41,10 @@ py_module(
 
 py_module(
     name = "guarding",
+    visibility = [
+        "//harness/faults:__pkg__",
+        "//tools:__subpackages__",
+    ],
     deps = [
         "//harness",
         "//tools/driver:catalog",

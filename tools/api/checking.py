@@ -2,21 +2,18 @@
 
 import functools
 import io
-import math
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from etconform.harness import machine
+from etconform.harness import options
 from etconform.harness.authoring.case_file import drawn_like, why_not_calls
 from etconform.harness.baselines import gate
 from etconform.harness.case import Case, NamedCase
-from etconform.harness.cpu import NATIVE, thread_counts
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
-from etconform.harness.plan import Batch, Plan, RunOptions
-from etconform.harness.processors import known
+from etconform.harness.plan import Plan, Workload
 from etconform.harness.result import Outcome, Result
 from etconform.harness.settings import Settings
 from etconform.harness.workers.pickling import pickled
@@ -38,19 +35,10 @@ def check(
     more_inputs: Sequence[Sequence[Any]] = (),
     calibration_inputs: Sequence[Sequence[Any]] | None = None,
     random_inputs: int = 0,
-    flow_options: Mapping[str, str] | None = None,
     name: str | None = None,
-    seed: int = 0,
-    timeout: float = Settings.timeout,
-    stock: bool = False,
-    segments: bool = True,
-    require_sharp: bool = False,
     calls: Sequence[tuple[str, Sequence[Any]]] = (),
     export: Callable[[Any, tuple[Any, ...]], Any] | None = None,
-    min_sqnr: float | None = None,
-    processor: str | Sequence[str] = NATIVE,
-    threads: int | Sequence[int] = (),
-    memory_check: bool = False,
+    **keywords: Any,
 ) -> Result:
     """Lowers a copy of the module, runs it in another process, and judges its outputs.
 
@@ -65,24 +53,18 @@ def check(
         more_inputs: Tuples to run in order, on the same loaded program.
         calibration_inputs: Tuples for the quantizer, in place of those that are run.
         random_inputs: How many more tuples to draw, within the range of the floats in `inputs`.
-        flow_options: As `--flow_option`.
         name: The result's `case`. The default is the name of the module's class.
-        seed: Of the random inputs.
-        timeout: Seconds.
-        stock: As `--stock`: take no shortcuts inside torch and ExecuTorch.
-        segments: False is `--segments off`: a deep network is judged by its outputs alone.
-        require_sharp: Makes a weak pass `unexpected`, so that `assert_conforms` raises.
         calls: Methods and their inputs, called in order. With no `inputs`, they are the only calls.
         export: Your own function from a module and its inputs to a program. It replaces a named
             flow. A `Flow` of yours may still say where the program runs, and at what precision.
-        min_sqnr: As `--min_sqnr`: fail if quantizing leaves an output with a lower SQNR, in dB.
-        processor: As `--processor`. Of several, the result is the worst, and its `elsewhere` has
-            every outcome.
-        threads: As `--threads`, and likewise.
-        memory_check: As `--memory_check`.
+        keywords: Options, as their flags: `seed`, `timeout`, `min_sqnr`, `flow_options` and
+            others. Of several in `processor` or `threads`, the result is the worst, and its
+            `elsewhere` has every outcome.
     """
-    if min_sqnr is not None and not (isinstance(min_sqnr, int | float) and math.isfinite(min_sqnr)):
-        raise UsageError(f"min_sqnr must be a number of decibels, not {min_sqnr!r}")
+    taken = [name for name, option in options.declared(Settings).items() if option.keyword]
+    for keyword in keywords.keys() - taken:
+        raise unknown("keyword", keyword, taken)
+    settings = options.read(Settings, keywords)
     if not callable(model):
         raise UsageError(f"the model must be a module or a function, not {type(model).__name__}")
     for call in (inputs, *more_inputs, *(calibration_inputs or ())):
@@ -95,10 +77,10 @@ def check(
         dynamic_shapes = dynamic_shapes.dynamic_shapes(model, tuple(inputs), kwargs)
     more = list(more_inputs)
     if calls and not inputs:
-        rounds = _drawn(tuple(args for _, args in calls), random_inputs, seed)
+        rounds = _drawn(tuple(args for _, args in calls), random_inputs, settings.seed)
         calls = [*calls, *((c[0], a) for r in rounds for c, a in zip(calls, r, strict=True))]
     else:
-        more += _drawn(tuple(inputs), random_inputs, seed)
+        more += _drawn(tuple(inputs), random_inputs, settings.seed)
     case = Case(
         _sendable(model),
         inputs,
@@ -111,20 +93,11 @@ def check(
     if export:
         flow = _exporting(flow, export)
     [declared] = [flow] if isinstance(flow, Flow) else _registered().named([flow], [])
-    options = RunOptions(seed, dict(flow_options or {}), stock=stock, require_sharp=require_sharp)
-    options = replace(
-        options,
-        processors=known.names([processor] if isinstance(processor, str) else processor),
-        threads=thread_counts(threads if isinstance(threads, Sequence) else [threads]),
-        memory_check=memory_check,
-    )
     named_case = NamedCase(name or type(model).__name__, lambda: case)
-    ready = catalog.executing(declared.ready(options.flow_options), options)
+    ready = catalog.executing(declared.ready(settings.flow_options), settings)
     if isinstance(flow, Flow):
         ready = _registered().with_every_catalogue(ready)
-    settings = Settings(seed, timeout=timeout, memory_limit=machine.memory() // 2, stock=stock)
-    settings = replace(settings, segments=segments, summarize=True, min_sqnr=min_sqnr)
-    plan = Plan([Batch(ready, [named_case], _assess)], options.placing(settings), options)
+    plan = Plan([Workload(ready, [named_case], _assess)], settings)
     results = services.execute(plan, declared)
     worst = max(results, key=lambda result: (merging.badness(result), result.weak))
     if results[1:]:
@@ -136,12 +109,13 @@ def assert_conforms(
     model: Callable[..., Any],
     inputs: Sequence[Any] = (),
     flow: str | Flow = "xnnpack",
-    **options: Any,
+    **keywords: Any,
 ) -> Result:
     """As `check`, but raises `AssertionError` unless the program ran and was right."""
     __tracebackhide__ = True
-    result = check(model, inputs, flow, **options)
-    if not result.result.passed or result.unexpected or result.broken:
+    result = check(model, inputs, flow, **keywords)
+    is_done = result.result.passed or keywords.get("lower_only")
+    if not is_done or result.unexpected or result.broken:
         shown = result if result.unexpected else replace(result, standing=None)
         raise AssertionError("\n".join([describe(shown), *model_summary.warnings(result)]))
     return result

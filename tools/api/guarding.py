@@ -31,34 +31,40 @@ def guard(
     from etconform.harness.faults.masking import Masking, delegate_of
 
     _check_partitioner(partitioner)
-    own = tuple(map(Path, [faults] if isinstance(faults, str | os.PathLike) else faults))
-    for folder in own:
+    folders = tuple(map(Path, [faults] if isinstance(faults, str | os.PathLike) else faults))
+    for folder in folders:
         if not folder.is_dir():
             raise UsageError(f"the catalogue {folder} is not a folder")
-    known, delegate = choices.KnownFaults(own or _catalogues(), extremes), delegate_of(partitioner)
-    if not (own or delegate):
+    known, delegate = (
+        choices.KnownFaults(folders or _catalogues(), extremes),
+        delegate_of(partitioner),
+    )
+    if not (folders or delegate):
         kind = type(partitioner).__name__
         raise UsageError(f"{kind} has no delegation_spec, so name its catalogue with faults=")
     if not known.of(delegate):
         logging.getLogger("etconform").warning("etconform knows no fault of %s to avoid", delegate)
-    return Masking(partitioner, known, logs=True)
+    return Masking(partitioner, known, for_user=True)
 
 
 def keep_out(partitioner: Any, names: Iterable[str]) -> Any:
-    """The partitioner, but it leaves these nodes of the exported graph to the portable kernels."""
+    """The partitioner, but it leaves these nodes of the exported graph to the portable kernels.
+
+    The first lowering with it raises `UsageError` for a name that no method's graph has.
+    """
     from etconform.harness.faults.masking import Masking
 
     _check_partitioner(partitioner)
-    return Masking(partitioner, choices.Nodes(_names(names)), logs=True)
+    return Masking(partitioner, choices.Nodes(_names(names)), for_user=True)
 
 
 def keep_in_float(quantizer: Any, names: Iterable[str]) -> Any:
     """The PT2E quantizer, but it does not annotate these nodes of the exported graph."""
-    from etconform.harness.faults.kept_in_float import Sparing
+    from etconform.harness.faults.kept_in_float import KeptInFloat
 
     if not hasattr(quantizer, "annotate"):
         raise UsageError(f"expected a PT2E quantizer, not {type(quantizer).__name__}")
-    return Sparing(quantizer, _names(names))
+    return KeptInFloat(quantizer, _names(names))
 
 
 def _check_partitioner(partitioner: Any) -> None:

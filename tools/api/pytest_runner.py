@@ -12,7 +12,7 @@ import pytest
 
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.plan import Plan, ReportPaths, RunOptions
+from etconform.harness.plan import Plan, ReportPaths
 from etconform.harness.result import Result
 from etconform.harness.settings import Settings
 from etconform.reporting.formats.console import describe
@@ -55,13 +55,17 @@ class TestRunner:
             random_inputs=int(generate_random_test_inputs),
             name=name,
             stock=option.etconform_stock,
+            min_sqnr=option.etconform_min_sqnr,
         )
         result.subtest, result.params = subtest, _params(item, subtest)
         if result.params:
             result.case += f"[{','.join(f'{k}={v}' for k, v in sorted(result.params.items()))}]"
         words = [f"--etconform_flow={self.flow.name}"]
         words += [f"--etconform_plugin={path}" for path in option.etconform_plugin]
-        words += ["--etconform_stock"] * option.etconform_stock
+        if option.etconform_stock:
+            words.append("--etconform_stock")
+        if option.etconform_min_sqnr is not None:
+            words.append(f"--etconform_min_sqnr={option.etconform_min_sqnr:g}")
         test = item.config.cwd_relative_nodeid(item.nodeid)
         result.rerun = shlex.join(["pytest", f"./{test}" if test.startswith("-") else test, *words])
         self.results.append(result)
@@ -90,10 +94,10 @@ def number_parameters(items: Sequence[pytest.Function]) -> None:
     by_flow = defaultdict(list)
     for item in items:
         by_flow[item.callspec.params["etconform_flow"].name].append(item)
-    for own in by_flow.values():
-        for name in own[0].callspec.indices:
-            numbers = sorted({item.callspec.indices[name] for item in own})
-            for item in own:
+    for of_flow in by_flow.values():
+        for name in of_flow[0].callspec.indices:
+            numbers = sorted({item.callspec.indices[name] for item in of_flow})
+            for item in of_flow:
                 place = bisect.bisect_left(numbers, item.callspec.indices[name])
                 item.stash.setdefault(_PLACES, {})[name] = place
 
@@ -147,7 +151,7 @@ class Recorder:
         option, stock = config.option, config.option.etconform_stock
         paths = (option.etconform_report, option.etconform_results)
         reports = ReportPaths(*(path and path.absolute() for path in paths))
-        self._plan = Plan((), Settings(stock=stock), RunOptions(stock=stock), reports)
+        self._plan = Plan((), Settings(stock=stock, min_sqnr=option.etconform_min_sqnr), reports)
         try:
             execution.check_writable(reports)
         except UsageError as error:

@@ -13,8 +13,8 @@ py_module(name = "peer_cases")
 
 py_benchmark(
     name = "identity",
-    sample = ["--every=97"],
-    sample_tags = ["manual"],
+    nightly = ["--every=97"],
+    sample = ["--every=1999"],
     deps = [
         "//harness",
         "//suites/transformers",

@@ -44,10 +44,10 @@ class Layer:
 
     def has_weight(self, weight: Tensor) -> bool:
         """Names do not outlast quantizing or a second export. The direction of each row does."""
-        own = self._read(self._weight)
-        if own.shape != weight.shape:
+        stored = self._read(self._weight)
+        if stored.shape != weight.shape:
             return False
-        return bool(F.cosine_similarity(own.flatten(1).float(), weight.flatten(1)).mean() > 0.99)
+        return bool(F.cosine_similarity(stored.flatten(1).float(), weight.flatten(1)).mean() > 0.99)
 
     @property
     def has_bias(self) -> bool:

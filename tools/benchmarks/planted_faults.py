@@ -4,26 +4,25 @@ import argparse
 import copy
 import dataclasses
 import functools
-import tempfile
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from etconform.harness import execute, machine
+from etconform.harness import machine
 from etconform.harness.baselines import baseline
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.checks.subject import Subject
+from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.result import Outcome, Result
+from etconform.harness.pipeline import path
+from etconform.harness.result import Check, Outcome, Result
 from etconform.harness.running import runner
 from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
-from etconform.harness.sources import prepare
 from etconform.harness.stages import build, export, lower
 from etconform.harness.tier import Tier
-from etconform.harness.tracker import Tracker
 from etconform.harness.workers.isolation import Send, Worker
 from etconform.tools.benchmarks.faults import FAULTS, Fault
 from etconform.tools.cli import app
@@ -103,14 +102,18 @@ def _try(fault: Fault, flow: Flow, send: Send) -> None:
     case = fault.model.case()
     flow = dataclasses.replace(flow, partitioners=_partitioners)
     _plant(fault, case, flow)
-    named, tracker = NamedCase(fault.model.name, lambda: case), Tracker.aside()
-    with tempfile.TemporaryDirectory() as folder:
-        prepared, _ = prepare.prepare(named, flow, Settings(), Path(folder), tracker)
+    within: list[bool] = []
+
+    def fixed_tolerance(subject: Subject) -> Iterable[Failure]:
         # A fault that keeps the program from running would be caught by anything.
-        [[got]] = execute.execute(prepared, flow.executor, tracker).values()
-    assert not tracker.result.undelegated_ops, tracker.result
-    [expected] = prepared.calls[0].expected
-    send((tracker.result, not np.allclose(got.values, expected.values, _RTOL, _ATOL)))
+        [[got]], [expected] = subject.outputs.values(), subject.prepared.calls[0].expected
+        within.append(np.allclose(got.values, expected.values, _RTOL, _ATOL))
+        return ()
+
+    named = NamedCase(fault.model.name, lambda: case, checks={Check.REFERENCE: fixed_tolerance})
+    result = path.run_case(named, flow, Settings(segments=False))
+    assert within and not result.undelegated_ops, result
+    send((result, not all(within)))
 
 
 def count_catches(flows: dict[str, Flow]) -> bool:

@@ -2,20 +2,20 @@
 
 import argparse
 import resource
+from dataclasses import replace
 
-from etconform.harness.plan import RunOptions
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.tools.cli import app
 from etconform.tools.driver import catalog, execution
 
 _VARIANTS = {
-    "native alone": RunOptions(),
-    "and cortex-a76": RunOptions(processors=["native", "cortex-a76"]),
-    "and arm-max": RunOptions(processors=["native", "arm-max"]),
-    "and x86-sse4": RunOptions(processors=["native", "x86-sse4"]),
-    "--threads 4": RunOptions(threads=[4]),
-    "--memory_check": RunOptions(memory_check=True),
+    "native alone": Settings(),
+    "and cortex-a76": Settings(processor=("native", "cortex-a76")),
+    "and arm-max": Settings(processor=("native", "arm-max")),
+    "and x86-sse4": Settings(processor=("native", "x86-sse4")),
+    "--threads 4": Settings(threads=(4,)),
+    "--memory_check": Settings(memory_check=True),
 }
 
 
@@ -31,7 +31,8 @@ def main() -> int:
     flow, seconds = catalog.Flows().by_name["xnnpack"], list[float]()
     for name, options in _VARIANTS.items():
         # A processor's own failures would add the lowerings of blame, which a pass never has.
-        ready, settings = catalog.executing(flow, options), options.placing(Settings(blame=False))
+        settings = replace(options, blame=False)
+        ready = catalog.executing(flow, settings)
         before = _seconds_of_children()
         results = list(runner.run(named_cases, ready, settings))
         seconds.append((_seconds_of_children() - before) / len(named_cases))

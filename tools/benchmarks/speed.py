@@ -105,8 +105,10 @@ def _outcomes(results: list[dict[str, Any]]) -> str:
 
 
 def _check_alike(cold: list[dict[str, Any]], others: list[dict[str, Any]], name: str) -> None:
-    own = {result["case"]: (result["pte_sha256"], result["result"]) for result in cold}
-    if differing := [r["case"] for r in others if own[r["case"]] != (r["pte_sha256"], r["result"])]:
+    first = {result["case"]: (result["pte_sha256"], result["result"]) for result in cold}
+    if differing := [
+        r["case"] for r in others if first[r["case"]] != (r["pte_sha256"], r["result"])
+    ]:
         sys.exit(f"With {name}, these have another program or outcome: {' '.join(differing)}")
     print(f"  with {name}, all {len(others)} have the same program and outcome")
 

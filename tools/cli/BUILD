@@ -46,6 +46,7 @@ py_module(
         ":parsing",
         "//harness",
         "//tools/driver:catalog",
+        "//tools/driver:flow_states",
         "//tools/driver:suites",
     ],
 )
@@ -67,7 +68,6 @@ py_module(
     visibility = ["//visibility:public"],
     deps = [
         ":app",
-        ":rerun",
         "//harness",
         "//tools/cli/commands:run",
     ],
@@ -89,7 +89,10 @@ py_module(
     deps = [":app"],
 )
 
-py_module(name = "parsing")
+py_module(
+    name = "parsing",
+    deps = ["//harness"],
+)
 
 py_module(
     name = "rerun",
@@ -99,14 +102,17 @@ py_module(
 py_module(
     name = "user_files",
     deps = [
-        ":parsing",
         "//harness",
+        "//reporting",
+        "//tools/driver:catalog",
+        "//tools/driver:flow_states",
     ],
 )
 
 py_module(
     name = "failed",
     deps = [
+        "//harness",
         "//reporting",
         "//tools/driver:execution",
         "//tools/driver:history",
@@ -118,6 +124,7 @@ py_module(
     deps = [
         ":flags",
         "//harness",
+        "//tools/driver:catalog",
         "//tools/driver:gates",
         "//tools/driver:history",
         "//tools/driver:suites",

@@ -35,7 +35,7 @@ from etconform.tools.cli.commands import (
 )
 from etconform.tools.driver import catalog, execution, signals
 
-_COMMANDS = {
+COMMANDS = {
     "run": run,
     "check": check,
     "llm": llm,
@@ -63,7 +63,7 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=etconform.__version__)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for name, module in COMMANDS.items():
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )

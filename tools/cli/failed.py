@@ -1,22 +1,33 @@
 """`--failed`, for `run` and `check`."""
 
 import argparse
+from dataclasses import replace
 
+from etconform.harness.settings import Settings
 from etconform.reporting.report import printable
 from etconform.reporting.results import merging
 from etconform.tools.driver import execution
 from etconform.tools.driver.history import Failures
 
+_MOST_TOGETHER = 96
 
-def read(args: argparse.Namespace) -> Failures | None:
+
+def read(args: argparse.Namespace, settings: Settings) -> Failures | None:
     if not args.failed:
         return None
     found = Failures.read(args.failed)
     for gap in merging.gaps_of(found.run):
         print(printable(gap))
-    if (seed := found.run.header.get("seed", args.seed)) != args.seed:
+    if (seed := found.run.header.get("seed", settings.seed)) != settings.seed:
         print(printable(f"{args.failed} had other inputs. For the same, add --seed {seed}."))
     return found
+
+
+def with_company(failures: Failures | None, settings: Settings) -> Settings:
+    """A few cases share a worker only if that is asked for."""
+    if failures and failures.need_company and not settings.pack:
+        return replace(settings, pack=min(len(failures.keys), _MOST_TOGETHER))
+    return settings
 
 
 def none(failures: Failures) -> int:

@@ -3,37 +3,37 @@
 import argparse
 import contextlib
 import itertools
-import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from etconform.harness import cpu, machine
-from etconform.harness.case import NamedCase, Source
+from etconform.harness import cpu, machine, options
+from etconform.harness.case import AnyCase, NamedCase
 from etconform.harness.dependencies import watch
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.limits import Limits
-from etconform.harness.plan import Batch, Plan, ReportPaths, RunOptions
+from etconform.harness.plan import Plan, ReportPaths, Workload
 from etconform.harness.processors import known, placing
-from etconform.harness.settings import Cache, Settings
+from etconform.harness.settings import MODEL_GIB, Settings
 from etconform.harness.tier import TIERS, Tier
 from etconform.tools.cli import parsing
-from etconform.tools.driver import catalog
+from etconform.tools.driver import catalog, flow_states
 from etconform.tools.driver.suites import Suites
 
-_MOST_JOBS = 1024
-_MODEL_SECONDS, _MODEL_GIB = 1800, 16
-_LIMIT_RANGES = {
-    "min_rank": (0, 8),
-    "max_rank": (0, 8),
-    "min_size": (0, 4096),
-    "max_size": (1, 2**20),
-    "max_elements": (1, 2**24),
-    "max_scalar": (1, 10**9),
-    "samples": (1, 1000),
-}
+
+def add(parser: argparse.ArgumentParser, *names: str, of: type = Settings) -> None:
+    """The flags of these options, or else of all that the dataclass declares."""
+    table = options.declared(of)
+    for name in names or table:
+        option = table[name]
+        for flag, keywords in option.form.arguments(option.flag):
+            if "type" in keywords:
+                keywords["type"] = parsing.typed(keywords["type"])
+            if keywords.get("action") in ("append", "extend"):
+                keywords["default"] = []
+            spellings = [f"-{option.short}", f"--{flag}"] if option.short else [f"--{flag}"]
+            parser.add_argument(*spellings, dest=name, **{"help": option.help, **keywords})
 
 
 def add_case_selection(parser: argparse.ArgumentParser) -> None:
@@ -41,16 +41,7 @@ def add_case_selection(parser: argparse.ArgumentParser) -> None:
                         help="a name, or a folder of case files (default: operators)")  # fmt: skip
     add_filter(parser)
     parser.add_argument("--tier", choices=TIERS, help="default: what the flow's baseline records")
-    add_limits(parser)
-
-
-def add_limits(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("limits of generated samples")
-    for name, (low, high) in _LIMIT_RANGES.items():
-        group.add_argument(
-            f"--{name}", type=parsing.bounded(int, low, high), default=getattr(Limits, name),
-            metavar="N", help="default: %(default)s",
-        )  # fmt: skip
+    add(parser, "limits")
 
 
 def add_filter(parser: argparse.ArgumentParser) -> None:
@@ -71,201 +62,91 @@ def add_flow_selection(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             short, name, nargs="+", action="extend", default=[], metavar="NAME", help=text
         )
-    add_plugins(parser)
+    add(parser, "plugins")
 
 
-def add_plugins(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--plugin", type=Path, action="append", default=[], metavar="FILE.py",
-        help="a file that defines FLOWS or SUITES",
-    )  # fmt: skip
-
-
-def add_execution(parser: argparse.ArgumentParser, default_report: str | None) -> None:
-    add_reports(parser, default_report)
+def add_execution(parser: argparse.ArgumentParser) -> None:
+    add_reports(parser)
     add_workers(parser)
     add_processors(parser)
-    parser.add_argument("--artifact_dir", type=Path, metavar="DIR",
-                        help="store the programs, for `replay`")  # fmt: skip
-    add = parser.add_argument
-    add("--cache", type=Path, metavar="DIR", help="keep programs here, and lower only what changed")
-    add("--cache_size", type=parsing.bounded(float, 1e-6, 1e6), default=5.0, metavar="GIB",
-        help="the most that --cache may hold (default: %(default)g)")  # fmt: skip
-    add("--failed", type=Path, metavar="RESULTS", help="only the cases that failed there")
+    add(parser, "min_sqnr", "lower_only", "artifact_dir", "cache_dir", "cache_size")
+    parser.add_argument("--failed", type=Path, metavar="RESULTS",
+                        help="only the cases that failed there")  # fmt: skip
 
 
-def add_reports(parser: argparse.ArgumentParser, default_report: str | None) -> None:
-    add = parser.add_argument
-    add("-r", "--report", type=Path, default=default_report, metavar="FILE", help="the CSV")
-    add("--results", type=Path, metavar="FILE", help="the results, as JSON Lines")
-    add("--junit", type=Path, metavar="FILE", help="the results, as JUnit XML")
-    add("--require_run", action="store_true",
-        help="exit 1 if a case is only lowered, or if none passes")  # fmt: skip
-    add("--require_sharp", action="store_true", help="exit 1 on a weak pass")
-    add("--max_failures", type=parsing.bounded(int, 1, 10**9), metavar="N",
-        help="stop after N results that fail the run")  # fmt: skip
+def add_reports(parser: argparse.ArgumentParser) -> None:
+    add(parser, "require_sharp")
+    flag = parser.add_argument
+    flag("-r", "--report", type=Path, metavar="FILE", help="the CSV")
+    flag("--results", type=Path, metavar="FILE", help="the results, as JSON Lines")
+    flag("--junit", type=Path, metavar="FILE", help="the results, as JUnit XML")
+    flag("--require_run", action="store_true",
+         help="exit 1 if a case is only lowered, or if none passes")  # fmt: skip
+    flag("--max_failures", type=parsing.bounded(int, 1, 10**9), metavar="N",
+         help="stop after N results that fail the run")  # fmt: skip
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--flow_option", type=parsing.option, action="append", default=[], metavar="K=V",
-        help="a setting of the flow's")  # fmt: skip
-    add("--pack", type=parsing.bounded(int, 1, 256), default=Settings.pack, metavar="N",
-        help="the most samples in one program (default: %(default)s)")  # fmt: skip
-    add(
-        "--seed",
-        type=parsing.seed,
-        default=0,
-        metavar="N",
-        help="a number, or 'random' (default: 0)",
-    )
-    add("--stock", action="store_true", help="take no shortcuts inside torch and ExecuTorch")
-    add("--guard", action="store_true", help="keep nodes with known faults out of the delegate")
-    add("--guard_extremes", action="store_true",
-        help="and those whose faults need NaN, infinity or huge values")  # fmt: skip
-    add("--faults", choices=("auto", "off"), default="auto",
-        help="off does not put failures down to known faults (default: %(default)s)")  # fmt: skip
+    add(parser, "flow_options", "pack", "seed", "stock", "guard", "faults")
     add_isolation(parser)
-    add_executor(parser)
-
-
-def add_executor(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_mutually_exclusive_group().add_argument
-    add("--executor", choices=("python", "cpp"), help="cpp runs programs through example_runner")
-    add("--executor_command", type=parsing.command, metavar="CMD",
-        help="run each program with this command, which is given a folder")  # fmt: skip
 
 
 def add_processors(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--processor", nargs="+", action="extend", default=[], metavar="NAME",
-        help="run each program on each of these: see `etconform processors`")  # fmt: skip
-    add("--threads", nargs="+", action="extend", default=[], metavar="N",
-        help="run it on each count, three times, and require the same outputs")  # fmt: skip
-    add("--memory_check", action="store_true",
-        help="fail on reads of unwritten memory, and on reads or writes out of bounds")  # fmt: skip
+    add(parser, "processor", "threads", "memory_check")
 
 
 def add_isolation(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("-j", "--jobs", type=parsing.bounded(int, 1, _MOST_JOBS), metavar="N",
-        help="worker processes (default: what the cores and the memory allow)")  # fmt: skip
-    add("--timeout", type=parsing.bounded(float, 1e-3, math.inf), metavar="SECONDS",
-        help=f"for one case (default: {Settings.timeout:g}, or {_MODEL_SECONDS} with whole models)",
-    )  # fmt: skip
-    add("--memory_budget", type=parsing.bounded(float, 1e-3, 1e6), metavar="GIB",
-        help=f"for all whole models at work (default: what is free, up to {_MODEL_GIB})",
-    )  # fmt: skip
-    add("--memory_limit", type=parsing.bounded(float, 1e-3, 1e6), metavar="GIB",
-        help="for one case's process (default: half of the machine's)")  # fmt: skip
-    add("--segments", choices=("auto", "off"), default="auto",
-        help="off judges a deep network by its outputs alone (default: %(default)s)")  # fmt: skip
-    add("--start_method", choices=("fork", "spawn"), default=Settings.start_method,
-        help="how workers start (default: %(default)s)")  # fmt: skip
+    add(parser, "jobs", "timeout", "memory_budget", "memory_limit", "segments", "start_method")
+    add(parser, "executor", "executor_command")
 
 
-def options(args: argparse.Namespace) -> RunOptions:
-    given = vars(args)
-    return RunOptions(
-        seed=given.get("seed", 0),
-        flow_options=dict(given.get("flow_option", ())),
-        limits=limits(args),
-        stock=given.get("stock", False),
-        executor="command" if args.executor_command else "cpp" if args.executor == "cpp" else None,
-        executor_command=tuple(args.executor_command or ()),
-        timeout=args.timeout,
-        memory_limit=args.memory_limit,
-        plugins=tuple(args.plugin),
-        baseline_dir=given.get("baseline_dir"),
-        segments=args.segments != "off",
-        require_sharp=given.get("require_sharp", False),
-        processors=known.names(_items(given.get("processor", ()))),
-        threads=cpu.thread_counts(_items(given.get("threads", ()))),
-        memory_check=given.get("memory_check", False),
-        guard="extremes"
-        if given.get("guard_extremes")
-        else "ordinary"
-        if given.get("guard")
-        else None,
-        explain=given.get("faults") != "off",
-    )
+def settings(args: argparse.Namespace, **stored: object) -> Settings:
+    """Call it before any plugin is loaded. `stored` options serve where no flag is given."""
+    flagged = {name: value for name, value in vars(args).items() if value not in (None, [])}
+    given = stored | {name: value for name, value in flagged.items() if value is not False}
+    free = machine.free_memory()
+    given.setdefault("jobs", machine.default_jobs(machine.cores(), free))
+    found = options.read(Settings, given)
+    if found.lower_only and given.get("require_run"):
+        raise UsageError("--lower_only runs nothing, and --require_run asks for a run. Keep one")
+    budget = found.memory_budget or min(MODEL_GIB, free / 2**30)
+    found = replace(found, model_jobs=machine.model_jobs(int(budget * 2**30)))
+    if not found.cache_dir:
+        return found
+    # It loads numpy, which must wait until threads are limited.
+    from etconform.harness.cache import entries
+
+    return replace(found, cache=entries.begin(found.cache_dir))
 
 
-def _items(words: Iterable[str]) -> list[str]:
-    return [item.strip() for word in words for item in word.rstrip(",").split(",")]
-
-
-def settings(
-    args: argparse.Namespace, options: RunOptions, named_cases: Iterable[Source] = ()
-) -> Settings:
-    has_models = any(named_case.whole_model for named_case in named_cases)
-    budget = args.memory_budget or min(_MODEL_GIB, machine.free_memory() / 2**30)
-    unplaced = Settings(
-        seed=options.seed,
-        jobs=args.jobs or machine.default_jobs(machine.cores(), machine.free_memory()),
-        timeout=args.timeout or (_MODEL_SECONDS if has_models else Settings.timeout),
-        memory_limit=int(args.memory_limit * 2**30) if args.memory_limit else machine.memory() // 2,
-        stock=options.stock,
-        segments=options.segments,
-        explain=options.explain,
-        pte=vars(args).get("pte"),
-        ptd=tuple(vars(args).get("ptd", ())),
-        summarize=vars(args).get("summarize", False),
-        min_sqnr=vars(args).get("min_sqnr"),
-        start_method=args.start_method,
-        pack=vars(args).get("pack", 1),
-        artifact_dir=vars(args).get("artifact_dir"),
-        model_jobs=machine.model_jobs(int(budget * 2**30)),
-    )
-    return options.placing(unplaced)
+def for_cases(settings: Settings, cases: Iterable[AnyCase]) -> Settings:
+    return replace(settings, has_models=any(case.whole_model for case in cases))
 
 
 def reports(args: argparse.Namespace) -> ReportPaths:
     return ReportPaths(args.report, args.results, args.junit)
 
 
-def cache(args: argparse.Namespace) -> Cache | None:
-    """Call it before any plugin is loaded."""
-    # It loads numpy, which must wait until threads are limited.
-    from etconform.harness.cache import entries
-
-    return args.cache and entries.begin(args.cache, int(args.cache_size * 2**30))
-
-
-def watching(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:
+def watching(settings: Settings) -> contextlib.AbstractContextManager[None]:
     """Around loading code that lowering may rest on."""
-    return watch.watching(bool(vars(args).get("cache")))
+    return watch.watching(bool(settings.cache))
 
 
-def suites(args: argparse.Namespace) -> Suites:
-    return Suites(args.plugin, limits(args))
+def suites(settings: Settings) -> Suites:
+    return Suites(settings.plugins, settings.limits)
 
 
-def plan(
-    args: argparse.Namespace,
-    options: RunOptions,
-    batches: Sequence[Batch],
-    cache: Cache | None = None,
-) -> Plan:
-    from etconform.harness.cache import entries
-
-    named_cases = (named_case for batch in batches for named_case in batch.named_cases)
-    plugins = [path.absolute() for path in options.plugins]
-    of_lowering = options.flow_options, options.limits, options.guard, plugins
-    cache = cache and entries.asked(cache, *of_lowering)
+def plan(args: argparse.Namespace, settings: Settings, workloads: Sequence[Workload]) -> Plan:
+    if settings.cache:
+        settings = replace(settings, cache=replace(settings.cache, dependencies=watch.so_far()))
     return Plan(
-        tuple(batch for batch in batches if batch.named_cases),
-        replace(settings(args, options, named_cases), cache=cache),
-        options,
+        tuple(workload for workload in workloads if workload.named_cases),
+        for_cases(settings, (case for workload in workloads for case in workload.named_cases)),
         reports(args),
         require_run=args.require_run,
         require_pass=args.require_run,
         max_failures=args.max_failures,
     )
-
-
-def limits(args: argparse.Namespace) -> Limits:
-    return Limits(**{name: getattr(args, name) for name in _LIMIT_RANGES if name in args})
 
 
 def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bool]) -> list[str]:
@@ -278,37 +159,57 @@ def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bo
     return taken
 
 
-def flows(args: argparse.Namespace, suites: Collection[str | None] = (None,)) -> list[Flow]:
-    """With neither `-l` nor `-b`, every available flow that suits; the missing ones are named."""
-    with watching(args):
-        registered = catalog.Flows(args.plugin)
-    chosen, asked = registered.named(args.flow, args.backend), options(args)
-    if not chosen:
+def names_flows(args: argparse.Namespace) -> bool:
+    return bool(args.flow or args.backend)
+
+
+def flows(
+    args: argparse.Namespace,
+    settings: Settings,
+    suites: Collection[str | None] = (None,),
+    must_run: bool = False,
+) -> list[Flow]:
+    """With neither `-l` nor `-b`, every available flow that suits. The others are named."""
+    with watching(settings):
+        registered = catalog.Flows(settings.plugins)
+    if not (chosen := registered.named(args.flow, args.backend)):
         usual = {flow.name: flow for suite in suites for flow in registered.meant_for(suite)}
         chosen = [flow for flow in usual.values() if not flow.missing()]
         if missing := usual.keys() - {flow.name for flow in chosen}:
             print(f"Missing here, so not run: {', '.join(sorted(missing))}. See `etconform flows`.")
-        chosen = _placeable(chosen, asked)
-    with watching(args):
-        chosen = [flow.ready(asked.flow_options) for flow in chosen]
-    return [catalog.executing(flow, asked) for flow in chosen]
+        chosen = _placeable(chosen, settings)
+        if must_run and not (settings.lower_only or settings.executor_command):
+            chosen = _runnable(chosen)
+    with watching(settings):
+        chosen = [flow.ready(settings.flow_options) for flow in chosen]
+    return [catalog.executing(flow, settings) for flow in chosen]
 
 
-def _placeable(usual: list[Flow], asked: RunOptions) -> list[Flow]:
-    """Those that can run on the processors. The others are named."""
-    for name in set(asked.processors) - {cpu.NATIVE}:
+def _placeable(usual: list[Flow], settings: Settings) -> list[Flow]:
+    """Those that can run on the processors."""
+    for name in set(settings.processor) - {cpu.NATIVE}:
         placing.launcher(known.PROCESSORS[name])
-    unplaced, kept = replace(asked, executor=None, executor_command=()), []
+    placing_alone = replace(
+        settings, executor=None, executor_command=(), lower_only=False, guard=None
+    )
+    kept = []
     for flow in usual:
         with contextlib.suppress(UsageError):
-            kept.append(catalog.executing(flow, unplaced))
+            kept.append(catalog.executing(flow, placing_alone))
     if left := [flow.name for flow in usual if flow not in kept]:
         print(f"Not run, since ExecuTorch's runtime does not run them there: {', '.join(left)}.")
     return kept or usual
 
 
-def one_flow(args: argparse.Namespace) -> Flow:
-    chosen = flows(args) if args.flow or args.backend else []
+def _runnable(usual: list[Flow]) -> list[Flow]:
+    states = zip(usual, flow_states.of(usual), strict=True)
+    if left := [flow.name for flow, (state, _) in states if state == flow_states.ONLY_LOWERS]:
+        print(f"Left out, since they only lower here: {', '.join(left)}. See --lower_only.")
+    return [flow for flow in usual if flow.name not in left] or usual
+
+
+def one_flow(args: argparse.Namespace, settings: Settings) -> Flow:
+    chosen = flows(args, settings) if names_flows(args) else []
     if len(chosen) != 1:
         raise UsageError("name one flow, with -l")
     return chosen[0]
@@ -321,7 +222,7 @@ def selected(
     return [case for case in named_cases if case.tier <= tier and matches(case, args.filter)]
 
 
-def matches(named_case: Source, pattern: re.Pattern[str] | None) -> bool:
+def matches(named_case: AnyCase, pattern: re.Pattern[str] | None) -> bool:
     return pattern is None or bool(pattern.search(named_case.id))
 
 
@@ -338,6 +239,7 @@ def nothing_selected(
     return UsageError(message)
 
 
-def exactly(case_id: str) -> str:
-    """The filter that selects one case."""
-    return "^" + re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", case_id) + "$"
+def exactly(*case_ids: str) -> str:
+    """The filter that selects these cases."""
+    escaped = (re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", case_id) for case_id in case_ids)
+    return "|".join(f"^{case_id}$" for case_id in escaped)

@@ -10,10 +10,10 @@ from etconform.harness.case import NamedCase
 from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.plan import RunOptions
+from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
 from etconform.tools.cli import flags
-from etconform.tools.driver import gates, history
+from etconform.tools.driver import catalog, gates, history
 from etconform.tools.driver.history import Failures, Key
 from etconform.tools.driver.suites import Suite
 
@@ -37,17 +37,21 @@ def selected(
     suites: Sequence[Suite],
     flows: Sequence[Flow],
     args: argparse.Namespace,
-    options: RunOptions,
+    settings: Settings,
     failures: Failures | None,
 ) -> tuple[list[Part], str]:
     """This shard's parts, and a digest of the cases of all shards."""
-    named, claimed = bool(args.flow or args.backend), {flow.suite for flow in flows}
+    named, claimed = flags.names_flows(args), {flow.suite for flow in flows}
     parts = [
-        _part(suite, flow, args, options, failures)
+        _part(suite, flow, args, settings, failures)
         for flow in flows
         for suite in suites
-        if named or flow.suite == (suite.name if suite.name in claimed else None)
+        if named or failures or flow.suite == (suite.name if suite.name in claimed else None)
     ]
+    if not named:
+        with_flows = (s for s in suites if any(map(catalog.brings_its_flow, s.named_cases)))
+        stand_in = catalog.OF_FILES
+        parts += [_part(suite, stand_in, args, settings, failures) for suite in with_flows]
     if not any(part.named_cases for part in parts):
         if failures:
             raise UsageError(f"none of the cases that failed in {args.failed} is selected")
@@ -60,8 +64,8 @@ def selected(
         # Shards that were dealt by other times are not of one run.
         names = [f"{' '.join(key)} {at}" for key, at in shard_of.items()] if args.times else names
         for part in parts:
-            own = zip(part.keys, list(part.named_cases), strict=True)
-            part.named_cases[:] = (case for key, case in own if shard_of[key] == args.shard[0])
+            keyed = zip(part.keys, list(part.named_cases), strict=True)
+            part.named_cases[:] = (case for key, case in keyed if shard_of[key] == args.shard[0])
     digest = hashlib.sha256("\n".join(sorted(names)).encode()).hexdigest()[:16]
     return [part for part in parts if part.named_cases], digest
 
@@ -70,23 +74,29 @@ def _part(
     suite: Suite,
     flow: Flow,
     args: argparse.Namespace,
-    options: RunOptions,
+    settings: Settings,
     failures: Failures | None,
 ) -> Part:
-    own = {cpu: gates.gate(suite.name, suite.gated(flow), options, cpu) for cpu in options.cpus}
-    named_cases = [case for case in suite.named_cases if flow.tries(case.id)]
-    tier = Tier.FULL if failures else min(gate.tier for gate in own.values())
+    gated = suite.gated(catalog.executing(flow, settings) if flow is catalog.OF_FILES else flow)
+    by_cpu = {c: gates.gate(suite.name, gated, settings, c, suite.is_users) for c in settings.cpus}
+    tried = [case for case in suite.named_cases if flow.tries(case.id)]
+    tier = Tier.FULL if failures else min(gate.tier for gate in by_cpu.values())
     updating = args.update_baseline or args.widen_baseline
     chosen = [
         replace(
             case,
-            likely_fails=not all(gate.expects_a_pass(case.id) for gate in own.values()),
-            retried_on=[c for c in own if not updating and own[c].would_be_new(case.id, case.tier)],
+            likely_fails=not all(gate.expects_a_pass(case.id) for gate in by_cpu.values()),
+            retried_on=[
+                c for c, g in by_cpu.items() if not updating and g.would_be_new(case.id, case.tier)
+            ],
         )
-        for case in flags.selected(named_cases, args, tier)
+        for case in flags.selected(tried, args, tier)
         if not failures or (flow.name, case.id) in failures.keys
+        if failures
+        or flags.names_flows(args)
+        or catalog.brings_its_flow(case) == (flow is catalog.OF_FILES)
     ]
-    return Part(suite, flow, own, {case.id: case.tier for case in named_cases}, chosen)
+    return Part(suite, flow, by_cpu, {case.id: case.tier for case in tried}, chosen)
 
 
 def _delegated(parts: Sequence[Part]) -> list[Part]:
@@ -95,8 +105,8 @@ def _delegated(parts: Sequence[Part]) -> list[Part]:
         if part.named_cases and not all(gate.exists for gate in part.gates.values()):
             name = f"{part.suite.name}.{part.flow.name}.txt"
             raise UsageError(f"--delegated needs the baseline {name}. --update_baseline writes it")
-        own = part.gates.values()
-        cases = [c for c in part.named_cases if not all(gate.is_untouched(c.id) for gate in own)]
+        each = part.gates.values()
+        cases = [c for c in part.named_cases if not all(gate.is_untouched(c.id) for gate in each)]
         kept.append(replace(part, named_cases=cases))
     before, after = (sum(len(part.named_cases) for part in side) for side in (parts, kept))
     if not after:

@@ -5,13 +5,15 @@ import os
 import shlex
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from absl import flags as absl_flags
 
-from etconform.harness.plan import RunOptions
-from etconform.tools.cli import app, rerun
+from etconform.harness import options
+from etconform.harness.settings import Settings
+from etconform.tools.cli import app
 from etconform.tools.cli.commands import run
 
 _SUITE = absl_flags.DEFINE_string("suite", None, "The suite to run.", required=True)
@@ -53,11 +55,14 @@ def _in_our_workspace() -> bool:
     return os.environ.get("TEST_TARGET", "//suites/").startswith("//suites/")
 
 
-def _as_bazel_test(options: RunOptions, suite: str, flow: str, pattern: str) -> str:
-    target = os.environ.get("TEST_TARGET", f"//suites/{suite}:{flow}")
-    # As it was given, since `options` has it inside this test's runfiles.
+def _as_bazel_test(
+    settings: Settings, suites: Sequence[str], flow: Sequence[str], pattern: str
+) -> str:
+    target = os.environ.get("TEST_TARGET", f"//suites/{suites[0]}:{flow[-1]}")
+    # As it was given, since `settings` has it inside this test's runfiles.
     folder = [f"--baseline_dir={_BASELINES.value}"] if _BASELINES.value else []
-    passed = [f"--test_arg={flag}" for flag in ("--tier=full", *folder, *rerun.flags(options))]
+    flags = options.as_flags(replace(settings, plugins=(), baseline_dir=None))
+    passed = [f"--test_arg={flag}" for flag in ("--tier=full", *folder, *flags)]
     bazel = "tools/bazel" if _in_our_workspace() else "bazel"
     return shlex.join([bazel, "test", target, f"--test_filter={pattern}", *passed])
 
@@ -69,18 +74,21 @@ def main() -> None:
         app.parser().error(str(error))
     if status_file := os.environ.get("TEST_SHARD_STATUS_FILE"):
         Path(status_file).touch()
-    own = [f"--flow={_FLOW.value}", *(f"--plugin={os.path.abspath(p)}" for p in _PLUGIN.value)]
+    of_target = [
+        f"--flow={_FLOW.value}",
+        *(f"--plugin={os.path.abspath(p)}" for p in _PLUGIN.value),
+    ]
     # Under `bazel test` the runfiles stand in for the workspace.
     workspace, suite = os.environ.get("BUILD_WORKSPACE_DIRECTORY", os.getcwd()), _SUITE.value
     suite = os.path.join(workspace, suite) if "/" in suite else suite
     if _TIMES.value and os.environ.get("TEST_TOTAL_SHARDS"):
-        own.append(f"--times={os.path.abspath(_TIMES.value)}")
+        of_target.append(f"--times={os.path.abspath(_TIMES.value)}")
     if _BASELINES.value:
-        own.append(f"--baseline_dir={os.path.join(workspace, _BASELINES.value)}")
+        of_target.append(f"--baseline_dir={os.path.join(workspace, _BASELINES.value)}")
     if _REQUIRE_RUN.value:
-        own.append("--require_run")
+        of_target.append("--require_run")
     args = app.parser().parse_args(
-        ["run", suite, *own, *protocol_arguments(dict(os.environ)), *rest]
+        ["run", suite, *of_target, *protocol_arguments(dict(os.environ)), *rest]
     )
     program = "tools/bazel run //tools:etconform --" if _in_our_workspace() else "etconform"
     # A part of a target may rightly hold only known failures, or nothing.

@@ -61,6 +61,7 @@ py_module(
 py_module(
     name = "resuming",
     deps = [
+        ":fingerprint",
         ":stored",
         "//harness",
         "//reporting",
@@ -95,6 +96,7 @@ py_unit_test(
 py_module(
     name = "history",
     deps = [
+        ":catalog",
         ":stored",
         "//harness",
         "//reporting",
@@ -105,6 +107,7 @@ py_module(
     name = "suites",
     deps = [
         ":catalog",
+        ":folders",
         "//harness",
     ],
 )
@@ -116,4 +119,14 @@ py_module(
         "//harness",
         "//reporting",
     ],
+)
+
+py_module(
+    name = "flow_states",
+    deps = ["//harness"],
+)
+
+py_module(
+    name = "folders",
+    deps = ["//harness"],
 )

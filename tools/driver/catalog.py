@@ -18,14 +18,16 @@ from etconform.harness.executors import command, cpp_runner
 from etconform.harness.faults.choices import KnownFaults
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
-from etconform.harness.plan import RunOptions
 from etconform.harness.processors import placing
+from etconform.harness.settings import Settings
 
 ENTRY_POINT_GROUP = "etconform.flows"
 # The suite that `Limits` apply to.
 DRAWN_SUITE = "generated"
 # What the fuzzer's ids and baselines have in the place of a suite.
 FUZZ = "fuzz"
+# Stands for the flows that case files bring, in baselines and wherever else they are not yet made.
+OF_FILES = Flow("export", partitioners=list)
 
 
 def suite_names() -> list[str]:
@@ -77,7 +79,9 @@ class Flows:
         return [f for f in flows if f.suite == suite] or [f for f in flows if not f.suite]
 
     def catalogues(self) -> tuple[Path, ...]:
-        return tuple(dict.fromkeys(own for flow in self.by_name.values() for own in flow.faults))
+        return tuple(
+            dict.fromkeys(folder for flow in self.by_name.values() for folder in flow.faults)
+        )
 
     def with_every_catalogue(self, flow: Flow) -> Flow:
         """For a user's own, which may lower to any backend."""
@@ -107,28 +111,40 @@ class Flows:
                 self._backend_of_alias[alias] = backend
 
 
-def executing(flow: Flow, options: RunOptions) -> Flow:
+def executing(flow: Flow, settings: Settings) -> Flow:
     """The flow with the executor that the options ask for. It can run on each of their CPUs."""
-    if options.executor_command:
-        flow = command.through_command(flow, options.executor_command)
-    elif options.executor:
+    if settings.lower_only:
+        flow = flow.with_executors(lambda executor: None)
+    elif settings.executor_command:
+        flow = command.through_command(flow, settings.executor_command)
+    elif settings.executor:
         flow = cpp_runner.through_runner(flow)
-    if options.guard:
-        flow = flow.keeping_out(KnownFaults(tuple(flow.faults), options.guard == "extremes"))
-    for cpu in options.cpus:
+    if settings.guard:
+        flow = flow.keeping_out(KnownFaults(tuple(flow.faults), settings.guard == "extremes"))
+    for cpu in settings.cpus:
         placing.placed(flow, cpu)
-        if options.memory_check:
+        if settings.memory_check:
             placing.on_runner(flow.executor, flow.name, cpu)
     return flow
 
 
-def own_flow(file: CaseFile, options: RunOptions) -> Flow:
-    """That of a case file. Only a child may call this."""
-    flow = file.ready_flow(dict(options.flow_options))
-    flow = Flows(options.plugins).with_every_catalogue(flow)
+def brings_its_flow(case: NamedCase) -> bool:
+    """Whether its file has an `export` or a `flow`, which serves unless a flow is named."""
+    return bool(case.file and case.file.suffix == ".py" and CaseFile(case.file).has_flow())
+
+
+def flow_of_file(case: NamedCase, settings: Settings) -> Callable[[], Flow]:
+    """Only a child may call what this gives."""
+    assert case.file
+    return partial(_flow_of_file, CaseFile(case.file), settings)
+
+
+def _flow_of_file(file: CaseFile, settings: Settings) -> Flow:
+    flow = file.ready_flow(dict(settings.flow_options))
+    flow = Flows(settings.plugins).with_every_catalogue(flow)
     # The executor is no part of lowering.
     with watch.watching(False):
-        return executing(flow, options)
+        return executing(flow, settings)
 
 
 def is_plugin(module: str) -> bool:

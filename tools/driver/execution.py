@@ -10,7 +10,7 @@ from pathlib import Path
 
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
-from etconform.harness.plan import Batch, Plan, ReportPaths
+from etconform.harness.plan import Plan, ReportPaths, Workload
 from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
 from etconform.reporting.report import printable
@@ -44,7 +44,7 @@ class Tally:
     def unmet(self, plan: Plan) -> str | None:
         """How the run falls short of what the plan requires, if it does."""
         if plan.require_run and (first := self.first_lowered):
-            count = _cases(self.outcomes[Outcome.LOWERED_ONLY])
+            count = counted(self.outcomes[Outcome.LOWERED_ONLY], "case")
             return f"{count} only lowered, such as {first.case} on {first.column}: {first.error}"
         if plan.require_pass and not any(outcome.passed for outcome in self.outcomes):
             failed = sum(count for outcome, count in self.outcomes.items() if outcome.failed)
@@ -74,15 +74,22 @@ def check_paths(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             path.unlink()
 
 
+def check_unclaimed(path: Path, remedy: str) -> None:
+    """Of a file that the command would write, and was not told to."""
+    if os.path.lexists(path):
+        raise UsageError(f"{path} exists already, and would be replaced. {remedy}")
+
+
 def execute(plan: Plan, findings_expected: bool = False) -> int:
     """The exit status. A run that rewrites its baselines has `findings_expected`."""
     header = stored.header(plan)
-    batches, kept = resuming.resumed(plan, header) if plan.resume else (plan.batches, [])
+    workloads, kept = resuming.resumed(plan, header) if plan.resume else (plan.workloads, [])
     done = f" {len(kept)} of them are done already." if kept else ""
     pace = f"with seed {plan.settings.seed}, {plan.settings.jobs} at a time"
     cpus = plan.settings.cpus
-    where = f" on {' and on '.join(str(cpu) or NATIVE for cpu in cpus)}" * any(map(str, cpus))
-    print(f"Running {_cases(plan.planned // len(cpus))}{where} {pace}.{done}", flush=True)
+    places = " and on ".join(str(cpu) or NATIVE for cpu in cpus)
+    where = f" on {places}" if any(map(str, cpus)) else ""
+    print(f"Running {counted(plan.planned // len(cpus), 'case')}{where} {pace}.{done}", flush=True)
     tally = Tally()
     for result in kept:
         tally.add(result)
@@ -91,8 +98,8 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
             # It loads numpy, which must wait until threads are limited.
             from etconform.harness.cache.folder import Folder
 
-            stack.callback(Folder(cache.folder).trim, cache.most_bytes)
-        ordered = history.failures_first(batches, plan.reports)
+            stack.callback(Folder(cache.folder).trim, int(plan.settings.cache_size * 2**30))
+        ordered = history.failures_first(workloads, plan.reports)
         reports = stack.enter_context(contextlib.closing(Reports(plan.planned)))
         reports.open(plan, header, kept, console=True)
         for result in stack.enter_context(contextlib.closing(_results(ordered, plan, reports))):
@@ -113,13 +120,13 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
 
 
 def _results(
-    batches: Sequence[Batch], plan: Plan, reports: Reports
+    workloads: Sequence[Workload], plan: Plan, reports: Reports
 ) -> Generator[Result, None, None]:
-    for batch in batches:
-        results = runner.run(batch.named_cases, batch.flow, plan.settings, reports.at_stage)
+    for workload in workloads:
+        results = runner.run(workload.named_cases, workload.flow, plan.settings, reports.at_stage)
         with contextlib.closing(results):
             for result in results:
-                plan.assess(batch, result)
+                plan.assess(workload, result)
                 yield result
 
 
@@ -128,5 +135,5 @@ def ask_for_report(traceback: str) -> None:
     print(printable(traceback.rstrip()), plea, sep="\n", file=sys.stderr, flush=True)
 
 
-def _cases(count: int) -> str:
-    return "1 case" if count == 1 else f"{count} cases"
+def counted(count: int, thing: str) -> str:
+    return f"1 {thing}" if count == 1 else f"{count} {thing}s"

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.flow import Flow
-from etconform.harness.plan import Batch, Plan, RunOptions
+from etconform.harness.plan import Plan, Workload
 from etconform.harness.settings import Settings
 from etconform.tools.driver import catalog, fingerprint
 
@@ -19,6 +20,8 @@ FILES = {
     "mine/kit/deep.py": "",
     "mine/repro.py": "",
     "mine/baselines/operators.mine.txt": "",
+    "models/net.py": "import layers",
+    "models/layers.py": "",
     "device/run.py": "import board",
     "device/board.py": "",
     "site/vendor/lib.so": "",
@@ -42,14 +45,13 @@ def plan(tmp_path, monkeypatch):
     (tmp_path / "checkout/exir/loop").symlink_to(tmp_path / "checkout")
     monkeypatch.chdir(tmp_path)
     words = ("sh", "-c", "python device/run.py --fast")
-    options = RunOptions(
-        executor="command", executor_command=words, plugins=[Path("mine/plugin.py")]
-    )
-    batch = Batch(catalog.executing(Flow("mine"), options), (), print)
+    settings = Settings(executor_command=words, plugins=(Path("mine/plugin.py"),))
+    case = CaseFile(Path("models/net.py")).named_case()
+    workload = Workload(catalog.executing(Flow("mine"), settings), [case], print)
     stdlib = os.path.dirname(os.__file__)
     monkeypatch.setattr(sys, "path", [str(tmp_path / "site"), str(tmp_path / "src"), stdlib])
     monkeypatch.setattr(fingerprint, "_our_folders", lambda: [tmp_path / "ours"])
-    return Plan([batch], Settings(), options)
+    return Plan([workload], settings)
 
 
 def changes(before, after):
@@ -65,6 +67,8 @@ def changes(before, after):
         ("mine/by_name.py", ["plugins"]),
         ("mine/kit/deep.py", ["plugins"]),
         ("src/acme/kernels.py", ["plugins"]),
+        ("models/net.py", ["cases"]),
+        ("models/layers.py", ["cases"]),
         ("device/run.py", ["executor"]),
         ("device/board.py", ["executor"]),
         ("site/vendor/lib.so", ["packages"]),
@@ -88,10 +92,7 @@ def test_a_fresh_checkout_is_the_same_code(plan):
     assert fingerprint.of(plan) == before
 
 
-def test_settings_and_a_commands_words(plan):
-    before = fingerprint.of(plan)
-    for settings in (Settings(stock=True), Settings(timeout=1)):
-        assert changes(before, fingerprint.of(replace(plan, settings=settings))) == ["settings"]
-    assert fingerprint.of(replace(plan, settings=Settings(jobs=9))) == before
-    options = replace(plan.options, executor_command=("sh", "-c", "python device/run.py"))
-    assert changes(before, fingerprint.of(replace(plan, options=options))) == ["executor"]
+def test_a_commands_words(plan):
+    settings = replace(plan.settings, executor_command=("sh", "-c", "python device/run.py"))
+    after = fingerprint.of(replace(plan, settings=settings))
+    assert changes(fingerprint.of(plan), after) == ["executor"]

@@ -2,61 +2,59 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from etconform.harness import machine
+from etconform.harness import machine, options
 from etconform.harness.baselines.baseline import Environment
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.cpu import DEFAULT, Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.plan import RunOptions
+from etconform.harness.limits import Limits
 from etconform.harness.processors.known import PROCESSORS
 from etconform.harness.processors.placing import placed
+from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
 from etconform.tools.driver import catalog
 
 
-def gate(suite: str, flow: Flow, options: RunOptions, cpu: Cpu = DEFAULT) -> Gate:
-    """That of a run on this machine."""
+def gate(
+    suite: str, flow: Flow, settings: Settings, cpu: Cpu = DEFAULT, strict: bool = False
+) -> Gate:
+    """That of a run on this machine. It is `strict` with a folder of the user's own models."""
     executor = placed(flow, cpu).executor
-    here = (
-        {"executorch": machine.version("executorch"), **flow.versions()},
-        PROCESSORS[cpu.processor].platform,
-    )
-    return gate_of(suite, flow, options, cpu, *here, executor.name if executor else "none")
+    versions = {"executorch": machine.version("executorch"), **flow.versions()}
+    where = PROCESSORS[cpu.processor].platform, executor.name if executor else "none"
+    return gate_of(suite, flow, settings, cpu, versions, *where, strict)
 
 
 def gate_of(
     suite: str,
     flow: Flow,
-    options: RunOptions,
+    settings: Settings,
     cpu: Cpu,
     versions: Mapping[str, str | None],
     platform: str,
     executor: str,
+    strict: bool = False,
 ) -> Gate:
-    chosen: dict[str, object] = dict(options.flow_options)
-    if suite == catalog.DRAWN_SUITE:
-        chosen.update(options.limits.changed())
-    if cpu.threads > 1:
-        chosen["threads"] = cpu.threads
-    if options.memory_check:
-        chosen["memory_check"] = "true"
-    if options.guard:
-        chosen["guard"] = options.guard
+    # One thread, run three times, gives what it gives once.
+    threads = (cpu.threads,) if cpu.threads > 1 else ()
+    limits = settings.limits if suite == catalog.DRAWN_SUITE else Limits()
     environment = Environment(
         versions.get("executorch") or "unknown",
         platform,
         executor,
-        seed=str(options.seed),
-        options=",".join(f"{key}={value}" for key, value in sorted(chosen.items())) or "none",
+        seed=str(settings.seed),
+        options=options.as_overlay(replace(settings, threads=threads, limits=limits)),
         processor=cpu.processor,
     )
-    folders = _folders(flow, options)
-    packages = {name: own for name in flow.packages if (own := versions.get(name))}
-    name = f"{suite}.{flow.name}"
-    return Gate(name, folders, environment, flow.delegates, flow.is_outside, packages)
+    packages = {name: version for name in flow.packages if (version := versions.get(name))}
+    name, folders = f"{suite}.{flow.name}", _folders(flow, settings)
+    return Gate(
+        name, folders, environment, flow.delegates, flow.is_outside, packages, strict=strict
+    )
 
 
 def rewrite(gates: Mapping[Cpu, Gate], tiers: dict[str, Tier], widen: bool) -> None:
@@ -67,19 +65,21 @@ def rewrite(gates: Mapping[Cpu, Gate], tiers: dict[str, Tier], widen: bool) -> N
             print(f"  without {case}, which is broken")
 
 
-def check_readable(options: RunOptions) -> None:
-    if options.baseline_dir and not options.baseline_dir.is_dir():
-        raise UsageError(f"{options.baseline_dir} is not a folder. --update_baseline would make it")
+def check_readable(settings: Settings) -> None:
+    if settings.baseline_dir and not settings.baseline_dir.is_dir():
+        raise UsageError(
+            f"{settings.baseline_dir} is not a folder. --update_baseline would make it"
+        )
 
 
-def check_updatable(flow: Flow, options: RunOptions) -> None:
-    folder = _folders(flow, options)[0]
-    if not options.baseline_dir and {"site-packages", "dist-packages"} & set(folder.parts):
+def check_updatable(flow: Flow, settings: Settings) -> None:
+    folder = _folders(flow, settings)[0]
+    if not settings.baseline_dir and {"site-packages", "dist-packages"} & set(folder.parts):
         raise UsageError("these baselines are part of an installed package. Add --baseline_dir DIR")
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UsageError(f"cannot write baselines in {folder}. Under Bazel, use `bazel run`")
 
 
-def _folders(flow: Flow, options: RunOptions) -> list[Path]:
-    return [folder for folder in (options.baseline_dir, flow.baselines) if folder]
+def _folders(flow: Flow, settings: Settings) -> list[Path]:
+    return [folder for folder in (settings.baseline_dir, flow.baselines) if folder]

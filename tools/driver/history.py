@@ -4,16 +4,16 @@ import contextlib
 import heapq
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from etconform.harness.case import NamedCase, Source
+from etconform.harness.case import AnyCase, NamedCase
 from etconform.harness.errors import UsageError
-from etconform.harness.plan import Batch, ReportPaths
+from etconform.harness.plan import ReportPaths, Workload
 from etconform.harness.result import Result
 from etconform.reporting.results.runs import Run
-from etconform.tools.driver import stored
+from etconform.tools.driver import catalog, stored
 
 # A flow's name and a case's id.
 Key = tuple[str, str]
@@ -27,11 +27,20 @@ class Failures:
 
     run: Run
     keys: set[Key]
+    # Whether any of them failed only among others, which `keys` then has too.
+    need_company: bool = False
 
     @classmethod
     def read(cls, path: Path) -> "Failures":
         run = stored.read(path, slim=True)
-        return cls(run, {_key(r) for r in run.results if r.result.failed or r.unexpected})
+        failures = [r for r in run.results if r.result.failed or r.unexpected]
+        keys = {(_key(r)[0], case) for r in failures for case in (r.case, *r.company)}
+        return cls(run, keys, any(failure.company for failure in failures))
+
+    def among(self, registered: Collection[str]) -> "Failures":
+        """Any other flow is one that a file brought."""
+        keys = {(f if f in registered else catalog.OF_FILES.name, case) for f, case in self.keys}
+        return replace(self, keys=keys)
 
     @property
     def flows(self) -> list[str]:
@@ -42,26 +51,29 @@ class Failures:
         return sorted({case.partition("/")[0] for _, case in self.keys if "/" in case})
 
 
-def failures_first(batches: Sequence[Batch], reports: ReportPaths) -> list[Batch]:
+def failures_first(workloads: Sequence[Workload], reports: ReportPaths) -> list[Workload]:
     """By the report that this run is about to replace. Known failures follow the new ones."""
     urgency: dict[Key, int] = {}
     last = next((path for path in (reports.results, reports.csv) if path and path.is_file()), None)
     with contextlib.suppress(UsageError):
         for result in stored.read(last, slim=True).results if last else ():
-            if own := result.unexpected * 2 or result.result.failed:
-                urgency[_key(result)] = own
+            # One that fails only among others must stay among them.
+            if (result.unexpected or result.result.failed) and not result.company:
+                urgency[_key(result)] = 2 if result.unexpected else 1
 
-    def delay(batch: Batch, case: Source) -> int:
-        return -urgency.get((getattr(batch.flow, "name", ""), case.id), 0)
+    def delay(workload: Workload, case: AnyCase) -> int:
+        return -urgency.get((getattr(workload.flow, "name", ""), case.id), 0)
 
-    def ordered(batch: Batch) -> Batch:
+    def ordered(workload: Workload) -> Workload:
         cases = (
-            replace(c, likely_fails=True) if isinstance(c, NamedCase) and delay(batch, c) else c
-            for c in batch.named_cases
+            replace(c, likely_fails=True) if isinstance(c, NamedCase) and delay(workload, c) else c
+            for c in workload.named_cases
         )
-        return replace(batch, named_cases=sorted(cases, key=lambda case: delay(batch, case)))
+        return replace(workload, named_cases=sorted(cases, key=lambda case: delay(workload, case)))
 
-    return sorted(map(ordered, batches), key=lambda batch: delay(batch, batch.named_cases[0]))
+    return sorted(
+        map(ordered, workloads), key=lambda workload: delay(workload, workload.named_cases[0])
+    )
 
 
 def seconds(paths: Iterable[Path]) -> dict[Key, float]:

@@ -19,30 +19,27 @@ _START = re.compile(r"(?m)^\s*format: \d")
 def is_baseline(path: Path) -> bool:
     with contextlib.suppress(OSError):
         if path.is_file():
-            with path.open("rb") as file:
-                start = file.read(4096)
+            with path.open("rb") as stream:
+                start = stream.read(4096)
             return bool(_START.search(start.decode(json.detect_encoding(start), "replace")))
     return False
 
 
 def read(path: Path) -> Run:
-    own, name = baseline.read(path), path.stem.partition("@")[0]
+    file, name = baseline.read(path), path.stem.partition("@")[0]
     suite, _, flow = name.partition(".")
-    entries = dict(own.entries)
+    entries = dict(file.entries)
     if "@" in path.stem:
         if not (beneath := path.with_name(f"{name}.txt")).exists():
             raise UsageError(f"{path} is an overlay with no {beneath.name} beside it")
         entries = {**baseline.read(beneath).entries, **entries}
     note = f"{path} is a baseline: this is what it records, and nothing was run."
-    if cases := _recorded_cases(own, suite, flow):
-        entries = {case: entries.get(case, CLEAN) for case in [*cases, *own.entries]}
+    if cases := _recorded_cases(file, suite, flow):
+        entries = {case: entries.get(case, CLEAN) for case in [*cases, *file.entries]}
     else:
         note += " Its suite is not known here, so the cases that simply pass are left out."
-    environment = own.environment
-    results = [
-        max((_result(case, flow or name, e, own) for e in allowed), key=merging.badness)
-        for case, allowed in entries.items()
-    ]
+    environment = file.environment
+    results = [_worst(case, flow or name, allowed, file) for case, allowed in entries.items()]
     header = {
         "versions": {"executorch": environment.executorch},
         "platform": environment.platform,
@@ -52,16 +49,22 @@ def read(path: Path) -> Run:
     return Run(str(path), header, results, note=note)
 
 
-def _recorded_cases(own: Baseline, suite: str, flow_name: str) -> list[str]:
+def _recorded_cases(file: Baseline, suite: str, flow_name: str) -> list[str]:
     """A baseline leaves out those that pass, so they are known only from the suite."""
     if suite not in catalog.suite_names():
         return []
     flow = catalog.Flows().by_name.get(flow_name)
     cases = (case for case in catalog.named_cases(suite) if not flow or flow.tries(case.id))
-    return [case.id for case in cases if own.records(case.id, case.tier)]
+    return [case.id for case in cases if file.records(case.id, case.tier)]
 
 
-def _result(case: str, flow: str, entry: Entry, own: Baseline) -> Result:
+def _worst(case: str, flow: str, allowed: tuple[Entry, ...], file: Baseline) -> Result:
+    result = max((_result(case, flow, entry, file) for entry in allowed), key=merging.badness)
+    result.faults = baseline.faults_of(allowed)
+    return result
+
+
+def _result(case: str, flow: str, entry: Entry, file: Baseline) -> Result:
     finding, undelegated = entry.finding, dict(entry.undelegated)
     sets = dict(name.partition(":")[::2] for name in sorted(entry.sets | entry.optional_sets))
     sets = {
@@ -81,7 +84,8 @@ def _result(case: str, flow: str, entry: Entry, own: Baseline) -> Result:
         error=" ".join(filter(None, (finding.signature, entry.figure))),
         input_sets=sets,
         undelegated_ops=undelegated,
-        partitions=[flow] * (finding.outcome != Outcome.SUCCESS_UNDELEGATED),
-        faults=list(entry.faults or ()),
-        processor=own.environment.processor,
+        partitions=[] if finding.outcome == Outcome.SUCCESS_UNDELEGATED else [flow],
+        failing_snrs={n: snr for n, snr in entry.gated_snrs.items() if n in sets},
+        company=["other cases"] if entry.company else [],
+        processor=file.environment.processor,
     )

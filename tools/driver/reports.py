@@ -40,7 +40,7 @@ class Reports:
                 if path:
                     self._start(kind(path), kept)
             if console:
-                self._start(ConsoleReport(sys.stdout, self._planned, plan.settings.summarize), kept)
+                self._start(ConsoleReport(sys.stdout, self._planned, plan.has_users_models), kept)
 
     def add(self, result: Result) -> None:
         self._each(lambda report: self._add(report, result))

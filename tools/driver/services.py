@@ -18,19 +18,20 @@ _lock = threading.Lock()
 
 def execute(plan: Plan, declared: Flow) -> list[Result]:
     """Of a plan of one case. `declared` is its flow before options, which may not compare equal."""
-    [batch] = plan.batches
-    [named_case] = batch.named_cases
-    assert isinstance(batch.flow, Flow) and isinstance(named_case, NamedCase)
+    [workload] = plan.workloads
+    [named_case] = workload.named_cases
+    assert isinstance(workload.flow, Flow) and isinstance(named_case, NamedCase)
     # Shortcuts cannot be taken back, so a stock run needs a process that never took them.
-    key = (declared, plan.options.flow_options, plan.settings.stock)
+    settings = plan.settings
+    key = (declared, settings.flow_options, settings.lower_only, settings.stock)
     with _lock:
         warm = [service for its, service in _services if its == key and service.alive]
-        service = warm[0] if warm else Service(batch.flow, plan.settings)
+        service = warm[0] if warm else Service(workload.flow, plan.settings)
         _services[:] = [*(entry for entry in _services if entry[0] != key), (key, service)]
         _close(keep=_MOST_SERVICES)
         results = service.run(named_case.id, named_case.build(), plan.settings)
     for result in results:
-        plan.assess(batch, result)
+        plan.assess(workload, result)
     return results
 
 

@@ -10,13 +10,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 
-from etconform.harness.authoring import saved_program
-from etconform.harness.authoring.case_file import CaseFile
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
-from etconform.tools.driver import catalog
+from etconform.tools.driver import catalog, folders
 
 # What a baseline can list.
 _ID = re.compile(r"\w+/[\w.-]+(\[\w+=[^\s|{},]+(,\w+=[^\s|{},]+)*\])?")
@@ -30,6 +28,11 @@ class Suite:
     word: str
     named_cases: list[NamedCase]
     baselines: Path | None = None
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is a folder of the user's own models."""
+        return any(case.is_users for case in self.named_cases)
 
     def gated(self, flow: Flow) -> Flow:
         return replace(flow, baselines=self.baselines or flow.baselines)
@@ -73,7 +76,7 @@ class Suites:
         if word in self._of_plugins:
             return _checked(self._of_plugins[word]())
         if Path(word).is_dir():
-            return _checked(_of_folder(word))
+            return _checked(_of_folder(word, self._plugins))
         if "/" in word:
             raise UsageError(f"{word} is not a folder. `etconform check` takes single files")
         raise unknown("suite", word, self.names)
@@ -96,21 +99,16 @@ def _of_plugin(name: str, module: ModuleType | str, plugin: ModuleType) -> Suite
 
     try:
         imported = importlib.import_module(module) if isinstance(module, str) else module
-        named_cases = families.collect(imported, name)
+        named_cases = [replace(case, of_plugin=True) for case in families.collect(imported, name)]
     except Exception as error:
         raise UsageError(f"cannot load the suite {name}: {type(error).__name__}: {error}") from None
     return Suite(name, name, named_cases, Path(str(plugin.__file__)).resolve().parent / "baselines")
 
 
-def _of_folder(word: str) -> Suite:
-    folder, named_cases = Path(word), []
+def _of_folder(word: str, plugins: Sequence[Path]) -> Suite:
+    folder = Path(word)
     name = re.sub(r"\W", "_", folder.resolve().name)
-    for path in sorted(path for path in folder.iterdir() if not path.name.startswith(("_", "."))):
-        if path.suffix == saved_program.SUFFIX:
-            named_cases.append(saved_program.SavedProgram(path).named_case())
-        elif path.suffix == ".py" and not CaseFile(path).is_a_helper():
-            named_cases.append(CaseFile(path).named_case())
-    named_cases = [replace(case, base_name=f"{name}/{case.base_name}") for case in named_cases]
+    named_cases = folders.named_cases(folder, name, plugins)
     # A bare word could be taken for a flag, or for one of our suites.
     return Suite(
         name,

@@ -40,7 +40,7 @@ py_unit_test(
     name = "causes_test",
     size = "large",
     data = ["testdata/five_faults.py"],
-    tags = ["manual"],
+    sample = "guard or hide_behind",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/api",
@@ -94,7 +94,6 @@ py_unit_test(
 py_unit_test(
     name = "fuzz_test",
     size = "large",
-    tags = ["manual"],
     visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
@@ -105,7 +104,7 @@ py_unit_test(
 py_unit_test(
     name = "buried_faults_test",
     size = "large",
-    tags = ["manual"],
+    sample = "addmm_alpha",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
@@ -117,7 +116,7 @@ py_unit_test(
     name = "listed_faults_test",
     size = "large",
     data = ["//backends/xnnpack:README.md"],
-    tags = ["manual"],
+    sample = "first",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
@@ -140,18 +139,27 @@ py_unit_test(
 py_unit_test(
     name = "stored_formats_test",
     size = "large",
-    data = glob(["testdata/1.0.0/**"]),
+    data = glob([
+        "testdata/1.0.0/**",
+        "testdata/d91c539/**",
+    ]),
     deps = [
+        "//backends/portable",
+        "//backends/xnnpack",
+        "//harness",
         "//reporting",
+        "//suites/generated",
+        "//suites/operators",
+        "//suites/patterns",
         "//tools/cli:app",
-    ] + _BUILT_IN,
+    ],
 )
 
 py_unit_test(
     name = "public_surface_test",
     data = [
         "//:pyproject.toml",
-        "//tools/starlark:sources",
+        "//tools/starlark:source_files",
     ],
     deps = [
         "//devtools_compare",
@@ -227,6 +235,7 @@ py_unit_test(
         "//language_models",
         "//reporting",
         "//tools/cli:app",
+        "//tools/e2e/planted:language_model",
         "@etconform_models//:overlay",
     ],
 )
@@ -239,7 +248,7 @@ py_unit_test(
         "//tools/example_runner",
         "//tools/example_runner:build_inputs",
     ],
-    tags = ["manual"],
+    sample = "one_more or race or wrong_use",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//harness/processors",
@@ -251,9 +260,9 @@ py_unit_test(
 )
 
 py_unit_test(
-    name = "store_test",
+    name = "cache_test",
     size = "large",
-    tags = ["manual"],
+    sample = "afresh or capped or programs",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
@@ -262,7 +271,7 @@ py_unit_test(
 )
 
 py_unit_test(
-    name = "rows_test",
+    name = "batches_test",
     size = "large",
     deps = ["//tools/cli:app"] + _BUILT_IN,
 )
@@ -283,7 +292,33 @@ py_unit_test(
     name = "guides_test",
     size = "large",
     data = ["//:guides"],
-    tags = ["manual"],
+    sample = "app.md",
     visibility = ["//tools:__pkg__"],
     deps = ["//tools/cli:app"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "false_pass_test",
+    size = "enormous",
+    data = ["//tools/example_runner"],
+    shard_count = 2,
+    deps = [
+        "//backends/portable",
+        "//harness",
+        "//language_models",
+        "//suites/generated",
+        "//suites/operators",
+        "//suites/patterns",
+        "//tools:pytest_plugin",
+        "//tools/api",
+        "//tools/cli:app",
+        "//tools/cli/commands:fix",
+        "//tools/e2e/planted:changes",
+        "//tools/e2e/planted:faults",
+        "//tools/e2e/planted:language_model",
+        "//tools/e2e/planted:mistakes",
+        "//tools/e2e/planted:scene",
+        "//tools/e2e/planted:ways",
+        "@etconform_models//:overlay",
+    ],
 )

@@ -6,6 +6,7 @@ CASE = """
 import torch
 from executorch.exir import ExecutorchBackendConfig, to_edge
 from executorch.exir.passes import MemoryPlanningPass
+from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 
 class Model(torch.nn.Module):
     def __init__(self):
@@ -31,6 +32,7 @@ def export(module, inputs):
     module.forward = module.read
     programs["read"] = torch.export.export(module, inputs[:1])
     config = ExecutorchBackendConfig(
+        passes=[InitializedMutableBufferPass(["total"])],
         memory_planning_pass=MemoryPlanningPass(share_mutable_buffers=True),
         external_constants=lambda node: None if "total" in node.name else node.name.split("_")[1],
     )

@@ -174,7 +174,7 @@ NEG = ("run", "--plugin=plugin.py", "-f", "^operators/neg$")
 def test_require_run(etconform):
     write(plugin=PLUGIN, state="wrong", relu=RELU)
     check = ("check", "relu.py", "--plugin=plugin.py", "-l", "lowers")
-    assert etconform(*check, "--artifact_dir=b").status == 0
+    assert etconform(*check, "--artifact_dir=b", "--lower_only").status == 0
     for words in (check, ("replay", "b", "--plugin=plugin.py")):
         ran = etconform(*words, "--require_run")
         assert ran.status == 1

@@ -1,4 +1,4 @@
-"""Fuzzes a flow with a planted fault. The shortest run is one batch, so each is the same."""
+"""Fuzzes a flow with a planted fault. The shortest run is one round, so each is the same."""
 
 import re
 import shlex

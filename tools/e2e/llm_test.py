@@ -6,21 +6,22 @@ from pathlib import Path
 
 import pytest
 import torch
-import transformers
 from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
 from executorch.exir import ExecutorchBackendConfig, to_edge
 from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from executorch.extension.llm.custom_ops import custom_ops  # noqa: F401
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from etconform.backends.xnnpack.flows import FLOWS
+from etconform.harness.diagnose import blame
 from etconform.harness.result import Result
 from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
-from etconform.language_models import source
+from etconform.harness.sources import users_model
+from etconform.language_models import measuring, source
 from etconform.language_models.convention import Convention, Logits
 from etconform.language_models.decoder import Cache, Decoder
 from etconform.reporting.formats.console import ConsoleReport
+from etconform.tools.e2e.planted import language_model
 
 SLOTS = 6
 # Lowering takes three times as long with a dynamic shape.
@@ -32,23 +33,7 @@ ONE_TOKEN = Convention(SLOTS, 1, logits=Logits.LAST)
 def tiny(tmp_path_factory):
     host.set_up(FLOWS[0], Settings())
     folder = tmp_path_factory.mktemp("models") / "tiny"
-    letters = sorted(pre_tokenizers.ByteLevel.alphabet())
-    tokenizer = Tokenizer(models.BPE({letter: at for at, letter in enumerate(letters)}, []))
-    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(), decoders.ByteLevel()
-    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
-    config = transformers.LlamaConfig(
-        vocab_size=256,
-        hidden_size=64,
-        intermediate_size=64,
-        num_hidden_layers=1,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        initializer_range=0.1,
-    )
-    torch.manual_seed(0)
-    transformers.LlamaForCausalLM(config).save_pretrained(folder)
-    # Once, so that each fork has what it imports.
-    source.tokenizer(str(folder))
+    language_model.save_checkpoint(folder)
     return str(folder)
 
 
@@ -67,12 +52,12 @@ def decoder(tiny, convention=ONE_TOKEN):
     return Decoder(source.model(tiny), convention, [1, 2, 3, 4])
 
 
-def save(module, inputs, shapes=None, **constants):
+def save(module, inputs, shapes=None, buffers=("keys", "values"), **constants):
     edge = to_edge(
         torch.export.export(module, inputs, dynamic_shapes=shapes),
         constant_methods={"get_max_seq_len": SLOTS, **constants},
     )
-    zeroed = ExecutorchBackendConfig(passes=[InitializedMutableBufferPass(["keys", "values"])])
+    zeroed = ExecutorchBackendConfig(passes=[InitializedMutableBufferPass(list(buffers))])
     Path("m.pte").write_bytes(edge.to_executorch(zeroed).buffer)
     return "--pte=m.pte"
 
@@ -90,7 +75,7 @@ def test_a_clean_model_passes_and_is_reported(llm, etconform, monkeypatch):
     assert result.language.perplexity_ratio == pytest.approx(1, abs=1e-5)
     for words in ("reference last_slot@63", "run greedy@16", "the same for all 32 tokens"):
         assert words in ran.output
-    assert Path("p.html").read_text().count("<rect") == 39
+    assert Path("p.html").read_text().count("<circle") == 39
     assert all("llm/tiny" in Path(name).read_text() for name in ("r.csv", "j.xml"))
     assert etconform("replay", "bundle", "--require_run").status == 0
 
@@ -101,6 +86,14 @@ def test_a_right_quantized_program_can_cost_too_much(llm):
     assert "llama::custom_sdpa" in result.undelegated_ops
     assert (ran.status, result.result.name, result.blame) == (1, "QUANTIZE_FAIL", "quantizer")
     assert "the mean KL divergence is" in result.error
+
+
+def test_it_is_ruined_by_its_divergence_and_not_by_its_logits(llm, monkeypatch):
+    monkeypatch.setattr(users_model, "RUINED_SQNR", 99.0)
+    monkeypatch.setattr(measuring, "RUINED_KL", 1e-4)
+    ran, result = llm("-l", "xnnpack_8da4w", *STATIC, "--segments=off")
+    assert (ran.status, result.result.name) == (1, "QUANTIZE_FAIL")
+    assert "the mean KL divergence is" in result.error and "SQNR" not in result.error
 
 
 def test_one_groups_wrong_scale_is_caught(llm, monkeypatch):
@@ -116,7 +109,7 @@ def test_one_groups_wrong_scale_is_caught(llm, monkeypatch):
 
     monkeypatch.setattr(XnnpackBackend, "preprocess", staticmethod(compile_wrongly))
     # Asking whose fault it is would lower the model twice more.
-    monkeypatch.setattr(scheduler, "_may_lie_deeper", lambda result: False)
+    monkeypatch.setattr(blame, "_may_lie_deeper", lambda result: False)
     ran, result = llm("-l", "xnnpack_8da4w", *STATIC)
     assert (ran.status, result.result.name) == (1, "OUTPUT_MISMATCH_FAIL"), ran.output
 
@@ -158,7 +151,7 @@ def test_a_fault_of_the_cache_is_caught(llm, tiny, fault, first, last):
     assert f"the program is wrong, at {first}" in ran.output
 
 
-def test_a_program_of_export_llms_model_passes(llm, tiny):
+def test_a_program_of_export_llms_model_passes_once_its_cache_is_saved(llm, tiny):
     from executorch.examples.models.llama.llama_transformer import construct_transformer
     from executorch.examples.models.llama.model_args import ModelArgs
 
@@ -177,7 +170,10 @@ def test_a_program_of_export_llms_model_passes(llm, tiny):
             name = name.replace(*pair.split("="))
         theirs.get_parameter(name).data = weight
     inputs = torch.tensor([[1]]), {"input_pos": torch.tensor([0])}
-    ran, result = llm(save(theirs.eval().requires_grad_(False), inputs, enable_dynamic_shape=False))
+    program = theirs.eval().requires_grad_(False), inputs
+    ran, result = llm(save(*program, enable_dynamic_shape=False))
+    assert ran.status == 1 and "a buffer that it never initialised" in result.error
+    ran, result = llm(save(*program, buffers=["cache"], enable_dynamic_shape=False))
     assert (ran.status, result.input_sets["last_slot@5"]) == (0, "SUCCESS"), ran.output
 
 

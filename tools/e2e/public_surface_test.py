@@ -147,12 +147,14 @@ def test_the_api():
         "more_inputs": (),
         "calibration_inputs": None,
         "random_inputs": 0,
-        "flow_options": None,
         "name": None,
-        "seed": 0,
-        "timeout": 300,
     }
     assert_takes(etconform.check, positional, keywords)
+    # Keywords are read first, so it gets as far as the model only with all of these.
+    of_options = {"flow_options": None, "seed": 0, "timeout": 300, "stock": False, "segments": True}
+    of_options |= {"processor": "native", "threads": [2], "memory_check": True, "min_sqnr": 20}
+    with pytest.raises(etconform.UsageError, match="the model must be"):
+        etconform.check(None, require_sharp=True, **of_options)
     # It hands its keywords on to `check`.
     assert_takes(etconform.assert_conforms, positional)
     *_, last = inspect.signature(etconform.assert_conforms).parameters.values()
@@ -247,8 +249,8 @@ def test_comparing_from_python():
 
 def test_entry_points_and_the_pytest_plugin():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert project["scripts"]["etconform"] == "etconform.tools.cli:main"
-    assert callable(importlib.import_module("etconform.tools.cli").main)
+    assert project["scripts"]["etconform"] == "etconform.tools.cli.app:main"
+    assert callable(importlib.import_module("etconform.tools.cli.app").main)
     assert project["entry-points"]["pytest11"]["etconform"] == "etconform.tools.pytest_plugin"
     extras = {"all", "arm", "coreml", "models", "openvino", "qnn", "test"}
     assert extras <= project["optional-dependencies"].keys()

@@ -35,6 +35,6 @@ def test_a_case_id_shrinks_and_time_is_kept(etconform):
 )
 def test_with_nothing_to_shrink_it_says_why_and_writes_nothing(etconform, words, message):
     Path("repro.py").write_text("mine")
-    ran = etconform("reduce", *words)
+    ran = etconform("reduce", "-o", "repro.py", *words)
     assert ran.status == 2 and message in ran.output and "Traceback" not in ran.output
     assert Path("repro.py").read_text() == "mine"

@@ -48,8 +48,8 @@ class Refuse:
     def find_spec(self, name, *rest):
         assert name != "torch", "torch was imported"
 sys.meta_path.insert(0, Refuse())
-from etconform.tools import cli
-cli.main()
+from etconform.tools.cli.app import main
+main()
 """
 
 
@@ -116,7 +116,7 @@ def test_a_damaged_or_partial_bundle_is_refused_by_name(etconform):
         (
             "bundle.jsonl",
             lambda path: path.write_text(json.dumps({"bundle": 9})),
-            "formats up to 4, not 9",
+            "formats up to 5, not 9",
         ),
         ("bundle.jsonl", Path.unlink, "not a bundle"),
     ]

@@ -76,7 +76,8 @@ def test_shards_merge_and_runs_are_compared_without_torch(etconform):
 
     def without_torch(*words):
         script = (
-            "import sys; sys.modules['torch'] = None; from etconform.tools.cli import main; main()"
+            "import sys; sys.modules['torch'] = None; "
+            "from etconform.tools.cli.app import main; main()"
         )
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         command = [sys.executable, "-c", script, *words]

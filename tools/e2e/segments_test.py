@@ -43,8 +43,8 @@ class Refuse:
     def find_spec(self, name, *rest):
         assert name != "torch", "torch was imported"
 sys.meta_path.insert(0, Refuse())
-from etconform.tools import cli
-cli.main()
+from etconform.tools.cli.app import main
+main()
 """
 
 

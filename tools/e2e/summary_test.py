@@ -31,12 +31,12 @@ def inputs(): return (torch.randn(4, 8),)
 """
 
 
-def test_a_ruined_model_passes_with_a_warning_that_names_its_layer(etconform):
+def test_a_ruined_model_fails_with_a_warning_that_names_its_layer(etconform):
     Path("ruined.py").write_text(MODEL.format(offset=1e4))
     Path("sound.py").write_text(MODEL.format(offset=0.0))
     ran = etconform("check", "ruined.py", "sound.py", INT8, "--results=r.jsonl", "-j1")
     ruined, sound = (ran.results()[name] for name in ("ruined", "sound"))
-    assert ran.status == 0 and "Warning: Quantizing has ruined the model" in ran.output
+    assert ran.status == 1 and "Warning: Quantizing has ruined the model" in ran.output
     [warning] = ruined["warnings"]
     assert "aten::add in 1 (ruined.py:" in warning.splitlines()[2]
     assert not sound["warnings"] and sound["model"]["quantization_sqnr"] > 20
@@ -58,7 +58,7 @@ def test_min_sqnr_holds_for_every_call(etconform):
 
 def test_compare_never_calls_a_ruined_model_right(etconform):
     Path("ruined.py").write_text(MODEL.format(offset=1e4))
-    for flags, status in (([], 0), (["--min_sqnr=20"], 1)):
+    for flags, status in (([], 1), (["--min_sqnr=-9"], 0)):
         ran = etconform("compare", "ruined.py", INT8, *flags)
         assert ran.status == status and "rank 1" in ran.output, ran.output
         assert "quantizing has ruined it" in ran.output and "is right" not in ran.output

@@ -50,9 +50,9 @@ def write(lock: Path, resolved: Sequence[str]) -> None:
 def lock_overlay(source: Path, base: Sequence[str], flags: Sequence[str]) -> None:
     """Locks what a backend or a suite needs beyond the base environment, or at another version."""
     lock = source.with_suffix(".txt")
-    own = entries(lock)
-    shadowed = {name(entry) for entry in own}
-    preferred = own + [entry for entry in base if name(entry) not in shadowed]
+    locked = entries(lock)
+    shadowed = {name(entry) for entry in locked}
+    preferred = locked + [entry for entry in base if name(entry) not in shadowed]
     resolved = resolve([REQUIREMENTS / "base.in", source], preferred, flags)
     installed = {pin(entry) for entry in base}
     write(lock, [entry for entry in resolved if pin(entry) not in installed])

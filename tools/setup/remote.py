@@ -122,8 +122,8 @@ def _shards(events: Path, logs: Path) -> Iterator[Shard]:
 
 
 def _info(key: str, flags: Sequence[str]) -> Path:
-    own = [flag for flag in flags if flag.startswith(("--repo_env", "--override", "--noenable"))]
-    return Path(subprocess.check_output([BAZEL, "info", key, *own], text=True).strip())
+    kept = [flag for flag in flags if flag.startswith(("--repo_env", "--override", "--noenable"))]
+    return Path(subprocess.check_output([BAZEL, "info", key, *kept], text=True).strip())
 
 
 def _needed(external: Path) -> list[Path]:

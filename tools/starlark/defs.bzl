@@ -43,14 +43,14 @@ def py_command(name, main, deps):
         visibility = ["//visibility:public"],
     )
 
-def py_benchmark(name, deps, sample = None, sample_tags = [], data = []):
+def py_benchmark(name, deps, sample = None, nightly = None, data = []):
     """A measuring program for `bazel run`. One that can fail is a test too, and has a sample.
 
     Args:
       name: its Python file's name, without `.py`.
       deps: the targets of the modules that it imports.
       sample: flags that make it short, as `<name>_sample`.
-      sample_tags: further tags of the sample. `manual` keeps it out of `//...`.
+      nightly: flags for a longer sample, as `<name>_nightly`, which is not in `//...`.
       data: files that it reads.
     """
     common = dict(
@@ -79,14 +79,11 @@ def py_benchmark(name, deps, sample = None, sample_tags = [], data = []):
         timeout = "eternal",
         **common
     )
-    py_test(
-        name = name + "_sample",
-        args = ["--jobs=1"] + sample,
-        tags = ["block-network"] + sample_tags,
-        timeout = "long",
-        visibility = ["//tools:__pkg__"],
-        **common
-    )
+    common.update(timeout = "long", visibility = ["//tools:__pkg__"])
+    py_test(name = name + "_sample", args = ["--jobs=1"] + sample, tags = ["block-network"], **common)
+    if nightly:
+        tags = ["block-network", "manual"]
+        py_test(name = name + "_nightly", args = ["--jobs=1"] + nightly, tags = tags, **common)
 
 def suite_package(name, sample = None, deps = [], data = [], in_ci = None, arm_in_ci = [], run_args = [], tags = [], **kwargs):
     """A suite's library, `:<flow>`, `:<flow>_cpp` and `:<flow>_arm64`, and smoke tests of gated flows.

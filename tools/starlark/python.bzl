@@ -13,16 +13,16 @@ def _conftests_above():
     parent = native.package_name().rpartition("/")[0]
     return ["//%s:conftests" % parent] if parent else []
 
-def sources(name = "sources"):
+def sources(name = "source_files"):
     """The files that tests of the layout read, of this package and those below it.
 
     Args:
       name: the target's name.
     """
-    own = ["**/*.py", "*.bzl", "BUILD", "OWNERS", "README.md"]
+    patterns = ["**/*.py", "*.bzl", "BUILD", "OWNERS", "README.md"]
     filegroup(
         name = name,
-        srcs = native.glob(own, allow_empty = True) + [below + ":" + name for below in _subpackages()],
+        srcs = native.glob(patterns, allow_empty = True) + [below + ":" + name for below in _subpackages()],
         visibility = _PUBLIC,
     )
 
@@ -76,7 +76,7 @@ def py_module(name, deps = [], data = [], visibility = None):
         visibility = visibility or ["//%s:__subpackages__" % top],
     )
 
-def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], data = [], file = None, **kwargs):
+def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], data = [], file = None, sample = None, **kwargs):
     """Runs `<name>.py` with pytest. `--test_filter` is pytest's `-k`.
 
     Args:
@@ -88,18 +88,21 @@ def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = []
       args: further flags for pytest.
       data: files that it reads.
       file: the test file, if another target has its name.
+      sample: for a test that is too long for `//...`, the `-k` of `<name>_sample`, which is in it.
       **kwargs: passed to `py_test`.
     """
     main = Label(":pytest_main.py")
     file = file or name + ".py"
-    py_test(
-        name = name,
+    common = dict(
         size = size,
         srcs = [main, file] + native.glob(["conftest.py"], allow_empty = True),
         data = data + _conftests_above(),
         main = main,
-        args = ["$(rootpath %s)" % file] + args,
         deps = deps + ([":init"] if native.existing_rule("init") else []),
-        tags = ["block-network", "cpu:%d" % cpu] + tags,
         **kwargs
     )
+    args = ["$(rootpath %s)" % file] + args
+    tags = ["block-network", "cpu:%d" % cpu] + tags
+    py_test(name = name, args = args, tags = tags + (["manual"] if sample else []), **common)
+    if sample:
+        py_test(name = name + "_sample", args = args + ["-k='%s'" % sample], tags = tags, **common)

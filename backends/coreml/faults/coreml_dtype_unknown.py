@@ -8,7 +8,7 @@ FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
     condition=lambda op: any(
-        own.dtype in (torch.int8, torch.uint8, torch.complex64) for own in [op, *op.inputs]
+        tensor.dtype in (torch.int8, torch.uint8, torch.complex64) for tensor in [op, *op.inputs]
     ),
     error="^KeyError: torch",
     flow="coreml_mil",

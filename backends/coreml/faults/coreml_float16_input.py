@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(own.dtype == torch.float16 for own in [op, *op.inputs]),
+    condition=lambda op: any(tensor.dtype == torch.float16 for tensor in [op, *op.inputs]),
     error="To use fp16 input",
     workaround="Set `minimum_deployment_target`, or use `--guard`.",
     flow="coreml_ios15",

@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault, Needs
 FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(own.dtype == torch.int64 for own in [op, *op.inputs]),
+    condition=lambda op: any(tensor.dtype == torch.int64 for tensor in [op, *op.inputs]),
     needs=Needs.HUGE,
     flow="coreml_mil",
 )

@@ -9,7 +9,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     found = re.fullmatch(r"(conv|conv_transpose|avg_pool)(\d)d", op.name)
     return found and op.input.rank == int(found[2]) + 1
 
@@ -17,7 +17,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="input_shape|C_in / groups|expects tensor or scalar|InvalidProgram",
     flow="coreml_mil",
 )

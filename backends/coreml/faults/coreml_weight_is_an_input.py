@@ -10,8 +10,8 @@ FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
     condition=lambda op: (
-        op.is_a(*CONVOLUTIONS, "conv3d", "conv_transpose3d", "layer_norm", "prelu")
-        and any(own and not own.is_weight for own in (op["weight"], op["bias"]))
+        op.is_a(*CONVOLUTIONS, "layer_norm", "prelu")
+        and any(operand and not operand.is_weight for operand in (op["weight"], op["bias"]))
     ),
     error="must be const at compile time|unsupported operand type|no attribute 'shape'",
     flow="coreml_mil",

@@ -9,8 +9,8 @@ FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: op.written and op.written.is_weight,
-    error="^wrong values|planned memory that nothing has written",
-    warning="does not hold their first values",
+    error="^wrong values|planned memory that nothing has written|never initialised",
+    uninitialized=True,
     workaround="Serialize with `InitializedMutableBufferPass`, or set the buffer in a method.",
 )
 

@@ -6,7 +6,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     broadcasts = len({other.shape for other in op.inputs}) > 1
     return op.is_a("add", "sub", "mul", "div") and op.channels_last and broadcasts
 
@@ -14,7 +14,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     None,
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     workaround="Make the input contiguous before it reaches the program.",
 )
 

@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(own.channels_last for own in [op, *op.inputs]),
+    condition=lambda op: any(tensor.channels_last for tensor in [op, *op.inputs]),
 )
 
 

@@ -8,7 +8,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(own.is_dynamic for own in [op, *op.inputs]),
+    condition=lambda op: any(tensor.is_dynamic for tensor in [op, *op.inputs]),
     error="RuntimeError: Node|resize a bounded tensor|SymInt",
 )
 

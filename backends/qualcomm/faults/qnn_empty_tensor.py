@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(0 in own.shape for own in [op, *op.inputs]),
+    condition=lambda op: any(0 in tensor.shape for tensor in [op, *op.inputs]),
     error="context binary|SIGFPE|SIGSEGV|^IndexError|Fail to execute",
 )
 

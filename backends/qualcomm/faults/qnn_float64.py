@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(own.dtype == torch.float64 for own in [op, *op.inputs]),
+    condition=lambda op: any(tensor.dtype == torch.float64 for tensor in [op, *op.inputs]),
     error="^wrong|quant_attrs",
 )
 

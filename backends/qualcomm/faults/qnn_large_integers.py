@@ -7,7 +7,9 @@ from etconform.harness.faults.fault import Fault, Needs
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(own.dtype in (torch.int32, torch.int64) for own in [op, *op.inputs]),
+    condition=lambda op: any(
+        tensor.dtype in (torch.int32, torch.int64) for tensor in [op, *op.inputs]
+    ),
     needs=Needs.HUGE,
     # Its passes add the casts wherever the node runs.
     avoidable=False,

@@ -10,8 +10,8 @@ FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
     condition=lambda op: (
-        op.is_a(*CONVOLUTIONS, "conv3d", "conv_transpose3d", "layer_norm", "prelu", "embedding")
-        and any(own and not own.is_weight for own in (op["weight"], op["bias"]))
+        op.is_a(*CONVOLUTIONS, "layer_norm", "prelu", "embedding")
+        and any(operand and not operand.is_weight for operand in (op["weight"], op["bias"]))
     ),
     error="Expect inputs to be parameter",
 )

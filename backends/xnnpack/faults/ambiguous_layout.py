@@ -13,7 +13,7 @@ def _is_ambiguous(op: Op) -> bool:
     return op.channels_last and 1 in (op.shape[1], math.prod(op.shape[2:]))
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     # The runtime reads a layout at a delegate's edge, and any node may come to lie at one.
     return any(_is_ambiguous(other) and not other.is_weight for other in (op, *op.inputs))
 
@@ -21,7 +21,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="Propagating input shapes failed|resize a static tensor",
 )
 

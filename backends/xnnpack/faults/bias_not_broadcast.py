@@ -8,7 +8,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     bias = op["bias"] if op.is_a("linear") else op["self"] if op.is_a("addmm") else None
     return bias and bias.is_weight and bias.shape not in (op.shape[-1:], (1, *op.shape[-1:]))
 
@@ -16,7 +16,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="^wrong values|SIGSEGV|SIGBUS|out of bounds",
 )
 

@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     if not op.is_a("upsample_bilinear2d") or op["align_corners"]:
         return False
     scales = op["scale_factors"] or (op["scales_h"] or 1, op["scales_w"] or 1)
@@ -17,7 +17,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
 )
 
 

@@ -6,16 +6,18 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     is_elementwise = op.is_a("add", "sub", "mul", "div", "maximum", "minimum")
     spread = (other for other in op.inputs if other.shape != op.shape)
-    return is_elementwise and not op.channels_last and any(own.channels_last for own in spread)
+    return (
+        is_elementwise and not op.channels_last and any(tensor.channels_last for tensor in spread)
+    )
 
 
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="Propagating input shapes failed|resize a static tensor",
     workaround="Make the input contiguous. The portable kernels reject it too.",
 )

@@ -9,7 +9,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     weight = op["weight"] if op.is_a(*CONVOLUTIONS) else None
     return (
         weight and weight.channels_last and 1 not in (weight.shape[1], math.prod(weight.shape[2:]))
@@ -19,7 +19,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="to be NCHW in channels last",
 )
 

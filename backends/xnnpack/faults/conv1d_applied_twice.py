@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     if not op.is_a(*CONVOLUTIONS) or op["weight"].rank != 3:
         return False
     return next(user for user in op["weight"].users if user.is_a(*CONVOLUTIONS)) != op
@@ -16,7 +16,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="non-NHWC compatible",
 )
 

@@ -10,7 +10,7 @@ from etconform.harness.graph.op import PRODUCTS, Op
 _LONG = 2048
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     data = op["mat1"] if op.is_a("addmm") else op.input
     is_sum = op.is_a("softmax", *PRODUCTS) and op.dtype == torch.float16
     return is_sum and max(data.shape[-1:], default=0) > _LONG
@@ -19,7 +19,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="useless",
     processors=["cortex-a76", "neoverse-n2", "arm-max"],
 )

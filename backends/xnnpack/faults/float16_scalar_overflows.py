@@ -8,7 +8,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     is_half = op.is_a("add", "sub", "mul", "div") and op.dtype == torch.float16
     return is_half and any(65504 < abs(scalar) < math.inf for scalar in op.scalars)
 
@@ -16,7 +16,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="^wrong values|useless",
     avoidable=False,
     workaround="Compute that step in float32. The portable kernels have the same fault.",

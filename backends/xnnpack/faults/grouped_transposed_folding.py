@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     layer = op.input
     is_transposed = layer["transposed"] or layer.name.startswith("conv_transpose")
     return "batch_norm" in op.name and is_transposed and layer["groups"] > 1
@@ -16,7 +16,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="must match the size of tensor",
 )
 

@@ -12,7 +12,7 @@ from etconform.harness.graph.op import Op
 _MADE_CONTIGUOUS = ("avg_pool2d", "adaptive_avg_pool2d", "expand", "mean", "sum")
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     # Whether the portable kernels get such a node is not known yet.
     before = op.upstream(lambda other: other.channels_last)
     return any(other.is_a(*_MADE_CONTIGUOUS) and other.channels_last for other in before)
@@ -21,7 +21,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="^wrong values|Propagating input shapes failed|resize a static tensor",
 )
 

@@ -7,7 +7,7 @@ from etconform.harness.faults.fault import Fault
 from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     if not op.is_a(*CONVOLUTIONS) or not op["output_padding"]:
         return False
     # One number stands for both dimensions.
@@ -18,7 +18,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="Propagating input shapes failed",
 )
 

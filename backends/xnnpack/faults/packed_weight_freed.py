@@ -4,23 +4,25 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.graph.op import CONVOLUTIONS, PRODUCTS, Op
+from etconform.harness.graph.op import CONVOLUTIONS_UP_TO_2D, PRODUCTS, Op
 
 
 def _packs(op: Op, weight: Op) -> bool:
     data = op["mat1"] if op.is_a("addmm") else op.input
-    return op.is_a(*CONVOLUTIONS, *PRODUCTS) and weight != data
+    return op.is_a(*CONVOLUTIONS_UP_TO_2D, *PRODUCTS) and weight != data
 
 
-def _strikes(op: Op) -> object:
-    own = [w for w in op.inputs if w.is_weight and not _packs(op, w) and not op.is_a("embedding")]
-    return any(_packs(user, weight) for weight in own for user in weight.users)
+def _matches(op: Op) -> object:
+    unpacked = [
+        w for w in op.inputs if w.is_weight and not _packs(op, w) and not op.is_a("embedding")
+    ]
+    return any(_packs(user, weight) for weight in unpacked for user in weight.users)
 
 
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     error="^wrong values|SIGSEGV|SIGBUS|out of bounds",
 )
 

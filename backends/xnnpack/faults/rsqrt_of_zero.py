@@ -6,7 +6,7 @@ from etconform.harness.faults.fault import Fault, Needs
 from etconform.harness.graph.op import Op
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     # A norm adds an epsilon, which the lowered graph holds as a constant.
     addends = op.input.inputs if op.input.is_a("add") else []
     constants = [
@@ -19,7 +19,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
     needs=Needs.ZERO,
     processors=["x86-avx2", "x86-sse4", "native"],
 )

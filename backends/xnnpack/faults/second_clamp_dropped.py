@@ -4,20 +4,22 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.graph.op import CONVOLUTIONS, Op
+from etconform.harness.graph.op import CONVOLUTIONS_UP_TO_2D, Op
 
 _CLAMPS = ("relu", "relu6", "hardtanh")
 
 
-def _strikes(op: Op) -> object:
-    fuses = op.input.input.is_a(*CONVOLUTIONS, "linear", "addmm", "add", "sub", "mul", "batch_norm")
+def _matches(op: Op) -> object:
+    fuses = op.input.input.is_a(
+        *CONVOLUTIONS_UP_TO_2D, "linear", "addmm", "add", "sub", "mul", "batch_norm"
+    )
     return op.is_a(*_CLAMPS) and op.input.is_a(*_CLAMPS) and fuses
 
 
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
 )
 
 

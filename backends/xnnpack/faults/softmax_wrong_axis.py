@@ -6,15 +6,15 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.graph.op import CONVOLUTIONS, Op
+from etconform.harness.graph.op import CONVOLUTIONS_UP_TO_2D, Op
 
 # The delegate holds what these give in NHWC, until one of the next list takes it.
-_NHWC = (*CONVOLUTIONS, "upsample_bilinear2d", "mean", "amax", "max", "prelu")
+_NHWC = (*CONVOLUTIONS_UP_TO_2D, "upsample_bilinear2d", "mean", "amax", "max", "prelu")
 _POOLS = ("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d")
 _NCHW = ("view", "reshape", "flatten", "squeeze", "unsqueeze", "linear")
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     if not op.is_a("softmax", "safe_softmax") or op.rank != 4 or op["dim"] not in (-1, 3):
         return False
     before = op.upstream(lambda other: other.rank == 4 and not other.is_a(*_NCHW))
@@ -28,7 +28,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
 )
 
 

@@ -12,7 +12,7 @@ def _is_transposed(op: Op) -> bool:
     return bool(op["transposed"]) or op.name.startswith("conv_transpose")
 
 
-def _strikes(op: Op) -> object:
+def _matches(op: Op) -> object:
     if not (op.is_a(*CONVOLUTIONS) and _is_transposed(op)):
         return False
     others = [user for user in op["weight"].users if user.is_a(*CONVOLUTIONS)]
@@ -22,7 +22,7 @@ def _strikes(op: Op) -> object:
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=_strikes,
+    condition=_matches,
 )
 
 

@@ -34,9 +34,9 @@ function resultList(chosen) {
 function changes(chosen) {
   if (!data.gated) return [paragraph("These results were not held to a ", term("baseline"), ". To compare two runs, use etconform diff.")];
   const groups = grouped(chosen.filter((result) => result.standing), (result) => result.standing);
-  const worst = (own) => data.kinds.indexOf(tally(own)[0][0]);
-  const sections = [...groups].sort(([, a], [, b]) => worst(a) - worst(b)).flatMap(([standing, own]) =>
-    [element("h3", {}, `${standing}: ${counted(own.length, "result")}`), ...resultList(own)]);
+  const worst = (members) => data.kinds.indexOf(tally(members)[0][0]);
+  const sections = [...groups].sort(([, a], [, b]) => worst(a) - worst(b)).flatMap(([standing, members]) =>
+    [element("h3", {}, `${standing}: ${counted(members.length, "result")}`), ...resultList(members)]);
   return [
     paragraph("The results that are ", term("not as expected"), " by their ", term("baseline"), "."),
     ...(sections.length ? sections : nothing()),
@@ -46,22 +46,22 @@ function changes(chosen) {
 function findings(chosen) {
   const groups = grouped(chosen, (result) => result.headings);
   const finding = (heading) => {
-    const own = groups.get(heading);
-    const flows = [...grouped(own, (result) => result.flow)];
+    const members = groups.get(heading);
+    const flows = [...grouped(members, (result) => result.flow)];
     const summary = [
       element("code", {}, heading.name),
-      element("b", {}, counted(own.length, "failure")),
+      element("b", {}, counted(members.length, "failure")),
       faint(originOf(heading)),
       faint(flows.map(([flow, { length }]) => `${flow} ${number(length)}`).join(", ")),
-      alarm(own.some((result) => result.standing) && "not as expected"),
+      alarm(members.some((result) => result.standing) && "not as expected"),
       heading.note && element("span", { class: "note" }, heading.note),
     ];
-    return folded("group", heading.name, summary, () => resultList(own));
+    return folded("group", heading.name, summary, () => resultList(members));
   };
   const open = current().group;
   const byHarm = grouped(headings.filter((heading) => groups.has(heading)), (heading) => heading.harm);
-  const sections = [...byHarm].flatMap(([harm, own]) =>
-    [element("h3", {}, harm), ...list(own, finding, (heading) => heading.name === open)]);
+  const sections = [...byHarm].flatMap(([harm, alike]) =>
+    [element("h3", {}, harm), ...list(alike, finding, (heading) => heading.name === open)]);
   return [
     paragraph("Each heading is a ", term("known fault"), ", or an ", term("unexplained"), " error. The most harmful come first."),
     ...(sections.length ? sections : nothing()),

@@ -16,11 +16,11 @@ const timeBin = (result) => binOf(TIME_BINS, result.seconds);
 
 // Its bars lie on their sides, so that their labels can be read at any width.
 function histogram(view, key, groups, bins, title) {
-  const most = Math.max(1, ...[...groups.values()].map((own) => own.length));
+  const most = Math.max(1, ...[...groups.values()].map((members) => members.length));
   const rows = bins.map(([label, limit]) => {
-    const own = groups.get(label) ?? [];
-    const drawn = own.length ? opening({ ...view, [key]: label }, bar(tally(own), own.length / most)) : "";
-    const parts = [label, drawn, number(own.length)].map((part) => element("div", {}, part));
+    const members = groups.get(label) ?? [];
+    const drawn = members.length ? opening({ ...view, [key]: label }, bar(tally(members), members.length / most)) : "";
+    const parts = [label, drawn, number(members.length)].map((part) => element("div", {}, part));
     return element("div", { class: key === "error" && limit === 1 ? "bin limit" : "bin" }, parts);
   });
   const axes = element("div", { class: "axes" }, element("b", {}, title), element("b", {}, "number of results"));

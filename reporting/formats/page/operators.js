@@ -32,11 +32,11 @@ function matrix(chosen, view) {
   const draw = ({ operator, dtype, ids, cases, whole }) => {
     const byFlow = grouped(cases, (result) => result.flow);
     const cells = flows.map((flow) => {
-      const own = byFlow.get(flow);
-      if (!own) return faint(whole.some((result) => result.flow === flow) ? "no such case ran" : "not tried");
-      const { kind, count } = worstOf(own);
-      const share = count < own.length ? ` ${number(count)} of ${number(own.length)}` : "";
-      return opening({ operator, flow, dtype, ids }, bar(tally(own)), kind, faint(share));
+      const members = byFlow.get(flow);
+      if (!members) return faint(whole.some((result) => result.flow === flow) ? "no such case ran" : "not tried");
+      const { kind, count } = worstOf(members);
+      const share = count < members.length ? ` ${number(count)} of ${number(members.length)}` : "";
+      return opening({ operator, flow, dtype, ids }, bar(tally(members)), kind, faint(share));
     });
     return [[operator, ids && faint(` with ${ids}`)], ...(view.split ? [dtype] : []), ...cells];
   };
@@ -59,8 +59,8 @@ function support(chosen, view) {
     const share = `${isOfAll ? "" : `${number(count)} of `}${counted(cases.length, "case")}`;
     const rank = ([, [first]]) => data.kinds.indexOf(first.kind);
     const rules = [...grouped(cases, (result) => result.rules)].sort((a, b) => rank(a) - rank(b));
-    const items = rules.map(([rule, own]) =>
-      element("li", {}, tag(own[0].kind, rule), " ", opening({ ...filters, rule }, counted(own.length, "case"))));
+    const items = rules.map(([rule, members]) =>
+      element("li", {}, tag(members[0].kind, rule), " ", opening({ ...filters, rule }, counted(members.length, "case"))));
     const areAlike = distinct(cases, "answer").length === 1 && !cases[0].headings.length;
     return [
       [operator, ids && faint(` with ${ids}`), dtype && faint(` in ${dtype}`)],

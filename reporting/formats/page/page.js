@@ -28,17 +28,17 @@ function questions() {
 function scoreboard() {
   const kinds = [...data.kinds].reverse();
   const titles = ["flow", "share", "results", ...kinds, "not as expected"];
-  return table("Scoreboard", titles, [...grouped(results, (result) => result.flow)], ([flow, own]) => {
-    const counts = new Map(tally(own));
-    const executors = distinct(own, "executor").filter(Boolean).join(", ");
+  return table("Scoreboard", titles, [...grouped(results, (result) => result.flow)], ([flow, members]) => {
+    const counts = new Map(tally(members));
+    const executors = distinct(members, "executor").filter(Boolean).join(", ");
     const score = (filters, count, shown = (text) => text) =>
       (count ? opening({ flow, ...filters }, shown(number(count))) : element("span", { class: "zero" }, "0"));
     return [
       [flow, executors && faint(` on ${executors}`)],
       opening({ flow }, bar([...counts])),
-      score({}, own.length),
+      score({}, members.length),
       ...kinds.map((kind) => score({ kind }, counts.get(kind))),
-      score({ unexpected: "yes" }, own.filter((result) => result.standing).length, alarm),
+      score({ unexpected: "yes" }, members.filter((result) => result.standing).length, alarm),
     ];
   });
 }
@@ -71,7 +71,7 @@ function navigated() {
   const before = document.activeElement;
   draw();
   const links = [...byId("view").querySelectorAll("a")];
-  const left = links.find((own) => own.hash === followed.get(location.hash));
+  const left = links.find((link) => link.hash === followed.get(location.hash));
   if (left && !before.closest("nav, form")) left.focus();
   else if (!before.closest("nav, form")) byId("title").focus();
 }

@@ -5,7 +5,7 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 
 // A row has the places of its own texts, then that of an ending which it shares with others.
-const OWN = ["operator", "params", "flow", "error", "facts", "log", "rerun", "shrink"];
+const UNSHARED = ["operator", "params", "flow", "error", "facts", "log", "rerun", "shrink"];
 const SHARED = [
   "dtype", "kind", "answer", "outcome", "standing", "stage", "blame", "signature", "executor",
 ];
@@ -18,13 +18,13 @@ const endings = data.endings.map((row) => ({
 
 class Result {
   constructor(row) { this.row = row; }
-  get ending() { return endings[this.row[OWN.length]]; }
+  get ending() { return endings[this.row[UNSHARED.length]]; }
   get id() { return this.operator + this.params; }
   get used() { return this.row.at(-2) === null ? null : Number(this.row.at(-2)); }
   get seconds() { return this.row.at(-1); }
   get searchedId() { return (this.lowered ??= this.id.toLowerCase()); }
 }
-OWN.forEach((name, at) =>
+UNSHARED.forEach((name, at) =>
   Object.defineProperty(Result.prototype, name, { get() { return data.texts[this.row[at]]; } }));
 [...SHARED, "rules", "headings"].forEach((name) =>
   Object.defineProperty(Result.prototype, name, { get() { return this.ending[name]; } }));
@@ -52,7 +52,7 @@ function tally(items) {
 }
 
 function wordsShown(ending) {
-  const causes = ending.headings.flatMap((own) => [own.name, own.note, own.harm, originOf(own)]);
+  const causes = ending.headings.flatMap((heading) => [heading.name, heading.note, heading.harm, originOf(heading)]);
   const labels = [ending.standing && "not as expected", ending.blame && "blamed on"];
   return [...SHARED.map((name) => ending[name]), ...ending.rules, ...causes, ...labels].join("\n");
 }
@@ -68,7 +68,7 @@ function showing(word) {
   const [inText, inEnding] = searched.map((texts) => texts.map((text) => text.includes(word)));
   const inTables = (id) => tableRows.get(id)?.join(" ").toLowerCase().includes(word);
   return (result) =>
-    inEnding[result.row[OWN.length]] || OWN.some((_, at) => inText[result.row[at]]) ||
+    inEnding[result.row[UNSHARED.length]] || UNSHARED.some((_, at) => inText[result.row[at]]) ||
     result.searchedId.includes(word) || (tableRows.size && inTables(result.id));
 }
 

@@ -8,7 +8,6 @@ py_module(
         "//harness",
         "//tools/cli:failed",
         "//tools/cli:flags",
-        "//tools/cli:parsing",
         "//tools/cli:rerun",
         "//tools/cli:user_files",
         "//tools/driver:catalog",
@@ -25,7 +24,6 @@ py_module(
         "//tools/cli:flags",
         "//tools/cli:one_case",
         "//tools/cli:parsing",
-        "//tools/cli:user_files",
         "//tools/driver:catalog",
         "//tools/driver:execution",
     ],
@@ -43,11 +41,11 @@ py_module(
 py_module(
     name = "flows",
     deps = [
-        "//harness",
         "//reporting",
         "//tools/cli:flags",
         "//tools/driver:catalog",
         "//tools/driver:execution",
+        "//tools/driver:flow_states",
     ],
 )
 
@@ -97,6 +95,7 @@ py_module(
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",
+        "//tools/driver:stored",
     ],
 )
 
@@ -114,12 +113,17 @@ py_module(
     name = "run",
     deps = [
         "//harness",
+        "//reporting",
         "//tools/cli:failed",
         "//tools/cli:flags",
         "//tools/cli:parts",
         "//tools/cli:rerun",
+        "//tools/cli:user_files",
+        "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",
+        "//tools/driver:history",
+        "//tools/driver:suites",
     ],
 )
 
@@ -130,8 +134,8 @@ py_module(
         "//language_models",
         "//reporting",
         "//tools/cli:flags",
-        "//tools/cli:parsing",
         "//tools/cli:rerun",
+        "//tools/cli:user_files",
         "//tools/driver:catalog",
         "//tools/driver:execution",
     ],
@@ -154,7 +158,6 @@ py_module(
         "//tools/cli:flags",
         "//tools/cli:one_case",
         "//tools/cli:parsing",
-        "//tools/cli:user_files",
         "//tools/driver:execution",
     ],
 )

@@ -9,9 +9,9 @@ from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
-from etconform.harness.plan import RunOptions
 from etconform.harness.processors.known import PROCESSORS
 from etconform.harness.result import Result
+from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
 from etconform.reporting.report import printable
 from etconform.reporting.results import merging
@@ -27,33 +27,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="from --results, and any folder of case files that they ran")  # fmt: skip
     add("--widen_baseline", action="store_true",
         help="allow these outcomes as well as the recorded ones")  # fmt: skip
-    add("--baseline_dir", type=Path, metavar="DIR",
-        help="baselines that are read before the backend's own, and written instead")  # fmt: skip
-    flags.add_plugins(parser)
+    flags.add(parser, "baseline_dir", "plugins")
 
 
 def main(args: argparse.Namespace) -> int:
     runs = [stored.read(path, slim=True) for path in args.files if not path.is_dir()]
     folders = [str(path.absolute()) for path in args.files if path.is_dir()]
-    registered = catalog.Flows(args.plugin)
+    registered = catalog.Flows(args.plugins)
 
     @functools.cache
     def suite_of(name: str, limits: Limits) -> Suite:
-        known = Suites(args.plugin, limits)
-        own = {suite.name: suite for suite in known.named(folders)}
-        if name not in (*own, *known.names):
+        known = Suites(args.plugins, limits)
+        of_folders = {suite.name: suite for suite in known.named(folders)}
+        if name not in (*of_folders, *known.names):
             raise UsageError(f"no suite is called {name!r}. Add its --plugin, or name its folder")
-        return own.get(name) or known.named([name])[0]
+        return of_folders.get(name) or known.named([name])[0]
 
     # Nothing is written until all of it has been found right.
     updates = []
-    for (name, flow_name, *_), (run, results) in _by_baseline(runs).items():
-        options = stored.options_of(run.header, RunOptions(baseline_dir=args.baseline_dir))
-        suite = suite_of(name, options.limits)
-        flow = suite.gated(registered.named([flow_name], [])[0].with_options(options.flow_options))
-        gates.check_updatable(flow, options)
+    for (name, flow_name, *_), (run, results) in _by_baseline(runs, registered).items():
+        settings = flags.settings(args, **stored.options_of(run.header))
+        if settings.lower_only:
+            raise UsageError(f"{run.source} is of a run with --lower_only, so it ran nothing")
+        suite = suite_of(name, settings.limits)
+        if flow_name == catalog.OF_FILES.name and suite.is_users:
+            flow = suite.gated(catalog.OF_FILES)
+        else:
+            flow = registered.named([results[0].flow], [])[0].with_options(settings.flow_options)
+            flow = suite.gated(flow)
+        gates.check_updatable(flow, settings)
         tiers: dict[str, Tier] = {c.id: c.tier for c in suite.named_cases if flow.tries(c.id)}
-        gate = _gate(name, flow, options, run, results)
+        gate = _gate(name, flow, settings, run, results)
         # Of two results for one case, the worse stands.
         for result in sorted(results, key=merging.badness):
             if result.case not in tiers:
@@ -68,7 +72,9 @@ def main(args: argparse.Namespace) -> int:
     return execution.FINDING if gaps else execution.AS_EXPECTED
 
 
-def _by_baseline(runs: list[Run]) -> dict[tuple[str, ...], tuple[Run, list[Result]]]:
+def _by_baseline(
+    runs: list[Run], registered: catalog.Flows
+) -> dict[tuple[str, ...], tuple[Run, list[Result]]]:
     if not runs:
         raise UsageError("name at least one results file")
     found: dict[tuple[str, ...], tuple[Run, list[Result]]] = {}
@@ -79,18 +85,20 @@ def _by_baseline(runs: list[Run]) -> dict[tuple[str, ...], tuple[Run, list[Resul
         for result in run.results:
             if "/" not in result.case:
                 raise UsageError(f"{run.source} has {result.case}, which is no case of a suite")
-            key = result.case.partition("/")[0], result.flow, str(result.cpu), *environment
+            flow = result.flow if result.flow in registered.by_name else catalog.OF_FILES.name
+            key = result.case.partition("/")[0], flow, str(result.cpu), *environment
             found.setdefault(key, (run, []))[1].append(result)
     return found
 
 
-def _gate(suite: str, flow: Flow, options: RunOptions, run: Run, results: list[Result]) -> Gate:
+def _gate(suite: str, flow: Flow, settings: Settings, run: Run, results: list[Result]) -> Gate:
     """That of the machine which made the results."""
     cpu, header = results[0].cpu, run.header
     if cpu.processor not in PROCESSORS:
         raise UsageError(f"{run.source} has the processor {cpu.processor}, which is unknown here")
     is_native = cpu.processor == NATIVE
     platform = str(header.get("platform")) if is_native else PROCESSORS[cpu.processor].platform
-    own = (flow.executor.name if flow.executor else "none") if is_native else "cpp"
+    usual = (flow.executor.name if flow.executor else "none") if is_native else "cpp"
     versions = header.get("versions", {})
-    return gates.gate_of(suite, flow, options, cpu, versions, platform, options.executor or own)
+    executor = header.get("executor") or usual
+    return gates.gate_of(suite, flow, settings, cpu, versions, platform, executor)

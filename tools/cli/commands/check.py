@@ -1,16 +1,18 @@
-"""Judge case files or saved programs. Anything but a pass or LOWERED_ONLY is a finding."""
+"""Judge case files or saved programs. It exits 0 only if each ran, and was right."""
 
 import argparse
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 
-from etconform.harness.authoring.case_file import CaseFile
+from etconform.harness import options
 from etconform.harness.baselines import gate
+from etconform.harness.case import Given, NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.plan import Batch
-from etconform.harness.result import Result, Stage
-from etconform.tools.cli import failed, flags, parsing, rerun, user_files
+from etconform.harness.plan import Workload
+from etconform.harness.result import Result
+from etconform.tools.cli import failed, flags, rerun, user_files
 from etconform.tools.driver import catalog, execution
 
 # Judges a program that the user built: at the case's own precision, on ExecuTorch's runtime.
@@ -21,86 +23,79 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE.py|FILE.pt2")
     flags.add_filter(parser)
     flags.add_flow_selection(parser)
-    flags.add_execution(parser, default_report=None)
-    user_files.add_arguments(parser, "judge this program, and lower nothing")
-    user_files.add_summary(parser)
-    add = parser.add_argument
-    add("--random_inputs", type=parsing.bounded(int, 0, 1000), default=0, metavar="N",
-        help="also run N input sets drawn within the range of the file's own")  # fmt: skip
+    flags.add_execution(parser)
+    flags.add(parser, of=Given)
 
 
 def main(args: argparse.Namespace) -> int:
     args.files += flags.take_positionals(args, user_files.is_model) + user_files.take_models(args)
-    files, options, cache = _case_files(args), flags.options(args), flags.cache(args)
-    if failures := failed.read(args):
+    settings, given = flags.settings(args), options.read(Given, vars(args))
+    if given.pte and settings.lower_only:
+        raise UsageError("--pte is lowered already, so --lower_only would do nothing")
+    paths = _paths(args.files)
+    cases = _selected(paths, given, args)
+    if failures := failed.read(args, settings):
+        if absent := {case.id for case in cases} - {r.case for r in failures.run.results}:
+            raise UsageError(f"{args.failed} has no result of {', '.join(sorted(absent))}")
         if not failures.keys:
             return failed.none(failures)
-        files = {stem: files[stem] for stem in sorted(files.keys() & {c for _, c in failures.keys})}
-    named = bool(args.flow or args.backend)
-    own = (
-        []
-        if named
-        else [file for file in files.values() if isinstance(file, CaseFile) and file.has_flow()]
-    )
-    without_flow = [file for file in files.values() if file not in own]
-    flows: list[Flow] = []
-    if without_flow:
-        prebuilt = args.pte and not named
-        flows = [catalog.executing(_PREBUILT, options)] if prebuilt else flags.flows(args)
-    if args.pte and len(own) + len(without_flow) * len(flows) != 1:
+        cases = [case for case in cases if case.id in {name for _, name in failures.keys}]
+    settings, named = failed.with_company(failures, settings), flags.names_flows(args)
+    if named:
+        user_files.say_whose_flows_are_unused(cases)
+    with_flow = [] if named else list(filter(catalog.brings_its_flow, cases))
+    without_flow, flows = [case for case in cases if case not in with_flow], list[Flow]()
+    if without_flow and given.pte and not named:
+        flows = [catalog.executing(_PREBUILT, settings)]
+    elif without_flow:
+        flows = flags.flows(args, settings, must_run=True)
+    if given.pte and len(with_flow) + len(without_flow) * len(flows) != 1:
         raise UsageError("--pte judges one program: name one case file and at most one flow")
-    given = [*map(Path, args.files), *user_files.readable(args)]
-    execution.check_writable(flags.reports(args), given)
+    execution.check_writable(flags.reports(args), [*paths.values(), *user_files.readable(given)])
 
-    def assess(words: list[str], result: Result) -> None:
+    def assess(flow: list[str], result: Result) -> None:
         result.standing = gate.without_baseline(result, strict=True)
-        path = rerun.positional(files[result.case].path)
-        words = [*words, *user_files.as_flags(args)]
-        # `reduce` lowers the model anew, and knows no --min_sqnr.
-        lowers = named or own or not args.pte
-        only_noisy = args.min_sqnr is not None and result.stage == Stage.QUANTIZE and result.figure
-        if result.result.failed and not result.broken and lowers and not only_noisy:
-            result.shrink = rerun.command(options.of(result), "reduce", path, *words)
-        if args.min_sqnr is not None:
-            words = [*words, f"--min_sqnr={args.min_sqnr:g}"]
-        if args.random_inputs:
-            words = [*words, f"--random_inputs={args.random_inputs}"]
-        result.rerun = rerun.command(options.of(result), "check", path, *words)
+        user_files.advise(result, settings)
+        files = [rerun.positional(paths[case]) for case in (*result.company, result.case)]
+        again = rerun.settings_of(result, settings)
+        result.rerun = rerun.command(again, "check", *files, *flow, *options.as_flags(given))
+        if named or with_flow or not given.pte:
+            result.shrink = rerun.shrink(result, settings, *files, *flow, *options.as_flags(given))
 
-    batches = [
-        Batch(
+    workloads = [
+        Workload(
             flow,
             [
-                user_files.with_inputs(file.named_case(), args)
-                for file in without_flow
-                if not failures or (flow.name, file.path.stem) in failures.keys
+                case
+                for case in without_flow
+                if not failures or (flow.name, case.id) in failures.keys
             ],
             functools.partial(assess, [] if flow.name == _PREBUILT.name else ["-l", flow.name]),
         )
         for flow in flows
     ] + [
-        Batch(
-            functools.partial(catalog.own_flow, file, options),
-            [user_files.with_inputs(file.named_case(), args)],
-            functools.partial(assess, []),
-        )
-        for file in own
+        Workload(catalog.flow_of_file(case, settings), [case], functools.partial(assess, []))
+        for case in with_flow
     ]
-    plan = flags.plan(args, options, batches, cache)
-    if not plan.batches:
+    plan = flags.plan(args, settings, workloads)
+    if not plan.workloads:
         raise UsageError(f"none of these files failed on these flows in {args.failed}")
     return execution.execute(plan)
 
 
-def _case_files(args: argparse.Namespace) -> dict[str, user_files.ModelFile]:
-    if not args.files:
+def _paths(files: list[str]) -> dict[str, Path]:
+    """By case id."""
+    if not files:
         raise UsageError("name at least one case file")
-    files: dict[str, user_files.ModelFile] = {}
-    for path in map(Path, args.files):
-        first = files.setdefault(path.stem, user_files.model_file(path, args))
-        if first.path.resolve() != path.resolve():
-            raise UsageError(f"{first.path} and {path} would share the case id {path.stem!r}")
-    chosen = {stem: f for stem, f in files.items() if flags.matches(f.named_case(), args.filter)}
-    if not chosen:
-        raise flags.nothing_selected([file.named_case() for file in files.values()], args.filter)
+    paths: dict[str, Path] = {}
+    for path in map(Path, files):
+        if (first := paths.setdefault(path.stem, path)).resolve() != path.resolve():
+            raise UsageError(f"{first} and {path} would share the case id {path.stem!r}")
+    return paths
+
+
+def _selected(paths: Mapping[str, Path], given: Given, args: argparse.Namespace) -> list[NamedCase]:
+    cases = [user_files.named_case(path, given) for path in paths.values()]
+    if not (chosen := [case for case in cases if flags.matches(case, args.filter)]):
+        raise flags.nothing_selected(cases, args.filter)
     return chosen

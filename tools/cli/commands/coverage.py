@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from etconform.harness.graph import names
+from etconform.harness.patches import private
 from etconform.reporting.analysis.coverage import Coverage, Fate
 from etconform.reporting.report import aligned, printable
 from etconform.reporting.results import merging
@@ -37,7 +38,8 @@ def _lines(flow: str, coverage: Coverage, core: set[str]) -> Iterator[str]:
         rows = [[name, *row] for name in delegated for row in coverage.rows(name)]
         yield "\nThe ranks of each operator's first tensor:"
         yield from aligned([["operator", "dtype", *Fate, "never offered"], *rows])
-    if unseen := [[n, " ".join(own)] for n in delegated if (own := coverage.unseen_dtypes(n))]:
+    dtypes = {name: coverage.unseen_dtypes(name) for name in delegated}
+    if unseen := [[name, " ".join(dtypes[name])] for name in delegated if dtypes[name]]:
         yield "\nDtypes that they were never offered:"
         yield from aligned([["", *row] for row in unseen])
     left = [name for name in coverage.offered if name not in delegated]
@@ -57,10 +59,11 @@ def _core_operators() -> set[str]:
     import torch
 
     found = set()
-    for full in torch._C._dispatch_get_all_op_names():
+    for full in private.all_operator_names():
         space, _, rest = full.partition("::")
         name, _, overload = rest.partition(".")
         if space == "aten" and "backward" not in name and not name.startswith("sym_"):
             operator = getattr(getattr(torch.ops.aten, name), overload or "default")
-            found.update([names.plain(f"aten::{name}")] * (torch.Tag.core in operator.tags))
+            if torch.Tag.core in operator.tags:
+                found.add(names.plain(name))
     return found

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from etconform.harness import files
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.repair.record import Kept, Repair
 from etconform.harness.result import Result
@@ -18,28 +19,29 @@ from etconform.harness.running import runner
 from etconform.reporting.formats import model_summary
 from etconform.reporting.formats.console import describe
 from etconform.reporting.report import aligned, printable
-from etconform.tools.cli import flags, one_case, parsing, user_files
+from etconform.tools.cli import flags, one_case, parsing
 from etconform.tools.driver import execution
+from etconform.tools.driver.execution import counted
+
+_DEFAULT_OUTPUT = "model.pte"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    one_case.add_arguments(parser, takes_program=False)
-    user_files.add_summary(parser, "keep the fewest layers in float that reach this SQNR")
+    one_case.add_arguments(parser, "inputs", "random_inputs")
+    flags.add(parser, "min_sqnr")
     flags.add_processors(parser)
     add = parser.add_argument
-    add("-o", "--output", type=Path, default=Path("model.pte"), metavar="OUT.pte",
-        help="default: %(default)s")  # fmt: skip
-    add("--random_inputs", type=parsing.bounded(int, 0, 1000), default=0, metavar="N",
-        help="also run N input sets drawn within the range of the file's own")  # fmt: skip
+    add("-o", "--output", type=Path, metavar="OUT.pte",
+        help=f"default: {_DEFAULT_OUTPUT}, unless that exists")  # fmt: skip
     add("--minutes", type=parsing.minutes, default=5.0,
         help="for trying fewer layers in float (default: %(default)g)")  # fmt: skip
 
 
 def main(args: argparse.Namespace) -> int:
-    if args.output.suffix != ".pte":
-        raise UsageError(f"cannot write {args.output}: a program's name ends in .pte")
-    named_case, flow = one_case.chosen(args, [args.output])
-    settings = flags.settings(args, flags.options(args), [named_case])
+    output = one_case.output(args.output, _DEFAULT_OUTPUT)
+    if output.suffix != ".pte":
+        raise UsageError(f"cannot write {output}: a program's name ends in .pte")
+    named_case, flow, settings = one_case.chosen(args, [output])
     if settings.cpus[1:]:
         raise UsageError("fix takes one processor, and one count of threads")
     print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
@@ -55,7 +57,8 @@ def main(args: argparse.Namespace) -> int:
             print(printable(f"{repair.obstacle} No program was written.".strip()))
             return execution.FINDING
         print(*map(printable, _lines(repair)), sep="\n")
-        print(printable(f"Wrote {', '.join(map(str, _moved(Path(folder), args.output)))}."))
+        written = _write(Path(folder, str(repair.after.pte_sha256)), output)
+        print(printable(f"Wrote {', '.join(map(str, written))}."))
     return execution.AS_EXPECTED
 
 
@@ -77,18 +80,23 @@ def _follow(messages: runner.Messages) -> Repair:
     raise runner.Lost("it stopped", "")
 
 
-def _moved(folder: Path, output: Path) -> Iterator[Path]:
-    """Data files are named after the program, so that they replace no other program's."""
+def _write(folder: Path, output: Path) -> list[Path]:
+    """Data files are named after the program. No file is replaced until all are copied."""
     [program], data = folder.glob("*.pte"), sorted(folder.glob("*.ptd"))
-    yield Path(shutil.move(program, output))
+    copies = {output: program}
     for path in data:
         name = f"{output.stem}.{path.name}" if data[1:] else f"{output.stem}.ptd"
-        yield Path(shutil.move(path, output.with_name(name)))
+        one_case.check_beside(output.with_name(name), output)
+        copies[output.with_name(name)] = path
+    with contextlib.ExitStack() as drafts:
+        for target, path in copies.items():
+            shutil.copyfile(path, drafts.enter_context(files.replacing(target)))
+    return list(copies)
 
 
 def _lines(repair: Repair) -> Iterator[str]:
     if not (repair.kept_out or repair.in_float):
-        yield "It passes as it is, so nothing was changed."
+        yield "It passes as it is, so no node is kept out or in float."
         yield from model_summary.warnings(repair.after)
         return
     script = ["import etconform"]
@@ -101,7 +109,7 @@ def _lines(repair: Repair) -> Iterator[str]:
         ),
     ):
         if kept:
-            yield f"\nKeep {len(kept)} node{'s' * (len(kept) > 1)} {where}:"
+            yield f"\nKeep {counted(len(kept), 'node')} {where}:"
             yield from aligned([["", k.name, k.operator, k.place] for k in kept])
             script += textwrap.wrap(call.format(_names(kept)), 96, subsequent_indent="    ")
     yield "\nAdd these lines to your export script:"
@@ -129,5 +137,5 @@ def _costs(repair: Repair) -> Iterator[list[str]]:
     yield row("size", [side.pte_bytes for side in sides], model_summary.size)
     if repair.unseen_sqnrs and repair.quantized_shares:
         yield row("weights quantized", repair.quantized_shares, model_summary.share)
-        title = f"SQNR on {repair.unseen} unseen input set{'s' * (repair.unseen > 1)}"
+        title = f"SQNR on {counted(repair.unseen, 'unseen input set')}"
         yield row(title, repair.unseen_sqnrs, "{:.1f} dB".format)

@@ -29,26 +29,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--minutes", type=parsing.minutes, default=10.0, help="default: %(default)g"
     )
-    parser.add_argument("--baseline_dir", type=Path, metavar="DIR",
-                        help="baselines that are read before the backend's own")  # fmt: skip
+    flags.add(parser, "baseline_dir", "limits")
     parser.add_argument("--update_baseline", action="store_true",
                         help="record the new findings as known")  # fmt: skip
     flags.add_flow_selection(parser)
     flags.add_workers(parser)
-    flags.add_limits(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    flow, options = flags.one_flow(args), flags.options(args)
-    settings = flags.settings(args, options)
+    settings = flags.settings(args)
+    flow = flags.one_flow(args, settings)
     if args.update_baseline:
-        gates.check_updatable(flow, options)
+        gates.check_updatable(flow, settings)
     else:
-        gates.check_readable(options)
+        gates.check_readable(settings)
     suites = [*catalog.suite_names(), catalog.FUZZ]
-    known = {finding for suite in suites for finding in gates.gate(suite, flow, options).findings()}
+    known = {
+        finding for suite in suites for finding in gates.gate(suite, flow, settings).findings()
+    }
     print(f"Fuzzing {flow.name} with seed {settings.seed}, {settings.jobs} at a time.", flush=True)
-    work = functools.partial(_work, known, options.limits, settings, 60 * args.minutes)
+    work = functools.partial(_work, known, settings.limits, settings, 60 * args.minutes)
     kinds, findings, tally = Counter[str](), Findings(), execution.Tally()
     explanation, spoken = Explanation(), time.monotonic()
     try:
@@ -58,7 +58,7 @@ def main(args: argparse.Namespace) -> int:
                 tally.add(result)
                 explanation.add(result)
                 if result.standing != GateStatus.AS_EXPECTED:
-                    result.shrink = rerun.command(options, "reduce", result.case, "-l", flow.name)
+                    result.shrink = rerun.shrink(result, settings, result.case, "-l", flow.name)
                     findings.add(result)
                 if time.monotonic() - spoken > _PROGRESS_SECONDS:
                     spoken = time.monotonic()
@@ -70,7 +70,7 @@ def main(args: argparse.Namespace) -> int:
     if not tally.status and not kinds.keys() - {"skipped"}:
         raise UsageError("every case was skipped, so nothing was learnt")
     if args.update_baseline and tally.status == execution.FINDING:
-        print(f"Wrote {_record(findings, gates.gate(catalog.FUZZ, flow, options))}")
+        print(f"Wrote {_record(findings, gates.gate(catalog.FUZZ, flow, settings))}")
         return execution.AS_EXPECTED
     return tally.status
 
@@ -104,5 +104,5 @@ def _kind(result: Result) -> str:
 
 def _totals(tally: Counter[str], findings: Findings) -> str:
     kinds = "".join(f", {count} {kind}" for kind, count in tally.most_common())
-    cases = "1 case" if tally.total() == 1 else f"{tally.total()} cases"
+    cases = execution.counted(tally.total(), "case")
     return f"{cases}{kinds}. New findings: {len(findings)}."

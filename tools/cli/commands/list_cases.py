@@ -10,11 +10,11 @@ from etconform.tools.driver import execution
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_case_selection(parser)
-    flags.add_plugins(parser)
+    flags.add(parser, "plugins")
 
 
 def main(args: argparse.Namespace) -> int:
-    suites = flags.suites(args).named(args.suites or [DEFAULT_SUITE])
+    suites = flags.suites(flags.settings(args)).named(args.suites or [DEFAULT_SUITE])
     named_cases = [named_case for suite in suites for named_case in suite.named_cases]
     chosen = flags.selected(named_cases, args, Tier.FULL)
     if not chosen:

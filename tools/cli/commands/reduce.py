@@ -23,30 +23,34 @@ if TYPE_CHECKING:
     from etconform.harness.reducer.case_source import Progress
 
 
+_DEFAULT_OUTPUT = "repro.py"
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     one_case.add_arguments(parser)
     flags.add_processors(parser)
     add = parser.add_argument
-    add("-o", "--output", type=Path, default=Path("repro.py"), metavar="OUT.py",
-        help="default: %(default)s")  # fmt: skip
+    add("-o", "--output", type=Path, metavar="OUT.py",
+        help=f"default: {_DEFAULT_OUTPUT}, unless that exists")  # fmt: skip
     add("--minutes", type=parsing.minutes, default=5.0,
         help="stop shrinking after this long (default: %(default)g)")  # fmt: skip
 
 
 def main(args: argparse.Namespace) -> int:
-    if args.output.suffix != ".py":
-        raise UsageError(f"cannot write {args.output}: a case file's name ends in .py")
-    named_case, flow = one_case.chosen(args, [args.output])
-    settings, seconds = flags.settings(args, flags.options(args), [named_case]), 60 * args.minutes
+    output = one_case.output(args.output, _DEFAULT_OUTPUT)
+    if output.suffix != ".py":
+        raise UsageError(f"cannot write {output}: a case file's name ends in .py")
+    one_case.check_beside(output.with_suffix(".pt"), output)
+    named_case, flow, settings = one_case.chosen(args, [output])
     if settings.cpus[1:]:
         raise UsageError("reduce takes one processor, and one count of threads")
     print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
-    own, settings = one_case.judge_program(named_case, flow, settings)
-    if own and not own.result.failed:
+    theirs, named_case = one_case.judge_program(named_case, flow, settings)
+    if theirs and not theirs.result.failed:
         raise UsageError(f"nothing to shrink: {args.pte} does not fail")
-    work = functools.partial(_work, named_case, settings, seconds)
+    work = functools.partial(_work, named_case.for_experiments(), settings, 60 * args.minutes)
     with contextlib.closing(runner.supervise(work, flow, settings)) as messages:
-        return _follow(messages, args.output)
+        return _follow(messages, output)
 
 
 def _work(
@@ -86,5 +90,5 @@ def _follow(messages: runner.Messages, output: Path) -> int:
 
 
 def _size(progress: "Progress") -> str:
-    operators = f"{progress.operators} operator{'s' * (progress.operators != 1)}"
+    operators = execution.counted(progress.operators, "operator")
     return f"{operators}, {progress.elements} elements, after {progress.tried} tries"

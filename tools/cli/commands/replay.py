@@ -2,22 +2,24 @@
 
 import argparse
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from etconform.harness import options
 from etconform.harness.baselines import gate
 from etconform.harness.case import StoredCase
 from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
-from etconform.harness.limits import Limits
-from etconform.harness.plan import Batch, RunOptions
+from etconform.harness.options import Affects
+from etconform.harness.plan import Workload
 from etconform.harness.result import PYTHON_RUNTIME, Result
+from etconform.harness.settings import Settings
 from etconform.harness.tier import TIERS
 from etconform.reporting.report import printable
 from etconform.tools.cli import flags, rerun
-from etconform.tools.driver import catalog, execution, gates
+from etconform.tools.driver import catalog, execution, gates, stored
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,93 +27,100 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("bundle", type=Path, metavar="DIR")
     add("-l", "--flow", nargs="+", action="extend", default=[], metavar="NAME",
         help="only these of its flows")  # fmt: skip
-    add("--baseline_dir", type=Path, metavar="DIR",
-        help="baselines that are read before the backend's own")  # fmt: skip
     flags.add_filter(parser)
-    flags.add_plugins(parser)
-    flags.add_reports(parser, default_report=None)
+    flags.add(parser, "baseline_dir", "plugins")
+    flags.add_reports(parser)
     flags.add_isolation(parser)
-    flags.add_executor(parser)
     flags.add_processors(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    from etconform.harness.bundle import index
+    from etconform.harness.bundle import artifact, index
 
-    stored = index.read(args.bundle.absolute())
-    options = flags.options(args)
-    gates.check_readable(options)
-    execution.check_writable(flags.reports(args), [stored.folder / index.INDEX])
-    # The baseline is the one for the run that made the bundle.
-    made = replace(
-        options,
-        seed=stored.run["seed"],
-        flow_options=stored.run["flow_options"],
-        limits=Limits(**stored.run["limits"]),
-    )
+    bundle, asked = index.read(args.bundle.absolute()), flags.settings(args)
+    gates.check_readable(asked)
+    execution.check_writable(flags.reports(args), [bundle.folder / index.INDEX])
+    # The programs, and so their baseline, are those of the run that made the bundle.
+    table, then = options.declared(Settings), stored.options_of(bundle.run)
+    lowering = {name: v for name, v in then.items() if table[name].affects == Affects.LOWERING}
+    # Whether its segments are judged is for this run to say.
+    made = replace(flags.settings(args, **lowering), segments=asked.segments)
     by_flow: dict[str, dict[str, Result]] = {}
-    for result in stored.results:
+    for result in bundle.results:
         by_flow.setdefault(result.flow, {}).setdefault(result.case, result)
     for name in set(args.flow) - by_flow.keys():
         raise unknown("flow in this bundle", name, by_flow)
-    registered, batches = catalog.Flows(args.plugin).by_name, []
+    registered, workloads = catalog.Flows(asked.plugins).by_name, []
     for name in dict.fromkeys(args.flow or by_flow):
         flow = _flow(name, registered, by_flow[name].values(), made)
-        cases = (StoredCase(stored.folder, result) for result in by_flow[name].values())
+        cases = (
+            StoredCase(
+                result, artifact.folder_of(bundle.folder, result) if result.artifact else None
+            )
+            for result in by_flow[name].values()
+        )
         if chosen := [case for case in cases if flags.matches(case, args.filter)]:
-            batches.append(_batch(flow, chosen, args.bundle, options, made))
-    if not batches:
+            workloads.append(_workload(flow, chosen, args.bundle, asked, made))
+    if not workloads:
         raise flags.nothing_selected([], args.filter)
-    return execution.execute(flags.plan(args, made, batches))
+    return execution.execute(flags.plan(args, made, workloads))
 
 
 def _flow(
-    name: str, registered: Mapping[str, Flow], before: Iterable[Result], made: RunOptions
+    name: str, registered: Mapping[str, Flow], before: Iterable[Result], made: Settings
 ) -> Flow:
     from etconform.harness.sources.stored import replaying
 
     if flow := registered.get(name):
         return replaying(catalog.executing(flow.with_options(made.flow_options), made))
     # On another runtime than its own, a failure would seem to be fixed.
-    own = {result.executor for result in before} - {None, PYTHON_RUNTIME, "cpp", "command"}
-    if own and not made.executor:
+    executors = {result.executor for result in before} - {None, PYTHON_RUNTIME, "cpp", "command"}
+    if executors and not made.executor_name:
         raise UsageError(
-            f"the flow {name} is not known here, and it ran on {', '.join(map(str, own))}. "
+            f"the flow {name} is not known here, and it ran on {', '.join(map(str, executors))}. "
             "Add its --plugin, or an --executor_command"
         )
-    if not made.executor:
+    if not made.executor_name:
         print(
             printable(f"The flow {name} is not known here, so it runs on ExecuTorch's own runtime.")
         )
     return replaying(catalog.executing(Flow(name), made))
 
 
-def _batch(
-    flow: Flow, cases: Iterable[StoredCase], bundle: Path, options: RunOptions, made: RunOptions
-) -> Batch:
+def _workload(
+    flow: Flow, cases: Sequence[StoredCase], bundle: Path, asked: Settings, made: Settings
+) -> Workload:
     """Holds a suite's case to its baseline, as `run` does, and any other as `check` does."""
 
+    suites = catalog.suite_names()
+
+    def gate_for(before: Result, cpu: Cpu) -> gate.Gate:
+        suite = before.case.partition("/")[0]
+        # Bundles before format 5 do not say whose a model is.
+        return gate_of(suite, cpu, before.is_users or bool(before.model and suite not in suites))
+
     @functools.cache
-    def gate_of(suite: str, cpu: Cpu) -> gate.Gate:
-        found = gates.gate(suite, flow, made, cpu)
+    def gate_of(suite: str, cpu: Cpu, is_users: bool) -> gate.Gate:
+        # A folder may have the name of one of our suites.
+        gated = replace(flow, baselines=None) if is_users else flow
+        found = gates.gate(suite, gated, made, cpu, strict=is_users)
         if cpu.threads == 1 and (notice := found.notice()):
             print(notice)
         return found
 
     def assess(result: Result) -> None:
         if result.tier in TIERS:
-            own = gate_of(result.case.partition("/")[0], result.cpu)
-            result.standing, result.baseline = own.judge(result, TIERS[result.tier])
+            of_suite = gate_for(result, result.cpu)
+            result.standing, result.baseline = of_suite.judge(result, TIERS[result.tier])
         else:
             result.standing = gate.without_baseline(result, strict=True)
         words = [rerun.positional(bundle), "-f", flags.exactly(result.case), "-l", flow.name]
-        result.rerun = rerun.command(options.of(result), "replay", *words)
+        result.rerun = rerun.command(rerun.settings_of(result, asked), "replay", *words)
 
     def retried(case: StoredCase) -> StoredCase:
-        suite, tier = case.id.partition("/")[0], TIERS.get(case.before.tier or "")
-        if tier is None:
+        if (tier := TIERS.get(case.before.tier or "")) is None:
             return case
-        new = [cpu for cpu in made.cpus if gate_of(suite, cpu).would_be_new(case.id, tier)]
+        new = [cpu for cpu in made.cpus if gate_for(case.before, cpu).would_be_new(case.id, tier)]
         return replace(case, retried_on=new)
 
-    return Batch(flow, list(map(retried, cases)), assess)
+    return Workload(flow, list(map(retried, cases)), assess)

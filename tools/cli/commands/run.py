@@ -2,29 +2,36 @@
 
 import argparse
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from etconform.harness.case import NamedCase
 from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
-from etconform.harness.plan import Batch, RunOptions
+from etconform.harness.plan import Workload
 from etconform.harness.result import Result
-from etconform.tools.cli import failed, flags, parts, rerun
+from etconform.harness.settings import Settings
+from etconform.reporting.results import csv_report
+from etconform.tools.cli import failed, flags, parts, rerun, user_files
 from etconform.tools.cli.parts import Part
-from etconform.tools.driver import execution, gates
+from etconform.tools.driver import catalog, execution, gates
+from etconform.tools.driver.history import Failures
+from etconform.tools.driver.suites import Suite
 
 DEFAULT_SUITE = "operators"
+_DEFAULT_REPORT = Path("backend_test_report.csv")
 
-# Gives the command that reruns one case on one flow, from a filter that selects it alone.
-Rerun = Callable[[RunOptions, str, str, str], str]
+# Gives the command that reruns cases of some suites on one flow, from a filter that selects them.
+Rerun = Callable[[Settings, Sequence[str], Sequence[str], str], str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_case_selection(parser)
     flags.add_flow_selection(parser)
-    flags.add_execution(parser, default_report="backend_test_report.csv")
+    flags.add_execution(parser)
+    flags.add(parser, "baseline_dir")
     add = parser.add_argument
     add("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
     add("--times", type=Path, action="append", default=[], metavar="RESULTS",
@@ -35,12 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--update_baseline", action="store_true", help="rewrite the entries of the cases that ran")
     add("--widen_baseline", action="store_true",
         help="allow this run's outcomes as well as the recorded ones")  # fmt: skip
-    add("--baseline_dir", type=Path, metavar="DIR",
-        help="baselines that are read before the backend's own, and written instead")  # fmt: skip
 
 
-def _as_command(options: RunOptions, suite: str, flow: str, pattern: str) -> str:
-    return rerun.command(options, "run", suite, "-l", flow, "--tier=full", "-f", pattern)
+def _as_command(
+    settings: Settings, suites: Sequence[str], flow: Sequence[str], pattern: str
+) -> str:
+    return rerun.command(settings, "run", *suites, *flow, "--tier=full", "-f", pattern)
 
 
 def main(
@@ -50,58 +57,45 @@ def main(
     may_lack_a_pass: bool = False,
 ) -> int:
     """`program` is what the user would type for this command's siblings."""
-    cache, failures, known = flags.cache(args), failed.read(args), flags.suites(args)
+    settings = replace(flags.settings(args), resumable=bool(args.results))
+    failures = failed.read(args, settings)
     if failures and not failures.keys:
         return failed.none(failures)
-    if failures and not (args.flow or args.backend):
-        args.flow = failures.flows
-    with flags.watching(args):
-        words = [*args.suites, *flags.take_positionals(args, known.is_one)]
-        words = words or (failures.suites if failures else []) or [DEFAULT_SUITE]
-    flows, options = flags.flows(args, words), flags.options(args)
-    updating = args.update_baseline or args.widen_baseline
-    if args.resume and (not args.results or args.artifact_dir):
-        raise UsageError("--resume needs --results FILE, and cannot add to an --artifact_dir")
-    if updating and args.max_failures:
-        raise UsageError("--max_failures would stop at what the baseline is to record")
-    if args.times and not args.shard:
-        raise UsageError("--times balances shards, so it needs --shard")
-    execution.check_writable(flags.reports(args), args.times)
-    with flags.watching(args):
-        suites = known.named(words)
-    if updating:
-        for flow in (suite.gated(flow) for flow in flows for suite in suites):
-            gates.check_updatable(flow, options)
-    else:
-        gates.check_readable(options)
-    chosen, selection = parts.selected(suites, flows, args, options, failures)
-    for part in () if updating else chosen:
-        # More threads should change nothing, so they need no baseline of their own.
-        for cpu in map(Cpu, options.processors):
-            gate = gates.gate(part.suite.name, part.suite.gated(part.flow), options, cpu)
-            if notice := gate.notice():
-                print(f"{notice} To record this environment, add --update_baseline.")
+    settings, updating = failed.with_company(failures, settings), _is_updating(args, settings)
+    suites = _suites(args, settings, failures)
+    has_users_models = any(suite.is_users for suite in suites)
+    if settings.min_sqnr is not None and not has_users_models:
+        raise UsageError("--min_sqnr is for your own models: name a folder of them")
+    if failures and has_users_models:
+        failures = failures.among(catalog.Flows(settings.plugins).by_name)
+    flows = _flows(args, settings, suites, failures)
+    _check_reports(args, [c.file for suite in suites for c in suite.named_cases if c.file])
+    chosen, selection = parts.selected(suites, flows, args, settings, failures)
+    _check_baselines(chosen, settings, updating)
+    part_of = {(p.flow.name, case.id): (p, case) for p in chosen for case in p.named_cases}
 
-    def batch(flow: Flow, of_flow: list[Part]) -> Batch:
-        by_id = {case.id: (part, case) for part in of_flow for case in part.named_cases}
+    def assessing(flow: Flow) -> Callable[[Result], None]:
+        named = [] if flow is catalog.OF_FILES else ["-l", flow.name]
 
         def assess(result: Result) -> None:
-            part, case = by_id[result.case]
-            gate, own = part.gates[result.cpu], options.of(result)
+            part, case = part_of[flow.name, result.case]
+            gate, ids = part.gates[result.cpu], (*result.company, case.id)
             result.standing, result.baseline = gate.judge(result, case.tier)
             result.tier = str(case.tier)
-            result.rerun = again(own, part.suite.word, flow.name, flags.exactly(case.id))
-            if result.result.failed and not result.broken:
-                words = ("reduce", str(case.file or case.id), "-l", flow.name)
-                result.shrink = rerun.command(own, *words, program=program)
+            if case.is_users:
+                user_files.advise(result, settings)
+            words = {part_of.get((flow.name, one), (part,))[0].suite.word: None for one in ids}
+            repeating = rerun.settings_of(result, settings)
+            result.rerun = again(repeating, list(words), named, flags.exactly(*ids))
+            what = str(case.file or case.id)
+            result.shrink = rerun.shrink(result, settings, what, *named, program=program)
             if updating:
                 gate.record(result)
 
-        return Batch(flow, [case for _, case in by_id.values()], assess)
+        return assess
 
-    batches = [batch(flow, [part for part in chosen if part.flow is flow]) for flow in flows]
     plan = replace(
-        flags.plan(args, options, batches, cache),
+        flags.plan(args, settings, list(_workloads(chosen, settings, assessing))),
         shard=args.shard,
         selection=selection,
         resume=args.resume,
@@ -112,8 +106,82 @@ def main(
         for part in chosen:
             gates.rewrite(part.gates, part.tiers, args.widen_baseline)
         return status
-    whole = not (args.filter or failures or options.limits.changed())
+    whole = not (args.filter or failures or settings.limits.changed())
     return max([status, *(_report_strays(part) for part in chosen if whole)])
+
+
+def _is_updating(args: argparse.Namespace, settings: Settings) -> bool:
+    """Also refuses flags that do not go together."""
+    updating = bool(args.update_baseline or args.widen_baseline)
+    if args.resume and (not args.results or args.artifact_dir):
+        raise UsageError("--resume needs --results FILE, and cannot add to an --artifact_dir")
+    if updating and args.max_failures:
+        raise UsageError("--max_failures would stop at what the baseline is to record")
+    if updating and settings.lower_only:
+        raise UsageError("--lower_only would record every case as not run")
+    if args.times and not args.shard:
+        raise UsageError("--times balances shards, so it needs --shard")
+    return updating
+
+
+def _suites(args: argparse.Namespace, settings: Settings, failures: Failures | None) -> list[Suite]:
+    known = flags.suites(settings)
+    with flags.watching(settings):
+        words = [*args.suites, *flags.take_positionals(args, known.is_one)]
+        return known.named(words or (failures.suites if failures else []) or [DEFAULT_SUITE])
+
+
+def _flows(
+    args: argparse.Namespace, settings: Settings, suites: Sequence[Suite], failures: Failures | None
+) -> list[Flow]:
+    """The registered ones that are wanted. Files may bring others."""
+    cases: list[NamedCase] = [case for suite in suites for case in suite.named_cases]
+    if flags.names_flows(args):
+        user_files.say_whose_flows_are_unused(cases)
+    elif failures:
+        names = [name for name in failures.flows if name != catalog.OF_FILES.name]
+        return flags.flows(argparse.Namespace(flow=names, backend=[]), settings) if names else []
+    elif all(map(catalog.brings_its_flow, cases)):
+        return []
+    must_run = any(suite.is_users for suite in suites)
+    return flags.flows(args, settings, [suite.word for suite in suites], must_run)
+
+
+def _check_reports(args: argparse.Namespace, case_files: Sequence[Path]) -> None:
+    if not args.report:
+        args.report = _DEFAULT_REPORT
+        if not csv_report.is_ours(args.report):
+            execution.check_unclaimed(args.report, "Name the CSV with --report")
+    execution.check_writable(flags.reports(args), [*args.times, *case_files])
+
+
+def _check_baselines(chosen: Sequence[Part], settings: Settings, updating: bool) -> None:
+    for part in chosen:
+        if updating:
+            gates.check_updatable(part.suite.gated(part.flow), settings)
+            continue
+        gates.check_readable(settings)
+        # More threads should change nothing, so they need no baseline of their own.
+        for cpu in map(Cpu, settings.processor):
+            gate = part.gates.get(cpu) or gates.gate(
+                part.suite.name, part.suite.gated(part.flow), settings, cpu
+            )
+            if not settings.lower_only and (notice := gate.notice()):
+                print(f"{notice} To record this environment, add --update_baseline.")
+
+
+def _workloads(
+    chosen: Sequence[Part],
+    settings: Settings,
+    assessing: Callable[[Flow], Callable[[Result], None]],
+) -> Iterator[Workload]:
+    for flow in {part.flow.name: part.flow for part in chosen}.values():
+        cases = [case for part in chosen if part.flow is flow for case in part.named_cases]
+        if flow is catalog.OF_FILES:
+            for case in cases:
+                yield Workload(catalog.flow_of_file(case, settings), [case], assessing(flow))
+        else:
+            yield Workload(flow, cases, assessing(flow))
 
 
 def _report_strays(part: Part) -> int:

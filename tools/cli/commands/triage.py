@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.case import NamedCase
+from etconform.harness.case import Given, NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.limits import Limits
-from etconform.harness.plan import RunOptions
 from etconform.harness.running import runner
+from etconform.harness.settings import Settings
 from etconform.reporting import files
 from etconform.reporting.analysis import findings
 from etconform.reporting.report import printable
@@ -31,9 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an empty or a new folder (default: %(default)s)")  # fmt: skip
     add("--minutes", type=parsing.minutes, default=0.5,
         help="stop shrinking a cause's example after this long (default: %(default)g)")  # fmt: skip
-    flags.add_plugins(parser)
+    flags.add(parser, "plugins")
     flags.add_isolation(parser)
-    flags.add_executor(parser)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -46,22 +45,21 @@ def main(args: argparse.Namespace) -> int:
     by_column = defaultdict(list)
     for result in run.results:
         by_column[result.column].append(result)
-    options, registered = _options(args, run.header), catalog.Flows(args.plugin)
+    of_run, registered = _settings(args, run.header), catalog.Flows(args.plugins)
     # Whatever is missing is named before any work is done.
-    batches = [
-        (own, registered.named([own[0].flow], [])[0].ready(options.flow_options), cases)
-        for own in by_column.values()
-        if (cases := _cases([r.case for r in own if r.unexplained], args, options.limits))
+    columns = [
+        (results, registered.named([results[0].flow], [])[0].ready(of_run.flow_options), cases)
+        for results in by_column.values()
+        if (cases := _cases([r.case for r in results if r.unexplained], args, of_run.limits))
     ]
-    for results, flow, cases in batches:
-        own = options.of(results[0])
-        settings = flags.settings(args, own, cases.values())
+    for results, flow, cases in columns:
+        settings = flags.for_cases(of_run.asking_for(results[0].cpu), cases.values())
         work = functools.partial(_work, results, cases, settings, 60 * args.minutes)
         with contextlib.closing(
-            runner.supervise(work, catalog.executing(flow, own), settings)
+            runner.supervise(work, catalog.executing(flow, settings), settings)
         ) as sent:
             found = next(sent)
-            causes = f"{len(found)} cause{'s' * (len(found) > 1)}"
+            causes = execution.counted(len(found), "cause")
             print(printable(f"\n{results[0].column}: {len(cases)} unexplained, with {causes}."))
             for cause, draft in zip(found, sent, strict=True):
                 print(printable(f"{len(cause.failures):6}  {cause.title[:200]}"))
@@ -76,18 +74,18 @@ def _work(*arguments: Any) -> None:
     job.triage(*arguments)
 
 
-def _options(args: argparse.Namespace, header: Mapping[str, Any]) -> RunOptions:
+def _settings(args: argparse.Namespace, header: Mapping[str, Any]) -> Settings:
     """Those of the run, so that its cases fail again."""
     if header.get("executor") == "command" and not args.executor_command:
         raise UsageError("these results came from a command: give it with --executor_command")
-    return stored.options_of(header, flags.options(args))
+    return flags.settings(args, **stored.options_of(header))
 
 
 def _cases(ids: Sequence[str], args: argparse.Namespace, limits: Limits) -> dict[str, NamedCase]:
     folders = [str(path.absolute()) for path in args.case_files if path.is_dir()]
     paths = [path for path in args.case_files if not path.is_dir()]
-    known = {path.stem: user_files.model_file(path, args).named_case() for path in paths}
-    suites = Suites(args.plugin, limits)
+    known = {path.stem: user_files.named_case(path, Given()) for path in paths}
+    suites = Suites(args.plugins, limits)
     for word in [*{case.partition("/")[0] for case in ids} & set(suites.names), *folders]:
         known |= {case.id: case for case in suites.named([word])[0].named_cases}
     for case in ids:

@@ -114,7 +114,7 @@ def test_a_stored_program_is_run_and_judged_afresh(check):
     assert check() == (PASSED, True)
 
 
-@pytest.mark.parametrize("files", ["programs/*/program.pte", "entries/*", "facts/*"])
+@pytest.mark.parametrize("files", ["programs/*/program.pte", "entries/*", "dependencies/*"])
 def test_a_damaged_entry_is_made_again(check, files):
     for path in Path("store").glob(files):
         path.write_bytes(path.read_bytes()[:-1] + b"?")

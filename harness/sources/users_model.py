@@ -1,7 +1,6 @@
-"""What lowering and quantizing did to a user's own model, and the warnings that follow."""
+"""What a user's own model is held to beyond any case, and the warnings that it gets."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +10,13 @@ import numpy as np
 
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.prepared import Prepared, is_nothing
-from etconform.harness.result import Result, Stage
+from etconform.harness.graph import names
+from etconform.harness.patches import poisoning
+from etconform.harness.prepared import POISONS, Prepared, is_nothing
+from etconform.harness.result import RUINED_SQNR, Result, Stage
 from etconform.harness.sources.prepare import Model
-from etconform.harness.stages import export, layer_noise, operator_graph, quantize
-from etconform.harness.stages.build import InputSet
+from etconform.harness.stages import export, layer_noise, operator_graph, quantize, reference
+from etconform.harness.stages.build import BuiltCase, InputSet
 from etconform.harness.tracker import Tracker
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Expected
@@ -23,37 +24,61 @@ from etconform.harness.verdict.expected import Expected
 _WORST_LAYERS = 3
 # A backend that takes no more than this share of the operators has taken next to nothing.
 _LITTLE = 1 / 3
-_HEAVY = re.compile(r"aten::(convolution|linear|addmm|mm|bmm|scaled_dot_product_attention)\b")
 
 
-def assess(
-    prepared: Prepared, model: Model, flow: Flow, min_sqnr: float | None, result: Result
+def assessed(
+    prepared: Prepared, model: Model, flow: Flow, min_sqnr: float | None, facts: Result
 ) -> Prepared:
-    """Gives the program with `min_sqnr` as its bound, which then holds for every call."""
-    if flow.delegates and (warning := _why_little_is_delegated(result)):
-        result.warnings.append(warning)
+    """Gives the program with a least SQNR, which holds for every call."""
+    if flow.delegates and (warning := _why_little_is_delegated(facts)):
+        facts.warnings.append(warning)
     if not model.quantization_snrs:
         if min_sqnr is not None:
-            result.warnings.append(
+            facts.warnings.append(
                 "min_sqnr was not applied: no float model was quantized in this run."
             )
         return prepared
-    assert result.model
+    assert facts.model
     by_call = [
         (call, quantization_snrs(model.eager[call.name], model.expected[call.name]))
         for call in model.built.input_sets
     ]
     call, snrs = min(by_call, key=lambda pair: _least(pair[1], math.inf))
-    result.model.quantization_sqnr = worst = _least(snrs, None)
-    bound = flow.min_sqnr if min_sqnr is None else min_sqnr
-    if worst is not None and (result.model.ruined or (bound is not None and worst < bound)):
-        what = "has ruined the model" if result.model.ruined else "costs too much"
+    facts.model.quantization_sqnr = worst = _least(snrs, None)
+    limit = least_sqnr(flow, min_sqnr)
+    if worst is not None and (facts.model.ruined or worst < limit):
+        what = "has ruined the model" if facts.model.ruined else "costs too much"
+        what = what if worst < limit else "costs much"
         title = f'Quantizing {what}: {worst:.1f} dB from the float model, on "{call.name}".'
-        result.warnings.append("\n".join([title, *_worst_layers(model, flow, call)]))
-    if min_sqnr is None:
+        facts.warnings.append("\n".join([title, *_worst_layers(model, flow, call)]))
+    limited = replace(prepared.requirements, min_sqnr=limit, quantization_snrs=snrs)
+    return replace(prepared, requirements=limited)
+
+
+def least_sqnr(flow: Flow, asked: float | None) -> float:
+    return next(limit for limit in (asked, flow.min_sqnr, RUINED_SQNR) if limit is not None)
+
+
+def with_poisoned(prepared: Prepared, model: Model, folder: Path, tracker: Tracker) -> Prepared:
+    """With the copies that the check of state runs, if the model writes a buffer."""
+    if not prepared.has_state:
         return prepared
-    bounded = replace(prepared.requirements, min_sqnr=min_sqnr, quantization_snrs=snrs)
-    return replace(prepared, requirements=bounded)
+    with tracker.beside().stage(Stage.REFERENCE):
+        if not _writes_buffers(model.built):
+            return prepared
+    copies = tuple(folder / f"poisoned.{fill}.pte" for fill in POISONS)
+    for fill, path in zip(POISONS, copies, strict=True):
+        poisoning.poison(prepared.program, fill, path)
+    return replace(prepared, poisoned=copies)
+
+
+def _writes_buffers(built: BuiltCase) -> bool:
+    if not list(built.module.buffers()):
+        return False
+    module = reference.copied(built.module)
+    fresh = reference.state_of(module)
+    reference.expectations(built.methods_of(module), built.input_sets, None)
+    return reference.state_of(module) != fresh
 
 
 def _why_little_is_delegated(result: Result) -> str | None:
@@ -66,8 +91,8 @@ def _why_little_is_delegated(result: Result) -> str | None:
         # It was serialized when we first saw it.
         return None
     count = f"The backend took next to nothing: {taken} of {taken + left} operators"
-    if any(map(_HEAVY.match, result.undelegated_ops)) and not any(
-        map(_HEAVY.match, result.delegated_ops)
+    if any(map(names.is_layer, result.undelegated_ops)) and not any(
+        map(names.is_layer, result.delegated_ops)
     ):
         return f"{count}, and no convolution or matrix product."
     return f"{count}." if taken <= _LITTLE * (taken + left) else None
@@ -101,7 +126,7 @@ def quantization_snrs(
 def _worst_layers(model: Model, flow: Flow, worst: InputSet) -> list[str]:
     """A flow quantizes once more, from a graph whose operators are tagged."""
     built, name = model.built, worst.method
-    own = [call for call in built.input_sets if call.method == name]
+    of_method = [call for call in built.input_sets if call.method == name]
     try:
         with Tracker.aside().stage(Stage.QUANTIZE):
             method = export.export(built)[name]
@@ -111,11 +136,11 @@ def _worst_layers(model: Model, flow: Flow, worst: InputSet) -> list[str]:
             if flow.quantizes:
                 converted = quantize.quantize(built, {name: method}, flow)[name]
             operator_graph.tag_like(converted, operators)
-            so_far = own[: [call.name for call in own].index(worst.name) + 1]
+            so_far = of_method[: [call.name for call in of_method].index(worst.name) + 1]
             calls = [operator_graph.flat(converted.in_layout(call)) for call in so_far]
             losses = layer_noise.worst_first(operator_graph.Graph(converted), floats, calls)
     except Failure as failure:
-        return [f"Its layers could not be ranked: {failure.message.splitlines()[0]}"]
+        return [f"Its layers could not be ranked: {failure.first_line}"]
     by_key = {operator.key: operator for operator in operators}
     return ["The layers that lose most, with the SQNR after each:"] + [
         f"{snr:7.1f} dB  {_place(by_key[key])}" for key, snr in losses[:_WORST_LAYERS]

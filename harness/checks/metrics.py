@@ -1,0 +1,52 @@
+"""How far the outputs of a whole model, or of a user's own, lie from the reference's."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from etconform.harness.prepared import Prepared, is_nothing
+from etconform.harness.result import ModelStats
+from etconform.harness.verdict.compare import error_stats
+from etconform.harness.verdict.expected import Array, Output
+
+
+def is_mostly_lost(got: Array, wanted: Array) -> bool:
+    """Whether over half of the elements that should be finite are not."""
+    finite = np.isfinite(wanted)
+    return bool(2 * np.count_nonzero(finite & ~np.isfinite(got)) > np.count_nonzero(finite))
+
+
+def note(stats: ModelStats, prepared: Prepared, outputs: Mapping[str, Sequence[Output]]) -> None:
+    errors = [
+        error_stats(got.values, wanted.values)
+        for call in prepared.calls
+        for got, wanted in zip(outputs.get(call.name, ()), call.expected, strict=False)
+        if got.values.shape == wanted.values.shape
+        and wanted.unordered_axis is None
+        and not is_nothing([wanted])
+    ]
+    stats.error_max = max((e.error_max for e in errors if e.error_max is not None), default=None)
+    stats.reference_sqnr = min((e.snr for e in errors if e.snr is not None), default=None)
+    with np.errstate(all="ignore"):
+        _note_fidelity(stats, prepared, outputs)
+
+
+def _note_fidelity(
+    stats: ModelStats, prepared: Prepared, got: Mapping[str, Sequence[Output]]
+) -> None:
+    firsts = [
+        (a.values, b.values)
+        for call in prepared.calls
+        for a, b in zip(got.get(call.name, ())[:1], call.unquantized or call.expected, strict=False)
+        if not is_nothing([b])
+    ]
+    if not (pairs := [(a, b) for a, b in firsts if a.shape == b.shape]):
+        return
+    sides = zip(*pairs, strict=True)
+    ours, wanted = (np.concatenate([a.ravel() for a in side]).astype(float) for side in sides)
+    stats.sqnr = error_stats(ours, wanted).snr
+    if 0 < (norms := np.linalg.norm(ours) * np.linalg.norm(wanted)) < np.inf:
+        stats.cosine = float(ours @ wanted / norms)
+    if prepared.requirements.gives_scores:
+        same = [(a.argmax(-1) == b.argmax(-1)).ravel() for a, b in pairs]
+        stats.top1_agreement = float(np.concatenate(same).mean())

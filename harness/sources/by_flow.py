@@ -1,0 +1,23 @@
+"""A program that a flow lowers."""
+
+from pathlib import Path
+
+from etconform.harness.flow import Flow
+from etconform.harness.settings import Settings
+from etconform.harness.sources import prepare
+from etconform.harness.sources.cutting import Cutter
+from etconform.harness.sources.made import Made
+from etconform.harness.sources.prepare import Model
+from etconform.harness.tracker import Tracker
+
+
+def graphed(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) -> Model:
+    """With its graphs, and with their answers if they are quantized."""
+    return prepare.quantized(prepare.traced(model, tracker), flow, tracker, budgets)
+
+
+def made(model: Model, flow: Flow, settings: Settings, folder: Path, tracker: Tracker) -> Made:
+    prepared = prepare.lowered(model, flow, folder, tracker)
+    is_unseen = flow.export and model.partitioners is None
+    obstacle = "export() lowered it out of sight, so no cut copy can be made" if is_unseen else ""
+    return Made(prepared, Cutter(model, flow, settings, folder, obstacle).network, model)

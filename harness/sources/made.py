@@ -1,0 +1,33 @@
+"""What every source of programs gives."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from etconform.harness.executor import Executor
+from etconform.harness.prepared import CutNetwork, Prepared
+from etconform.harness.result import Check
+from etconform.harness.tracker import Tracker
+
+# Is told which input sets were wrong. It gives None if there is nothing to judge in segments.
+NetworkFor = Callable[[Executor | None, Tracker, Sequence[str | None]], CutNetwork | None]
+
+
+@dataclass(frozen=True)
+class Made:
+    """
+    Attributes:
+        network: Gives its cut programs, which may be lowered only then.
+        model: The `Model` that it was made from, unless it was stored.
+        checks: Those that this case or this source brings.
+    """
+
+    prepared: Prepared
+    network: NetworkFor
+    model: Any = None
+    checks: Mapping[Check, Callable[..., Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, prepared: Prepared) -> "Made":
+        """For one that has its cut programs with it, if it needs any."""
+        return cls(prepared, lambda executor, tracker, wrong: prepared.network)
