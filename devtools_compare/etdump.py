@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from etconform.harness import data_files
+from etconform.harness import data_files, runtime_options
 from etconform.harness.errors import UsageError
 from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime
 from etconform.harness.executors import cpp_runner
@@ -23,6 +23,8 @@ class Dumping(Executor):
     name: str
     runner: Command | None
     folder: Path
+    runtime: PythonRuntime
+    options: runtime_options.Options
     size: int = 0
 
     def load(self, program: Program) -> Loaded:
@@ -30,12 +32,17 @@ class Dumping(Executor):
         if self.runner:
             flags = {"bundled_program_path": self.folder / BUNDLED, "etdump_path": dump}
             words = [f"-{flag}={value}" for flag, value in flags.items()]
+            if self.options:
+                options = self.folder / runtime_options.FILE
+                runtime_options.write(self.options, options)
+                words += [f"-options_path={options}"]
             if self.size:
                 words += [f"-debug_output_path={data}", f"-debug_buffer_size={self.size}"]
                 words += ["-dump_intermediate_outputs"]
             return lambda method, inputs: self._through_runner(words, program)
         from executorch.runtime import Runtime
 
+        self.runtime.set_options()
         with data_files.as_one(program.data_files) as weights:
             loaded = Runtime.get().load_program(
                 program.path.read_bytes(),
@@ -68,5 +75,8 @@ def executor_for(flow: Flow, folder: Path) -> Dumping | None:
     except UsageError:
         executor = flow.executor
     if isinstance(executor, cpp_runner.CppRunner):
-        return Dumping(executor.name, Command(executor.words, executor.runtime), folder)
-    return Dumping(executor.name, None, folder) if isinstance(executor, PythonRuntime) else None
+        runner = Command(executor.words, executor.runtime)
+        return Dumping(executor.name, runner, folder, executor.runtime, executor.runtime_options())
+    if isinstance(executor, PythonRuntime):
+        return Dumping(executor.name, None, folder, executor, executor.runtime_options())
+    return None

@@ -20,12 +20,13 @@ from etconform.harness.diagnose import driver, failures
 from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
-from etconform.harness.result import Outcome, Result, Segment, Stage
+from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.scheduling import host
-from etconform.harness.sources import prepare
+from etconform.harness.sources import exploring, prepare
 from etconform.harness.stages import export, layer_noise, operator_graph, quantize
 from etconform.harness.stages.build import BuiltCase, InputSet
 from etconform.harness.stages.operator_graph import Graph
+from etconform.harness.stats import Segment
 from etconform.harness.tracker import Tracker
 from etconform.harness.workers.isolation import Send
 
@@ -59,13 +60,16 @@ class _Job:
     ) -> None:
         self.request, self.result, self.say = request, result, say
         self.notes: list[str] = []
-        self.built = prepare.built(request.named_case, flow, request.settings, Tracker.aside())
+        built = prepare.built(request.named_case, flow, request.settings, Tracker.aside())
+        self.built = exploring.for_experiments(built, flow)
         self.calls = _calls(self.built, result, request.method)
         name = self.calls[0].method
         fails = result.result.failed and result.stage != Stage.QUANTIZE
         self.failed = fails and (
             not result.failing_sets or self.calls[-1].name in result.failing_sets
         )
+        if result.is_wrong_as_exported:
+            self.notes.append("The exported graph already differs from the model, in eager.")
         if fails and not self.failed:
             self.notes.append(f"The failure is not in {name}.")
         self.method = export.export(self.built)[name]
@@ -211,7 +215,7 @@ def _in_segment(rows: dict[str, Row], wrong: set[str], segment: Segment) -> Row 
 
 def _calls(built: BuiltCase, result: Result, method: str | None) -> list[InputSet]:
     """One method's calls, up to the first that failed. If none did, its first."""
-    ran = [call for call in built.input_sets if call.name in result.input_sets]
+    ran = [call for call in built.input_sets if call.name in result.all_sets]
     if method and method not in built.examples:
         raise unknown("method", method, built.examples)
     failing = [c for c in ran if c.name in result.failing_sets and method in (None, c.method)]

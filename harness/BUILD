@@ -21,8 +21,10 @@ py_module(
     name = "executor",
     deps = [
         ":data_files",
+        ":errors",
         ":machine",
         ":result",
+        ":runtime_options",
         "//harness/patches:private",
         "//harness/verdict:raw",
     ],
@@ -47,7 +49,10 @@ py_module(
         "//harness:__subpackages__",
         "//reporting:__subpackages__",
     ],
-    deps = [":cpu"],
+    deps = [
+        ":cpu",
+        ":stats",
+    ],
 )
 
 py_module(
@@ -59,7 +64,7 @@ py_module(
         ":machine",
         ":option_forms",
         ":options",
-        ":result",
+        ":stats",
         "//harness/processors:known",
     ],
 )
@@ -88,7 +93,7 @@ py_module(
     deps = [
         ":failure",
         ":requirements",
-        ":result",
+        ":stats",
         "//harness/verdict:expected",
     ],
 )
@@ -150,6 +155,7 @@ py_module(
         ":machine",
         ":result",
         ":signature",
+        ":stats",
     ],
 )
 
@@ -177,5 +183,15 @@ py_module(
     deps = [
         ":errors",
         ":option_forms",
+    ],
+)
+
+py_module(name = "runtime_options")
+
+py_module(
+    name = "stats",
+    visibility = [
+        "//harness:__subpackages__",
+        "//reporting:__subpackages__",
     ],
 )

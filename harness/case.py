@@ -74,6 +74,7 @@ class NamedCase:
         whole_model: It is given more time and memory, and is measured and timed.
         is_users: Whether it is a model that someone means to ship. It then has metrics and
             warnings, and is held to a least SQNR and to the first values of its state.
+        explores: Whether it gets made-up calls and a second load too, unless `explore` is off.
         checks: Further ones that it must meet, each a function of the `Subject`.
         change: Is given the built case, and gives another.
         retried_on: Where a failure is tried once more.
@@ -91,6 +92,7 @@ class NamedCase:
     packable: bool = False
     whole_model: bool = False
     is_users: bool = False
+    explores: bool = False
     given: Given = field(default_factory=Given)
     checks: Mapping[Check, Callable[..., Any]] = field(default_factory=dict)
     change: Callable[[Any], Any] | None = None

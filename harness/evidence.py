@@ -50,7 +50,11 @@ class Attempt:
 
     def add(self, failure: Failure) -> None:
         # A copy, which does not keep the frames of an exception alive.
-        self.failures.append(replace(failure, check=failure.check or self.check))
+        self.failures.append(replace(failure, check=failure.check or self.check, calls=()))
+
+    def tried(self, what: str) -> None:
+        """Adds to the line that says what was explored."""
+        self.facts.explored = "; ".join(filter(None, [self.facts.explored, what]))
 
     def found_by(self, check: Check) -> list[Failure]:
         return [failure for failure in self.failures if failure.check == check]

@@ -40,6 +40,8 @@ def run_program(
         if lacking := executor.lacking(prepared.kernels):
             raise NoKernel(lacking)
         loaded = executor.load(program)
+    if getattr(loaded, "ignores_options", False):
+        tracker.facts.runtime_options = {}
     sources = {(source, output) for call in calls for _, source, output in call.carried}
     written: dict[tuple[str, int], Any] = {}
     for number, call in enumerate(itertools.chain(calls, map(for_executor, further))):
@@ -77,6 +79,8 @@ def run_program(
 def note_executor(result: Result, executor: Executor) -> None:
     result.executor, result.platform = executor.name, executor.platform()
     result.features = list(executor.features())
+    options = executor.runtime_options().items()
+    result.runtime_options = {n: v for n, v in options if n.partition(".")[0] in result.partitions}
 
 
 def outputs_of(

@@ -3,13 +3,15 @@
 import ctypes
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from etconform.harness import data_files, machine
+from etconform.harness import data_files, machine, runtime_options
+from etconform.harness.errors import UsageError
 from etconform.harness.patches import private
 from etconform.harness.result import PYTHON_RUNTIME
+from etconform.harness.runtime_options import Options, Value
 
 # Takes a method's name and its flat inputs. Gives the inputs that it changed, then its outputs.
 Loaded = Callable[[str, Sequence[Any]], Sequence[Any]]
@@ -17,6 +19,7 @@ Loaded = Callable[[str, Sequence[Any]], Sequence[Any]]
 # The name of the drawn input set whose tensors are not contiguous.
 STRIDED = "strided"
 _VERSION = machine.version("executorch") or ""
+_SETS_OPTIONS = not _VERSION.startswith("1.5.")
 
 
 class Call(Protocol):
@@ -98,6 +101,10 @@ class Executor:
         """Whether its processor computes in float16 itself, and flushes subnormals as it goes."""
         return False
 
+    def runtime_options(self) -> Options:
+        """Those that it sets before it loads a program."""
+        return {}
+
     def why_not(self) -> str | None:
         """The reason that it runs nothing on this machine, if so."""
         return None
@@ -131,6 +138,9 @@ class PythonRuntime(Executor):
     `libraries` gives those that the delegate opens, by the name that it asks for. The C++ runner
     and `replay` need them, since neither calls the flow's `prepare`. `delegate` gives a shared
     library that registers the delegate as it is loaded, if the runtime was built without it.
+
+    `options` are set where the runtime has the backend and can. Those that were `asked` for must
+    be. A key with no `Backend.` before it is one of `needs`.
     """
 
     needs: str | None = None
@@ -138,7 +148,28 @@ class PythonRuntime(Executor):
     libraries: Callable[[], Mapping[str, Path]] = dict
     threads: int = field(default=1, kw_only=True)
     delegate: Callable[[], Path] | None = field(default=None, kw_only=True)
+    options: Options = field(default_factory=dict, kw_only=True, hash=False)
+    asked: Options = field(default_factory=dict, kw_only=True, hash=False)
     takes_further_calls = True
+
+    @property
+    def chosen_options(self) -> dict[str, Value]:
+        both = (*self.options.items(), *self.asked.items())
+        return {key if "." in key else f"{self.needs}.{key}": value for key, value in both}
+
+    def runtime_options(self) -> Options:
+        return self.chosen_options if _SETS_OPTIONS else {}
+
+    def set_options(self) -> None:
+        registry = self._runtime().backend_registry
+        for backend, options in runtime_options.by_backend(self.runtime_options()).items():
+            try:
+                if backend in registry.registered_backend_names:
+                    runtime_options.apply(registry, backend, options)
+                elif backend in runtime_options.by_backend(self.asked):
+                    raise LookupError(f"this runtime has no {backend}")
+            except (RuntimeError, LookupError, TypeError, ValueError) as error:
+                raise Unreliable(f"cannot set the runtime options: {error}") from None
 
     def why_not(self) -> str | None:
         return self.why_not_delegate(self.needs) if self.needs else None
@@ -159,6 +190,7 @@ class PythonRuntime(Executor):
 
     def load(self, program: Program) -> Loaded:
         _use_threads(self.threads)
+        self.set_options()
         with data_files.as_one(program.data_files) as data:
             loaded = self._runtime().load_program(program.path, data_path=data)
         if absent := set(program.methods) - loaded.method_names:
@@ -183,6 +215,32 @@ class PythonRuntime(Executor):
         if self.delegate:
             _load(self.delegate)
         return runtime
+
+
+def with_usual_options(usual: Options, executor: Executor | None) -> Executor | None:
+    if not isinstance(executor, PythonRuntime):
+        return executor
+    return replace(executor, options={**usual, **executor.options})
+
+
+def with_asked_options(
+    asked: Mapping[str, object], instead: str | None, executor: Executor | None
+) -> Executor:
+    """`instead` names what will run the programs in its place, if anything."""
+    runtime = executor if isinstance(executor, PythonRuntime) else None
+    if not (runtime or instead == "command"):
+        raise UsageError("--runtime_option needs a flow that ExecuTorch's runtime runs")
+    if not (_SETS_OPTIONS or instead):
+        raise UsageError(f"executorch {_VERSION} sets no options from Python. Add --executor cpp")
+    runtime = runtime or PythonRuntime()
+    known = {name.partition(".")[2]: name for name in runtime.chosen_options}
+    options = {}
+    for key, value in asked.items():
+        name = key if "." in key else f"{runtime.needs}.{key}" if runtime.needs else known.get(key)
+        if not name or name.split() != [name] or "\n" in str(value):
+            raise UsageError(f"--runtime_option takes Backend.key=value here, and not {key!r}")
+        options[name] = runtime_options.parsed(value)
+    return replace(runtime, asked=options)
 
 
 @functools.cache

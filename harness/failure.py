@@ -1,7 +1,9 @@
 """How a stage or a check fails: where, in what way, and whose fault it seems to be."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from etconform.harness.result import Blame, Check, Outcome, Stage
 
@@ -39,6 +41,7 @@ class Failure(Exception):
         check: The one that met it. None while the program was being made.
         signal: That which killed the worker.
         internal_error: The traceback of an exception inside etconform.
+        calls: Those that led to it, if it came before there was a program.
     """
 
     outcome: Outcome
@@ -52,6 +55,7 @@ class Failure(Exception):
     check: Check | None = None
     signal: str | None = None
     internal_error: str = ""
+    calls: Sequence[Any] = ()
 
     def __str__(self) -> str:
         return self.message

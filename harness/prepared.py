@@ -7,12 +7,13 @@ from typing import Any
 
 from etconform.harness.failure import Failure
 from etconform.harness.requirements import Requirements
-from etconform.harness.result import Segment
+from etconform.harness.stats import Segment
 from etconform.harness.verdict.expected import Expected
 
 # Bytes to fill memory with. Every float of the first is NaN. A maximum may drop that, so those of
 # the second are huge.
 POISONS = (0xFF, 0x7B)
+NOISE_DRAWS = 12
 
 
 def is_nothing(expected: Sequence[Expected]) -> bool:
@@ -28,6 +29,7 @@ class PreparedCall:
         carried: For each input that an earlier call wrote: its place, that call's name, and its
             place among that call's outputs. `inputs` has the reference's value for it.
         caveat: Why a wrong output of this call would be the pipeline's fault.
+        unplanned: Why a refusal of it would be.
         unquantized: The float model's first output, if `expected` is a quantized graph's.
     """
 
@@ -38,6 +40,7 @@ class PreparedCall:
     carried: Sequence[tuple[int, str, int]] = ()
     caveat: str = ""
     unquantized: Sequence[Expected] = ()
+    unplanned: str = ""
 
     def leaves(self) -> list[Any]:
         return list(self.inputs)
@@ -59,6 +62,9 @@ class Prepared:
         has_state: Whether a call may depend on those before it.
         poisoned: Copies of the program whose planned memory starts as garbage, if it may lack
             the first values of its state.
+        explored: What its calls try, in words, if some are made up.
+        shows_nothing: Whether even those could show no fault.
+        noise: The real program, if this one has a model's noise held fixed.
     """
 
     program: Path
@@ -71,6 +77,28 @@ class Prepared:
     network: "CutNetwork | None" = None
     has_state: bool = True
     poisoned: tuple[Path, ...] = ()
+    explored: str = ""
+    shows_nothing: bool = False
+    noise: "Noise | None" = None
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How an output varies in eager: its standard deviation, and whether all draws differed."""
+
+    size: float
+    is_continuous: bool
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A program that draws noise. Its calls expect the mean of eager's draws.
+
+    `spreads` has an entry for each output of each call: None for one that does not plainly vary.
+    """
+
+    prepared: Prepared
+    spreads: Sequence[Sequence[Spread | None]]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from etconform.harness.cpu import NATIVE, Cpu
+from etconform.harness.stats import LanguageStats, ModelStats, OutputStats, Segments
 
 
 class Outcome(enum.IntEnum):
@@ -80,6 +81,9 @@ class Check(enum.StrEnum):
     SEGMENTS = "segments"
     OUTPUTS = "outputs"
     STATE = "state"
+    LOADS = "loads"
+    NOISE = "noise"
+    SOAK = "soak"
     TIMING = "timing"
     LIMITS = "limits"
     LANGUAGE = "language"
@@ -131,118 +135,6 @@ NOT_RUN = "NOT_RUN"
 # The executor that reports leave unmentioned: ExecuTorch's own runtime, through its bindings.
 PYTHON_RUNTIME = "python"
 
-# Under this, in dB, quantizing has ruined a model: the noise is a third as large as the output.
-RUINED_SQNR = 10.0
-
-
-@dataclass
-class OutputStats:
-    """`budget_used` is the largest error as a share of its budget: more than 1 is a mismatch.
-
-    A wrong output has the `budget` of its worst element.
-    """
-
-    error_max: float | None = None
-    error_mae: float | None = None
-    snr: float | None = None
-    budget_used: float | None = None
-    weak: bool = False
-    quantization_snr: float | None = None
-    budget: float | None = None
-
-
-@dataclass
-class ModelStats:
-    """Of a whole model, or of a user's own.
-
-    Attributes:
-        sqnr, cosine, top1_agreement: Of its first output, against the float model's.
-        error_max, reference_sqnr: The worst of any output of any call, against the reference.
-        quantization_sqnr: Likewise, of the quantized graph against the float model.
-    """
-
-    delegated_share: float | None = None
-    latency: float | None = None
-    peak_memory_bytes: int | None = None
-    sqnr: float | None = None
-    cosine: float | None = None
-    top1_agreement: float | None = None
-    error_max: float | None = None
-    reference_sqnr: float | None = None
-    quantization_sqnr: float | None = None
-
-    @property
-    def ruined(self) -> bool:
-        return self.quantization_sqnr is not None and self.quantization_sqnr < RUINED_SQNR
-
-
-class Agreement(enum.StrEnum):
-    """Of the uncut program with its segments, when those are run one after another."""
-
-    EXACT = "exact"
-    CLOSE = "close"
-    UNEXPLAINED = "unexplained"
-
-
-@dataclass(frozen=True)
-class Segment:
-    """A stretch of a network. A wrong one has an `input_set` and a `detail`."""
-
-    operators: list[str]
-    modules: list[str]
-    sources: list[str]
-    input_set: str = ""
-    detail: str = ""
-    only_fused: bool = False
-
-    def __str__(self) -> str:
-        if not self.operators:
-            return "the uncut program"
-        modules = f" in {', '.join(self.modules)}" if self.modules else ""
-        sources = f" ({', '.join(self.sources)})" if self.sources else ""
-        return f"segment {', '.join(self.operators)}{modules}{sources}"
-
-
-@dataclass
-class Segments:
-    """What judging a network in segments established. `doubt` is the weak reason, if any."""
-
-    count: int = 0
-    budget_used: float | None = None
-    agreement: Agreement | None = None
-    agreement_snr: float | None = None
-    wrong: list[Segment] = field(default_factory=list)
-    doubt: str = ""
-
-
-@dataclass
-class Greedy:
-    """Of `tokens` after the prompt, the first `same` are `shared`. Then each writes its own."""
-
-    tokens: int
-    same: int
-    prompt: str
-    shared: str
-    float_token: str
-    token: str
-
-
-@dataclass
-class LanguageStats:
-    """A language model's program against the float model. The verdict filled `judged_slots`."""
-
-    kl_mean: float
-    kl_p99: float
-    top1_agreement: float
-    perplexity: float
-    float_perplexity: float
-    perplexity_ratio: float
-    kl_by_position: list[float]
-    text_tokens: int = 0
-    slots: int = 0
-    judged_slots: int = 0
-    greedy: Greedy | None = None
-
 
 @dataclass
 class Result:
@@ -257,6 +149,9 @@ class Result:
     `check` is the one that kept it from passing. A failure that passes alone has the `company`
     that it failed in. `failing_snrs` has the least SNR of each input set with a wrong output.
     `uninitialized` says that the program lacks the first values of buffers that it writes.
+
+    `explored` says what was tried beyond the `input_sets`, and `explored_sets` how each made-up
+    call ended. `saved_inputs` are the files that hold the first of those to fail.
     """
 
     case: str
@@ -316,6 +211,10 @@ class Result:
     failing_snrs: dict[str, float] = field(default_factory=dict)
     uninitialized: bool = False
     tensors_sha256: str | None = None
+    explored: str = ""
+    explored_sets: dict[str, str] = field(default_factory=dict)
+    saved_inputs: list[str] = field(default_factory=list)
+    runtime_options: dict[str, bool | int | str] = field(default_factory=dict)
 
     @property
     def cpu(self) -> Cpu:
@@ -346,8 +245,12 @@ class Result:
         return "sample" in self.params
 
     @property
+    def all_sets(self) -> dict[str, str]:
+        return self.input_sets | self.explored_sets
+
+    @property
     def failing_sets(self) -> dict[str, Outcome]:
-        outcomes = {name: Outcome[o] for name, o in self.input_sets.items() if o != NOT_RUN}
+        outcomes = {name: Outcome[o] for name, o in self.all_sets.items() if o != NOT_RUN}
         return {name: outcome for name, outcome in outcomes.items() if outcome.failed}
 
     @property
@@ -367,6 +270,10 @@ class Result:
     def has_no_delegate(self) -> bool:
         """Whether its program is known to have none."""
         return bool(self.undelegated_ops) and not self.partitions
+
+    @property
+    def is_wrong_as_exported(self) -> bool:
+        return self.result == Outcome.OUTPUT_MISMATCH_FAIL and self.blame == Blame.EXPORT
 
     @property
     def unexplained(self) -> bool:

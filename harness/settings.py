@@ -14,7 +14,7 @@ from etconform.harness.limits import Limits
 from etconform.harness.option_forms import SWITCH, Number
 from etconform.harness.options import Affects, option
 from etconform.harness.processors import known
-from etconform.harness.result import RUINED_SQNR
+from etconform.harness.stats import RUINED_SQNR
 
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 MODEL_GIB = 16
@@ -77,6 +77,10 @@ class Settings:
     segments: bool = option(
         True, Affects.LOWERING, forms.AutoOrOff(),
         "off judges a deep network by its outputs alone (default: auto)", keyword=True)
+    explore: bool = option(
+        True, Affects.LOWERING, forms.AutoOrOff(),
+        "off makes only the calls that your model gives (default: auto)",
+        other_run=True, overlay=True, keyword=True)
     min_sqnr: float | None = option(
         None, Affects.LOWERING, Number(float, -1000, 1000, "DB"),
         f"the least SQNR that quantizing may leave of your model (default: {RUINED_SQNR:g})",
@@ -103,6 +107,13 @@ class Settings:
         False, Affects.RUNNING, SWITCH,
         "fail on reads of unwritten memory, and on reads or writes out of bounds",
         other_run=True, overlay=True, keyword=True)
+    soak: bool = option(
+        False, Affects.RUNNING, SWITCH,
+        "load and call it hundreds of times, beside other programs and from several threads",
+        other_run=True, overlay=True, keyword=True)
+    runtime_options: Mapping[str, str] = option(
+        {}, Affects.RUNNING, forms.Pairs(), "an option of the backend's runtime",
+        flag="runtime_option", other_run=True, overlay=True, keyword=True)
     pack: int | None = option(
         None, Affects.RUNNING, Number(int, 1, 256),
         f"the most cases that share a program or a worker (default: {_PACK} in a program)")
@@ -130,6 +141,9 @@ class Settings:
         f"for all whole models at work (default: what is free, up to {MODEL_GIB})")
     artifact_dir: Path | None = option(
         None, Affects.DISPLAY, forms.File("DIR"), "store the programs, for `replay`")
+    failing_inputs: Path | None = option(
+        Path("failing_inputs"), Affects.DISPLAY, forms.File("DIR"),
+        "where a made-up input that fails is saved (default: failing_inputs)", keyword=True)
     cache_dir: Path | None = option(
         None, Affects.DISPLAY, forms.File("DIR"),
         "keep programs here, and lower only what changed", flag="cache")
@@ -148,8 +162,11 @@ class Settings:
     def __post_init__(self) -> None:
         if self.executor and self.executor_command:
             raise UsageError("--executor and --executor_command both say what runs it. Keep one")
+        if self.soak and tuple(self.processor) != (NATIVE,):
+            raise UsageError("--soak runs on this machine's own processor. Leave out --processor")
         runs = self.executor_name or self.threads or self.memory_check or self.require_sharp
-        if self.lower_only and (runs or tuple(self.processor) != (NATIVE,)):
+        tunes = self.soak or self.runtime_options
+        if self.lower_only and (runs or tunes or tuple(self.processor) != (NATIVE,)):
             raise UsageError("--lower_only runs nothing, so it goes with no flag on how to run")
 
     @property
@@ -191,4 +208,5 @@ class Settings:
 
     def for_experiments(self) -> "Settings":
         """Of a case that is made from another, to see how it ends."""
-        return replace(self, artifact_dir=None, cache=None, resumable=False, blame=False)
+        storing_nothing = replace(self, artifact_dir=None, cache=None, failing_inputs=None)
+        return replace(storing_nothing, resumable=False, blame=False)

@@ -14,7 +14,8 @@ from etconform.harness.errors import BadCase, InternalError, MemoryFault
 from etconform.harness.evidence import Attempt
 from etconform.harness.executor import CannotRun, NoKernel, Unreliable
 from etconform.harness.failure import Failure, Kind
-from etconform.harness.result import Blame, Check, ModelStats, Outcome, Result, Stage
+from etconform.harness.result import Blame, Check, Outcome, Result, Stage
+from etconform.harness.stats import ModelStats
 
 # Is shown the attempt before each step that could kill the process.
 Progress = Callable[[Attempt], None]

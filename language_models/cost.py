@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from etconform.harness.result import LanguageStats
+from etconform.harness.stats import LanguageStats
 
 
 class Score(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from etconform.harness.option_forms import Number
 from etconform.harness.options import Affects, option
-from etconform.harness.result import LanguageStats
+from etconform.harness.stats import LanguageStats
 
 # In nats. Over this, quantizing has ruined a model: its perplexity is some seven times as high.
 RUINED_KL = 2.0

@@ -14,8 +14,9 @@ from etconform.harness.checks import reruns
 from etconform.harness.checks.subject import Subject
 from etconform.harness.failure import Failure
 from etconform.harness.prepared import PreparedCall
-from etconform.harness.result import Blame, Check, Greedy, LanguageStats, Outcome, Stage
+from etconform.harness.result import Blame, Check, Outcome, Stage
 from etconform.harness.sources.prepare import Model
+from etconform.harness.stats import Greedy, LanguageStats
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Output
 from etconform.language_models import building, cost, source, steps

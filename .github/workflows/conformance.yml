@@ -50,10 +50,10 @@ jobs:
           # VGF needs lavapipe, which `tools/bazel test //backends/arm:conformance` installs.
           - { backend: arm tosa, extras: arm, run: operators -l arm_tosa_fp arm_tosa_int }
           - { backend: xnnpack recipes, extras: models, run: recipes -l xnnpack_fp32 xnnpack_pt2e_int8_dynamic_per_channel xnnpack_pt2e_int8_static_per_channel xnnpack_pt2e_int8_static_per_tensor xnnpack_torchao_int8da_int4w_per_channel xnnpack_torchao_int8da_int4w_per_tensor }
+          - { backend: arm ethos-u, extras: arm, run: operators -l arm_ethos_u55 arm_ethos_u85 }
           - { backend: cortex-m, extras: arm, run: operators -b cortex_m }
           # The baselines of these list cases that are only lowered. Any other such case is a finding.
           - { backend: vulkan, extras: test, run: operators -b vulkan webgpu, lowers: true }
-          - { backend: arm ethos-u, extras: arm, run: operators -l arm_ethos_u55 arm_ethos_u85, lowers: true }
           - { backend: target recipes, extras: "coreml,models,qnn", run: recipes -l ios-arm64-coreml-fp16 ios-arm64-coreml-fp32 ios-arm64-coreml-int8 android-arm64-snapdragon-fp16, lowers: true }
           - { backend: coreml, extras: coreml, run: operators -b coreml, lowers: true }
     steps:

@@ -13,7 +13,6 @@ BACKEND = backend(
         "arm_vgf_fp": ["operators"],
         "arm_vgf_int": ["operators"],
     },
-    only_lowers = ["arm_ethos_u55", "arm_ethos_u85"],
     overlay = dict(
         requirements = Label(":requirements.txt"),
         conda = ["libvulkan-loader==1.4.357.0", "mesa-lavapipe==26.2.3"],

@@ -1,4 +1,4 @@
-"""TOSA on its reference model, VGF on lavapipe, and Ethos-U as far as Vela.
+"""TOSA on its reference model, VGF on lavapipe, and Ethos-U on the TOSA that Vela is given.
 
 Targets and quantization are those of ExecuTorch's own Arm recipes.
 """
@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from etconform.backends.arm import vgf
-from etconform.backends.arm.tosa_executor import TosaExecutor
+from etconform.backends.arm import vela, vgf
+from etconform.backends.arm.tosa_executor import BeforeVela, TosaExecutor
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow, Missing
 from etconform.harness.verdict.precision import INT8, WiderBound
@@ -79,6 +79,11 @@ def _import_backend() -> None:
     importlib.import_module("executorch.backends.arm.util._factory")
 
 
+def _prepare_vela() -> None:
+    _import_backend()
+    vela.keep_tosa()
+
+
 def _prepare_vgf() -> None:
     _import_backend()
     vgf.use_lavapipe()
@@ -111,11 +116,11 @@ _on_lavapipe = partial(
 _through_vela = partial(
     _flow,
     int8=True,
-    executor=None,
-    missing=partial(_lacks, "tosa_serializer", "ethosu"),
+    executor=BeforeVela(),
+    missing=partial(_lacks, "tosa_serializer", "tosa_reference_model", "ethosu"),
     packages=["ethos-u-vela", "tosa-tools"],
     transform=replace_quant_nodes,
-    prepare=_import_backend,
+    prepare=_prepare_vela,
 )
 
 FLOWS = [

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from etconform.backends.arm import flows, vgf
-from etconform.harness.authoring.tensors import tensor
+from etconform.harness.authoring.tensors import tensor, weight
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.executor import CannotRun, Program
 from etconform.harness.pipeline.path import run_case
@@ -82,9 +82,18 @@ def test_int8_runs_on_the_reference_model():
 
 
 @pytest.mark.parametrize("flow", ["arm_ethos_u55", "arm_ethos_u85"])
-def test_ethos_u_is_only_lowered(flow):
+def test_ethos_u_is_judged_on_the_tosa_that_vela_gets(flow):
     result = run(linear(), flow)
-    assert (result.result, result.partitions) == (Outcome.LOWERED_ONLY, ["EthosUBackend"])
+    assert (result.result, result.partitions) == (Outcome.SUCCESS, ["EthosUBackend"])
+    assert "handed to Vela" in result.executor
+
+
+def test_an_activation_that_is_lost_before_vela_is_seen():
+    def joined(x, kernel):
+        return torch.cat([x, torch.nn.functional.hardtanh(torch.conv2d(x, kernel), 0, 6)], -1)
+
+    case = Case(joined, [tensor((1, 3, 5, 5)), weight(tensor((3, 3, 1, 1)))])
+    assert run(case, "arm_ethos_u55").result == Outcome.OUTPUT_MISMATCH_FAIL
 
 
 @pytest.mark.skipif(bool(vgf.missing()), reason=str(vgf.missing()))

@@ -16,6 +16,7 @@ import torch
 import tosa_reference_model
 from tosa.TosaGraph import TosaGraph
 
+from etconform.backends.arm import vela
 from etconform.harness.executor import CannotRun
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -25,11 +26,11 @@ _COMPLAINT = re.compile(r" AT \S+:\d+ .*\n(.+)")
 
 def run_delegate(lowered: Any, operands: Sequence[Any]) -> list[torch.Tensor]:
     """Tensors cross the boundary as they do on a device: as bytes, in their dim order."""
-    if lowered.backend_id != "TOSABackend":
+    graph = lowered.processed_bytes if lowered.backend_id == "TOSABackend" else None
+    if not (graph := graph or vela.tosa_of(lowered.processed_bytes)):
         raise CannotRun(f"the TOSA reference model cannot run a {lowered.backend_id} delegate")
     takes, gives = _boundary(lowered.original_module)
     arrays = [_to_array(*pair) for pair in zip(operands, takes, strict=True)]
-    graph = lowered.processed_bytes
     with tempfile.TemporaryDirectory() as folder:
         if any(map(_is_dynamic, takes)):
             graph = _with_static_shapes(graph, arrays, Path(folder))

@@ -33,3 +33,9 @@ class TosaExecutor(Executor):
                 return graphs[method].run(inputs, run_delegate)
 
         return run
+
+
+class BeforeVela(TosaExecutor):
+    """For an Ethos-U. A fault of Vela's, or of the device, is out of its sight."""
+
+    name = "TOSA reference model, judging the TOSA that is handed to Vela and not Vela's output"

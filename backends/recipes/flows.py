@@ -7,6 +7,7 @@ from etconform.backends.coreml import flows as coreml
 from etconform.backends.coreml.shortcuts import PATTERNS
 from etconform.backends.qualcomm import flows as qualcomm
 from etconform.backends.recipes import bounds, session
+from etconform.backends.xnnpack.flows import RUNTIME as XNNPACK_RUNTIME
 from etconform.backends.xnnpack.shortcuts import QUANTIZER_SHORTCUTS, SHORTCUTS
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
@@ -61,7 +62,7 @@ def _xnnpack(name: str, quantizes: bool = True) -> Flow:
         name,
         **_stages(partial(xnnpack, name), quantizes),
         precision=INT8 if quantizes else FLOAT32,
-        executor=PythonRuntime(_XNNPACK),
+        executor=XNNPACK_RUNTIME,
         shortcuts=[*SHORTCUTS, *QUANTIZER_SHORTCUTS * quantizes],
         suite="recipes",
     )

@@ -10,6 +10,10 @@ from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.verdict.precision import INT8
 
+# As ExecuTorch's Android and Apple builds have them. The wheel leaves the cache off.
+_AS_ON_PHONES = {"weight_cache_enabled": True, "workspace_sharing_mode": 2}
+RUNTIME = PythonRuntime("XnnpackBackend", options=_AS_ON_PHONES)
+
 
 def partitioners(**settings: Any) -> list[Any]:
     from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
@@ -50,7 +54,7 @@ def low_bit_options(
 _flow = partial(
     Flow,
     partitioners=partitioners,
-    executor=PythonRuntime("XnnpackBackend"),
+    executor=RUNTIME,
     options=options,
     shortcuts=SHORTCUTS,
 )

@@ -14,7 +14,7 @@ from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environ
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.files import replacing
-from etconform.harness.result import Blame, GateStatus, Outcome, Result
+from etconform.harness.result import Blame, Check, GateStatus, Outcome, Result
 from etconform.harness.tier import Tier
 
 _BENEATH = (Blame.CASE, Blame.EXPORT, Blame.PORTABLE)
@@ -165,7 +165,8 @@ class Gate:
         """The result's standing, and what the baseline has for its case, with what got worse."""
         status, listed = self._standing(result, tier)
         # Blame rests on experiments, which say nothing of a failure that comes and goes.
-        is_portables = result.blame == Blame.PORTABLE and not (result.flaky or result.company)
+        is_unsteady = result.flaky or result.company or result.check == Check.SOAK
+        is_portables = result.blame == Blame.PORTABLE and not is_unsteady
         if self._strict or not (self._outside and is_portables and status in _OF_FAILURES):
             return status, listed
         # They may have the operator only because the backend no longer takes it.

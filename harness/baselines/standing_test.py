@@ -8,15 +8,8 @@ import pytest
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.baseline import Environment
 from etconform.harness.baselines.gate import Gate
-from etconform.harness.result import (
-    Blame,
-    GateStatus,
-    ModelStats,
-    Outcome,
-    OutputStats,
-    Result,
-    Stage,
-)
+from etconform.harness.result import Blame, GateStatus, Outcome, Result, Stage
+from etconform.harness.stats import ModelStats, OutputStats
 from etconform.harness.tier import Tier
 
 HERE = Environment("1.6.0", "linux-x86_64", "python", "0")

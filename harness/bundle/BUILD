@@ -20,6 +20,7 @@ py_module(
         "//harness:prepared",
         "//harness:requirements",
         "//harness:result",
+        "//harness:stats",
         "//harness/dependencies:states",
         "//harness/verdict:expected",
         "//harness/verdict:raw",

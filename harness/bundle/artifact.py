@@ -23,12 +23,15 @@ from etconform.harness.prepared import (
     CutNetwork,
     CutProgram,
     CutValue,
+    Noise,
     Piece,
     Prepared,
     PreparedCall,
+    Spread,
 )
 from etconform.harness.requirements import Requirements
-from etconform.harness.result import Result, Segment
+from etconform.harness.result import Result
+from etconform.harness.stats import Segment
 from etconform.harness.verdict import raw
 from etconform.harness.verdict.expected import Budget, Choice, Expected
 from etconform.harness.verdict.raw import RawTensor
@@ -51,6 +54,10 @@ class _Artifact:
     data_files: Sequence[str] = ()
     has_state: bool = True
     poisoned: Sequence[str] = ()
+    explored: str = ""
+    shows_nothing: bool = False
+    # With the name of a folder for its `prepared`, as a piece has.
+    noise: Any = None
 
 
 # Bundles hold these names, whatever the classes are called.
@@ -63,9 +70,11 @@ _RECORDS: dict[str, Any] = {
     "CutProgram": CutProgram,
     "CutValue": CutValue,
     "Expected": Expected,
+    "Noise": Noise,
     "Piece": Piece,
     "PlainTensor": RawTensor,
     "Segment": Segment,
+    "Spread": Spread,
     "StoredCall": PreparedCall,
     "Terms": Requirements,
 }
@@ -95,7 +104,11 @@ def store(folder: Path, prepared: Prepared) -> str:
         network = CutNetwork(programs, network.doubt)
     poisoned = [f"poisoned.{number}.pte" for number in range(len(prepared.poisoned))]
     parts = prepared.methods, kernels, prepared.requirements, calls
-    record = blob.encoded(_Artifact(*parts, {}, network, (), prepared.has_state, poisoned))
+    noise = prepared.noise and _with_prepared(prepared.noise, stored_below)
+    exploring = prepared.explored, prepared.shows_nothing, noise
+    record = blob.encoded(
+        _Artifact(*parts, {}, network, (), prepared.has_state, poisoned, *exploring)
+    )
     for name, path in zip(
         [_PROGRAM, *poisoned], [prepared.program, *prepared.poisoned], strict=True
     ):
@@ -162,6 +175,9 @@ def read(folder: Path) -> Prepared:
         network=network or early_networks.joined(early, stored.calls, read_below),
         has_state=stored.has_state,
         poisoned=tuple(folder / Path(name).name for name in stored.poisoned),
+        explored=stored.explored,
+        shows_nothing=stored.shows_nothing,
+        noise=stored.noise and _with_prepared(stored.noise, read_below),
     )
 
 
@@ -177,12 +193,15 @@ class _Lazily:
 
 
 def _with_pieces(program: CutProgram, change: Callable[[Any], Any]) -> CutProgram:
-    replace = dataclasses.replace
     methods = [
-        replace(method, pieces=[replace(p, prepared=change(p.prepared)) for p in method.pieces])
+        dataclasses.replace(method, pieces=[_with_prepared(p, change) for p in method.pieces])
         for method in program.methods
     ]
-    return replace(program, methods=methods)
+    return dataclasses.replace(program, methods=methods)
+
+
+def _with_prepared(holder: Any, change: Callable[[Any], Any]) -> Any:
+    return dataclasses.replace(holder, prepared=change(holder.prepared))
 
 
 class _Blob:

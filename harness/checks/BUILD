@@ -9,7 +9,7 @@ py_module(
         "//harness:executor",
         "//harness:failure",
         "//harness:prepared",
-        "//harness:result",
+        "//harness:stats",
         "//harness:tracker",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
@@ -41,6 +41,7 @@ py_module(
         "//harness:failure",
         "//harness:prepared",
         "//harness:result",
+        "//harness:stats",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
     ],
@@ -50,10 +51,13 @@ py_module(
     name = "checking",
     deps = [
         ":limits",
+        ":loads",
         ":memory",
+        ":noise",
         ":outputs",
         ":repeats",
         ":segments",
+        ":soak",
         ":state",
         ":subject",
         ":timing",
@@ -92,7 +96,7 @@ py_module(
     name = "metrics",
     deps = [
         "//harness:prepared",
-        "//harness:result",
+        "//harness:stats",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
     ],
@@ -109,6 +113,7 @@ py_module(
         "//harness:failure",
         "//harness:prepared",
         "//harness:result",
+        "//harness:stats",
         "//harness:tracker",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
@@ -143,10 +148,13 @@ py_module(
         "//harness:execute",
         "//harness:executor",
         "//harness:failure",
+        "//harness:flow",
         "//harness:prepared",
+        "//harness:result",
         "//harness:settings",
         "//harness:tracker",
         "//harness/sources:made",
+        "//harness/verdict:compare",
         "//harness/verdict:expected",
     ],
 )
@@ -170,5 +178,45 @@ py_module(
         "//harness:evidence",
         "//harness:failure",
         "//harness:result",
+    ],
+)
+
+py_module(
+    name = "loads",
+    deps = [
+        ":reruns",
+        ":subject",
+        "//harness:execute",
+        "//harness:failure",
+    ],
+)
+
+py_module(
+    name = "noise",
+    deps = [
+        ":subject",
+        "//harness:execute",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:signature",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "soak",
+    deps = [
+        ":reruns",
+        ":subject",
+        "//harness:execute",
+        "//harness:failure",
+        "//harness:result",
+        "//harness/executors:cpp_runner",
+        "//harness/executors:race",
+        "//harness/processors:placing",
+        "//harness/sources:companions",
+        "//harness/sources:made",
+        "//harness/workers:memory",
     ],
 )

@@ -3,7 +3,18 @@
 from collections.abc import Mapping
 
 from etconform.harness.case import AnyCase, NamedCase
-from etconform.harness.checks import limits, memory, outputs, repeats, segments, state, timing
+from etconform.harness.checks import (
+    limits,
+    loads,
+    memory,
+    noise,
+    outputs,
+    repeats,
+    segments,
+    soak,
+    state,
+    timing,
+)
 from etconform.harness.checks.subject import CheckFunction, Subject
 from etconform.harness.evidence import Attempt
 from etconform.harness.flow import Flow
@@ -18,9 +29,12 @@ _CHECKS: Mapping[Check, CheckFunction | None] = {
     Check.LIMITS: limits.check,
     Check.REFERENCE: None,
     Check.STATE: state.check,
+    Check.LOADS: loads.check,
+    Check.NOISE: noise.check,
     Check.TIMING: timing.check,
     Check.MEMORY: memory.check,
     Check.REPEATS: repeats.check,
+    Check.SOAK: soak.check,
     Check.LANGUAGE: None,
     Check.SEGMENTS: segments.check,
 }
@@ -29,9 +43,12 @@ _NEED_NO_OUTPUTS = (Check.OUTPUTS, Check.SIGNATURE, Check.LIMITS)
 
 def unstarted(case: AnyCase, flow: Flow, settings: Settings) -> Attempt:
     """On the first processor. What it must meet is settled here, before anything runs."""
-    required = {Check.OUTPUTS, Check.LIMITS, Check.STATE, Check.SEGMENTS}
+    required = {Check.OUTPUTS, Check.LIMITS, Check.STATE, Check.NOISE, Check.SEGMENTS}
     named = case if isinstance(case, NamedCase) else None
+    explores = case.explores if isinstance(case, NamedCase) else bool(case.before.explored_sets)
     wanted = {
+        Check.LOADS: explores and settings.explore,
+        Check.SOAK: settings.soak,
         Check.MEMORY: settings.memory_check,
         Check.REPEATS: settings.threads,
         Check.TIMING: case.whole_model or (named and named.timed),

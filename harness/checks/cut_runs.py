@@ -9,7 +9,7 @@ from etconform.harness import execute
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
 from etconform.harness.prepared import CutMethod, CutProgram, Piece, PreparedCall
-from etconform.harness.result import Segment
+from etconform.harness.stats import Segment
 from etconform.harness.tracker import Tracker
 from etconform.harness.verdict import raw
 from etconform.harness.verdict.compare import compare

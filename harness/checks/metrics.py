@@ -1,11 +1,11 @@
 """How far the outputs of a whole model, or of a user's own, lie from the reference's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from etconform.harness.prepared import Prepared, is_nothing
-from etconform.harness.result import ModelStats
+from etconform.harness.stats import ModelStats
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Array, Output
 
@@ -16,7 +16,13 @@ def is_mostly_lost(got: Array, wanted: Array) -> bool:
     return bool(2 * np.count_nonzero(finite & ~np.isfinite(got)) > np.count_nonzero(finite))
 
 
-def note(stats: ModelStats, prepared: Prepared, outputs: Mapping[str, Sequence[Output]]) -> None:
+def note(
+    stats: ModelStats,
+    prepared: Prepared,
+    outputs: Mapping[str, Sequence[Output]],
+    explored: Collection[str],
+) -> None:
+    """Made-up calls say nothing of how well a model does its task."""
     errors = [
         error_stats(got.values, wanted.values)
         for call in prepared.calls
@@ -28,7 +34,7 @@ def note(stats: ModelStats, prepared: Prepared, outputs: Mapping[str, Sequence[O
     stats.error_max = max((e.error_max for e in errors if e.error_max is not None), default=None)
     stats.reference_sqnr = min((e.snr for e in errors if e.snr is not None), default=None)
     with np.errstate(all="ignore"):
-        _note_fidelity(stats, prepared, outputs)
+        _note_fidelity(stats, prepared, {n: o for n, o in outputs.items() if n not in explored})
 
 
 def _note_fidelity(

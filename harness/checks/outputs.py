@@ -11,11 +11,15 @@ from etconform.harness.evidence import Attempt
 from etconform.harness.executor import why_not
 from etconform.harness.failure import Failure
 from etconform.harness.prepared import PreparedCall, is_nothing
-from etconform.harness.result import Blame, OutputStats, Result, Stage
+from etconform.harness.result import Blame, Outcome, Result, Stage
+from etconform.harness.stats import OutputStats
 from etconform.harness.tracker import only_lowered
 from etconform.harness.verdict import raw
-from etconform.harness.verdict.compare import Verdict, compare
+from etconform.harness.verdict.compare import Verdict
 from etconform.harness.verdict.expected import Expected, Output
+
+_BLANK, _REAL = "its outputs show nothing", "Give the model a real input."
+_UNBOUNDED = "a dynamic dimension has no upper bound"
 
 
 def check(subject: Subject) -> Iterator[Failure]:
@@ -24,14 +28,15 @@ def check(subject: Subject) -> Iterator[Failure]:
     if reason := _why_not_run(subject):
         facts.outputs = [OutputStats(quantization_snr=snr) for snr in snrs]
         raise only_lowered(Stage.SERIALIZE, reason)
-    executor, firsts, leading = subject.runtime, dict[str, PreparedCall](), None
+    executor, firsts, leading, made = subject.runtime, dict[str, PreparedCall](), None, 0
     for call, outputs in subject.ran or execute.run_program(prepared, executor, subject.tracker):
         first = firsts.setdefault(call.method, call)
+        made += 1
         if isinstance(outputs, Failure):
-            yield outputs
+            yield _refusal(call, outputs)
             continue
         subject.outputs[call.name] = outputs
-        verdict = compare(outputs, call.expected, executor.has_half_arithmetic())
+        call, verdict = subject.judged(call, outputs)
         if verdict.mismatches or not is_nothing(call.expected):
             leading = leading or call.method
             _note_stats(facts, verdict, snrs, call.method == leading, not attempt.failures)
@@ -42,7 +47,19 @@ def check(subject: Subject) -> Iterator[Failure]:
         elif executor.keeps_strides() or all(map(raw.lies_like, call.inputs, first.inputs)):
             attempt.right_calls.append(call.name)
     if facts.model:
-        metrics.note(facts.model, prepared, subject.outputs)
+        metrics.note(facts.model, prepared, subject.outputs, facts.explored_sets)
+    if made == len(prepared.calls):
+        attempt.tried(prepared.explored)
+    if prepared.shows_nothing and not attempt.failures:
+        message = f"{_BLANK}: they are constant or NaN, on every input that was tried.\n{_REAL}"
+        raise Failure(Outcome.SKIPPED, Stage.COMPARE, Blame.CASE, message, _BLANK)
+
+
+def _refusal(call: PreparedCall, failure: Failure) -> Failure:
+    if not call.unplanned:
+        return failure
+    message = f'input set "{call.name}": {call.unplanned}\n{failure.message.partition(": ")[2]}'
+    return replace(failure, blame=Blame.PIPELINE, message=message, signature=_UNBOUNDED)
 
 
 def _why_not_run(subject: Subject) -> str | None:

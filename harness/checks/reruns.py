@@ -10,7 +10,6 @@ from etconform.harness.execute import Ran, run_program
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
 from etconform.harness.result import Outcome, Stage
-from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.expected import Output
 
 VARIES = "it changes between identical runs"
@@ -60,8 +59,7 @@ def gone_wrong(subject: Subject, ran: Iterable[Ran]) -> Iterator[tuple[str, str]
             yield call.name, f"It then failed: {outputs}"
             continue
         detail = how_they_differ(subject.outputs[call.name], outputs)
-        half_arithmetic = subject.runtime.has_half_arithmetic()
-        if detail and compare(outputs, call.expected, half_arithmetic).mismatches:
+        if detail and subject.judged(call, outputs)[1].mismatches:
             yield call.name, detail
 
 

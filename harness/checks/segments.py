@@ -16,7 +16,8 @@ from etconform.harness.checks.cut_runs import CutRun, Sides
 from etconform.harness.checks.subject import Subject
 from etconform.harness.failure import Failure
 from etconform.harness.prepared import SWITCHED_OFF, CutProgram, weak_reason_after
-from etconform.harness.result import Agreement, Check, Outcome, Segment, Segments, Stage
+from etconform.harness.result import Check, Outcome, Stage
+from etconform.harness.stats import Agreement, Segment, Segments
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Array, Expected, Output
 

@@ -1,22 +1,25 @@
 """What a check is given."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from etconform.harness.evidence import Attempt
 from etconform.harness.execute import Ran
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
-from etconform.harness.prepared import Prepared
+from etconform.harness.flow import Flow
+from etconform.harness.prepared import Prepared, PreparedCall
+from etconform.harness.result import Stage
 from etconform.harness.settings import Settings
 from etconform.harness.sources.made import Made
 from etconform.harness.tracker import Tracker
+from etconform.harness.verdict.compare import Verdict, compare
 from etconform.harness.verdict.expected import Output
 
 
 @dataclass(frozen=True)
 class Subject:
-    """One program on one executor.
+    """One program, on the executor that its flow has for one processor.
 
     Attributes:
         ran: Its calls, if a pack has made them already.
@@ -24,7 +27,7 @@ class Subject:
     """
 
     made: Made
-    executor: Executor | None
+    flow: Flow
     settings: Settings
     tracker: Tracker
     ran: Iterable[Ran] | None = None
@@ -35,8 +38,22 @@ class Subject:
         return self.made.prepared
 
     @property
+    def executor(self) -> Executor | None:
+        return self.flow.executor
+
+    @property
     def attempt(self) -> Attempt:
         return self.tracker.attempt
+
+    def judged(self, call: PreparedCall, outputs: Sequence[Output]) -> tuple[PreparedCall, Verdict]:
+        """With the call's real budgets, if they were deferred and their stand-ins do not hold."""
+        half_arithmetic = self.runtime.has_half_arithmetic()
+        verdict, deferred = compare(outputs, call.expected, half_arithmetic), self.made.deferred
+        if verdict.mismatches and deferred and call.name in self.attempt.facts.explored_sets:
+            with self.tracker.stage(Stage.REFERENCE, call.name):
+                call = replace(call, expected=deferred().get(call.name, call.expected))
+            verdict = compare(outputs, call.expected, half_arithmetic)
+        return call, verdict
 
     @property
     def runtime(self) -> Executor:

@@ -1,6 +1,6 @@
 """The verdict: the one place where evidence becomes a result, and so where a pass is decided."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from etconform.harness.evidence import Attempt
@@ -15,6 +15,9 @@ _PRECEDENCE = (
     Check.OUTPUTS,
     Check.SIGNATURE,
     Check.STATE,
+    Check.LOADS,
+    Check.NOISE,
+    Check.SOAK,
     Check.SEGMENTS,
     Check.TIMING,
     Check.LANGUAGE,
@@ -61,16 +64,16 @@ def _of_attempt(attempt: Attempt) -> Result:
     failures = failures or _unanswered(attempt)
     delegated = facts.partitions or attempt.prebuilt or not attempt.delegates
     success = Outcome.SUCCESS if delegated else Outcome.SUCCESS_UNDELEGATED
-    sets = dict.fromkeys(facts.input_sets, NOT_RUN) | dict.fromkeys(right_calls, success.name)
+    sets = dict.fromkeys(facts.all_sets, NOT_RUN) | dict.fromkeys(right_calls, success.name)
     if not failures:
-        return replace(facts, result=success, stage=Stage.COMPARE, input_sets=sets, log="")
+        return replace(_with_sets(facts, sets), result=success, stage=Stage.COMPARE, log="")
     ranked = sorted(failures, key=_rank)
     for failure in reversed(ranked):
         if failure.input_set in sets and failure.outcome.failed:
             sets[str(failure.input_set)] = failure.outcome.name
     decisive = ranked[0]
     return replace(
-        facts,
+        _with_sets(facts, sets),
         result=decisive.outcome,
         stage=decisive.stage,
         blame=decisive.blame,
@@ -80,10 +83,14 @@ def _of_attempt(attempt: Attempt) -> Result:
         signal=decisive.signal,
         error=_told(attempt.notes, failures, decisive),
         internal_error=next(filter(None, (failure.internal_error for failure in ranked)), ""),
-        input_sets=sets,
         failing_snrs=dict(facts.failing_snrs),
         company=list(attempt.company) if decisive.outcome.failed else [],
     )
+
+
+def _with_sets(facts: Result, sets: Mapping[str, str]) -> Result:
+    given = {name: ending for name, ending in sets.items() if name not in facts.explored_sets}
+    return replace(facts, input_sets=given, explored_sets={n: sets[n] for n in facts.explored_sets})
 
 
 def _rests_on_the_reference(failure: Failure) -> bool:
@@ -125,12 +132,13 @@ def _add(other: Result, result: Result) -> None:
     sets = {
         name: outcome.name
         for name, outcome in other.failing_sets.items()
-        if result.input_sets.get(name, "").startswith(Outcome.SUCCESS.name)
+        if result.all_sets.get(name, "").startswith(Outcome.SUCCESS.name)
     }
     if sets or other.result != result.result:
         where = f"With {_named(other.company)}" if other.company else "On another run"
         result.error += f"\n{where}, it ended as {other.result.name}:\n{other.error}"
-    result.input_sets |= sets
+    for name, ending in sets.items():
+        (result.explored_sets if name in result.explored_sets else result.input_sets)[name] = ending
     for name, snr in other.failing_snrs.items():
         result.failing_snrs[name] = min(snr, result.failing_snrs.get(name, snr))
     result.internal_error = result.internal_error or other.internal_error

@@ -54,7 +54,9 @@ py_module(
     deps = [
         ":driver",
         "//harness:case",
+        "//harness:failure",
         "//harness:flow",
+        "//harness:result",
         "//harness:settings",
         "//harness:tracker",
         "//harness/faults:catalogue",
@@ -64,6 +66,7 @@ py_module(
         "//harness/sources:prepare",
         "//harness/sources:tensors",
         "//harness/stages:build",
+        "//harness/stages:quantize",
     ],
 )
 

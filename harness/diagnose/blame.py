@@ -18,7 +18,8 @@ from etconform.harness.result import Blame, Check, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 
 _OF_A_PROGRAM = (Stage.LOAD, Stage.RUN, Stage.COMPARE)
-_OF_RERUNS = (Check.MEMORY, Check.REPEATS)
+_OF_RERUNS = (Check.MEMORY, Check.REPEATS, Check.LOADS, Check.NOISE, Check.SOAK)
+_ANEW = "The model passes when it is lowered anew, so the fault came in as the program was made."
 
 
 def place(
@@ -30,7 +31,7 @@ def place(
         return
     settings = replace(settings.for_experiments(), segments=False).on([failure.cpu])
     if failure.check not in _OF_RERUNS:
-        settings = replace(settings, threads=(), memory_check=False)
+        settings = replace(settings, threads=(), memory_check=False, soak=False)
     blaming = _Blaming(replace(case.for_experiments(), whole_model=False), flow, settings, failure)
     try:
         found = yield from blaming.lowering() if failure.stage in LOWERING else blaming.running()
@@ -42,6 +43,24 @@ def place(
             )
     for one in alike:
         one.blame = found or one.blame
+
+
+def place_for_program(
+    case: NamedCase, flow: Flow, settings: Settings, alike: Sequence[Result]
+) -> Diagnosis[None]:
+    """A finished program's wrong output is its maker's, if the model is right when lowered anew."""
+    failure = alike[0]
+    can_lower = flow.delegates == bool(failure.partitions) and not (flow.export or case.checks)
+    is_wrong = failure.result == Outcome.OUTPUT_MISMATCH_FAIL and failure.check == Check.OUTPUTS
+    if not (can_lower and is_wrong and failure.blame != Blame.PIPELINE):
+        return
+    anew = replace(case.for_experiments(), given=replace(case.given, pte=None, ptd=()))
+    settings = replace(settings.for_experiments(), segments=False, soak=False).on([failure.cpu])
+    again = yield from driver.result(anew, flow, settings)
+    if all(again.all_sets.get(name, "").startswith("SUCCESS") for name in failure.failing_sets):
+        for one in alike:
+            one.blame = Blame.PIPELINE
+            one.error = f"{_ANEW}\n{one.error}"
 
 
 def is_users(flow: Flow) -> bool:
@@ -141,7 +160,7 @@ class _Blaming:
         bare = replace(NO_DELEGATE, prepare=flow.prepare, shortcuts=flow.shortcuts)
         again = yield from driver.result(NamedCase(self.case.base_name, build), bare, self.settings)
         # A set that fails only with the delegates in place is their fault after all.
-        right = any(again.input_sets.get(n, "").startswith("SUCCESS") for n in failure.failing_sets)
+        right = any(again.all_sets.get(n, "").startswith("SUCCESS") for n in failure.failing_sets)
         return again.result == failure.result and again.stage in _OF_A_PROGRAM and not right
 
     def _again(self, flow: Flow) -> Diagnosis[Result]:

@@ -1,5 +1,6 @@
 """Experiments on a case as it is built: its tensors, where faults may show, and tamer values."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +10,16 @@ import torch
 
 from etconform.harness.case import NamedCase
 from etconform.harness.diagnose.driver import Call, Diagnosis
+from etconform.harness.failure import Failure
 from etconform.harness.faults import catalogue
 from etconform.harness.faults.choices import matches
 from etconform.harness.faults.fault import Needs
 from etconform.harness.flow import Flow
 from etconform.harness.graph.op import operators
+from etconform.harness.result import Stage
 from etconform.harness.settings import Settings
 from etconform.harness.sources import prepare, tensors
+from etconform.harness.stages import quantize
 from etconform.harness.stages.build import BuiltCase
 from etconform.harness.tracker import Tracker
 
@@ -30,9 +34,15 @@ def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Mode
 
 
 def matching(case: NamedCase, flow: Flow, settings: Settings, _: Tracker) -> list[str]:
-    """The faults whose conditions hold at a node of the exported or the decomposed graph."""
-    programs = [method.program for method in float_model(case, flow, settings).exported.values()]
+    """The faults whose conditions hold at a node of the exported, quantized or decomposed graph."""
+    model = float_model(case, flow, settings)
+    programs = [method.program for method in model.exported.values()]
     graphs = [program.graph_module for program in programs]
+    if flow.quantizes:
+        # Quantizing may be the very failure.
+        with contextlib.suppress(Failure), Tracker.aside().stage(Stage.QUANTIZE):
+            quantized = quantize.quantize(model.built, model.exported, flow)
+            graphs += [method.program.graph_module for method in quantized.values()]
     for program in programs:
         try:
             graphs.append(program.run_decompositions().graph_module)

@@ -32,7 +32,7 @@ def diagnosed(
     if isinstance(case, StoredCase):
         for failure in steady:
             _as_before(failure, case.before)
-    elif settings.blame and not case.given.pte:
+    elif settings.blame:
         try:
             yield from _investigated(case, flow.for_case(case.id), settings, steady)
         except InternalError as error:
@@ -63,8 +63,11 @@ def _investigated(
 ) -> Diagnosis[None]:
     """The processors that failed alike share each experiment."""
     for alike in _groups(failures, lambda one: None):
+        if case.given.pte:
+            yield from blame.place_for_program(case, flow, settings, alike)
+            continue
         yield from blame.place(case, flow, settings, alike)
-    if settings.faults:
+    if settings.faults and not case.given.pte:
         for alike in _groups(
             failures, lambda one: tuple(f.name for f in known_faults.suspects_of(one, flow))
         ):

@@ -103,7 +103,7 @@ def _like_the_first_failure(built: BuiltCase, result: Result) -> list[InputSet]:
     def form(input_set: InputSet) -> object:
         return input_set.method, [getattr(leaf, "shape", leaf) for leaf in input_set.leaves()]
 
-    ran = [input_set for input_set in built.input_sets if input_set.name in result.input_sets]
+    ran = [input_set for input_set in built.input_sets if input_set.name in result.all_sets]
     first = next((s for s in ran if s.name in result.failing_sets), ran[0])
     return [input_set for input_set in ran if form(input_set) == form(first)]
 

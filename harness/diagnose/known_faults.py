@@ -30,6 +30,7 @@ def explain(
         return
     case, segments = case.for_experiments(), alike[0].check == Check.SEGMENTS
     settings = replace(settings.for_experiments(), segments=segments).on(one.cpu for one in alike)
+    settings = replace(settings, soak=alike[0].check == Check.SOAK)
     work = functools.partial(experiments.matching, case, flow, settings)
     names = yield from driver.value(Call(work, flow, settings, case.whole_model))
     if isinstance(names, Failure):

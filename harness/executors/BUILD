@@ -8,6 +8,7 @@ py_module(
         ":manifest",
         "//harness:executor",
         "//harness:flow",
+        "//harness:runtime_options",
     ],
 )
 
@@ -40,5 +41,20 @@ py_module(
         "//harness:executor",
         "//harness:flow",
         "//harness:machine",
+        "//harness:runtime_options",
+    ],
+)
+
+py_module(
+    name = "race",
+    deps = [
+        ":command",
+        ":cpp_runner",
+        ":manifest",
+        "//harness:executor",
+        "//harness:prepared",
+        "//harness:runtime_options",
+        "//harness/verdict:expected",
+        "//harness/verdict:raw",
     ],
 )

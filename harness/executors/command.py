@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
+from etconform.harness import runtime_options
 from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime, Unreliable
 from etconform.harness.executors import manifest
 from etconform.harness.flow import Flow
+from etconform.harness.runtime_options import Options
 
 LOAD_FAILED, RUN_FAILED = 10, 11
 
@@ -38,14 +40,22 @@ class Command(Executor):
     def keeps_strides(self) -> bool:
         return False
 
+    def runtime_options(self) -> Options:
+        return self.runtime.chosen_options
+
     def load(self, program: Program) -> Loaded:
         """Makes all the calls at once, and gives each one's outcome when it is asked for."""
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             manifest.write(program, folder)
+            if options := self.runtime_options():
+                runtime_options.write(options, folder / runtime_options.FILE)
             ended = self.call(name)
             if not manifest.loaded(folder):
                 fail(ended.returncode, ended.stdout, LOAD_FAILED)
+            ignores_options = not (folder / runtime_options.RECEIPT).exists()
+            if ignores_options and self.runtime.asked:
+                raise Unreliable(f"the command did not set the options in {runtime_options.FILE}")
             try:
                 count = len(program.calls) - program.first_call
                 outputs = [manifest.read_outputs(folder, f"output.{n}") for n in range(count)]
@@ -53,14 +63,7 @@ class Command(Executor):
                 raise Unreliable(f"the command's {error}") from None
         if ended.returncode and None not in outputs:
             outputs[-1] = None
-        waiting = iter(outputs)
-
-        def call(method: str, inputs: Sequence[Any]) -> Sequence[Any]:
-            if (returned := next(waiting)) is None:
-                fail(ended.returncode, ended.stdout, RUN_FAILED)
-            return returned
-
-        return call
+        return _Ended(ended, iter(outputs), ignores_options)
 
     def call(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
         with environment_of(self.runtime) as environment:
@@ -71,6 +74,20 @@ class Command(Executor):
                 )  # fmt: skip
             except OSError as error:
                 raise Unreliable(f"cannot start {self.words[0]}: {error.strerror}") from None
+
+
+@dataclass(frozen=True)
+class _Ended:
+    """A command that has made its calls. `waiting` has None for one that did not finish."""
+
+    process: "subprocess.CompletedProcess[str]"
+    waiting: Iterator[Sequence[Any] | None]
+    ignores_options: bool
+
+    def __call__(self, method: str, inputs: Sequence[Any]) -> Sequence[Any]:
+        if (returned := next(self.waiting)) is None:
+            fail(self.process.returncode, self.process.stdout, RUN_FAILED)
+        return returned
 
 
 @contextlib.contextmanager

@@ -14,12 +14,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from etconform.harness import data_files, machine
+from etconform.harness import data_files, machine, runtime_options
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import MemoryFault, UsageError
 from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime, Unreliable
 from etconform.harness.executors import command, manifest
 from etconform.harness.flow import Flow
+from etconform.harness.runtime_options import Options
 
 RUNNER = "ETCONFORM_RUNNER"
 # How the runner reports a broken fence.
@@ -72,6 +73,9 @@ class CppRunner(Executor):
     def keeps_strides(self) -> bool:
         return False
 
+    def runtime_options(self) -> Options:
+        return self.runtime.chosen_options
+
     def why_not_delegate(self, backend: str) -> str | None:
         has = backend in _listed(self.words, "-list_delegates")
         return None if has else f"the runner for {self.launcher.processor} lacks {backend}"
@@ -97,6 +101,7 @@ class _Process:
             merged = resources.enter_context(data_files.as_one(data))
             data = (Path(merged),) if merged else ()
         manifest.write_links(program, data, folder)
+        runtime_options.write(runner.runtime_options(), folder / runtime_options.FILE)
         environment = resources.enter_context(command.environment_of(runner.runtime))
         try:
             with (folder / "log").open("wb") as log:
@@ -161,6 +166,8 @@ def in_place_of(runtime: PythonRuntime, launcher: Launcher, flow_name: str) -> C
             f"{runner} was built without {runtime.needs}, which {flow_name} needs. "
             f"Its backends: {', '.join(sorted(has)) or 'none'}"
         )
+    for backend in runtime_options.by_backend(runtime.asked).keys() - set(has):
+        raise UsageError(f"--runtime_option names {backend}, which the runner lacks")
     # Asked here, so that forked workers need not.
     _listed(launcher.words, "-list_features")
     return CppRunner(launcher, runtime, frozenset(_listed(launcher.words, "-list_kernels")))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from etconform.harness import data_files
-from etconform.harness.executor import CannotRun, Program
+from etconform.harness.executor import Call, CannotRun, Program
 
 # Format 2 adds `data` lines. Only a program with data files is given it, so older commands go on.
 FORMAT = 2
@@ -16,19 +16,26 @@ _READERS: dict[str, Any] = {"int": int, "float": float, "bool": lambda word: boo
 
 def write(program: Program, folder: Path) -> None:
     shutil.copyfile(program.path, folder / "program.pte")
-    calls = []
-    for number, call in enumerate(program.calls[program.first_call :]):
-        values = program.laid_out(call.method, call.leaves())
-        calls += write_call(call.method, values, folder, f"input.{number}")
+    calls = _write_calls(program, program.calls[program.first_call :], folder)
     _write_text(program, data_files.copy(program.data_files, folder), calls, folder)
 
 
-def write_links(program: Program, data: Sequence[Path], folder: Path) -> None:
-    """For a command on this machine, which is told of the calls later."""
+def write_links(
+    program: Program, data: Sequence[Path], folder: Path, calls: Sequence[Call] = ()
+) -> None:
+    """For a command on this machine, which may be told of the calls later."""
     names = [f"data.{number}.ptd" for number in range(len(data))]
     for name, path in zip(["program.pte", *names], [program.path, *data], strict=True):
         (folder / name).symlink_to(path.absolute())
-    _write_text(program, names, [], folder)
+    _write_text(program, names, _write_calls(program, calls, folder), folder)
+
+
+def _write_calls(program: Program, calls: Sequence[Call], folder: Path) -> list[str]:
+    lines = []
+    for number, call in enumerate(calls):
+        values = program.laid_out(call.method, call.leaves())
+        lines += write_call(call.method, values, folder, f"input.{number}")
+    return lines
 
 
 def write_call(method: str, values: Sequence[Any], folder: Path, stem: str) -> list[str]:

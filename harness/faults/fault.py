@@ -28,8 +28,8 @@ class Fault:
     Attributes:
         delegate: The id of the backend that has it. None for a fault beneath every backend.
         releases: The releases of ExecuTorch in which it was seen.
-        condition: Whether it may show at a node. It is asked of the exported graph, and again
-            of the decomposed one.
+        condition: Whether it may show at a node. It is asked of the exported graph, the
+            quantized one and the decomposed one.
         error: A regex that finds the signature of each failure that it can cause.
         avoidable: Whether keeping those nodes out of the delegate avoids it.
         workaround: Any other way around it, as a sentence.

@@ -1,7 +1,7 @@
 """A node and its neighbours, as a fault's condition sees them."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,17 @@ __all__ = ["CONVOLUTIONS", "CONVOLUTIONS_UP_TO_2D", "PRODUCTS", "Op", "note_inpu
 _NESTED = "etconform_nested"
 _USER_INPUTS = "etconform_user_inputs"
 _WEIGHT_OPERANDS = "etconform_weight_operands"
+_WEIGHTS = "etconform_weights"
+
+
+@dataclass(frozen=True, eq=False)
+class _Weights:
+    """By the names of their placeholders. A graph's `meta` is copied often, and these never."""
+
+    by_name: Mapping[str, Any]
+
+    def __deepcopy__(self, memo: object) -> "_Weights":
+        return self
 
 
 @dataclass(frozen=True)
@@ -131,6 +142,23 @@ class Op:
         return bool(placeholders.index(self.node) < weights)
 
     @property
+    def values(self) -> torch.Tensor | None:
+        """Those of a weight, as they are stored: a quantized one's are integers. It may be None."""
+        weights = getattr(self.node.graph.owning_module, "meta", {}).get(_WEIGHTS)
+        return weights.by_name.get(self.node.name) if weights and not self.is_nested else None
+
+    @property
+    def twins(self) -> list["Op"]:
+        """The other layers of its graph whose `weight` has the same values, in any shape."""
+        if not self["weight"] or (values := self["weight"].values) is None:
+            return []
+        layers = (
+            Op(n) for n in self.node.graph.nodes if n.op == "call_function" and n is not self.node
+        )
+        weights = ((op, op["weight"].values) for op in layers if op["weight"])
+        return [op for op, w in weights if w is not None and _are_equal(w, values)]
+
+    @property
     def written(self) -> "Op | None":
         """The tensor that it writes in place, or a part of. No decomposed graph shows that."""
         if not (self._schema and self._schema.is_mutable):
@@ -164,6 +192,11 @@ def note_inputs(program: ExportedProgram) -> None:
     """
     kinds = [spec.kind for spec in program.graph_signature.input_specs]
     program.graph_module.meta[_USER_INPUTS] = kinds.count(InputKind.USER_INPUT)
+    # A partitioner is shown a copy whose weights are fake.
+    tensors = {**program.state_dict, **program.constants}
+    real = {name: t for name, t in tensors.items() if type(t) in (torch.Tensor, torch.nn.Parameter)}
+    by_name = {spec.arg.name: real.get(spec.target) for spec in program.graph_signature.input_specs}
+    program.graph_module.meta[_WEIGHTS] = _Weights(by_name)
 
 
 def operators(top: GraphModule) -> Iterator[Op]:
@@ -189,6 +222,11 @@ def _note_operands(module: GraphModule, call: Node) -> None:
                 for inner, outer in pairs
                 if isinstance(outer, Node) and Op(outer).is_weight
             }
+
+
+def _are_equal(one: torch.Tensor, other: torch.Tensor) -> bool:
+    is_alike = (one.dtype, one.numel()) == (other.dtype, other.numel())
+    return is_alike and one.flatten().equal(other.flatten())
 
 
 def _is_see_through(node: Node) -> bool:

@@ -15,6 +15,7 @@ from executorch.exir import EdgeProgramManager
 
 from etconform.harness.patches import private
 
+_GUARD_INT = "torch.fx.experimental.sym_node:SymNode.guard_int"
 _MANAGER = "executorch.exir:EdgeProgramManager"
 # With the parameters that are read from their frames.
 _ENTRIES = {"to_edge": {"programs"}, "to_edge_transform_and_lower": {"programs", "partitioner"}}
@@ -59,6 +60,50 @@ def lowering_calls() -> list[LoweringCall]:
         elif isinstance(manager := variables.get("self"), EdgeProgramManager):
             calls.append(LoweringCall(frame, None, manager, variables.get("partitioner")))
     return calls[::-1]
+
+
+@contextlib.contextmanager
+def verifying(objects: Callable[[str], None]) -> Iterator[None]:
+    """Tells what ExecuTorch's default check of the IR would do to what is lowered without it."""
+    seen = list[bool]()
+
+    def created(edge: Any) -> None:
+        # The first has the graphs before any is partitioned.
+        if not seen:
+            seen.append(True)
+            if harm := next(filter(None, (_harm_of_check(edge, n) for n in edge.methods)), None):
+                objects(harm)
+
+    with watching_managers(created, lambda edge, finish: finish()):
+        yield
+
+
+def _harm_of_check(edge: Any, method: str) -> str | None:
+    """It runs the graph, and would fix any dynamic size that it takes for a number."""
+    from executorch.exir.verification.verifier import EXIREdgeDialectVerifier
+    from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+    exempt, fixed = list(edge.compile_config._core_aten_ops_exception_list), list[bool]()
+    verifier = EXIREdgeDialectVerifier(core_aten_ops_exception_list=exempt)
+
+    def noting(guard_int: Callable[..., int]) -> Callable[..., int]:
+        def noted(size: Any, *where: Any) -> int:
+            fixed.append(bool(size.expr.free_symbols))
+            return guard_int(size, *where)
+
+        return noted
+
+    module = edge.exported_program(method).graph_module
+    values = (node.meta.get("val") for node in module.graph.find_nodes(op="placeholder"))
+    modes = (value.fake_mode for value in values if hasattr(value, "fake_mode"))
+    shapes = next((mode.shape_env for mode in modes if mode.shape_env), None) or ShapeEnv()
+    with private.patched(_GUARD_INT, noting), shapes.suppress_guards():
+        try:
+            verifier(module)
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0].partition(" (http")[0]
+            return f"refuses this model: {reason[:200].rstrip('.: ')}"
+    return "fixes a dynamic size of this model at the example's" if any(fixed) else None
 
 
 @contextlib.contextmanager

@@ -34,6 +34,7 @@ py_module(
         "//harness/checks:verdict",
         "//harness/processors:placing",
         "//harness/sources:cutting",
+        "//harness/sources:failing_inputs",
         "//harness/sources:fresh",
         "//harness/sources:made",
         "//harness/sources:prepare",

@@ -15,7 +15,7 @@ from etconform.harness.checks.subject import Subject
 from etconform.harness.evidence import Attempt
 from etconform.harness.failure import Failure, Kind
 from etconform.harness.flow import Flow
-from etconform.harness.prepared import Prepared
+from etconform.harness.prepared import Prepared, PreparedCall
 from etconform.harness.processors.placing import placed
 from etconform.harness.result import Blame, Check, Outcome, Result, Stage
 from etconform.harness.settings import Settings
@@ -54,8 +54,25 @@ def attempts(
             first.facts.times = {}
             if made:
                 with tracker.ending():
-                    checking.run(Subject(made, placed(flow, cpu).executor, settings, tracker))
+                    checking.run(Subject(made, placed(flow, cpu), settings, tracker))
+            # A bundle holds its inputs already, and is replayed with no torch.
+            if made and (isinstance(case, NamedCase) or case.cached):
+                calls, has_state = made.prepared.calls, made.prepared.has_state
+                _save_input(calls, has_state, tracker.attempt.failures, tracker.facts, settings)
             yield tracker.attempt
+
+
+def _save_input(
+    calls: Sequence[PreparedCall],
+    has_state: bool,
+    failures: Sequence[Failure],
+    facts: Result,
+    settings: Settings,
+) -> None:
+    if failures and facts.explored_sets and settings.failing_inputs:
+        from etconform.harness.sources import failing_inputs
+
+        failing_inputs.save_first(calls, has_state, failures, facts, settings.failing_inputs)
 
 
 def _made(case: AnyCase, flow: Flow, settings: Settings, folder: Path, tracker: Tracker) -> Made:
@@ -82,6 +99,9 @@ def _made(case: AnyCase, flow: Flow, settings: Settings, folder: Path, tracker: 
     try:
         made = fresh.made(case, built, flow, settings, folder, tracker)
     except Failure as failure:
+        _save_input(
+            failure.calls, bool(list(built.module.buffers())), [failure], tracker.facts, settings
+        )
         if cache and not failure.broken:
             ended = replace(tracker.attempt, failures=[failure])
             _note(tracker, cache.keep(case, None, verdict.decide([ended])))

@@ -32,8 +32,8 @@ def on_runner(executor: Executor | None, flow_name: str, cpu: Cpu) -> CppRunner:
     if not isinstance(runtime, PythonRuntime):
         runs_on = f"runs on {runtime.name}" if runtime else "is only lowered"
         raise UsageError(
-            f"{flow_name} {runs_on}, and --processor, --threads and --memory_check need "
-            "ExecuTorch's runtime"
+            f"{flow_name} {runs_on}, and --processor, --threads, --memory_check and --soak "
+            "need ExecuTorch's runtime"
         )
     on_cpu = launcher(PROCESSORS[cpu.processor])
     return replace(cpp_runner.in_place_of(runtime, on_cpu, flow_name), threads=cpu.threads)

@@ -186,7 +186,7 @@ def _compile(
         *(f"-D{name}" for name in _DEFINES), *(f"-I{folder}" for folder in includes),
         # Kernels and delegates register themselves when they are loaded.
         f"-L{runtime}/lib", "-Wl,--no-as-needed",
-        *(f"-lexecutorch{name}" for name in (*_LIBRARIES, *has)), "-ldl",
+        *(f"-lexecutorch{name}" for name in (*_LIBRARIES, *has)), "-ldl", "-pthread",
     )  # fmt: skip
     return runner
 

@@ -42,6 +42,7 @@ py_module(
         "//harness:flow",
         "//harness:machine",
         "//harness:result",
+        "//harness:runtime_options",
     ],
 )
 
@@ -61,6 +62,7 @@ py_module(
         "//harness/diagnose:driver",
         "//harness/diagnose:search",
         "//harness/graph:names",
+        "//harness/sources:exploring",
         "//harness/sources:prepare",
         "//harness/stages:export",
     ],

@@ -53,6 +53,8 @@ def _why_not(result: Result) -> str | None:
         return f"the case passes on {result.flow}"
     if result.result.skipped:
         return f"the case does not fail on {result.flow}: it is {result.result.name}"
+    if result.is_wrong_as_exported:
+        return "torch.export gave a graph that differs from the model, and only graphs are shrunk"
     if result.broken or result.stage in _BEFORE_A_GRAPH:
         return f"the case is broken in {result.stage}, whatever the backend"
     return None

@@ -7,7 +7,7 @@ import re
 import textwrap
 from dataclasses import replace
 
-from etconform.harness import machine
+from etconform.harness import machine, runtime_options
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.reducer.case_source import CaseSource
@@ -90,6 +90,8 @@ def _main(editable: EditableGraph, result: Result, flow: Flow) -> str:
     body.append(f"pte = {final}.buffer")
     if isinstance(flow.executor, PythonRuntime):
         imports.append("from executorch.runtime import Runtime")
+        for backend, options in runtime_options.by_backend(result.runtime_options).items():
+            body.append(f"Runtime.get().backend_registry.set_option({backend!r}, {options!r})")
         body += _running(result)
     else:
         runs_on = flow.executor.name if flow.executor else "a device"

@@ -23,7 +23,7 @@ from etconform.harness.reducer.case_source import CaseSource, render
 from etconform.harness.reducer.editable_graph import EditableGraph, capture
 from etconform.harness.result import Blame, Result
 from etconform.harness.settings import Settings
-from etconform.harness.sources import prepare
+from etconform.harness.sources import exploring, prepare
 from etconform.harness.stages import export
 from etconform.harness.tracker import Tracker
 
@@ -62,12 +62,15 @@ class Search:
         if self._flow.export:
             raise Irreducible("its export() is for the whole model. Name a flow with -l")
         built = prepare.built(named_case, self._flow, self._settings, Tracker.aside())
-        reached = [s for s in built.input_sets if s.name in self._failure.input_sets]
+        built = exploring.for_experiments(built, self._flow)
+        reached = [s for s in built.input_sets if s.name in self._failure.all_sets]
         failing = next((s for s in reached if s.name in self._failure.failing_sets), None)
         method = failing.method if failing else built.main_method
         calls = [s for s in reached if s.method == method]
         if failing:
             calls = calls[: [call.name for call in calls].index(failing.name) + 1]
+        else:
+            calls = [call for call in calls if call.name in self._failure.input_sets]
         program = export.export(built)[calls[0].method].program
         try:
             editable = capture(program, calls)

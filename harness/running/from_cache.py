@@ -74,4 +74,4 @@ def _settled(new: Result, earlier: Sequence[Result]) -> Result | None:
 
 def _how_it_fails(result: Result) -> object:
     errors = [(output.error_max, output.error_mae) for output in result.outputs]
-    return result.kind_of_failure, result.check, result.input_sets, result.failing_snrs, errors
+    return result.kind_of_failure, result.check, result.all_sets, result.failing_snrs, errors

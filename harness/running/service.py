@@ -31,7 +31,7 @@ class Service:
     def run(self, name: str, case: Case, settings: Settings) -> list[Result]:
         # The case is opened by a worker, since that runs the user's code.
         sent = pickled(case), pickled(assignments.behind(case.model))
-        named = NamedCase(name, functools.partial(_opened, *sent), is_users=True)
+        named = NamedCase(name, functools.partial(_opened, *sent), is_users=True, explores=True)
         paths = list(map(os.path.abspath, sys.path))
         process = self._process
         try:

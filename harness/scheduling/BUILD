@@ -53,6 +53,7 @@ py_module(
         "//harness/executors:numpy_runtime",
         "//harness/patches:common",
         "//harness/pipeline:path",
+        "//harness/sources:companions",
         "//harness/sources:fresh",
         "//harness/sources:prepare",
         "//harness/sources:tensors",

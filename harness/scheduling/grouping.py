@@ -16,7 +16,7 @@ Groups = list[list[int]]
 
 def groups(cases: Sequence[AnyCase], flow: Flow, settings: Settings) -> tuple[Groups, Groups]:
     """The packs, and the batches."""
-    if settings.pack_size < 2 or settings.threads or settings.memory_check:
+    if settings.pack_size < 2 or settings.threads or settings.memory_check or settings.soak:
         return [], []
     hopeful = {at: case for at, case in enumerate(cases) if not case.likely_fails}
     packable = [at for at, c in hopeful.items() if c.packable and not flow.cases.get(c.id)]

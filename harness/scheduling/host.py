@@ -32,6 +32,10 @@ def start(flow: Flow, settings: Settings, cases: Sequence[AnyCase] = (), warm: b
             with ThreadPoolExecutor(1) as background:
                 background.submit(memory.make_forks_cheap)
                 warm_up(flow, settings, thoroughly=len(cases) > MANY_CASES)
+            if settings.soak and not flow.export:
+                from etconform.harness.sources import companions
+
+                companions.make(flow)
         if settings.cache and not _replays(cases):
             entries.add_layer(settings.cache)
     # The reports of workers are garbage here, and would otherwise pile up.

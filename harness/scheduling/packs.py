@@ -224,7 +224,7 @@ def _check(
     execute.note_executor(attempt.facts, flow.executor)
     prepared = replace(pack, calls=model.calls, requirements=model.requirements(flow))
     ran = zip(prepared.calls, outputs, strict=False)
-    checking.run(Subject(Made.of(prepared), flow.executor, settings, Tracker(attempt), ran))
+    checking.run(Subject(Made.of(prepared), flow, settings, Tracker(attempt), ran))
 
 
 def _round(members: Sequence[_Member], number: int) -> InputSet:

@@ -17,7 +17,7 @@ py_module(
     name = "network",
     deps = [
         "//harness:prepared",
-        "//harness:result",
+        "//harness:stats",
         "//harness/graph:cuts",
         "//harness/graph:origins",
         "//harness/stages:export",

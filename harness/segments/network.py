@@ -12,8 +12,8 @@ from torch.fx import GraphModule, Node
 from etconform.harness.graph import cuts, origins
 from etconform.harness.graph.cuts import Cut
 from etconform.harness.prepared import CutValue
-from etconform.harness.result import Segment
 from etconform.harness.stages.export import Exported
+from etconform.harness.stats import Segment
 
 aten = torch.ops.aten
 

@@ -12,11 +12,12 @@ from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.case import Case
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
-from etconform.harness.result import Agreement, Outcome, Result
+from etconform.harness.result import Outcome, Result
 from etconform.harness.segments.network import Network
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import InputSet
 from etconform.harness.stages.export import export_module
+from etconform.harness.stats import Agreement
 from etconform.harness.verdict.precision import BFLOAT16
 
 XNNPACK, DYNAMIC_INT8, STATIC_INT8, _, FOUR_BITS = FLOWS

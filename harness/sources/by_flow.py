@@ -2,18 +2,23 @@
 
 from pathlib import Path
 
+from etconform.harness.explore.calls import Bounds
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
-from etconform.harness.sources import prepare
+from etconform.harness.sources import exploring, prepare
 from etconform.harness.sources.cutting import Cutter
 from etconform.harness.sources.made import Made
 from etconform.harness.sources.prepare import Model
 from etconform.harness.tracker import Tracker
 
 
-def graphed(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) -> Model:
-    """With its graphs, and with their answers if they are quantized."""
-    return prepare.quantized(prepare.traced(model, tracker), flow, tracker, budgets)
+def graphed(
+    model: Model, flow: Flow, tracker: Tracker, budgets: bool = True, bounds: Bounds | None = None
+) -> Model:
+    """With its graphs and its explored calls, and the graphs' answers if they are quantized."""
+    model = exploring.explored(prepare.traced(model, tracker), flow, tracker, budgets, bounds)
+    exploring.check_graphs(model, tracker)
+    return prepare.quantized(model, flow, tracker, budgets)
 
 
 def made(model: Model, flow: Flow, settings: Settings, folder: Path, tracker: Tracker) -> Made:

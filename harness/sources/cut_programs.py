@@ -49,7 +49,9 @@ def cut_programs(
     # With state, a call may go wrong by what any earlier one did.
     if any(n.state for n in networks.values()) or any(c.carried for c in model.built.input_sets):
         ordinary = itertools.takewhile(lambda c: c.origin != Origin.EXTREME, model.built.input_sets)
-        judged = list(ordinary)
+        calls, names = list(ordinary), {call.name for call in judged}
+        needed = (n for n, c in enumerate(calls) if c.name in names or c.origin != Origin.EXPLORED)
+        judged = calls[: max(needed) + 1]
     networks = {call.method: networks[call.method] for call in judged}
     for parity in (None, 0, 1):
         severed = {

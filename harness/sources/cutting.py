@@ -55,7 +55,7 @@ class Cutter:
             return SWITCHED_OFF
         if self._obstacle:
             return CutNetwork(doubt=self._obstacle)
-        calls = [call for name in methods for call in _first_alike(_ordinary_calls(model, name))]
+        calls = [call for name in methods for call in _first_alike(_telling_calls(model, name))]
         return CutNetwork(self._cut(model, calls))
 
     @functools.cached_property
@@ -117,7 +117,7 @@ def _is_wide(model: Model, flow: Flow, method: str) -> bool:
         return True
     shares = (
         expected.budget_share
-        for call in _ordinary_calls(model, method)[:1]
+        for call in _telling_calls(model, method)[:1]
         for expected in model.expected[call.name]
         if expected.values.size and expected.dtype != "NoneType"
     )
@@ -126,6 +126,15 @@ def _is_wide(model: Model, flow: Flow, method: str) -> bool:
 
 def _ordinary_calls(model: Model, method: str) -> list[InputSet]:
     return [c for c in model.built.input_sets if c.method == method and c.origin != Origin.EXTREME]
+
+
+def _telling_calls(model: Model, method: str) -> list[InputSet]:
+    """The given ones, unless they show nothing. Cutting costs too much for all."""
+    calls = _ordinary_calls(model, method)
+    explored = [call for call in calls if call.origin == Origin.EXPLORED]
+    if model.is_blank and explored:
+        return [min(explored, key=lambda call: call.shapes() != calls[0].shapes())]
+    return calls[: len(calls) - len(explored)]
 
 
 def _first_alike(calls: Sequence[InputSet]) -> list[InputSet]:

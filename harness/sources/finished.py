@@ -1,10 +1,8 @@
 """A program that the user built, held to the case. A misfit is never the backend's fault."""
 
-import functools
-import itertools
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +12,20 @@ from executorch.exir.tensor import get_scalar_type
 
 from etconform.harness.case import Given
 from etconform.harness.errors import BadCase
-from etconform.harness.execute import outputs_of
 from etconform.harness.executor import Executor
+from etconform.harness.explore.calls import Bounds
+from etconform.harness.explore.dimensions import Dimensions
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.prepared import CutNetwork, CutProgram, Prepared, PreparedCall
-from etconform.harness.result import Check, Outcome, Stage
+from etconform.harness.prepared import Prepared, PreparedCall
+from etconform.harness.result import Blame, Check, Outcome, Stage
 from etconform.harness.settings import Settings
-from etconform.harness.sources import finished_data, prepare
-from etconform.harness.sources.cutting import Cutter
-from etconform.harness.sources.made import Made, NetworkFor
+from etconform.harness.sources import exploring, finished_data, prepare, users_model
+from etconform.harness.sources.made import Made
 from etconform.harness.sources.prepare import Model
+from etconform.harness.sources.twin import Twin
 from etconform.harness.stages import export, lower
+from etconform.harness.stages.build import Origin
 from etconform.harness.stages.program_file import ProgramFile, describe, describe_value, is_permuted
 from etconform.harness.tracker import Tracker
 
@@ -34,56 +34,41 @@ def made(
     given: Given, model: Model, flow: Flow, settings: Settings, folder: Path, tracker: Tracker
 ) -> Made:
     """Also gives the facts what the program delegates."""
-    path = given.pte
+    path, built = given.pte, model.built
     assert path
     prepare.note_program(tracker.facts, path)
-    methods, requirements = list(model.built.examples), model.requirements(flow, prebuilt=True)
-    prepared = Prepared(path, methods, (), model.calls, requirements, data_files=given.ptd)
     with tracker.stage(Stage.BUILD):
         program = ProgramFile(path)
-        for misfit in _misfits(program, prepared):
+        is_dynamic = any(built.dynamic_shapes(example) for example in built.examples.values())
+    if not (model.exported or model.edge) and (is_dynamic or built.explore_seed is not None):
+        model = replace(model, exported=exploring.graphs_of(built, tracker))
+        model = exploring.explored(model, flow, tracker, bounds=program.input_shapes())
+    methods, requirements = list(built.examples), model.requirements(flow, prebuilt=True)
+    prepared = Prepared(path, methods, (), model.calls, requirements, data_files=given.ptd)
+    with tracker.stage(Stage.BUILD):
+        for misfit in _misfits(program, prepared, model):
             raise BadCase(f"{path} does not fit this model: {misfit}")
         finished_data.check(program, prepared)
         prepared = replace(prepared, kernels=program.kernels(methods))
         lower.count_serialized(program.methods[name] for name in methods).note_in(tracker.facts)
     if any(kernel.startswith("quantized_decomposed::") for kernel in prepared.kernels):
         import executorch.kernels.quantized  # noqa: F401
-    network = _through_ours(prepared, model, flow, settings, folder)
-    return Made(prepared, network, model, {Check.SIGNATURE: _check_signature})
+    twin = Twin(prepared, model, flow, settings, folder, bool(tracker.facts.partitions))
+    return Made(prepared, twin.network, model, {Check.SIGNATURE: partial(_check_signature, twin)})
 
 
-def _through_ours(
-    theirs: Prepared, model: Model, flow: Flow, settings: Settings, folder: Path
-) -> NetworkFor:
-    """A finished program cannot be cut. Ours can stand for it, if the two give the same bits."""
-    obstacle = "" if flow.delegates else "a finished program cannot be cut. Name its flow with -l"
-    cutter = Cutter(model, flow, settings, folder, obstacle)
-
-    @functools.cache
-    def ours() -> Prepared:
-        assert cutter.traced
-        scratch = Path(tempfile.mkdtemp(dir=folder))
-        return prepare.lowered(cutter.traced, flow, scratch, Tracker.aside())
-
-    def network(executor: Executor | None, tracker: Tracker, _: object) -> CutNetwork | None:
-        if not (cut := cutter.network(executor, tracker, ())) or cut.doubt:
-            return cut
-
-        def once_agreed() -> Iterator[CutProgram]:
-            both = (outputs_of(one, executor, tracker.beside()) for one in (theirs, ours()))
-            pairs = itertools.zip_longest(*(itertools.chain(*outputs) for outputs in both))
-            if all(x and y and x.values.tobytes() == y.values.tobytes() for x, y in pairs):
-                yield from cut.programs
-
-        reason = f"its outputs are not those of our own lowering on {flow.name}"
-        return CutNetwork(once_agreed(), reason)
-
-    return network
+def bounds(given: Given, tracker: Tracker) -> Bounds:
+    assert given.pte
+    with tracker.stage(Stage.BUILD):
+        return ProgramFile(given.pte).input_shapes()
 
 
-def _check_signature(subject: Any) -> Sequence[Failure]:
-    """After a failure. These misfits are too unsure to refuse a program that works."""
+def _check_signature(twin: Twin, subject: Any) -> Sequence[Failure]:
+    """The misfits that are sought after a failure are too unsure to refuse a program that works."""
     attempt, model, path = subject.attempt, subject.made.model, subject.prepared.program
+    if not attempt.failures and (reason := twin.evidence_against(subject.runtime, subject.tracker)):
+        failure = attempt.mismatch("another model", f"{path} is not this model's program: {reason}")
+        return [replace(failure, blame=Blame.PIPELINE)]
     with Tracker.aside().stage(Stage.BUILD):
         if any(failure.outcome == Outcome.PTE_LOAD_FAIL for failure in attempt.failures):
             _check_backends(path, subject.executor, attempt.facts.partitions)
@@ -91,19 +76,40 @@ def _check_signature(subject: Any) -> Sequence[Failure]:
             _check_fixed_sizes(path, model)
             for file in () if model.is_quantized else subject.prepared.data_files:
                 finished_data.check_weights(file, model.built.module)
-            attempt.notes.append(
-                f"{path} may be another model's program, or be quantized otherwise than the "
-                "reference."
-            )
+            attempt.notes.append(f"{path} {_suspicion(subject.prepared, model)}")
     return ()
 
 
-def _misfits(program: ProgramFile, prepared: Prepared) -> Iterator[str]:
+def _suspicion(prepared: Prepared, model: Model) -> str:
+    """A delegate may keep state out of sight, so this alone fails no program."""
+    writes = any(k.partition(".")[0].endswith("_") or "cache" in k for k in prepared.kernels)
+    if not writes and users_model.writes_buffers(model.built):
+        return "has no kernel that writes a buffer, and the model keeps state in one."
+    return "may be another model's program, or be quantized otherwise than the reference."
+
+
+def _misfits(program: ProgramFile, prepared: Prepared, model: Model) -> Iterator[str]:
     for method in prepared.methods:
         if method not in program.methods:
             yield f"it has no method {method}, only {', '.join(program.methods) or 'none'}"
-    for call in prepared.calls:
-        yield from _misfits_of_call(program.methods[call.method], call)
+    for call, input_set in zip(prepared.calls, model.built.input_sets, strict=True):
+        if input_set.origin != Origin.EXPLORED:
+            yield from _misfits_of_call(program.methods[call.method], call)
+    for name, graph in model.exported.items():
+        yield from _lost_sizes(program.methods[name], Dimensions(graph))
+
+
+def _lost_sizes(plan: schema.ExecutionPlan, dimensions: Dimensions) -> Iterator[str]:
+    """Those that the model declares, and the program does not take."""
+    greatest = dimensions.at({one.symbol: one.planned for one in dimensions.free})
+    for n, (place, sizes) in enumerate(zip(plan.inputs, dimensions.sizes, strict=True)):
+        if isinstance(declared := plan.values[place].val, schema.Tensor):
+            for axis, (size, most) in enumerate(zip(sizes, greatest[n], strict=True)):
+                theirs = f"input {n} of {plan.name} is {describe_value(declared)}"
+                if size.free_symbols and not declared.shape_dynamism:
+                    yield f"{theirs}, and the model's dimension {axis} is dynamic"
+                elif size.free_symbols and declared.sizes[axis] < most:
+                    yield f"{theirs}, and the model's dimension {axis} goes up to {most}"
 
 
 def _misfits_of_call(plan: schema.ExecutionPlan, call: PreparedCall) -> Iterator[str]:

@@ -27,6 +27,10 @@ class Made:
     model: Any = None
     checks: Mapping[Check, Callable[..., Any]] = field(default_factory=dict)
 
+    @property
+    def deferred(self) -> Callable[[], Mapping[str, Any]] | None:
+        return self.model.deferred if self.model else None
+
     @classmethod
     def of(cls, prepared: Prepared) -> "Made":
         """For one that has its cut programs with it, if it needs any."""

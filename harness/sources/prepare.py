@@ -9,6 +9,8 @@ from typing import Any
 
 from etconform.harness.case import NamedCase
 from etconform.harness.dependencies.states import digest_of
+from etconform.harness.explore import noise
+from etconform.harness.explore.dimensions import Dimensions
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.prepared import Prepared, PreparedCall, is_nothing
@@ -16,7 +18,16 @@ from etconform.harness.requirements import Requirements
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 from etconform.harness.sources import given_inputs
-from etconform.harness.stages import build, export, fed_back, lower, quantize, reference, serialize
+from etconform.harness.stages import (
+    build,
+    export,
+    fed_back,
+    lower,
+    quantize,
+    reference,
+    script_lines,
+    serialize,
+)
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.stages.export import Exported
 from etconform.harness.tracker import Tracker
@@ -49,6 +60,11 @@ class Model:
         is_quantized: Whether `expected` comes from quantized graphs, whoever quantized them.
         edge: What a flow's `export` made. If that was seen, it lowered `exported` with
             `partitioners`.
+        is_blank: Whether the given calls show nothing, so that the explored ones must.
+        dimensions: Of each method, once it is explored.
+        describe: Says what was explored, given the calls that are left.
+        deferred: Gives the real budgets of the explored calls, if `expected` has stand-ins.
+        noisy: The case as it came, if `built` has its noise held fixed.
     """
 
     built: BuiltCase
@@ -59,6 +75,11 @@ class Model:
     is_quantized: bool = False
     edge: Any = None
     partitioners: Sequence[Any] | None = None
+    is_blank: bool = False
+    dimensions: Mapping[str, Dimensions] = field(default_factory=dict)
+    describe: Callable[[Sequence[InputSet]], str] | None = None
+    deferred: Callable[[], Answers] | None = None
+    noisy: BuiltCase | None = None
 
     @property
     def calls(self) -> list[PreparedCall]:
@@ -67,7 +88,15 @@ class Model:
     def _prepared(self, call: InputSet) -> PreparedCall:
         expected, eager = self.expected.get(call.name, ()), self.eager.get(call.name, ())
         prepared = PreparedCall(call.name, call.method, call.leaves(), expected, call.carried)
+        prepared = replace(prepared, unplanned=self._why_unplanned(call))
         return replace(prepared, unquantized=eager[:1]) if self.is_quantized else prepared
+
+    def _why_unplanned(self, call: InputSet) -> str:
+        method = self.exported.get(call.method)
+        dimensions = self.dimensions.get(call.method)
+        if method and not dimensions and call.origin == Origin.GIVEN:
+            dimensions = Dimensions(method) if method.program.range_constraints else None
+        return dimensions.why_unplanned(call) if dimensions else ""
 
     def requirements(self, flow: Flow, prebuilt: bool = False) -> Requirements:
         snrs, bounds = self.quantization_snrs, (flow.tolerance, flow.partitions)
@@ -87,15 +116,32 @@ def built(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) -> 
             made = fed_back.linked(made)
     is_quantized = flow.quantizes or made.is_quantized
     kept = reference.within_range(made.input_sets, flow.precision, is_quantized)
-    return replace(made, input_sets=kept)
+    seed = case.seed(settings.seed) if case.explores and settings.explore else None
+    return replace(
+        made, input_sets=kept, explore_seed=seed, defers_budgets=not settings.stores_programs
+    )
 
 
 def answered(case: BuiltCase, flow: Flow, tracker: Tracker, budgets: bool = True) -> Model:
+    """A model that is explored has its noise held fixed, if it draws any."""
+    try:
+        return _answered(case, flow, tracker, budgets)
+    except Failure as failure:
+        if case.explore_seed is None or not isinstance(failure.__cause__, reference.DrawsNoise):
+            raise
+        with tracker.stage(Stage.EXPORT):
+            held = noise.held(case)
+        if not held:
+            raise
+    return replace(_answered(held, flow, tracker, budgets), noisy=case)
+
+
+def _answered(case: BuiltCase, flow: Flow, tracker: Tracker, budgets: bool) -> Model:
     # A quantized flow is judged against its quantized graph, which brings the budgets.
     is_quantized = flow.quantizes or case.is_quantized
-    arithmetic = _arithmetic(flow, tracker) if budgets and not is_quantized else None
+    rounding = arithmetic(flow, tracker) if budgets and not is_quantized else None
     with tracker.stage(Stage.REFERENCE):
-        eager = reference.of_eager(case, arithmetic, tracker.announce)
+        eager = reference.of_eager(case, rounding, tracker.announce)
     tracker.facts.input_sets = dict.fromkeys(eager, NOT_RUN)
     kept = [call for call in case.input_sets if call.name in eager]
     return Model(replace(case, input_sets=kept), eager, eager, is_quantized=is_quantized)
@@ -128,24 +174,32 @@ def held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) ->
     with tracker.stage(Stage.QUANTIZE):
         modules = {name: method.traced() for name, method in exported.items()}
         calls = [exported[call.method].in_layout(call) for call in model.built.input_sets]
-        arithmetic = _arithmetic(flow, tracker) if budgets else None
+        rounding = arithmetic(flow, tracker) if budgets else None
         with reference.restoring(b for module in modules.values() for b in module.buffers()):
-            expected = reference.expectations(modules, calls, arithmetic, tracker.announce)
+            expected = reference.expectations(modules, calls, rounding, tracker.announce)
+        model = _keeping_to(model, expected, tracker.facts)
         first = next(name for name, answers in expected.items() if not is_nothing(answers))
         snrs = quantize.snrs(model.eager[first], expected[first])
         model = replace(model, built=fed_back.following(model.built, expected), expected=expected)
     if not model.built.is_quantized:
         return replace(model, quantization_snrs=snrs)
     # There is no float model to measure a cost against. But the graph must be the model.
-    for name, answers in model.eager.items() if budgets else ():
-        for found in compare(
-            [Output(a.dtype, a.values) for a in answers], expected[name]
-        ).mismatches:
+    for name in expected if budgets else ():
+        answers = [Output(answer.dtype, answer.values) for answer in model.eager[name]]
+        for found in compare(answers, expected[name]).mismatches:
             signature = "the exported graph differs from the quantized model"
             message = f'{signature}\ninput set "{name}": {found.detail}'
             blame = Blame.PIPELINE if flow.export else Blame.EXPORT
             raise Failure(Outcome.OUTPUT_MISMATCH_FAIL, Stage.EXPORT, blame, message, signature)
     return model
+
+
+def _keeping_to(model: Model, answers: Answers, facts: Result) -> Model:
+    """Up to the first explored call with no answer, which may have left its mark on the state."""
+    built = model.built
+    calls = list(itertools.takewhile(lambda call: call.name in answers, built.input_sets))
+    facts.explored_sets = {c.name: NOT_RUN for c in calls if c.origin == Origin.EXPLORED}
+    return replace(model, built=replace(built, input_sets=calls))
 
 
 def edge_of(model: Model, flow: Flow, tracker: Tracker) -> Any:
@@ -164,7 +218,8 @@ def lowered(
     inspect: Callable[[Any], object] = lambda edge: None,
 ) -> Prepared:
     """`inspect` is shown the `EdgeProgramManager`, before serializing changes it."""
-    edge = edge_of(model, flow, tracker)
+    with script_lines.noted_in(tracker.facts, model.exported, flow):
+        edge = edge_of(model, flow, tracker)
     graphs = lower.graphs(edge)
     lower.delegation_of(edge).note_in(tracker.facts)
     inspect(edge)
@@ -173,7 +228,8 @@ def lowered(
     with tracker.stage(Stage.SERIALIZE):
         written = serialize.serialize(edge, flow, program)
     note_program(tracker.facts, program)
-    tracker.facts.warnings += written.warnings
+    warnings = [*written.warnings, *(written.needs if tracker.facts.is_users else ())]
+    tracker.facts.warnings += [text for text in warnings if text not in tracker.facts.warnings]
     tracker.facts.uninitialized = written.uninitialized
     methods, calls = list(model.exported or model.built.examples), model.calls
     if model.edge and not model.exported:
@@ -185,10 +241,10 @@ def lowered(
     return Prepared(program, methods, *parts, has_state=written.has_state)
 
 
-def _arithmetic(flow: Flow, tracker: Tracker) -> Arithmetic:
-    arithmetic = Arithmetic(flow.precision, flow.wider_bounds)
-    arithmetic.wider_bounds_used = tracker.facts.wider_bounds
-    return arithmetic
+def arithmetic(flow: Flow, tracker: Tracker) -> Arithmetic:
+    made = Arithmetic(flow.precision, flow.wider_bounds)
+    made.wider_bounds_used = tracker.facts.wider_bounds
+    return made
 
 
 def note_program(result: Result, path: Path) -> None:

@@ -25,6 +25,7 @@ def made(case: StoredCase, tracker: Tracker) -> Made:
     for name in (*_OF_LOWERING, *(_OF_THE_CACHE if case.cached else ())):
         setattr(facts, name, copy.copy(getattr(before, name)))
     facts.input_sets = dict.fromkeys(before.input_sets, NOT_RUN)
+    facts.explored_sets = dict.fromkeys(before.explored_sets, NOT_RUN)
     if case.folder:
         return Made.of(artifact.read(case.folder))
     facts.log = before.log

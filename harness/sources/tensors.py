@@ -24,9 +24,7 @@ def digest(built: BuiltCase, tracker: Tracker) -> str:
 
 
 def _values(built: BuiltCase) -> Iterator[Any]:
-    module = built.module
-    attributes = (value for part in module.modules() for value in vars(part).values())
-    yield from (*module.parameters(), *module.buffers(), *filter(torch.is_tensor, attributes))
+    yield from reference.tensors_of(built.module)
     for call in (*built.examples.values(), *built.input_sets, *(built.calibration or ())):
         yield from (call.name, call.method, *call.leaves())
 

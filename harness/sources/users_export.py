@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from etconform.harness.explore.dimensions import Dimensions
 from etconform.harness.failure import Failure
 from etconform.harness.faults import masking
 from etconform.harness.flow import Flow
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Stage
-from etconform.harness.sources import by_flow, prepare
+from etconform.harness.sources import by_flow, exploring, prepare
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import export, given_model, own_export, reference
 from etconform.harness.stages.build import BuiltCase, Origin
@@ -21,7 +22,8 @@ def graphed(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) ->
     with tracker.stage(Stage.LOWER), masking.applied(flow.keep_out):
         edge, source = own_export.run(flow.export, built.module, built.examples[built.main_method])
     if not source.programs:
-        model = by_flow.graphed(model, flow, tracker, budgets) if model.is_quantized else model
+        source_of_calls = by_flow.graphed if model.is_quantized else exploring.explored
+        model = source_of_calls(model, flow, tracker, budgets)
         return replace(model, edge=edge, exported={})
     exported = _exported(built, source)
     model = replace(model, edge=edge, exported=exported, partitioners=source.partitioners)
@@ -31,6 +33,14 @@ def graphed(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) ->
         # Its module is no longer the quantized model, even if it came as one.
         case = replace(built, input_sets=kept, is_quantized=False)
         model = replace(model, built=case, is_quantized=True)
+    own = {} if built.explore_seed is None else exploring.graphs_of(built, tracker)
+    for name, graph in own.items():
+        for lost in Dimensions(graph).lost_in(Dimensions(exported[name])):
+            raise _misfit(
+                f"export() made a program that does not take {lost}, which the case declares"
+            )
+    model = exploring.explored(model, flow, tracker, budgets, own=own)
+    exploring.check_graphs(model, tracker)
     return prepare.held_to_graphs(model, flow, tracker, budgets) if model.is_quantized else model
 
 

@@ -1,5 +1,6 @@
 """What a user's own model is held to beyond any case, and the warnings that it gets."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,16 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.graph import names
 from etconform.harness.patches import poisoning
+from etconform.harness.patches.private import version_of
 from etconform.harness.prepared import POISONS, Prepared, is_nothing
-from etconform.harness.result import RUINED_SQNR, Result, Stage
+from etconform.harness.result import Result, Stage
+from etconform.harness.sources import frozen_state
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import export, layer_noise, operator_graph, quantize, reference
-from etconform.harness.stages.build import BuiltCase, InputSet
+from etconform.harness.stages.build import BuiltCase, InputSet, Origin
+from etconform.harness.stages.serialize import NEEDS_THE_PASS
+from etconform.harness.stats import RUINED_SQNR
 from etconform.harness.tracker import Tracker
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Expected
@@ -24,14 +30,22 @@ from etconform.harness.verdict.expected import Expected
 _WORST_LAYERS = 3
 # A backend that takes no more than this share of the operators has taken next to nothing.
 _LITTLE = 1 / 3
+_MADE_UP = (
+    "The example shows nothing, so the model was calibrated on made-up inputs. Give it real ones, "
+    "in inputs() or calibration_inputs(), before you ship it."
+)
 
 
 def assessed(
-    prepared: Prepared, model: Model, flow: Flow, min_sqnr: float | None, facts: Result
+    prepared: Prepared, model: Model, flow: Flow, min_sqnr: float | None, tracker: Tracker
 ) -> Prepared:
-    """Gives the program with a least SQNR, which holds for every call."""
+    """Gives the program with a least SQNR, which holds for every call that was given."""
+    facts = tracker.facts
     if flow.delegates and (warning := _why_little_is_delegated(facts)):
         facts.warnings.append(warning)
+    advice = [text for text in facts.warnings if text.startswith(NEEDS_THE_PASS)]
+    if advice and model.describe and not _reads_first_values(model.built, tracker):
+        facts.warnings.remove(advice[0])
     if not model.quantization_snrs:
         if min_sqnr is not None:
             facts.warnings.append(
@@ -39,10 +53,15 @@ def assessed(
             )
         return prepared
     assert facts.model
-    by_call = [
-        (call, quantization_snrs(model.eager[call.name], model.expected[call.name]))
-        for call in model.built.input_sets
-    ]
+    frozen_state.check(model, tracker)
+    calls = model.built.input_sets
+    given = [call for call in calls if call.origin != Origin.EXPLORED]
+    # Made-up inputs may lie outside a calibration that we did not see.
+    observed = flow.quantizes and model.built.calibrates_on_explored and not model.built.calibration
+    if model.is_blank and observed and calls[len(given) :]:
+        facts.warnings.append(_MADE_UP)
+        given = [calls[len(given)]]
+    by_call = [(c, quantization_snrs(model.eager[c.name], model.expected[c.name])) for c in given]
     call, snrs = min(by_call, key=lambda pair: _least(pair[1], math.inf))
     facts.model.quantization_sqnr = worst = _least(snrs, None)
     limit = least_sqnr(flow, min_sqnr)
@@ -64,7 +83,7 @@ def with_poisoned(prepared: Prepared, model: Model, folder: Path, tracker: Track
     if not prepared.has_state:
         return prepared
     with tracker.beside().stage(Stage.REFERENCE):
-        if not _writes_buffers(model.built):
+        if not writes_buffers(model.built):
             return prepared
     copies = tuple(folder / f"poisoned.{fill}.pte" for fill in POISONS)
     for fill, path in zip(POISONS, copies, strict=True):
@@ -72,13 +91,35 @@ def with_poisoned(prepared: Prepared, model: Model, folder: Path, tracker: Track
     return replace(prepared, poisoned=copies)
 
 
-def _writes_buffers(built: BuiltCase) -> bool:
+def writes_buffers(built: BuiltCase) -> bool:
     if not list(built.module.buffers()):
         return False
     module = reference.copied(built.module)
     fresh = reference.state_of(module)
     reference.expectations(built.methods_of(module), built.input_sets, None)
     return reference.state_of(module) != fresh
+
+
+def _reads_first_values(built: BuiltCase, tracker: Tracker) -> bool:
+    """Of the buffers that it writes. Its calls may set each one first."""
+    given = [call for call in built.input_sets if call.origin != Origin.EXPLORED]
+    right, poisoned = (reference.copied(built.module) for _ in range(2))
+    with tracker.beside().stage(Stage.REFERENCE):
+        fresh = set(reference.state_of(right))
+        answers = [reference.answer(built.methods_of(right), call) for call in given]
+    for written, buffer in zip(right.buffers(), poisoned.buffers(), strict=False):
+        if (id(written), version_of(written)) not in fresh:
+            buffer.copy_(
+                buffer + math.nan if buffer.is_floating_point() or buffer.is_complex() else ~buffer
+            )
+    try:
+        again = [reference.answer(built.methods_of(poisoned), call) for call in given]
+    except Exception:
+        return True
+    pairs = zip(itertools.chain(*answers), itertools.chain(*again), strict=False)
+    # Later calls may read what these left.
+    is_left = not all(map(torch.equal, right.buffers(), poisoned.buffers()))
+    return is_left or any(a.values.tobytes() != b.values.tobytes() for a, b in pairs)
 
 
 def _why_little_is_delegated(result: Result) -> str | None:

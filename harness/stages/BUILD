@@ -45,6 +45,7 @@ py_module(
         ":export",
         ":reference",
         "//harness:flow",
+        "//harness/graph:op",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
     ],
@@ -70,6 +71,7 @@ py_module(
     deps = [
         ":lower",
         ":own_export",
+        ":script_lines",
         "//harness:executor",
         "//harness:flow",
     ],
@@ -134,5 +136,16 @@ py_module(
         ":reference",
         "//harness/patches:private",
         "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "script_lines",
+    deps = [
+        ":export",
+        "//harness:flow",
+        "//harness:result",
+        "//harness/graph:op",
+        "//harness/patches:hooks",
     ],
 )

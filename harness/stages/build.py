@@ -26,6 +26,7 @@ class Origin(enum.Enum):
     GIVEN = "by the case's author"
     ORDINARY = "drawn, with ordinary values"
     EXTREME = "drawn, with extreme or special values"
+    EXPLORED = "made up, like those of a user's model"
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,11 @@ class InputSet:
 class BuiltCase:
     """A built case. Each method is exported with its first input set, or `exported_with`.
 
-    `is_quantized` says that the module came so.
+    Attributes:
+        is_quantized: Whether the module came so.
+        explore_seed: For the calls that are made up. None if there are to be none.
+        calibrates_on_explored: Whether a quantizer with no `calibration` observes those too.
+        defers_budgets: Whether theirs may wait until they are needed. A stored program's cannot.
     """
 
     module: torch.nn.Module
@@ -83,6 +88,9 @@ class BuiltCase:
     gives_scores: bool = False
     is_quantized: bool = False
     exported_with: Mapping[str, InputSet] = field(default_factory=dict)
+    explore_seed: int | None = None
+    calibrates_on_explored: bool = False
+    defers_budgets: bool = False
 
     def methods_of(self, module: torch.nn.Module) -> dict[str, Callable[..., Any]]:
         return {n: module if n == FORWARD else getattr(module, n) for n in self.examples}

@@ -37,11 +37,15 @@ class Exported:
         args, kwargs = pytree.tree_map(laid_out, (input_set.args, input_set.kwargs), example)
         return replace(input_set, args=args, kwargs=kwargs)
 
-    def why_refuses(self, call: InputSet) -> str | None:
-        """The way in which a call goes beyond what the method was exported for, if so."""
+    def input_nodes(self) -> list[torch.fx.Node]:
+        """One for each leaf of a call."""
         specs = self.program.graph_signature.input_specs
         placeholders = self.program.graph.find_nodes(op="placeholder")
-        nodes = [n for n, s in zip(placeholders, specs, strict=True) if s.kind.name == "USER_INPUT"]
+        return [n for n, s in zip(placeholders, specs, strict=True) if s.kind.name == "USER_INPUT"]
+
+    def why_refuses(self, call: InputSet) -> str | None:
+        """The way in which a call goes beyond what the method was exported for, if so."""
+        nodes = self.input_nodes()
         examples = pytree.tree_leaves_with_path((self.example.args, self.example.kwargs))
         try:
             given = [(path, x) for (path, _), x in zip(examples, call.leaves(), strict=True)]

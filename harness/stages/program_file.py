@@ -27,8 +27,10 @@ class ProgramFile:
             read = deserialize_pte_binary(data)
         except Exception:
             raise _damaged(path) from None
-        self._program = read.program
         self._held_keys = set(read.named_data.pte_data if read.named_data else ())
+        self.payloads = [blob.data for blob in read.program.backend_delegate_data]
+        self.weights = [buffer.storage for buffer in read.program.constant_buffer]
+        self.weights += read.named_data.buffers if read.named_data else []
         self.methods: dict[str, schema.ExecutionPlan] = {
             plan.name: plan for plan in read.program.execution_plan
         }
@@ -36,6 +38,33 @@ class ProgramFile:
     def kernels(self, methods: list[str]) -> set[str]:
         operators = (op for name in methods for op in self.methods[name].operators)
         return {f"{op.name}.{op.overload}" if op.overload else op.name for op in operators}
+
+    def backends(self) -> set[str]:
+        return {delegate.id for plan in self.methods.values() for delegate in plan.delegates}
+
+    def steps(self, methods: Sequence[str]) -> list[str]:
+        """The kernel or the backend of each instruction, in order."""
+        found = []
+        for plan in (self.methods[name] for name in methods):
+            for step in (i.instr_args for chain in plan.chains for i in chain.instructions):
+                if isinstance(step, schema.DelegateCall):
+                    found.append(plan.delegates[step.delegate_index].id)
+                elif isinstance(step, schema.KernelCall):
+                    found.append(plan.operators[step.op_index].name)
+        return found
+
+    def contents(self, methods: Sequence[str]) -> object:
+        """All that decides what these methods compute."""
+        plans = filter(None, map(self.methods.get, methods))
+        parts = [(p.values, p.inputs, p.outputs, p.chains, p.operators) for p in plans]
+        return parts, self.payloads, self.weights
+
+    def input_shapes(self) -> dict[str, list[Sequence[int] | None]]:
+        """The greatest that each method takes."""
+        return {
+            name: [getattr(plan.values[place].val, "sizes", None) for place in plan.inputs]
+            for name, plan in self.methods.items()
+        }
 
     def external_tensors(self, methods: list[str]) -> Iterator[tuple[str, Any]]:
         """Those that a data file must hold, by name."""
@@ -46,8 +75,7 @@ class ProgramFile:
 
     def keys_of_delegates(self) -> set[str]:
         """Of the weights that its delegates name, and that it does not hold itself."""
-        blobs = (blob.data for blob in self._program.backend_delegate_data)
-        keys = {key.decode() for blob in blobs for key in _DELEGATE_KEY.findall(blob)}
+        keys = {key.decode() for blob in self.payloads for key in _DELEGATE_KEY.findall(blob)}
         return keys - self._held_keys
 
 

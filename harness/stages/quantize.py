@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 from etconform.harness.flow import Flow
-from etconform.harness.stages.build import BuiltCase, InputSet
+from etconform.harness.graph.op import Op
+from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.stages.export import Exported, by_tensor, export_module
 from etconform.harness.stages.reference import restoring
 from etconform.harness.verdict.compare import error_stats
@@ -29,10 +30,12 @@ def quantize(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> 
 
 def converted(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> dict[str, Any]:
     """Each method's quantized module."""
-    quantized = {}
+    quantized, observed = {}, built.input_sets
+    if not built.calibrates_on_explored:
+        observed = [call for call in observed if call.origin != Origin.EXPLORED]
     for name, method in exported.items():
-        calls = [input_set for input_set in built.input_sets if input_set.method == name]
-        in_order = [call for call in built.input_sets if call.method in exported]
+        calls = [input_set for input_set in observed if input_set.method == name]
+        in_order = [call for call in observed if call.method in exported]
         if built.calibration is not None and name == built.main_method:
             calls = in_order = built.calibration
         elif not method.program.graph_signature.buffers:
@@ -44,9 +47,18 @@ def converted(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) ->
         else:
             convert = flow.quantize or functools.partial(_through_pt2e, flow)
             calibrate = functools.partial(_calibrate, exported, name, in_order)
-            module = convert(method.graph_module(), calibrate)
+            graph = method.graph_module()
+            # Converting runs a write to a buffer, as it looks for constants to fold.
+            with restoring(_written_buffers(graph)):
+                module = convert(graph, calibrate)
         quantized[name] = module
     return quantized
+
+
+def _written_buffers(graph: torch.fx.GraphModule) -> list[torch.Tensor]:
+    written = (Op(node).written for node in graph.graph.nodes)
+    targets = {op.node.target for op in written if op and op.node.op == "get_attr"}
+    return [buffer for name, buffer in graph.named_buffers() if name in targets]
 
 
 def snrs(eager: Sequence[Expected], quantized: Sequence[Expected]) -> list[float | None]:

@@ -32,6 +32,10 @@ class NoReference(Exception):
     """Eager ran, but gave nothing that a program could be held to."""
 
 
+class DrawsNoise(NoReference):
+    """The model draws random numbers."""
+
+
 def within_range(
     input_sets: Sequence[InputSet], precision: Precision, quantized: bool
 ) -> list[InputSet]:
@@ -84,6 +88,7 @@ def _kept_useful(
     arithmetic: Arithmetic | None,
 ) -> dict[str, list[Expected]]:
     ordinary = list(itertools.takewhile(lambda call: call.origin != Origin.EXTREME, input_sets))
+    ordinary = [call for call in ordinary if call.name in expected]
     outputs = (output for call in ordinary for output in expected[call.name])
     if not (arithmetic and arithmetic.was_narrow and any(map(usefulness.needs_limit, outputs))):
         return expected
@@ -94,9 +99,9 @@ def _kept_useful(
     }
 
 
-def copied(module: torch.nn.Module) -> torch.nn.Module:
+def copied(module: torch.nn.Module, sharing: Iterable[Any] = ()) -> torch.nn.Module:
     """A deep copy that shares what refuses to be copied, such as a lock or an open file."""
-    shared: dict[int, Any] = {}
+    shared = {id(value): value for value in sharing}
     while True:
         try:
             return copy.deepcopy(module, dict(shared))
@@ -109,10 +114,19 @@ def copied(module: torch.nn.Module) -> torch.nn.Module:
             shared[id(value)] = value.detach().clone() if torch.is_tensor(value) else value
 
 
-def state_of(module: torch.nn.Module) -> list[tuple[int, int]]:
+def tensors_of(module: torch.nn.Module) -> list[torch.Tensor]:
     attributes = [value for part in module.modules() for value in vars(part).values()]
-    tensors = filter(torch.is_tensor, (*module.parameters(), *module.buffers(), *attributes))
-    return [(id(tensor), version_of(tensor)) for tensor in tensors]
+    return list(filter(torch.is_tensor, (*module.parameters(), *module.buffers(), *attributes)))
+
+
+def state_of(module: torch.nn.Module) -> list[tuple[int, int]]:
+    return [(id(tensor), version_of(tensor)) for tensor in tensors_of(module)]
+
+
+def answer(methods: Methods, call: InputSet) -> list[Expected]:
+    """To one call, with no budget. It may draw noise."""
+    with unfused_kernels():
+        return list(map(budget.exactly, _call(methods[call.method], call.copy(), None)))
 
 
 def expectations(
@@ -124,7 +138,8 @@ def expectations(
     """For each input set, the inputs that the call changes and then its outputs.
 
     With no `arithmetic` there are no budgets. An extreme set is left out if PyTorch rejects it,
-    or if its results leave the flow's range.
+    or if its results leave the flow's range. An explored one is left out in the second case, and
+    if rounding alone makes its output unrecognisable.
     """
     shadows = Shadows(arithmetic) if arithmetic else None
     random_state = torch.get_rng_state()
@@ -147,14 +162,20 @@ def expectations(
                     continue
                 raise
             if not torch.equal(random_state, torch.get_rng_state()):
-                raise NoReference("the model draws random numbers, so it has no one right output")
+                raise DrawsNoise("the model draws random numbers, so it has no one right output")
             drawn = input_set.origin == Origin.EXTREME
-            if arithmetic and drawn and not _in_range(outputs, arithmetic.precision):
+            explored = input_set.origin == Origin.EXPLORED
+            if arithmetic and (drawn or explored) and not _in_range(outputs, arithmetic.precision):
                 continue
             deep = bool(shadows and not drawn and shadows.layers - layers >= _DEEP)
-            wanted = [expect(output, shadows, deep) for output in outputs]
-            if shadows and deep:
-                wanted = _with_signal_limits(wanted, outputs, shadows.arithmetic)
+            try:
+                wanted = [expect(output, shadows, deep) for output in outputs]
+                if shadows and deep:
+                    wanted = _with_signal_limits(wanted, outputs, shadows.arithmetic)
+            except NoReference:
+                if explored:
+                    continue
+                raise
             expected[input_set.name] = wanted
             written |= {(s, o): outputs[o] for s, o in sources if s == input_set.name}
     return expected

@@ -1,7 +1,7 @@
 """The `serialize` stage."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,19 @@ from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPas
 from etconform.harness.executor import NoKernel
 from etconform.harness.flow import Flow
 from etconform.harness.stages import lower, own_export
+from etconform.harness.stages.script_lines import QUANTIZED_KERNELS
 
 # A buffer with this in its name is left as ExecuTorch leaves it, so that a case can show that.
 _LEFT_ALONE = "uninitialized"
 # The empty pattern is in every name.
 _PASS = 'ExecutorchBackendConfig(passes=[InitializedMutableBufferPass([""])])'
-_NEEDS_THE_PASS = (
+NEEDS_THE_PASS = (
     "The model writes its buffers, and this check saved their first values. ExecuTorch does not by "
     f"default, so your own script needs it too:\n  to_executorch({_PASS})"
+)
+_SET_THEM_BACK = (
+    "Calibrating and convert_pt2e both advance them. Copy their first values back after those, or "
+    "the pass saves the later ones."
 )
 _LACKS_THE_PASS = (
     "The model writes its buffers, and the program does not hold their first values. Unless a "
@@ -36,6 +41,7 @@ class Written:
         kernels: Those that the program asks the runtime for.
         has_state: Whether it writes buffers, or may.
         uninitialized: Whether it lacks their first values.
+        needs: The other settings that it was made with, which a plain script lacks.
     """
 
     kernels: set[str]
@@ -44,6 +50,7 @@ class Written:
     warnings: list[str]
     has_state: bool
     uninitialized: bool
+    needs: list[str]
 
 
 def to_executorch(edge: Any, flow: Flow) -> Any:
@@ -64,7 +71,11 @@ def to_executorch(edge: Any, flow: Flow) -> Any:
 def serialize(edge: Any, flow: Flow, path: Path) -> Written:
     """Writes the `.pte` file, and its data files beside it."""
     needs_shared_state = _needs_shared_state(graphs := lower.graphs(edge))
-    buffers = _written_buffers(graphs)
+    buffers, is_ours = (
+        _written_buffers(graphs),
+        not (flow.serialize or "to_executorch" in vars(edge)),
+    )
+    needs = list(_needs(graphs, flow)) if is_ours else []
     try:
         program = to_executorch(edge, flow)
     except Exception as error:
@@ -85,16 +96,33 @@ def serialize(edge: Any, flow: Flow, path: Path) -> Written:
     is_left_alone = any(_LEFT_ALONE in name for name in buffers) and not flow.serialize
     uninitialized = bool(buffers) and (not saved or (is_left_alone and not flow.export))
     warnings = [_LACKS_THE_PASS] if uninitialized else []
-    if buffers and not (uninitialized or flow.serialize or "to_executorch" in vars(edge)):
-        warnings = [_NEEDS_THE_PASS]
+    if buffers and is_ours and not uninitialized:
+        warnings = [f"{NEEDS_THE_PASS}\n{_SET_THEM_BACK}" if flow.quantizes else NEEDS_THE_PASS]
+    kernels = {f"{op.name}.{op.overload}" if op.overload else op.name for op in operators}
+    if not flow.export and any(name.startswith("quantized_decomposed::") for name in kernels):
+        needs.append(QUANTIZED_KERNELS)
     return Written(
-        {f"{op.name}.{op.overload}" if op.overload else op.name for op in operators},
+        kernels,
         tuple(sorted(path.parent.glob("*.ptd"))),
         needs_shared_state and not shares,
         warnings,
         bool(buffers) or is_unseen,
         uninitialized,
+        needs,
     )
+
+
+def _needs(graphs: Mapping[str, torch.export.ExportedProgram], flow: Flow) -> Iterator[str]:
+    reasons = {
+        f"{n}={value!r}": "The backend asks for it" for n, value in flow.backend_config.items()
+    }
+    if _needs_shared_state(graphs):
+        shared = "memory_planning_pass=MemoryPlanningPass(share_mutable_buffers=True)"
+        reasons[shared] = "Its methods must share their state"
+    if any(map(_has_quantized_embedding, graphs.values())):
+        reasons["do_quant_fusion_and_const_prop=True"] = "Its embedding has a kernel only if fused"
+    for setting, reason in reasons.items():
+        yield f"{reason}, so your own script needs:\n  ExecutorchBackendConfig({setting})"
 
 
 def _written_buffers(graphs: Mapping[str, torch.export.ExportedProgram]) -> list[str]:

@@ -25,7 +25,7 @@ py_module(
     deps = [
         ":expected",
         ":precision",
-        "//harness:result",
+        "//harness:stats",
     ],
 )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etconform.harness.result import OutputStats
+from etconform.harness.stats import OutputStats
 from etconform.harness.verdict.expected import Array, Budget, Choice, Expected, Output
 from etconform.harness.verdict.precision import FLOAT16, FLUSHED_WITHIN
 

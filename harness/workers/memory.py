@@ -11,6 +11,7 @@ import psutil
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _MADV_COLLAPSE = 25
+_MALLINFO = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
 
 
 def make_forks_cheap() -> None:
@@ -31,6 +32,21 @@ def reuse_large_blocks() -> None:
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+class _Mallinfo(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_size_t) for name in _MALLINFO.split()]
+
+
+def in_use() -> list[int]:
+    """By several measures, in bytes. A leak that is never touched is not resident, and one that
+    fits in freed memory does not make the process larger."""
+    process = psutil.Process().memory_info()
+    if sys.platform != "linux" or not hasattr(libc := ctypes.CDLL(None), "mallinfo2"):
+        return [process.rss]
+    libc.mallinfo2.restype = _Mallinfo
+    heap = libc.mallinfo2()
+    return [heap.uordblks + heap.hblkhd, process.vms - heap.arena - heap.hblkhd]
 
 
 def watch_growth() -> Callable[[], int]:

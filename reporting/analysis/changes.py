@@ -129,7 +129,7 @@ def _change_of_failure(old: Result, new: Result, margin: int) -> Iterator[tuple[
     was, now = Entry.of(old, delegates=False), Entry.of(new, delegates=False)
     # A CSV names the set that its SNRs are of only in the error.
     same_sets = bool(new.input_sets) or old.signature == new.signature
-    if any(old.input_sets.get(name, "").startswith("SUCCESS") for name in new.failing_sets):
+    if any(old.all_sets.get(name, "").startswith("SUCCESS") for name in new.failing_sets):
         yield Kind.FAILS_MORE, both
     elif cause := baseline.change_of_cause([replace(was, faults=tuple(old.faults))], now):
         kind = Kind.OTHER_CAUSE if new.faults else Kind.UNEXPLAINED

@@ -2,7 +2,8 @@ import math
 
 import pytest
 
-from etconform.harness.result import Outcome, OutputStats, Stage
+from etconform.harness.result import Outcome, Stage
+from etconform.harness.stats import OutputStats
 from etconform.reporting.analysis import changes
 from etconform.reporting.analysis.changes import Kind
 from etconform.reporting.results import csv_reader, csv_report, merging

@@ -30,7 +30,7 @@ def lines(found: Sequence[Sequence[str]]) -> Iterator[str]:
 
 def _outcomes(results: Sequence[Result]) -> str:
     """Empty if they agree. An input set that one of them did not run is no difference."""
-    unrun = {name for r in results for name, o in r.input_sets.items() if o == NOT_RUN}
+    unrun = {name for r in results for name, o in r.all_sets.items() if o == NOT_RUN}
     if len({(r.result, frozenset(r.failing_sets.keys() - unrun)) for r in results}) < 2:
         return ""
     places = defaultdict(list)

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from etconform.harness.result import Outcome, OutputStats, Result
+from etconform.harness.result import Outcome, Result
+from etconform.harness.stats import OutputStats
 from etconform.reporting.analysis import support
 
 WRONG, ALONE = Outcome.OUTPUT_MISMATCH_FAIL, Outcome.SUCCESS_UNDELEGATED

@@ -16,6 +16,7 @@ py_module(
     deps = [
         ":model_summary",
         "//harness:result",
+        "//harness:stats",
         "//reporting:files",
         "//reporting:report",
         "//reporting/analysis:disagreements",
@@ -140,6 +141,7 @@ py_unit_test(
     deps = [
         ":model_summary",
         "//harness:result",
+        "//harness:stats",
     ],
 )
 
@@ -149,6 +151,7 @@ py_module(
         ":console",
         ":pages",
         "//harness:result",
+        "//harness:stats",
         "//reporting:report",
     ],
 )
@@ -159,6 +162,7 @@ py_unit_test(
         ":console",
         ":language",
         "//harness:result",
+        "//harness:stats",
         "//tools/benchmarks:browser",
     ],
 )

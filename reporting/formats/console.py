@@ -1,21 +1,14 @@
 """Progress while a run lasts, and the closing summary."""
 
+import shlex
 import textwrap
 from collections import Counter
 from typing import TextIO
 
 from tqdm import tqdm
 
-from etconform.harness.result import (
-    Agreement,
-    AtStage,
-    Blame,
-    GateStatus,
-    Outcome,
-    Result,
-    Segments,
-    Stage,
-)
+from etconform.harness.result import AtStage, Blame, GateStatus, Outcome, Result, Stage
+from etconform.harness.stats import Agreement, Segments
 from etconform.reporting import files
 from etconform.reporting.analysis import disagreements, findings, model_table
 from etconform.reporting.formats import model_summary
@@ -42,6 +35,8 @@ def describe(result: Result) -> str:
         lines.append("It is flaky: it passed when it was tried again.")
     if len(result.failing_sets) > 1:
         lines.append(f"failing input sets: {' '.join(result.failing_sets)}")
+    if result.saved_inputs:
+        lines.append(f"its input is saved: --inputs {shlex.join(result.saved_inputs)}")
     lines += [f"known fault {name}: {note}" for name, note in result.fault_notes.items()]
     if result.standing in (GateStatus.LOST_DELEGATION, GateStatus.GAINED_DELEGATION):
         lines.append(f"undelegated now: {result.undelegated_ops or 'nothing'}")

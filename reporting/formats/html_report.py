@@ -110,6 +110,7 @@ def _facts(result: Result) -> dict[str, Any]:
         "flaky": result.flaky and "it passed when it was tried again",
         "passes alone, and failed in the company of": ", ".join(result.company),
         "failing input sets": " ".join(result.failing_sets),
+        "explored": result.explored,
         "input sets not run": " ".join(n for n, o in result.input_sets.items() if o == NOT_RUN),
         "delegated": counted(result.delegated_ops),
         "undelegated": counted(result.undelegated_ops),

@@ -7,7 +7,8 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 from etconform.harness import result as records
-from etconform.harness.result import Blame, GateStatus, Outcome, OutputStats
+from etconform.harness.result import Blame, GateStatus, Outcome
+from etconform.harness.stats import OutputStats
 from etconform.reporting.formats import html_report
 from etconform.reporting.results import merging
 from etconform.reporting.results.runs import Run

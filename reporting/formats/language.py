@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from etconform.harness.result import Greedy, LanguageStats, Result
+from etconform.harness.result import Result
+from etconform.harness.stats import Greedy, LanguageStats
 from etconform.reporting.formats import pages
 from etconform.reporting.formats.console import weakness
 from etconform.reporting.report import aligned, printable

@@ -5,15 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from etconform.harness.result import (
-    AtStage,
-    Greedy,
-    LanguageStats,
-    Outcome,
-    OutputStats,
-    Result,
-    Stage,
-)
+from etconform.harness.result import AtStage, Outcome, Result, Stage
+from etconform.harness.stats import Greedy, LanguageStats, OutputStats
 from etconform.reporting.formats import language
 from etconform.reporting.formats.console import ConsoleReport
 

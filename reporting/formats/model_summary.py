@@ -23,7 +23,8 @@ def lines(results: Sequence[Result]) -> Iterator[str]:
         warned = sum(bool(result.warnings) for result in rest)
         yield f"... and {len(rest)} more, {warned} with a warning. --results has them all."
     for result in shown:
-        if text := "\n".join([*_left_out(result), *warnings(result)]):
+        tried = [f"Tried: {result.explored}."] if result.explored else []
+        if text := "\n".join([*tried, *_left_out(result), *warnings(result)]):
             yield printable(f"\n{result.case}  {result.column}\n{textwrap.indent(text, '  ')}")
 
 

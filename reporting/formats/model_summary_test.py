@@ -1,4 +1,5 @@
-from etconform.harness.result import ModelStats, Outcome, Result
+from etconform.harness.result import Outcome, Result
+from etconform.harness.stats import ModelStats
 from etconform.reporting.formats import model_summary
 
 

@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from etconform.harness.result import Blame, GateStatus, Outcome, OutputStats, Result, Stage
+from etconform.harness.result import Blame, GateStatus, Outcome, Result, Stage
+from etconform.harness.stats import OutputStats
 from etconform.reporting.formats.console import ConsoleReport, describe
 from etconform.reporting.formats.junit import JunitReport
 from etconform.reporting.results.csv_report import CsvReport

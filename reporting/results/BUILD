@@ -18,6 +18,7 @@ py_module(
         ":csv_report",
         ":runs",
         "//harness:result",
+        "//harness:stats",
         "//reporting:report",
     ],
 )

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from etconform.harness.result import Outcome, OutputStats, Result, Stage
+from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.stats import OutputStats
 from etconform.reporting.report import UNFINISHED
 from etconform.reporting.results import csv_report
 from etconform.reporting.results.runs import Run, Unreadable, rough_signature

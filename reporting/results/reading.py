@@ -98,7 +98,7 @@ def _result(record: dict[str, Any]) -> Result:
     if "format" in record and "case" not in record:
         raise ValueError("a second run starts here. Give each run's file by itself")
     result = Result.from_json({key: value for key, value in record.items() if value is not None})
-    if unknown := {*result.input_sets.values()} - _SET_ENDINGS:
+    if unknown := {*result.all_sets.values()} - _SET_ENDINGS:
         raise ValueError(f"unknown outcome {min(unknown)!r}")
     if "params" not in record and (listed := re.search(r"\[(.*)\]$", result.case)):
         result.params = dict(re.findall(r"([^=,]+)=([^,]*)", listed[1]))

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from etconform.harness.result import Greedy, LanguageStats, ModelStats, Outcome, OutputStats, Result
+from etconform.harness.result import Outcome, Result
+from etconform.harness.stats import Greedy, LanguageStats, ModelStats, OutputStats
 from etconform.reporting.results import csv_report, merging, reading
 from etconform.reporting.results.csv_report import CsvReport
 from etconform.reporting.results.jsonl import JsonLinesReport

@@ -5,7 +5,6 @@ suite_package(
     in_ci = [
         "portable",
         "xnnpack",
-        "xnnpack_dynamic_int8_per_channel",
         "xnnpack_static_int8_per_channel",
     ],
     deps = ["//harness"],

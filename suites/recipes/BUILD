@@ -4,7 +4,6 @@ suite_package(
     name = "recipes",
     in_ci = [
         "android-arm64-snapdragon-fp16",
-        "ios-arm64-coreml-fp16",
         "ios-arm64-coreml-fp32",
         "ios-arm64-coreml-int8",
         "xnnpack_pt2e_int8_static_per_channel",

@@ -60,7 +60,7 @@ def test_only_a_pass_conforms():
     with pytest.raises(AssertionError, match="over budget"):
         etconform.assert_conforms(torch.nn.ReLU(), X, Flow("wrong", executor=Wrong()))
     with pytest.raises(AssertionError, match="random numbers"):
-        etconform.assert_conforms(lambda x: x + torch.rand(3), X)
+        etconform.assert_conforms(lambda x: x + torch.rand(3), X, explore=False)
     with pytest.raises(AssertionError, match="lowered, not run"):
         etconform.assert_conforms(torch.nn.ReLU(), X, Flow("idle", executor=None))
 

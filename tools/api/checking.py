@@ -94,9 +94,10 @@ def check(
         flow = _exporting(flow, export)
     [declared] = [flow] if isinstance(flow, Flow) else _registered().named([flow], [])
     named_case = NamedCase(name or type(model).__name__, lambda: case)
-    ready = catalog.executing(declared.ready(settings.flow_options), settings)
+    ready = declared.ready(settings.flow_options)
     if isinstance(flow, Flow):
         ready = _registered().with_every_catalogue(ready)
+    ready = catalog.executing(ready, settings)
     plan = Plan([Workload(ready, [named_case], _assess)], settings)
     results = services.execute(plan, declared)
     worst = max(results, key=lambda result: (merging.badness(result), result.weak))

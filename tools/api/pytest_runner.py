@@ -54,6 +54,7 @@ class TestRunner:
             dynamic_shapes=dynamic_shapes,
             random_inputs=int(generate_random_test_inputs),
             name=name,
+            explore=False,
             stock=option.etconform_stock,
             min_sqnr=option.etconform_min_sqnr,
         )

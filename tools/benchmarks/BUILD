@@ -45,6 +45,20 @@ py_benchmark(
 )
 
 py_benchmark(
+    name = "exploring",
+    deps = [
+        ":measure",
+        "//harness",
+        "//suites/models",
+        "//suites/pretrained",
+        "//tools/cli:app",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:stored",
+    ],
+)
+
+py_benchmark(
     name = "packing",
     sample = ["--every=131"],
     deps = [

@@ -29,7 +29,7 @@ def against_peer(flow: str, every: int, jobs: int, folder: Path) -> float:
     print(f"{flow}: one in {every} of the peer's operator tests: {sample}")
     pytest = [sys.executable, "-m", "pytest", *peer_cases.pytest_arguments(flow), f"-n={jobs}"]
     peer = measure([*pytest, *tests], folder, statuses=(0, 1))
-    flags = [f"--flow={flow}", f"--jobs={jobs}", "--random_inputs=1"]
+    flags = [f"--flow={flow}", f"--jobs={jobs}", "--random_inputs=1", "--explore=off"]
     check = [*ETCONFORM, "check", *cases, *flags]
     ours = measure([*check, "--results=results.jsonl"], folder, statuses=(0, 1))
     results = _results(folder / "results.jsonl")

@@ -88,16 +88,17 @@ def add_reports(parser: argparse.ArgumentParser) -> None:
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     add(parser, "flow_options", "pack", "seed", "stock", "guard", "faults")
+    add(parser, "explore", "failing_inputs")
     add_isolation(parser)
 
 
 def add_processors(parser: argparse.ArgumentParser) -> None:
-    add(parser, "processor", "threads", "memory_check")
+    add(parser, "processor", "threads", "memory_check", "soak")
 
 
 def add_isolation(parser: argparse.ArgumentParser) -> None:
     add(parser, "jobs", "timeout", "memory_budget", "memory_limit", "segments", "start_method")
-    add(parser, "executor", "executor_command")
+    add(parser, "executor", "executor_command", "runtime_options")
 
 
 def settings(args: argparse.Namespace, **stored: object) -> Settings:

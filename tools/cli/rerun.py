@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etconform.harness import options
 from etconform.harness.options import Affects
-from etconform.harness.result import Check, Result, Stage
+from etconform.harness.result import Blame, Check, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 
 
@@ -23,7 +23,11 @@ def command(settings: Settings, *words: str) -> str:
 def shrink(result: Result, settings: Settings, *words: str, program: str = "etconform") -> str:
     """Nothing, if `reduce` would not meet the failure: it lowers the case anew, and alone."""
     is_noisy = result.check == Check.LIMITS and result.stage == Stage.QUANTIZE and result.model
-    if not result.result.failed or result.broken or result.company or is_noisy:
+    is_unplanned = result.blame == Blame.PIPELINE and result.result == Outcome.PTE_RUN_FAIL
+    is_lost = (
+        is_unplanned or result.is_wrong_as_exported or result.check in (Check.LOADS, Check.NOISE)
+    )
+    if not result.result.failed or result.broken or result.company or is_noisy or is_lost:
         return ""
     settings = replace(settings.asking_for(result.cpu), min_sqnr=None, lower_only=False)
     flags = options.as_flags(settings, Affects.RESULTS)

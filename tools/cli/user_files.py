@@ -35,7 +35,8 @@ def named_case(path: Path, given: Given) -> NamedCase:
     if flag := flags.get(path.suffix):
         raise UsageError(f"{path} goes after {flag}. The model is a .py or .pt2 file")
     kind = SavedProgram if path.suffix == saved_program.SUFFIX else CaseFile
-    return replace(kind(path, given.random_inputs).named_case(), given=given, is_users=True)
+    case = kind(path, given.random_inputs).named_case()
+    return replace(case, given=given, is_users=True, explores=True)
 
 
 def readable(given: Given) -> list[Path]:

@@ -1,5 +1,6 @@
 """Finds the suites and the flows: ours, installed packages', and those in `--plugin` files."""
 
+import contextlib
 import importlib
 import importlib.metadata
 import pkgutil
@@ -10,10 +11,12 @@ from pathlib import Path
 from types import ModuleType
 
 from etconform import backends, suites
+from etconform.harness import runtime_options
 from etconform.harness.authoring.case_file import CaseFile, import_file
 from etconform.harness.case import NamedCase
 from etconform.harness.dependencies import watch
-from etconform.harness.errors import UsageError, unknown
+from etconform.harness.errors import BadCase, UsageError, unknown
+from etconform.harness.executor import PythonRuntime, with_asked_options, with_usual_options
 from etconform.harness.executors import command, cpp_runner
 from etconform.harness.faults.choices import KnownFaults
 from etconform.harness.flow import Flow
@@ -28,6 +31,8 @@ DRAWN_SUITE = "generated"
 FUZZ = "fuzz"
 # Stands for the flows that case files bring, in baselines and wherever else they are not yet made.
 OF_FILES = Flow("export", partitioners=list)
+# The flow's name in the result of a finished program, unless one is named.
+OF_PROGRAMS = "pte"
 
 
 def suite_names() -> list[str]:
@@ -84,7 +89,11 @@ class Flows:
         )
 
     def with_every_catalogue(self, flow: Flow) -> Flow:
-        """For a user's own, which may lower to any backend."""
+        """For a user's own, which may lower to any backend. It gets their runtime options too."""
+        usual: dict[str, runtime_options.Value] = {}
+        for runtime in (known.executor for known in self.by_name.values()):
+            usual |= runtime.chosen_options if isinstance(runtime, PythonRuntime) else {}
+        flow = flow.with_executors(partial(with_usual_options, usual))
         return replace(flow, faults=tuple(dict.fromkeys([*flow.faults, *self.catalogues()])))
 
     def _register(self, source: str, module: ModuleType, is_outside: bool) -> None:
@@ -113,6 +122,8 @@ class Flows:
 
 def executing(flow: Flow, settings: Settings) -> Flow:
     """The flow with the executor that the options ask for. It can run on each of their CPUs."""
+    if asked := settings.runtime_options:
+        flow = flow.with_executors(partial(with_asked_options, asked, settings.executor_name))
     if settings.lower_only:
         flow = flow.with_executors(lambda executor: None)
     elif settings.executor_command:
@@ -123,7 +134,7 @@ def executing(flow: Flow, settings: Settings) -> Flow:
         flow = flow.keeping_out(KnownFaults(tuple(flow.faults), settings.guard == "extremes"))
     for cpu in settings.cpus:
         placing.placed(flow, cpu)
-        if settings.memory_check:
+        if settings.memory_check or settings.soak:
             placing.on_runner(flow.executor, flow.name, cpu)
     return flow
 
@@ -145,6 +156,28 @@ def _flow_of_file(file: CaseFile, settings: Settings) -> Flow:
     # The executor is no part of lowering.
     with watch.watching(False):
         return executing(flow, settings)
+
+
+def flow_of_program(path: Path, settings: Settings) -> Callable[[], Flow]:
+    """That which would have made a finished program. Only a child may call what this gives."""
+    return partial(_flow_of_program, path, settings)
+
+
+def _flow_of_program(path: Path, settings: Settings) -> Flow:
+    from etconform.harness.stages.program_file import ProgramFile
+
+    registered, backends = Flows(settings.plugins), set[str]()
+    # The case's result says what is wrong with the file.
+    with contextlib.suppress(BadCase):
+        backends = ProgramFile(path).backends()
+    flow = registered.with_every_catalogue(Flow(OF_PROGRAMS))
+    for known in registered.meant_for(None):
+        runtime = known.executor
+        fits = isinstance(runtime, PythonRuntime) and {runtime.needs} == backends
+        if fits and not (known.quantizes or known.missing() or known.why_only_lowers()):
+            flow = replace(known.ready(settings.flow_options), name=OF_PROGRAMS)
+            break
+    return executing(flow, settings)
 
 
 def is_plugin(module: str) -> bool:

@@ -30,7 +30,8 @@ def named_cases(folder: Path, suite: str, plugins: Collection[Path]) -> list[Nam
             if CaseFile(path).is_a_helper() and any(homes & places for places in used):
                 continue
             case = CaseFile(path).named_case()
-        found.append(replace(case, base_name=f"{suite}/{'.'.join(parts)}", is_users=True))
+        name = f"{suite}/{'.'.join(parts)}"
+        found.append(replace(case, base_name=name, is_users=True, explores=True))
     return found
 
 

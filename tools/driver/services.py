@@ -23,7 +23,8 @@ def execute(plan: Plan, declared: Flow) -> list[Result]:
     assert isinstance(workload.flow, Flow) and isinstance(named_case, NamedCase)
     # Shortcuts cannot be taken back, so a stock run needs a process that never took them.
     settings = plan.settings
-    key = (declared, settings.flow_options, settings.lower_only, settings.stock)
+    options = settings.flow_options, settings.runtime_options
+    key = (declared, options, settings.lower_only, settings.stock)
     with _lock:
         warm = [service for its, service in _services if its == key and service.alive]
         service = warm[0] if warm else Service(workload.flow, plan.settings)

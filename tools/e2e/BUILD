@@ -322,3 +322,39 @@ py_unit_test(
         "@etconform_models//:overlay",
     ],
 )
+
+py_unit_test(
+    name = "explore_test",
+    size = "large",
+    deps = [
+        "//backends/portable",
+        "//backends/xnnpack",
+        "//harness",
+        "//suites/generated",
+        "//suites/operators",
+        "//suites/patterns",
+        "//tools/cli:app",
+        "//tools/e2e/planted:one_example",
+    ],
+)
+
+py_unit_test(
+    name = "finished_program_test",
+    size = "large",
+    deps = ["//tools/cli:app"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "runtime_options_test",
+    size = "large",
+    data = ["//tools/example_runner"],
+    deps = [
+        "//backends/portable",
+        "//backends/xnnpack",
+        "//harness",
+        "//suites/generated",
+        "//suites/operators",
+        "//suites/patterns",
+        "//tools/cli:app",
+    ],
+)

@@ -73,12 +73,11 @@ def test_a_users_program_is_sharp_only_if_ours_agrees(etconform):
         program = next(Path(folder).rglob("program.pte"))
         return etconform("check", "net.py", f"--pte={program}", "--require_sharp", *flags)
 
-    assert check("right", "-l", "xnnpack").status == 0
-    for ran, reason in (
-        (check("right"), "cannot be cut"),
-        (check("wrong", "-lxnnpack"), "not those"),
-    ):
-        assert ran.status == 1 and "WEAK PASS" in ran.output and reason in ran.output, ran.output
+    assert check("right").status == 0
+    ran = check("right", "-l", "portable")
+    assert ran.status == 1 and "WEAK PASS" in ran.output and "cannot be cut" in ran.output
+    ran = check("wrong")
+    assert ran.status == 1 and "is not this model's program" in ran.output, ran.output
 
 
 def test_compare_names_the_layer_that_only_its_segment_shows(etconform):

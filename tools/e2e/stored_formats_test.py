@@ -229,12 +229,14 @@ def given(folder):
     files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
     # These are ExecuTorch's, and only their magic numbers are the same in every release.
     files |= {name: data[4:6] for name, data in files.items() if name.endswith((".pte", ".ptd"))}
-    return {name: data for name, data in files.items() if not re.match("output|loaded", name)}
+    return {
+        name: data for name, data in files.items() if not re.match("output|loaded|options", name)
+    }
 
 
 def test_a_command_is_given_the_same_folder_and_its_outputs_are_read(etconform, specimens):
     Path("mixed.py").write_text(CASE)
-    check = [*CHECK, answering()]
+    check = [*CHECK, "--explore=off", answering()]
     ran = etconform(*check)
     assert list(ran.results()["mixed"]["input_sets"].values()) == ["SUCCESS"] * 2, ran.output
     assert given("kept") == given("manifest")
@@ -245,7 +247,7 @@ def test_a_command_is_given_the_same_folder_and_its_outputs_are_read(etconform, 
 
 def test_a_command_is_given_the_same_folder_with_a_data_file(etconform, later):
     Path("apart.py").write_text(APART)
-    ran = etconform("check", "apart.py", "-j1", answering())
+    ran = etconform("check", "apart.py", "-j1", "--explore=off", answering())
     assert ran.status == 0 and "1 passed" in ran.output, ran.output
     assert given("kept") == given("manifest") and "data.0.ptd" in given("kept")
 

@@ -14,6 +14,7 @@ const char kUsage[] = R"(Usage: example_runner [FLAGS]   runs a bundled program
   -bundled_program_path FILE   default: model_bundled.bpte
   -data_path FILE              the program's .ptd file, if it has one
   -delegate FILE               a shared library that registers a delegate
+  -options_path FILE           backends' runtime options, as a command's folder has them
   -testset_idx N               which of its first method's test sets (default: 0)
   -output_verification         checks the outputs, within -rtol (1e-3) and -atol (1e-5)
   -print_output                prints the outputs
@@ -26,6 +27,7 @@ const char kUsage[] = R"(Usage: example_runner [FLAGS]   runs a bundled program
 
 etconform itself passes these, which may change:
   -serve FOLDER                makes each call that comes on standard input
+  -race FOLDER                 calls the programs below it from a thread each
   -threads N                   default: 1
   -fence                       checks memory, with the bytes -planned_fill and -padding_fill
 
@@ -73,10 +75,12 @@ Flags ParseFlags(int argc, char** argv) {
       {"list_delegates", &flags.list_delegates},
       {"list_features", &flags.list_features},
       {"list_kernels", &flags.list_kernels},
+      {"options_path", &flags.options_path},
       {"output_verification", &flags.output_verification},
       {"padding_fill", &flags.padding_fill},
       {"planned_fill", &flags.planned_fill},
       {"print_output", &flags.print_output},
+      {"race", &flags.race},
       {"rtol", &flags.rtol},
       {"serve", &flags.serve},
       {"testset_idx", &flags.testset_idx},

@@ -24,7 +24,9 @@ struct Flags {
   bool list_kernels = false;
   bool list_features = false;
   bool help = false;
+  std::string options_path;
   std::string serve;
+  std::string race;
   size_t threads = 1;
   bool fence = false;
   size_t planned_fill = 0;

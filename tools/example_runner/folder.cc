@@ -8,28 +8,12 @@
 #include "tools/example_runner/fenced_program.h"
 #include "tools/example_runner/files.h"
 #include "tools/example_runner/manifest.h"
+#include "tools/example_runner/options.h"
 #include "tools/example_runner/processor.h"
 #include "tools/example_runner/session.h"
 
 namespace example_runner {
 namespace {
-
-Session Load(const Manifest& manifest) {
-  const auto open = [&](bool share_arenas) {
-    return Session(std::make_unique<Module>(manifest.program, manifest.data_files,
-                                            Module::LoadMode::Mmap, nullptr, nullptr, nullptr,
-                                            share_arenas));
-  };
-  Session session = open(false);
-  // Not always: in shared arenas, one method overwrites the state that another keeps to itself.
-  if (manifest.methods.size() > 1 && session.HasSharedState(manifest.methods.front())) {
-    session = open(true);
-  }
-  for (const std::string& method : manifest.methods) {
-    session.Load(method);
-  }
-  return session;
-}
 
 template <typename Program>
 void Serve(Program& program, const std::filesystem::path& folder, int replies) {
@@ -53,11 +37,29 @@ void Serve(Program& program, const std::filesystem::path& folder, int replies) {
 
 }  // namespace
 
+Session LoadSession(const Manifest& manifest) {
+  const auto open = [&](bool share_arenas) {
+    return Session(std::make_unique<Module>(manifest.program, manifest.data_files,
+                                            Module::LoadMode::Mmap, nullptr, nullptr, nullptr,
+                                            share_arenas));
+  };
+  Session session = open(false);
+  // Not always: in shared arenas, one method overwrites the state that another keeps to itself.
+  if (manifest.methods.size() > 1 && session.HasSharedState(manifest.methods.front())) {
+    session = open(true);
+  }
+  for (const std::string& method : manifest.methods) {
+    session.Load(method);
+  }
+  return session;
+}
+
 void RunFolder(const Flags& flags) {
   const std::filesystem::path folder = flags.folder;
   const Manifest manifest = ReadManifest(folder);
   UseThreads(flags.threads);
-  Session session = Load(manifest);
+  SetOptionsOf(folder);
+  Session session = LoadSession(manifest);
   WriteFile(folder / "loaded", "", 0);
   for (size_t at = 0; at < manifest.calls.size(); ++at) {
     const Call& call = manifest.calls[at];
@@ -71,11 +73,12 @@ void ServeFolder(const Flags& flags) {
   dup2(STDERR_FILENO, STDOUT_FILENO);
   const Manifest manifest = ReadManifest(flags.serve);
   UseThreads(flags.threads);
+  SetOptionsOf(flags.serve);
   if (flags.fence) {
     FencedProgram program(manifest, flags.planned_fill, flags.padding_fill);
     Serve(program, flags.serve, replies);
   } else {
-    Session session = Load(manifest);
+    Session session = LoadSession(manifest);
     Serve(session, flags.serve, replies);
   }
 }

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "tools/example_runner/flags.h"
+#include "tools/example_runner/manifest.h"
 
 namespace example_runner {
+
+// With each of its methods.
+Session LoadSession(const Manifest& manifest);
 
 // Makes the manifest's calls.
 void RunFolder(const Flags& flags);

@@ -8,7 +8,9 @@
 #include "tools/example_runner/failure.h"
 #include "tools/example_runner/flags.h"
 #include "tools/example_runner/folder.h"
+#include "tools/example_runner/options.h"
 #include "tools/example_runner/processor.h"
+#include "tools/example_runner/race.h"
 #include "tools/example_runner/session.h"
 
 int main(int argc, char** argv) {
@@ -19,6 +21,9 @@ int main(int argc, char** argv) {
     if (!flags.delegate.empty() && !dlopen(flags.delegate.c_str(), RTLD_NOW)) {
       throw Failure(kWrongUse, dlerror());
     }
+    if (!flags.options_path.empty()) {
+      SetOptions(flags.options_path);
+    }
     if (flags.help) {
       std::cout << kUsage;
     } else if (flags.list_delegates || flags.list_kernels || flags.list_features) {
@@ -28,6 +33,8 @@ int main(int argc, char** argv) {
       }
     } else if (!flags.serve.empty()) {
       ServeFolder(flags);
+    } else if (!flags.race.empty()) {
+      RunRace(flags);
     } else if (!flags.folder.empty()) {
       RunFolder(flags);
     } else {

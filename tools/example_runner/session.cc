@@ -17,7 +17,7 @@ namespace {
 
 namespace runtime = executorch::runtime;
 
-std::vector<std::string> complaints;
+thread_local std::vector<std::string> complaints;
 
 void Log(et_timestamp_t, et_pal_log_level_t level, const char* file, const char*, size_t line,
          const char* message, size_t) {

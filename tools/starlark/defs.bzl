@@ -85,7 +85,7 @@ def py_benchmark(name, deps, sample = None, nightly = None, data = []):
         tags = ["block-network", "manual"]
         py_test(name = name + "_nightly", args = ["--jobs=1"] + nightly, tags = tags, **common)
 
-def suite_package(name, sample = None, deps = [], data = [], in_ci = None, arm_in_ci = [], run_args = [], tags = [], **kwargs):
+def suite_package(name, sample = None, deps = [], data = [], in_ci = None, nightly = [], arm_in_ci = [], run_args = [], tags = [], **kwargs):
     """A suite's library, `:<flow>`, `:<flow>_cpp` and `:<flow>_arm64`, and smoke tests of gated flows.
 
     Args:
@@ -94,6 +94,7 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, arm_i
       deps: what its cases import.
       data: files that its cases read.
       in_ci: the flows whose smoke tier `//...` runs. By default, all that are gated.
+      nightly: flows so like another that `//...` leaves them to the nightly workflow.
       arm_in_ci: the flows whose smoke tier `//...` runs on Arm too.
       run_args: flags for every test.
       tags: for every test.
@@ -128,14 +129,14 @@ def suite_package(name, sample = None, deps = [], data = [], in_ci = None, arm_i
             common.update(tier = "smoke", timeout = "long", jobs = 1)
             common["require_run"] = flow not in backend.only_lowers
             sampled = backend.slow and sample
-            left_out = sampled or (in_ci != None and flow not in in_ci)
+            left_out = sampled or flow in nightly or (in_ci != None and flow not in in_ci)
             conformance_test(name = flow + "_smoke", tags = manual if left_out else tags, **common)
             if flow in arm_in_ci:
                 conformance_test(name = flow + "_arm64_smoke", tags = tags, **_extended(common, **on_arm))
             if sampled:
                 # Bazel splits `args` as a shell would, and expands a lone `$`.
                 chosen = "'--filter=^%s/(%s)$$'" % (name, "|".join(sample))
-                conformance_test(name = flow + "_sample", tags = tags, **_extended(common, args = [chosen]))
+                conformance_test(name = flow + "_sample", tags = manual if flow in nightly else tags, **_extended(common, args = [chosen]))
 
 def runner_sample(name, suite, flow, cases):
     """A few cases through the C++ runner, for `//...`.

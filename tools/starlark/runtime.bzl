@@ -70,7 +70,7 @@ def _executorch_runtime_impl(ctx):
     if cpuinfo.exists:
         ctx.symlink(cpuinfo, "generated/cpuinfo.h")
 
-    linkopts = ["-ldl", "'-Wl,-rpath,%s'" % root.get_child("lib")] + [flag for library in core for flag in _linked(ctx, library)]
+    linkopts = ["-ldl", "-pthread", "'-Wl,-rpath,%s'" % root.get_child("lib")] + [flag for library in core for flag in _linked(ctx, library)]
     build = [_BUILD.format(rules = Label(":rules.bzl"), linkopts = linkopts)]
     found = {name: _library(root, names) for name, names in _DELEGATES.items() if _library(root, names)}
     for name, library in found.items():

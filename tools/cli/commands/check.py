@@ -15,9 +15,6 @@ from etconform.harness.result import Result
 from etconform.tools.cli import failed, flags, rerun, user_files
 from etconform.tools.driver import catalog, execution
 
-# Judges a program that the user built: at the case's own precision, on ExecuTorch's runtime.
-_PREBUILT = Flow("pte")
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE.py|FILE.pt2")
@@ -45,11 +42,10 @@ def main(args: argparse.Namespace) -> int:
         user_files.say_whose_flows_are_unused(cases)
     with_flow = [] if named else list(filter(catalog.brings_its_flow, cases))
     without_flow, flows = [case for case in cases if case not in with_flow], list[Flow]()
-    if without_flow and given.pte and not named:
-        flows = [catalog.executing(_PREBUILT, settings)]
-    elif without_flow:
+    of_program = without_flow if given.pte and not named else []
+    if without_flow and not of_program:
         flows = flags.flows(args, settings, must_run=True)
-    if given.pte and len(with_flow) + len(without_flow) * len(flows) != 1:
+    if given.pte and len(with_flow) + len(of_program) + len(without_flow) * len(flows) != 1:
         raise UsageError("--pte judges one program: name one case file and at most one flow")
     execution.check_writable(flags.reports(args), [*paths.values(), *user_files.readable(given)])
 
@@ -70,13 +66,16 @@ def main(args: argparse.Namespace) -> int:
                 for case in without_flow
                 if not failures or (flow.name, case.id) in failures.keys
             ],
-            functools.partial(assess, [] if flow.name == _PREBUILT.name else ["-l", flow.name]),
+            functools.partial(assess, ["-l", flow.name]),
         )
         for flow in flows
     ] + [
         Workload(catalog.flow_of_file(case, settings), [case], functools.partial(assess, []))
         for case in with_flow
     ]
+    if given.pte and of_program:
+        flow_of_program = catalog.flow_of_program(given.pte, settings)
+        workloads.append(Workload(flow_of_program, of_program, functools.partial(assess, [])))
     plan = flags.plan(args, settings, workloads)
     if not plan.workloads:
         raise UsageError(f"none of these files failed on these flows in {args.failed}")

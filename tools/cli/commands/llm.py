@@ -82,7 +82,10 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 def _flow(args: argparse.Namespace, settings: Settings) -> Flow:
     if args.pte and not args.flow:
-        return catalog.executing(Flow("pte"), settings)
+        return catalog.executing(
+            catalog.Flows(settings.plugins).with_every_catalogue(Flow(catalog.OF_PROGRAMS)),
+            settings,
+        )
     flow = flags.one_flow(args, settings)
     if args.cost_only:
         return replace(flow, quantizer=None, quantize=None, quantize_eager=None)

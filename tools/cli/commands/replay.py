@@ -45,6 +45,9 @@ def main(args: argparse.Namespace) -> int:
     lowering = {name: v for name, v in then.items() if table[name].affects == Affects.LOWERING}
     # Whether its segments are judged is for this run to say.
     made = replace(flags.settings(args, **lowering), segments=asked.segments)
+    made = replace(
+        made, runtime_options={**then.get("runtime_options", {}), **asked.runtime_options}
+    )
     by_flow: dict[str, dict[str, Result]] = {}
     for result in bundle.results:
         by_flow.setdefault(result.flow, {}).setdefault(result.case, result)
@@ -84,7 +87,8 @@ def _flow(
         print(
             printable(f"The flow {name} is not known here, so it runs on ExecuTorch's own runtime.")
         )
-    return replaying(catalog.executing(Flow(name), made))
+    flow = catalog.Flows(made.plugins).with_every_catalogue(Flow(name))
+    return replaying(catalog.executing(flow, made))
 
 
 def _workload(

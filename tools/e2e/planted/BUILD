@@ -40,3 +40,5 @@ py_module(
         ":scene",
     ],
 )
+
+py_module(name = "one_example")

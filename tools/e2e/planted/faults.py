@@ -42,6 +42,7 @@ WRONG: dict[str, Callable[[Call], bool]] = {
     "after_another_program": lambda call: len(call.loads) > 1,
     "in_a_shared_program": lambda call: len(call.outputs) > 1,
     "in_a_lone_program": lambda call: len(call.outputs) == 1,
+    "at_another_size": lambda call: len(call.outputs[0]) != 2,
     "on_another_runtime": lambda call: isinstance(call.executor, CppRunner | Command),
     "on_large_values": lambda call: bool(call.outputs[0].abs().max() > LARGE),
 }

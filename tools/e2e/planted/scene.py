@@ -17,6 +17,19 @@ def model(): return nn.Linear(4, 3)
 def inputs(): return (torch.randn(2, 4),)
 def more_inputs(): return [inputs()]
 """
+ONE_EXAMPLE = MODEL.replace(
+    "more_inputs(): return [inputs()]",
+    "dynamic_shapes(): return [{0: torch.export.Dim('n', max=5)}]",
+)
+NOISY = MODEL.replace(
+    "def model(): return nn.Linear(4, 3)",
+    """
+class Noisy(nn.Linear):
+    def forward(self, x): return super().forward(x) + torch.randn(2, 3) / 10
+
+def model(): return Noisy(4, 3)
+""",
+)
 EXPORT = """
 def export(module, inputs):
     from executorch.exir import to_edge
@@ -66,6 +79,8 @@ FILES = {
     "three/a.py": MODEL,
     "three/b.py": MODEL,
     "three/c.py": MODEL,
+    "example/m.py": ONE_EXAMPLE,
+    "noisy.py": NOISY,
     "exports.py": MODEL + EXPORT,
     "deep.py": MODEL.replace(
         "nn.Linear(4, 3)", "nn.Sequential(nn.Linear(4, 32), nn.Linear(32, 8))"

@@ -83,10 +83,32 @@ _STORED = f"{_FOLDER} --results=r.jsonl"
 _OPERATOR = "run operators -f ^operators/add$ -l planted --cache=cache"
 _LLM = f"llm {LANGUAGE_MODEL} --text=text.txt --max_tokens=8"
 _LLM_PROGRAM = f"{_LLM} --pte={LANGUAGE_MODEL}.pte"
+_EXPLORING = ["on_a_later_call", "on_a_later_load", "at_another_size"]
+_EXAMPLE_CACHED = "check example/m.py -l planted --cache=cache"
 _ON_LOADS = ["once", "on_a_later_load"]
 
 WAYS = {
     "check": Way([_CHECK], [*_ALL, *_deaths("outputs limits")]),
+    "one example": Way(["check example/m.py -l planted"], [*_EXPLORING, *_deaths("loads")]),
+    "one example in a folder": Way(["run ./example -l planted"], _EXPLORING),
+    "one example from the cache": Way([_EXAMPLE_CACHED, ARM, _EXAMPLE_CACHED], _EXPLORING),
+    "one example in a bundle": Way(
+        ["check example/m.py -l planted --artifact_dir=bundle", ARM, "replay bundle"], _EXPLORING
+    ),
+    "one example and its program": Way(
+        ["fix example/m.py -l planted -o m.pte", ARM, "check example/m.py --pte=m.pte"], _EXPLORING
+    ),
+    "noise": Way(
+        ["check noisy.py -l planted"], ["once", "after_another_program", *_deaths("noise")]
+    ),
+    "noise in a bundle": Way(
+        ["check noisy.py -l planted --artifact_dir=bundle", ARM, "replay bundle"],
+        ["after_another_program"],
+    ),
+    "a soak": Way(
+        ["run mine -l planted -f size=2 --soak"],
+        ["after_many_calls", "on_a_later_load", "after_another_program", *_deaths("soak")],
+    ),
     "quantized": Way(
         ["check deep.py -l planted_int8"],
         ["once", "after_another_program", *_deaths("quantize segments")],
@@ -132,7 +154,7 @@ WAYS = {
     "the C++ runner": Way([f"{_CHECK} --executor=cpp"], _CALLS),
     "a command": Way([f"{_CHECK} --executor_command=./runner"], _CALLS),
     "lowering alone": Way([f"{_CHECK} --lower_only"], _LOWERING),
-    "the API": Way([_api], _ALL),
+    "the API": Way([_api], [*_ALL, "on_a_later_load"]),
     "pytest": Way([_pytest], _ALL),
     "llm": Way(
         [_link_language_model, f"{_LLM} -l planted --static --custom_ops --context=4"],
@@ -181,6 +203,9 @@ OPTIONS = {
     "stock": "--stock",
     "guard": "--guard",
     "segments": "--segments=off",
+    "explore": "--explore=off",
+    "soak": "--soak",
+    "runtime_options": "--runtime_option=weight_cache_enabled=false",
     "min_sqnr": "--min_sqnr=-5",
     "lower_only": "--lower_only",
     "executor": "--executor=cpp",

@@ -1,0 +1,40 @@
+"""With the weight cache on, dynamic int8 linear layers with equal weights share one bias."""
+
+import torch
+from torch import nn
+
+from etconform.harness.faults.fault import Fault
+from etconform.harness.graph.op import Op
+
+
+def _is_dynamic_int8(op: Op) -> bool:
+    """Its input is dequantized with a scale that is a tensor, and so is chosen at run time."""
+    sources = op.node.all_input_nodes
+    return op.is_a("linear") and "dequantize_per_tensor.tensor" in str(sources[0].target)
+
+
+def _has_another_bias(op: Op, twin: Op) -> bool:
+    one, other = (layer["bias"] and layer["bias"].values for layer in (op, twin))
+    return one is not other if one is None or other is None else not one.equal(other)
+
+
+FAULT = Fault(
+    "XnnpackBackend",
+    releases=["1.6.0"],
+    condition=lambda op: (
+        _is_dynamic_int8(op)
+        and any(_is_dynamic_int8(twin) and _has_another_bias(op, twin) for twin in op.twins)
+    ),
+    flow="xnnpack_dynamic_int8_per_channel",
+    workaround="`--guard` avoids it, and so does `weight_cache_enabled=false` in the app.",
+)
+
+
+def model() -> object:
+    first, second = nn.Linear(6, 6), nn.Linear(6, 6)
+    second.weight = first.weight
+    return nn.Sequential(first, second)
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.randn(3, 6),)
