@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from etconform.harness.patches.private import version_of
 from etconform.harness.stages import reference
 from etconform.harness.stages.build import BuiltCase, InputSet
 from etconform.harness.verdict.expected import Expected
@@ -22,10 +21,9 @@ class Probe:
         self.answers: dict[str, list[Expected]] = {}
         self.written: dict[str, list[torch.Tensor]] = {}
         for call in built.input_sets:
-            before = set(reference.state_of(self._module))
+            writes = reference.Writes(self._module)
             self.answers[call.name] = self._answer(call)
-            tensors = reference.tensors_of(self._module)
-            if changed := [t for t in tensors if (id(t), version_of(t)) not in before]:
+            if changed := writes.tensors():
                 self.written[call.method] = changed
         self.after_given, self._taken = _sharing_weights(self._module), list[InputSet]()
 

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from etconform.harness.failure import Failure
-from etconform.harness.patches.private import version_of
 from etconform.harness.result import Blame, Outcome, Stage
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import reference
@@ -61,10 +60,10 @@ class _Side:
     ) -> None:
         self._methods, self._modules = methods, modules
         self._first = {name: buffer.clone() for name, buffer in self._buffers()}
-        versions = {name: (id(b), version_of(b)) for name, b in self._buffers()}
+        writes = reference.Writes(*modules)
         for call in calls[:-1]:
             reference.answer(methods, call)
-        changed = {n: b for n, b in self._buffers() if versions.get(n) != (id(b), version_of(b))}
+        changed = {n: b for n, b in self._buffers() if b in writes}
         self.written = sorted(changed.keys() & self._first, key=lambda n: (changed[n].numel(), n))
         self.examples = {call.method: call for call in reversed(calls)}
 

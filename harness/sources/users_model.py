@@ -14,7 +14,6 @@ from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.graph import names
 from etconform.harness.patches import poisoning
-from etconform.harness.patches.private import version_of
 from etconform.harness.prepared import POISONS, Prepared, is_nothing
 from etconform.harness.result import Result, Stage
 from etconform.harness.sources import frozen_state
@@ -95,9 +94,9 @@ def writes_buffers(built: BuiltCase) -> bool:
     if not list(built.module.buffers()):
         return False
     module = reference.copied(built.module)
-    fresh = reference.state_of(module)
+    writes = reference.Writes(module)
     reference.expectations(built.methods_of(module), built.input_sets, None)
-    return reference.state_of(module) != fresh
+    return bool(writes.tensors())
 
 
 def _reads_first_values(built: BuiltCase, tracker: Tracker) -> bool:
@@ -105,10 +104,10 @@ def _reads_first_values(built: BuiltCase, tracker: Tracker) -> bool:
     given = [call for call in built.input_sets if call.origin != Origin.EXPLORED]
     right, poisoned = (reference.copied(built.module) for _ in range(2))
     with tracker.beside().stage(Stage.REFERENCE):
-        fresh = set(reference.state_of(right))
+        writes = reference.Writes(right)
         answers = [reference.answer(built.methods_of(right), call) for call in given]
     for written, buffer in zip(right.buffers(), poisoned.buffers(), strict=False):
-        if (id(written), version_of(written)) not in fresh:
+        if written in writes:
             buffer.copy_(
                 buffer + math.nan if buffer.is_floating_point() or buffer.is_complex() else ~buffer
             )

@@ -70,12 +70,12 @@ def of_eager(
     input_sets = built.input_sets
     while True:
         module = copied(built.module)
-        fresh = state_of(module)
+        writes = Writes(module)
         expected = expectations(built.methods_of(module), input_sets, arithmetic, announce)
         if all(map(is_nothing, expected.values())):
             raise NoReference(f"{built.main_method} returns nothing to compare")
         left_out = next((call for call in input_sets if call.name not in expected), None)
-        if left_out is None or state_of(module) == fresh:
+        if left_out is None or not writes.tensors():
             return _kept_useful(expected, built, input_sets, arithmetic)
         # The program will never see that set, so it must leave no trace in the state.
         input_sets = [call for call in input_sets if call is not left_out]
@@ -119,8 +119,19 @@ def tensors_of(module: torch.nn.Module) -> list[torch.Tensor]:
     return list(filter(torch.is_tensor, (*module.parameters(), *module.buffers(), *attributes)))
 
 
-def state_of(module: torch.nn.Module) -> list[tuple[int, int]]:
-    return [(id(tensor), version_of(tensor)) for tensor in tensors_of(module)]
+class Writes:
+    """Tells which tensors of the modules are written, or replaced, from now on."""
+
+    def __init__(self, *modules: torch.nn.Module) -> None:
+        self._modules = modules
+        # Each is held, so that no new tensor gets its id.
+        self._before = {id(t): (t, version_of(t)) for m in modules for t in tensors_of(m)}
+
+    def __contains__(self, tensor: torch.Tensor) -> bool:
+        return id(tensor) not in self._before or self._before[id(tensor)][1] != version_of(tensor)
+
+    def tensors(self) -> list[torch.Tensor]:
+        return [t for module in self._modules for t in tensors_of(module) if t in self]
 
 
 def answer(methods: Methods, call: InputSet) -> list[Expected]:

@@ -21,6 +21,8 @@ ONE_EXAMPLE = MODEL.replace(
     "more_inputs(): return [inputs()]",
     "dynamic_shapes(): return [{0: torch.export.Dim('n', max=5)}]",
 )
+# As a large model's are, its made-up calls are screened.
+SCREENED = f"from etconform.harness.sources import exploring\nexploring._SECONDS = 0{ONE_EXAMPLE}"
 NOISY = MODEL.replace(
     "def model(): return nn.Linear(4, 3)",
     """
@@ -80,6 +82,7 @@ FILES = {
     "three/b.py": MODEL,
     "three/c.py": MODEL,
     "example/m.py": ONE_EXAMPLE,
+    "screened.py": SCREENED,
     "noisy.py": NOISY,
     "exports.py": MODEL + EXPORT,
     "deep.py": MODEL.replace(
