@@ -54,7 +54,9 @@ def attempts(
             first.facts.times = {}
             if made:
                 with tracker.ending():
-                    checking.run(Subject(made, placed(flow, cpu), settings, tracker))
+                    # An experiment may only lower, whatever processor its case was meant for.
+                    on_cpu = placed(flow, cpu) if flow.executor else flow
+                    checking.run(Subject(made, on_cpu, settings, tracker))
             # A bundle holds its inputs already, and is replayed with no torch.
             if made and (isinstance(case, NamedCase) or case.cached):
                 calls, has_state = made.prepared.calls, made.prepared.has_state

@@ -87,5 +87,11 @@ VERDICTS = {
     "skipped": Verdict(
         MODEL.replace("[inputs()]", "[(torch.randn(5, 4),)]"), "-l planted", 1, "NOT CHECKED"
     ),
+    "not lowered, for two threads": Verdict(
+        ADDMM.replace("addmm(self.b, x, self.w, alpha=2.5)", "ops.aten.hardtanh(x, -0.5)"),
+        "-l planted --threads=2",
+        1,
+        "lowering failed (backend)",
+    ),
     "in a subfolder": Verdict(ADDMM, "-l planted", 1, "addmm_ignores_scales", "below/m.py"),
 }
