@@ -92,6 +92,14 @@ def test_a_change_between_two_runs_is_seen(scene, change):
     assert scene.play([command], "on_large_values").status == 1 and faults.has_struck()
 
 
+@pytest.mark.parametrize("flags", ["--cache=cache", "--results=r.jsonl --resume"])
+def test_an_edit_that_changes_no_tensor_is_seen(scene, flags):
+    assert scene.run(f"{RUN} {flags}").status == 0
+    shapes = "def dynamic_shapes(): return [{0: torch.export.Dim('n', max=5)}]"
+    scene.write({"one/m.py": Path("one/m.py").read_text() + shapes})
+    assert scene.play([f"{RUN} {flags}"], "at_another_size").status == 1
+
+
 def test_a_users_export_is_never_resumed(scene):
     scene.write({"mine/m.py": Path("exports.py").read_text()})
     command = "run ./mine --results=r.jsonl --resume"
@@ -171,10 +179,12 @@ def test_check_and_run_give_one_verdict(scene, name):
     ],
 )
 def test_no_file_is_replaced_or_removed_unasked(scene, command, name):
-    scene.write({name: "mine", "addmm.py": ADDMM})
+    # Too large for the cache to keep, were it the cache's own.
+    mine = "mine" * 1000
+    scene.write({name: mine, "addmm.py": ADDMM})
     os.utime(name, (0, time.time() - 1e8))
     scene.run(command)
-    assert Path(name).read_text() == "mine"
+    assert Path(name).read_text() == mine
 
 
 def test_a_write_that_fails_leaves_the_old_file(scene, monkeypatch):

@@ -47,7 +47,7 @@ WRONG: dict[str, Callable[[Call], bool]] = {
     "on_large_values": lambda call: bool(call.outputs[0].abs().max() > LARGE),
 }
 # Each kills one process, so that whatever is tried next goes well.
-DEATHS = [f"death_in_{place}" for place in dict.fromkeys([*Stage, *Check])]
+DEATHS = [f"death_in_{place}" for place in dict.fromkeys([*Stage, *Check, "a_cut_copy"])]
 # For a baseline to record.
 SLIGHTLY = "slightly"
 
@@ -111,13 +111,20 @@ def _faulty(load: Callable[[Any, Program], Loaded]) -> Callable[[Any, Program], 
     return faulty_load
 
 
+def _lowers_a_cut_copy(tracker: Tracker, place: str) -> bool:
+    """What is lowered beside a case has facts of its own, with no input set."""
+    return place == Stage.LOWER and bool(tracker.facts.case) and not tracker.facts.input_sets
+
+
 def _mortal(enter: Callable[..., Any]) -> Callable[..., Any]:
     """Of a tracker's method that is given a stage or a check."""
 
     @contextlib.contextmanager
     def entered(tracker: Tracker, place: str, *more: Any) -> Iterator[None]:
         with enter(tracker, place, *more):
-            if _armed() == f"death_in_{place}" and tracker.facts.case != "warm-up" and _strike():
+            places = [place, "a_cut_copy"] if _lowers_a_cut_copy(tracker, place) else [place]
+            is_here = _armed().removeprefix("death_in_") in places
+            if is_here and tracker.facts.case != "warm-up" and _strike():
                 os.abort()
             yield
 

@@ -112,7 +112,7 @@ WAYS = {
     ),
     "quantized": Way(
         ["check deep.py -l planted_int8"],
-        ["once", "after_another_program", *_deaths("quantize segments")],
+        ["once", "after_another_program", *_deaths("quantize segments a_cut_copy")],
     ),
     # Only a cut copy has several outputs. The model's own program is right, so its pass is weak.
     "sharp": Way(["check deep.py -l planted_int8 --require_sharp"], ["in_a_shared_program"]),
