@@ -195,3 +195,8 @@ py_module(
         "//reporting:__subpackages__",
     ],
 )
+
+py_module(
+    name = "progress",
+    deps = [":result"],
+)

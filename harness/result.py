@@ -91,11 +91,14 @@ class Check(enum.StrEnum):
 
 @dataclass(frozen=True)
 class AtStage:
-    """How far a whole model has come."""
+    """How far a whole model, or a user's own, has come."""
 
     case: str
     stage: Stage
     input_set: str | None
+
+    def __str__(self) -> str:
+        return f"{self.case}: {self.stage} {self.input_set or ''}".strip()
 
 
 class Blame(enum.StrEnum):

@@ -47,7 +47,7 @@ class Settings:
 
     Attributes:
         blame: Whether to ask the layers beneath a failure whose fault it is.
-        has_models: Whether any case is a whole model.
+        has_models: Whether any case is a whole model, or a user's own.
         model_jobs: How many of the `jobs` may be whole models.
         cache: That of `cache_dir`. A case or a flow that is made from another must not use it.
         resumable: Whether each result must say what tensors a user's case had.
@@ -119,7 +119,7 @@ class Settings:
         f"the most cases that share a program or a worker (default: {_PACK} in a program)")
     timeout: float | None = option(
         None, Affects.RUNNING, Number(float, 1e-3, math.inf, "SECONDS"),
-        f"for one case (default: {_SECONDS}, or {_MODEL_SECONDS} with whole models)", keyword=True)
+        f"for one case (default: {_SECONDS}, or {_MODEL_SECONDS} with models)", keyword=True)
     memory_limit: float | None = option(
         None, Affects.RUNNING, _GIB, "for one case's process (default: half of the machine's)")
 

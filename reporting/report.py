@@ -17,7 +17,7 @@ class Report:
     def add(self, result: Result) -> None:
         raise NotImplementedError
 
-    def at_stage(self, at: AtStage) -> None:
+    def at_stage(self, at: AtStage | None) -> None:
         """A whole model takes minutes, so it says how far it has come."""
 
     def close(self, unfinished: int) -> None:

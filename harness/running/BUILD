@@ -12,6 +12,7 @@ py_module(
         "//harness:evidence",
         "//harness:failure",
         "//harness:flow",
+        "//harness:progress",
         "//harness:result",
         "//harness:settings",
         "//harness/cache:entries",

@@ -8,7 +8,7 @@ from etconform.harness.case import AnyCase
 from etconform.harness.diagnose import driver, failures
 from etconform.harness.evidence import Attempt
 from etconform.harness.flow import Flow
-from etconform.harness.result import AtStage, Result
+from etconform.harness.result import Result
 from etconform.harness.scheduling.scheduler import Scheduler
 from etconform.harness.settings import Settings
 from etconform.harness.workers import pool
@@ -28,7 +28,7 @@ def of(
     cases: Sequence[AnyCase],
     flow: Flow,
     settings: Settings,
-    say: Callable[[AtStage | None], None] = lambda news: None,
+    say: Callable[[None], None] = lambda news: None,
     earlier: Mapping[int, Sequence[Attempt]] | None = None,
 ) -> Generator[Done, None, None]:
     """As they finish. `host.start` comes first. `say` is given None to show that work goes on."""
@@ -39,7 +39,7 @@ def of(
         diagnosis = failures.diagnosed(cases[position], flow, settings, attempts)
         yield Product(Done(position, attempts, (yield from driver.task(diagnosis))))
 
-    task = Scheduler(cases, flow, settings, then, say, earlier).task()
+    task = Scheduler(cases, flow, settings, then, earlier).task()
     with contextlib.closing(pool.run(task, settings)) as products:
         for product in products:
             if product:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from etconform.harness import progress
 from etconform.harness.case import AnyCase, NamedCase
 from etconform.harness.checks import verdict
 from etconform.harness.errors import InternalError, UsageError
@@ -38,21 +39,18 @@ class Lost(UsageError):
 
 
 def run(
-    cases: Sequence[AnyCase],
-    flow: FlowSource,
-    settings: Settings,
-    on_stage: Callable[[AtStage], None] = lambda at: None,
+    cases: Sequence[AnyCase], flow: FlowSource, settings: Settings
 ) -> Generator[Result, None, None]:
     """Yields results as they finish. Closing the iterator ends every process that it started."""
     left: _Left = {position: (case, ()) for position, case in enumerate(cases)}
     lost = Lost("stopped", "")
     if settings.cache and not settings.artifact_dir:
         with contextlib.suppress(Lost):
-            yield from _taking(left, _serve_cached, flow, settings, on_stage)
+            yield from _taking(left, _serve_cached, flow, settings)
     # Warming up runs the backend's code outside any case. If that is fatal, do without.
     for warm in (len(left) > settings.jobs, False):
         try:
-            yield from _taking(left, functools.partial(_serve, warm), flow, settings, on_stage)
+            yield from _taking(left, functools.partial(_serve, warm), flow, settings)
         except Lost as error:
             lost = error
     for case, earlier in left.values():
@@ -64,7 +62,6 @@ def _taking(
     serve: Callable[[_Cases, Settings, Flow, Send], None],
     flow: FlowSource,
     settings: Settings,
-    on_stage: Callable[[AtStage], None],
 ) -> Generator[Result, None, None]:
     """The results that `serve` sends. Their cases are taken out of `left`."""
     if not (indices := list(left)):
@@ -72,9 +69,7 @@ def _taking(
     work = functools.partial(serve, list(left.values()), settings)
     with contextlib.closing(supervise(work, flow, settings)) as messages:
         for message in messages:
-            if isinstance(message, AtStage):
-                on_stage(message)
-            elif message.results:
+            if message.results:
                 del left[indices[message.position]]
                 yield from message.results
             else:
@@ -96,7 +91,11 @@ def supervise(work: FlowWork, flow: FlowSource, settings: Settings) -> Messages:
     """Does `work` in a process for the flow, and yields what it sends. None is a sign of life."""
     process = start(work, flow, settings)
     with contextlib.closing(process.until_done()) as messages:
-        yield from (message for message in messages if message is not None)
+        for message in messages:
+            if isinstance(message, AtStage):
+                progress.tell(message)
+            elif message is not None:
+                yield message
     check_ending(process)
 
 
@@ -123,6 +122,7 @@ def _with_flow(work: FlowWork, flow: FlowSource, is_watched: bool, send: Send) -
     gc.disable()
     from etconform.harness.scheduling import host
 
+    progress.listen(send)
     if is_watched:
         host.start_watching()
     with host.flows_own_code():

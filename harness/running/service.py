@@ -40,7 +40,7 @@ class Service:
             while not process.done:
                 wait_for_any([process])
                 for results in process.messages():
-                    if results:
+                    if isinstance(results, list):
                         return results
         except BaseException:
             # Its answer would be taken for that of the next case.
@@ -70,5 +70,5 @@ def _serve(first: Settings, flow: Flow, send: Send) -> None:
             return
         sys.path += [path for path in paths if path not in sys.path]
         os.chdir(folder)
-        [done] = results.of([case], flow, settings, lambda news: send(None))
+        [done] = results.of([case], flow, settings, send)
         send(done.results)

@@ -114,6 +114,7 @@ py_module(
         "//harness:evidence",
         "//harness:failure",
         "//harness:flow",
+        "//harness:progress",
         "//harness:result",
         "//harness:settings",
         "//harness/checks:checking",

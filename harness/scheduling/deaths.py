@@ -8,6 +8,8 @@ from etconform.harness.failure import Failure, Kind
 from etconform.harness.result import Check, Outcome, Stage
 from etconform.harness.workers.child import Death
 
+_OUR_REFERENCE = "etconform was working out its budgets, which takes far more than the model does."
+
 
 def add(death: Death, log: str, attempt: Attempt) -> None:
     attempt.facts.log = log
@@ -22,11 +24,24 @@ def add(death: Death, log: str, attempt: Attempt) -> None:
     last_words = signature.of_log(log)
     cause = signature.of_text(death.cause) + (last_words and f": {last_words}")
     failure = attempt.failure(outcome, attempt.stage, message, cause)
+    is_overrun = death.timed_out or death.over_memory
     if attempt.check == Check.SEGMENTS:
         message += ", of a cut copy. `--segments off` judges by the outputs alone, which is weak."
         failure.stage = Stage.SEGMENTS
+    elif is_overrun and _is_in_the_reference(attempt):
+        limit = "--timeout" if death.timed_out else "--memory_limit"
+        message += (
+            f"\n{_OUR_REFERENCE} Raise {limit}, give a smaller example, or try --explore off."
+        )
+        failure.stage, failure.blame = Stage.REFERENCE, None
     elif attempt.stage == Stage.RUN:
         failure.input_set = attempt.input_set
-    kind = Kind.OVERRUN if death.timed_out or death.over_memory else None
+    kind = Kind.OVERRUN if is_overrun else None
     message = f"{message}\n{log[-2000:]}".strip()
     attempt.add(replace(failure, message=message, signal=death.signal, kind=kind))
+
+
+def _is_in_the_reference(attempt: Attempt) -> bool:
+    """Of a model. Quantizing names an input set only once it has come to the graph's answers."""
+    is_quantized = attempt.stage == Stage.QUANTIZE and attempt.input_set
+    return bool(attempt.facts.model and (attempt.stage == Stage.REFERENCE or is_quantized))

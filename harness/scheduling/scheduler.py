@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from etconform.harness import progress
 from etconform.harness.case import AnyCase, NamedCase, StoredCase
 from etconform.harness.checks import checking
 from etconform.harness.evidence import Attempt
@@ -24,24 +25,21 @@ from etconform.harness.workers.pool import Finished, Job, Task
 _NEXT_CPU = "\n=== etconform: the next processor ===\n"
 _OF_A_PROGRAM = (Stage.LOAD, Stage.RUN, Stage.COMPARE)
 
-OnStage = Callable[[AtStage], None]
 # Is given a case's position and all its attempts.
 Then = Callable[[int, list[Attempt]], Task[None]]
 
 
-def alone(
-    case: AnyCase, flow: Flow, settings: Settings, on_stage: OnStage = lambda at: None
-) -> Task[list[Attempt]]:
+def alone(case: AnyCase, flow: Flow, settings: Settings) -> Task[list[Attempt]]:
     """An attempt on each processor. If a worker dies, a new one takes those that are left."""
     if isinstance(case, StoredCase) and not (case.folder or case.is_outside):
         # It made no program, so nothing will run.
         return list(path.attempts(case, flow, settings))
 
     def watch(message: AtWork | Attempt) -> None:
-        if case.whole_model and isinstance(message, AtWork):
+        if isinstance(message, AtWork) and (case.whole_model or message.attempt.facts.is_users):
             at = message.attempt
             stage = Stage.SEGMENTS if at.check == Check.SEGMENTS else at.stage
-            on_stage(AtStage(case.id, stage, at.input_set))
+            progress.tell(AtStage(case.id, stage, at.input_set))
 
     done: list[Attempt] = []
     while cpus := settings.cpus[len(done) :]:
@@ -61,11 +59,10 @@ class Scheduler:
         flow: Flow,
         settings: Settings,
         then: Then,
-        on_stage: OnStage = lambda at: None,
         earlier: Mapping[int, Sequence[Attempt]] | None = None,
     ) -> None:
         self._cases, self._flow, self._settings = cases, flow, settings
-        self._then, self._on_stage = then, on_stage
+        self._then = then
         self._evidence = defaultdict(list, {at: list(seen) for at, seen in (earlier or {}).items()})
 
     def task(self) -> Task[None]:
@@ -80,7 +77,7 @@ class Scheduler:
         """Those that are `held` may yet get evidence from the caller, which then finishes them."""
         if not group[1:]:
             case = self._cases[group[0]]
-            attempts = yield from alone(case, self._flow, self._settings, self._on_stage)
+            attempts = yield from alone(case, self._flow, self._settings)
             self._evidence[group[0]] += attempts
             yield from self._finish(group[0], held)
             return

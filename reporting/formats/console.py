@@ -136,14 +136,14 @@ class ConsoleReport(Report):
             self._bar.write(line, file=self._stream)
         self._bar.update(1 - self._bar.n % 1)
 
-    def at_stage(self, at: AtStage) -> None:
+    def at_stage(self, at: AtStage | None) -> None:
         if self._bar is None:
             return
-        if self._planned == 1:
+        if at and self._planned == 1:
             # The bar of a lone case counts its stages.
             self._bar.bar_format = "{percentage:3.0f}%|{bar:20}| {elapsed}{postfix}"
             self._bar.n = max(self._bar.n, list(Stage).index(at.stage) / len(Stage))
-        self._bar.set_postfix_str(printable(f"{at.case}: {at.stage} {at.input_set or ''}".strip()))
+        self._bar.set_postfix_str(printable(str(at or "")))
 
     def close(self, unfinished: int) -> None:
         if self._bar is not None:

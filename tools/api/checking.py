@@ -64,7 +64,7 @@ def check(
     taken = [name for name, option in options.declared(Settings).items() if option.keyword]
     for keyword in keywords.keys() - taken:
         raise unknown("keyword", keyword, taken)
-    settings = options.read(Settings, keywords)
+    settings = replace(options.read(Settings, keywords), has_models=True)
     if not callable(model):
         raise UsageError(f"the model must be a module or a function, not {type(model).__name__}")
     for call in (inputs, *more_inputs, *(calibration_inputs or ())):

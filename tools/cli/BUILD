@@ -36,6 +36,7 @@ py_module(
         "//tools/cli/commands:triage",
         "//tools/driver:catalog",
         "//tools/driver:execution",
+        "//tools/driver:heartbeat",
         "//tools/driver:signals",
     ],
 )

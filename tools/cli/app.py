@@ -33,7 +33,7 @@ from etconform.tools.cli.commands import (
     run,
     triage,
 )
-from etconform.tools.driver import catalog, execution, signals
+from etconform.tools.driver import catalog, execution, heartbeat, signals
 
 COMMANDS = {
     "run": run,
@@ -86,6 +86,7 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     machine.use_one_thread()
     signals.stop_on_signals()
+    heartbeat.start()
     # Collecting while torch is imported takes a fifth of the time, and frees nothing.
     gc.set_threshold(1_000_000)
     try:

@@ -121,7 +121,8 @@ def settings(args: argparse.Namespace, **stored: object) -> Settings:
 
 
 def for_cases(settings: Settings, cases: Iterable[AnyCase]) -> Settings:
-    return replace(settings, has_models=any(case.whole_model for case in cases))
+    models = (c.whole_model or (isinstance(c, NamedCase) and c.is_users) for c in cases)
+    return replace(settings, has_models=any(models))
 
 
 def reports(args: argparse.Namespace) -> ReportPaths:

@@ -15,6 +15,7 @@ py_module(
 py_module(
     name = "execution",
     deps = [
+        ":heartbeat",
         ":history",
         ":reports",
         ":resuming",
@@ -129,4 +130,13 @@ py_module(
 py_module(
     name = "folders",
     deps = ["//harness"],
+)
+
+py_module(
+    name = "heartbeat",
+    deps = [
+        "//harness:progress",
+        "//harness:result",
+        "//reporting:report",
+    ],
 )

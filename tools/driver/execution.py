@@ -14,7 +14,7 @@ from etconform.harness.plan import Plan, ReportPaths, Workload
 from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
 from etconform.reporting.report import printable
-from etconform.tools.driver import history, resuming, stored
+from etconform.tools.driver import heartbeat, history, resuming, stored
 from etconform.tools.driver.reports import Reports
 
 AS_EXPECTED, FINDING, WRONG_USE, INTERNAL_ERROR = range(4)
@@ -102,9 +102,13 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
         ordered = history.failures_first(workloads, plan.reports)
         reports = stack.enter_context(contextlib.closing(Reports(plan.planned)))
         reports.open(plan, header, kept, console=True)
-        for result in stack.enter_context(contextlib.closing(_results(ordered, plan, reports))):
+        heartbeat.show_on(reports.at_stage if sys.stdout.isatty() else None)
+        stack.callback(heartbeat.show_on, None)
+        heartbeat.has_shown(len(kept), plan.planned)
+        for result in stack.enter_context(contextlib.closing(_results(ordered, plan))):
             reports.add(result)
             tally.add(result)
+            heartbeat.has_shown(tally.outcomes.total(), plan.planned)
             if plan.max_failures and tally.findings >= plan.max_failures:
                 break
     if tally.outcomes.total() < plan.planned:
@@ -119,11 +123,9 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
     return status
 
 
-def _results(
-    workloads: Sequence[Workload], plan: Plan, reports: Reports
-) -> Generator[Result, None, None]:
+def _results(workloads: Sequence[Workload], plan: Plan) -> Generator[Result, None, None]:
     for workload in workloads:
-        results = runner.run(workload.named_cases, workload.flow, plan.settings, reports.at_stage)
+        results = runner.run(workload.named_cases, workload.flow, plan.settings)
         with contextlib.closing(results):
             for result in results:
                 plan.assess(workload, result)

@@ -45,7 +45,7 @@ class Reports:
     def add(self, result: Result) -> None:
         self._each(lambda report: self._add(report, result))
 
-    def at_stage(self, at: AtStage) -> None:
+    def at_stage(self, at: AtStage | None) -> None:
         self._each(lambda report: report.at_stage(at))
 
     def close(self) -> None:

@@ -28,7 +28,7 @@ def stop_on_signals() -> None:
 
 @contextlib.contextmanager
 def held() -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (*_STOP_SIGNALS, signal.SIGALRM))
     try:
         yield
     finally:

@@ -20,7 +20,7 @@ from etconform.harness.sources import users_model
 from etconform.language_models import measuring, source
 from etconform.language_models.convention import Convention, Logits
 from etconform.language_models.decoder import Cache, Decoder
-from etconform.reporting.formats.console import ConsoleReport
+from etconform.tools.driver import heartbeat
 from etconform.tools.e2e.planted import language_model
 
 SLOTS = 6
@@ -63,7 +63,7 @@ def save(module, inputs, shapes=None, buffers=("keys", "values"), **constants):
 
 
 def test_a_clean_model_passes_and_is_reported(llm, etconform, monkeypatch):
-    monkeypatch.setattr(ConsoleReport, "at_stage", lambda _, at: print(at.stage, at.input_set))
+    monkeypatch.setattr(heartbeat, "_at_stage", print)
     reports = "--html=p.html", "--report=r.csv", "--junit=j.xml", "--artifact_dir=bundle"
     ran, result = llm("-l", "xnnpack", "--max_kl=1e-9", "--min_top1=1", *reports)
     assert (ran.status, result.result.name, result.weak) == (0, "SUCCESS", False), ran.output

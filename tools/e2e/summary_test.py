@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from etconform.tools.driver import heartbeat
+
 INT8 = "--flow=xnnpack_static_int8_per_channel"
 MODEL = """
 import torch
@@ -62,6 +64,16 @@ def test_compare_never_calls_a_ruined_model_right(etconform):
         ran = etconform("compare", "ruined.py", INT8, *flags)
         assert ran.status == status and "rank 1" in ran.output, ran.output
         assert "quantizing has ruined it" in ran.output and "is right" not in ran.output
+
+
+def test_a_slow_reference_says_where_it_is_and_is_not_the_cases_fault(etconform, monkeypatch):
+    monkeypatch.setattr(heartbeat, "_SILENT_SECONDS", 0)
+    Path("slow.py").write_text(
+        LITTLE.replace("return torch.add", "__import__('time').sleep(99); torch.add")
+    )
+    ran = etconform("check", "slow.py", "-l", "portable", "--timeout=3", "--results=r.jsonl")
+    assert "] slow: reference inputs" in ran.output and "Raise --timeout" in ran.output
+    assert (ran.status, ran.results()["slow"]["blame"]) == (2, None)
 
 
 def test_what_the_backend_left_is_shown_with_its_reason(etconform):
