@@ -72,7 +72,7 @@ class Explorer:
 
     def explore(self) -> None:
         for method in self.methods:
-            if method.name in self.probe.written:
+            if method.name in self.probe.written and self._needs_a_row(method):
                 self._in_a_row(method)
         for method in self.methods:
             self._at_other_sizes(method)
@@ -82,6 +82,10 @@ class Explorer:
             for point in method.sizes.unbounded() if method.sizes else ():
                 if self._add(method, point):
                     break
+
+    def _needs_a_row(self, method: Method) -> bool:
+        """An encoder that only fills its decoder's memory gains nothing from it, and is costly."""
+        return self._can_afford(method) or not (method.graph and _only_overwrites(method.graph))
 
     def _in_a_row(self, method: Method) -> None:
         """A value may take a call to pass through each buffer, or each place in a ring."""
@@ -206,6 +210,19 @@ class Explorer:
         sizes = Sizes(dimensions, cost) if dimensions.free else None
         room = roles.cache_length(list(graph.program.graph.nodes))
         return Method(name, example, inputs, graph, dimensions, cost, sizes, room)
+
+
+def _only_overwrites(graph: Exported) -> bool:
+    """Whether it reads nothing that it writes."""
+    ops = [Op(node) for node in graph.program.graph.nodes]
+    writes = [(op, op.written.node) for op in ops if op.written]
+    return bool(writes) and all(
+        op.is_a("copy")
+        and list(target.users) == [op.node]
+        and not op.node.users
+        and target.op == "placeholder"
+        for op, target in writes
+    )
 
 
 def _breaks_a_check(graph: Exported, call: InputSet) -> bool:

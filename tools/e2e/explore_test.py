@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from etconform.harness.explore import screening, sizes
+from etconform.harness.explore import calls, screening, sizes
 from etconform.harness.sources import exploring
 from etconform.tools.e2e.planted.one_example import (
     BRANCHES,
@@ -75,6 +75,15 @@ def test_a_bound_that_is_too_large_is_said_to_be_untried(check, monkeypatch):
     long = source("return self.layer(x)", shapes="[{1: Dim('n', max=100_000)}]")
     ran, results = check({"m": long}, "-l", "xnnpack")
     assert ran.status == 0 and "100000 is untried: too large" in results["m"]["explored"]
+
+
+def test_a_costly_method_that_only_overwrites_state_is_not_called_in_a_row(check, monkeypatch):
+    monkeypatch.setattr(calls, "_SECONDS", 0)
+    monkeypatch.setattr(calls, "_SHARE", 0)
+    kept = buffer("kept", "torch.zeros(2, 5, 6)")
+    bodies = {"fills": "self.kept.copy_(x); return x + 1", "reads": "return self.kept.add_(x) + 1"}
+    _, results = check({n: source(b, init=kept) for n, b in bodies.items()}, "-l", "xnnpack", "-j1")
+    assert [len(results[name]["explored_sets"]) for name in bodies] == [1, 3]
 
 
 @pytest.mark.parametrize("has_room", [True, False])
