@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from etconform.devtools_compare import judging, table
@@ -75,6 +76,8 @@ class _Job:
         self.method = export.export(self.built)[name]
         self.operators = operator_graph.tag(self.method)
         self.floats = Graph(self.method)
+        if any("choose_qparams" in name for name in result.undelegated_ops):
+            flow = replace(flow, dynamic_grid=None)
         self.ours, self.theirs = self._side(flow), self._side(request.reference)
         keys = self.ours.graph.visible()
         if not keys:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from torch.fx import GraphModule
 
 from etconform.harness.flow import Flow
+from etconform.harness.graph import grids
 from etconform.harness.segments.forcing import Forced
 from etconform.harness.stages import reference
 from etconform.harness.stages.build import FORWARD, InputSet
@@ -18,7 +19,9 @@ def expected(module: GraphModule, calls: Sequence[InputSet], flow: Flow | None) 
     """What the last of the calls should return. With no flow there are no budgets."""
     arithmetic = Arithmetic(flow.precision, flow.wider_bounds) if flow else None
     with reference.restoring(module.buffers()):
-        *_, last = reference.expectations({FORWARD: module}, calls, arithmetic).values()
+        *_, last = reference.expectations(
+            {FORWARD: grids.applied(module)}, calls, arithmetic
+        ).values()
     return last[-len(module.graph.output_node().args[0]) :]
 
 

@@ -86,6 +86,9 @@ class Flow:
         is_outside: Internal. Whether a plugin registered it.
         transform: Takes the `EdgeProgramManager` once it is lowered, and gives another.
         backend_config: Fields of the `ExecutorchBackendConfig` that it is serialized with.
+        dynamic_grid: For a backend that quantizes at run time more finely than the graph says,
+            in asymmetric int8. Takes the layer's `Op`, and gives how many of its input's last
+            dimensions share a scale. Without it, the backend may choose any grid, which is blunter.
         packages: The vendor's, by their names on PyPI. Results and baselines record their versions.
     """
 
@@ -117,6 +120,7 @@ class Flow:
     transform: Callable[[Any], Any] | None = None
     backend_config: Mapping[str, Any] = field(default_factory=dict)
     packages: Sequence[str] = ()
+    dynamic_grid: Callable[[Any], int] | None = None
 
     @property
     def delegates(self) -> bool:
@@ -151,7 +155,7 @@ class Flow:
 
     def without_delegates(self) -> "Flow":
         bare: dict[str, Any] = dict.fromkeys(("partitioners", "lower", "export", "partitions"))
-        return replace(self, **bare, keep_out=None, transform=None)
+        return replace(self, **bare, keep_out=None, transform=None, dynamic_grid=None)
 
     def keeping_out(self, choice: Choice) -> "Flow":
         """These nodes, beside any that it keeps out already."""

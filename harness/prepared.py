@@ -30,7 +30,7 @@ class PreparedCall:
             place among that call's outputs. `inputs` has the reference's value for it.
         caveat: Why a wrong output of this call would be the pipeline's fault.
         unplanned: Why a refusal of it would be.
-        unquantized: The float model's first output, if `expected` is a quantized graph's.
+        unquantized: The float model's outputs, if what quantizing cost is measured on this call.
     """
 
     name: str

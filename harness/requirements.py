@@ -16,8 +16,10 @@ class Requirements:
     Attributes:
         delegates: Whether the program was meant to delegate anything.
         prebuilt: Whether the user built it, so that its partitions are unknown.
-        quantization_snrs: Of each output of the quantized graph, against eager.
+        quantization_snrs: Of each output of the quantized graph, against eager. They stand for
+            the program's if that gave no right outputs.
         gives_scores: As in `Case`.
+        worst_layers: Lines that say where quantizing loses most, if it loses much.
     """
 
     delegates: bool
@@ -27,6 +29,7 @@ class Requirements:
     tolerance: Sequence[float] | None = None
     partitions: Sequence[str] | None = None
     gives_scores: bool = False
+    worst_layers: Sequence[str] = ()
 
     def tolerance_used(self, outputs: Sequence[Output], expected: Sequence[Expected]) -> float:
         """The largest error as a share of the tolerance. The verdict has seen to NaN and shapes."""

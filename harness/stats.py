@@ -28,9 +28,11 @@ class ModelStats:
     """Of a whole model, or of a user's own.
 
     Attributes:
-        sqnr, cosine, top1_agreement: Of its first output, against the float model's.
+        sqnr: The program against the float model: the worst of any output of any given call.
+        cosine, top1_agreement: Likewise, of its first output over all those calls.
         error_max, reference_sqnr: The worst of any output of any call, against the reference.
-        quantization_sqnr: Likewise, of the quantized graph against the float model.
+        quantization_sqnr: What `min_sqnr` is held to. It is `sqnr`, but the quantized graph
+            stands in for a program that was not run, or was wrong.
     """
 
     delegated_share: float | None = None

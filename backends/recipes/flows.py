@@ -8,6 +8,7 @@ from etconform.backends.coreml.shortcuts import PATTERNS
 from etconform.backends.qualcomm import flows as qualcomm
 from etconform.backends.recipes import bounds, session
 from etconform.backends.xnnpack.flows import RUNTIME as XNNPACK_RUNTIME
+from etconform.backends.xnnpack.flows import dynamic_grid
 from etconform.backends.xnnpack.shortcuts import QUANTIZER_SHORTCUTS, SHORTCUTS
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
@@ -63,6 +64,7 @@ def _xnnpack(name: str, quantizes: bool = True) -> Flow:
         **_stages(partial(xnnpack, name), quantizes),
         precision=INT8 if quantizes else FLOAT32,
         executor=XNNPACK_RUNTIME,
+        dynamic_grid=dynamic_grid,
         shortcuts=[*SHORTCUTS, *QUANTIZER_SHORTCUTS * quantizes],
         suite="recipes",
     )

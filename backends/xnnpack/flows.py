@@ -28,6 +28,11 @@ def quantizer(**scheme: bool) -> Any:
     return xnnpack_quantizer.XNNPACKQuantizer().set_global(config)
 
 
+def dynamic_grid(layer: Any) -> int:
+    """A linear layer's input gets a scale for each row, and a convolution's for each image."""
+    return 3 if layer.name.startswith("conv") else 1
+
+
 def options(per_op_mode: str) -> dict[str, Any]:
     """`per_op_mode=true` gives each operator a partition of its own."""
     if per_op_mode.lower() not in ("true", "false"):
@@ -57,6 +62,7 @@ _flow = partial(
     executor=RUNTIME,
     options=options,
     shortcuts=SHORTCUTS,
+    dynamic_grid=dynamic_grid,
 )
 
 

@@ -74,9 +74,11 @@ py_module(
     deps = [
         ":subject",
         "//harness:failure",
+        "//harness:requirements",
         "//harness:result",
         "//harness:signature",
         "//harness:tracker",
+        "//harness/verdict:fidelity",
     ],
 )
 
@@ -99,6 +101,7 @@ py_module(
         "//harness:stats",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
+        "//harness/verdict:fidelity",
     ],
 )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from etconform.harness.prepared import Prepared, is_nothing
 from etconform.harness.stats import ModelStats
+from etconform.harness.verdict import fidelity
 from etconform.harness.verdict.compare import error_stats
 from etconform.harness.verdict.expected import Array, Output
 
@@ -33,24 +34,31 @@ def note(
     ]
     stats.error_max = max((e.error_max for e in errors if e.error_max is not None), default=None)
     stats.reference_sqnr = min((e.snr for e in errors if e.snr is not None), default=None)
+    measured = {call.name for call in prepared.calls if call.unquantized}
+    measured = measured or outputs.keys() - explored
     with np.errstate(all="ignore"):
-        _note_fidelity(stats, prepared, {n: o for n, o in outputs.items() if n not in explored})
+        _note_fidelity(stats, prepared, {n: o for n, o in outputs.items() if n in measured})
 
 
 def _note_fidelity(
     stats: ModelStats, prepared: Prepared, got: Mapping[str, Sequence[Output]]
 ) -> None:
+    calls = [
+        (call.name, call.unquantized or call.expected, got[call.name])
+        for call in prepared.calls
+        if call.name in got
+    ]
+    stats.sqnr = cost.sqnr if (cost := fidelity.worst(calls)) else None
     firsts = [
         (a.values, b.values)
-        for call in prepared.calls
-        for a, b in zip(got.get(call.name, ())[:1], call.unquantized or call.expected, strict=False)
+        for _, floats, outputs in calls
+        for a, b in zip(outputs[:1], floats, strict=False)
         if not is_nothing([b])
     ]
     if not (pairs := [(a, b) for a, b in firsts if a.shape == b.shape]):
         return
     sides = zip(*pairs, strict=True)
     ours, wanted = (np.concatenate([a.ravel() for a in side]).astype(float) for side in sides)
-    stats.sqnr = error_stats(ours, wanted).snr
     if 0 < (norms := np.linalg.norm(ours) * np.linalg.norm(wanted)) < np.inf:
         stats.cosine = float(ours @ wanted / norms)
     if prepared.requirements.gives_scores:

@@ -42,6 +42,8 @@ def examine(
 ) -> Examined | None:
     """None if the graphs are out of sight."""
     built = prepare.built(case, flow, settings, tracker)
+    # In eager, a graph quantizes as it says.
+    flow = replace(flow, dynamic_grid=None)
     model = fresh.graphed(prepare.answered(built, flow, tracker), flow, tracker)
     if not model.exported:
         return None

@@ -34,3 +34,11 @@ py_unit_test(
     name = "op_test",
     deps = ["//harness"],
 )
+
+py_module(
+    name = "grids",
+    deps = [
+        ":names",
+        ":op",
+    ],
+)

@@ -43,7 +43,7 @@ def attempts(
     first, made = Tracker(checking.unstarted(case, flow, settings), progress), None
     flow, first.attempt.company = flow.for_case(case.id), company
     first.facts.shortcuts, first.facts.stepped_aside = shortcut.taken(), shortcut.stepped_aside()
-    if case.whole_model:
+    if case.whole_model or first.facts.is_users:
         memory.reuse_large_blocks()
     with tempfile.TemporaryDirectory() as folder:
         with first.ending():

@@ -38,12 +38,14 @@ py_module(
         "//harness/diagnose:driver",
         "//harness/diagnose:search",
         "//harness/faults:kept_in_float",
+        "//harness/graph:grids",
         "//harness/graph:op",
         "//harness/sources:prepare",
         "//harness/sources:users_model",
         "//harness/stages:build",
         "//harness/stages:quantize",
         "//harness/stages:reference",
+        "//harness/verdict:fidelity",
     ],
 )
 

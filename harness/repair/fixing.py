@@ -23,6 +23,9 @@ from etconform.harness.sources import prepare, users_model
 from etconform.harness.tracker import Tracker
 from etconform.harness.workers.isolation import Send
 
+# In dB.
+_LEAST_STEP = 1.0
+
 
 def fix(
     case: NamedCase, settings: Settings, seconds: float, folder: Path, flow: Flow, send: Send
@@ -94,23 +97,30 @@ class _Mending:
         self.send("Searching for layers to keep in float.")
         model = experiments.float_model(self.case, self.flow, self.settings)
         searching = floats.Search(model, self.flow, seconds, self.alive)
-        try:
-            with Tracker.aside().stage(Stage.QUANTIZE):
-                found = yield from searching.reaching(self._limit)
-        except Failure as failure:
-            return replace(repair, obstacle=f"The model cannot be quantized: {failure.first_line}.")
-        repair = replace(
-            repair,
-            unseen=found.unseen,
-            unseen_sqnrs=(found.sqnr_before, found.sqnr),
-            quantized_shares=(found.quantized_share_before, found.quantized_share),
-        )
-        if found.names is None:
-            best = f"the best that was found is {found.sqnr:.1f} dB"
-            return replace(repair, obstacle=f"No layers in float reach {self._limit:g} dB: {best}.")
-        self.flow = floats.keeping(self.flow, found.names)
-        in_float = [_kept(op) for op in _nodes(model) if op.node.name in found.names]
-        return replace(repair, in_float=in_float, after=(yield from self._checked()))
+        flow, aim = self.flow, self._limit
+        while True:
+            try:
+                with Tracker.aside().stage(Stage.QUANTIZE):
+                    found = yield from searching.reaching(aim)
+            except Failure as failure:
+                obstacle = f"The model cannot be quantized: {failure.first_line}."
+                return replace(repair, obstacle=obstacle)
+            repair = replace(
+                repair,
+                unseen=found.unseen,
+                unseen_sqnrs=(found.sqnr_before, found.sqnr),
+                quantized_shares=(found.quantized_share_before, found.quantized_share),
+            )
+            if found.sqnr < self._limit:
+                best = f"the whole model in float has {found.sqnr:.1f} dB"
+                return replace(repair, obstacle=f"Nothing reaches {self._limit:g} dB: {best}.")
+            self.flow = floats.keeping(flow, found.names)
+            in_float = [_kept(op) for op in _nodes(model) if op.node.name in found.names]
+            repair = replace(repair, in_float=in_float, after=(yield from self._checked()))
+            if found.is_whole or not self._is_too_noisy(repair.after):
+                return repair
+            # The search ran graphs, on some of the calls. The program has the last word.
+            aim = found.sqnr + max(found.sqnr - self._limit, _LEAST_STEP)
 
     def _with_nodes_kept_out(self, repair: Repair) -> Diagnosis[Repair]:
         if repair.after.blame != Blame.BACKEND:

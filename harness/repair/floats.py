@@ -18,28 +18,29 @@ from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.errors import UsageError
 from etconform.harness.faults.kept_in_float import KeptInFloat
 from etconform.harness.flow import Flow
+from etconform.harness.graph import grids
 from etconform.harness.graph.op import Op
-from etconform.harness.sources import users_model
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import quantize, reference
 from etconform.harness.stages.build import InputSet, Origin
+from etconform.harness.verdict import fidelity
 
-# In dB above the limit, for the inputs that the search does not see. The next is tried only if
-# they still fall short.
-_MARGINS = (0.5, 2.0, 5.0)
+# In dB above the limit, for the inputs that the search does not see. It grows if they fall short.
+_FIRST_MARGIN = 0.5
 _MOST_CALLS = 8
 
 
 @dataclass(frozen=True)
 class InFloat:
-    """`names` is None if no choice reaches the limit. The SQNRs are of the unseen inputs."""
+    """The SQNRs are of the unseen inputs. `is_whole` says that no node is left to keep in float."""
 
-    names: list[str] | None
+    names: list[str]
     sqnr_before: float
     sqnr: float
     quantized_share_before: float
     quantized_share: float
     unseen: int
+    is_whole: bool = False
 
 
 def keeping(flow: Flow, names: Sequence[str]) -> Flow:
@@ -73,11 +74,10 @@ class Search:
             )
         floats = {name: method.graph_module() for name, method in model.exported.items()}
         self._eager = self._answers(floats, self._seen)
+        nodes = [n for m in floats.values() for n in m.graph.nodes if n.op == "call_function"]
+        self._nodes = dict.fromkeys(node.name for node in nodes)
         self._heavy = {
-            node.name
-            for module in floats.values()
-            for node in module.graph.nodes
-            if any(op.is_weight and op.rank > 1 for op in Op(node).inputs)
+            node.name for node in nodes if any(o.is_weight and o.rank > 1 for o in Op(node).inputs)
         }
         self._sqnrs: dict[frozenset[str], float] = {}
 
@@ -86,17 +86,23 @@ class Search:
         found = InFloat([], before, before, share, share, len(self._unseen))
         if min(before, self._sqnr([])) >= limit:
             return found
-        groups = self._noisiest_first()
-        best = self._sqnr([name for group in groups for name in group])
-        for aim in dict.fromkeys(min(limit + margin, best) for margin in _MARGINS):
-            if aim < limit:
-                return replace(found, names=None, sqnr=best)
-            names = yield from self._fewest(groups, aim)
+        everything, margin = list(self._nodes), _FIRST_MARGIN
+        best, aim = self._sqnr(everything), limit + margin
+        while True:
+            names = (yield from self._fewest(self._groups, aim)) if aim < best else everything
             sqnr, share = self._judged(names)
             found = replace(found, names=names, sqnr=sqnr, quantized_share=share)
-            if sqnr >= limit:
-                return found
-        return replace(found, names=None)
+            if sqnr >= limit or names is everything:
+                return replace(found, is_whole=names is everything)
+            margin *= 2
+            aim = self._sqnr(names) + margin
+
+    @functools.cached_property
+    def _groups(self) -> list[list[str]]:
+        """All of them leave the whole model in float, whatever the quantizer then turns to."""
+        noisy = self._noisiest_first()
+        ranked = {name for group in noisy for name in group}
+        return noisy + [[name] for name in self._nodes if name not in ranked]
 
     def _fewest(self, groups: list[list[str]], aim: float) -> Diagnosis[list[str]]:
         def joined(some: Sequence[list[str]]) -> list[str]:
@@ -121,7 +127,7 @@ class Search:
                 self._on_try()
                 alone = self._answers({name: _with_one_pair(module, node)}, calls)
                 ends = [Op(node).input, *Op(node).users]
-                names = [op.node.name for op in ends if op.node.op == "call_function"]
+                names = [op.node.name for op in ends if op.node.name in self._nodes]
                 scored.append((_least_sqnr(self._eager, alone), names))
         return [names for _, names in sorted(scored, key=lambda pair: pair[0])]
 
@@ -148,19 +154,22 @@ class Search:
 
     def _converted(self, flow: Flow) -> Mapping[str, Any]:
         self._on_try()
-        return quantize.converted(self._model.built, self._model.exported, flow)
+        modules = quantize.converted(self._model.built, self._model.exported, flow)
+        for module in modules.values():
+            grids.mark(module.graph, flow.dynamic_grid)
+        return modules
 
     def _answers(self, modules: Mapping[str, Any], calls: Sequence[InputSet]) -> Mapping[str, Any]:
         calls = [self._model.exported[call.method].in_layout(call) for call in calls]
         with reference.restoring(b for module in modules.values() for b in module.buffers()):
-            return reference.expectations(modules, calls, None)
+            return reference.expectations(
+                {n: grids.applied(m) for n, m in modules.items()}, calls, None
+            )
 
 
 def _least_sqnr(eager: Mapping[str, Any], answers: Mapping[str, Any]) -> float:
-    snrs = (
-        s for n, given in answers.items() for s in users_model.quantization_snrs(eager[n], given)
-    )
-    return min((snr for snr in snrs if snr is not None), default=math.inf)
+    cost = fidelity.worst((name, eager[name], given) for name, given in answers.items())
+    return cost.sqnr if cost else math.inf
 
 
 def _unfolded(flow: Flow, module: Any, calibrate: Callable[[Any], None]) -> Any:

@@ -6,6 +6,7 @@ py_module(
     name = "forcing",
     deps = [
         "//harness/graph:cuts",
+        "//harness/graph:grids",
         "//harness/stages:reference",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
+from etconform.harness.graph import grids
 from etconform.harness.graph.cuts import name_of
 from etconform.harness.stages import reference
 from etconform.harness.verdict.estimate import Arithmetic
@@ -38,6 +39,7 @@ class Forced(torch.fx.Interpreter):
         self.values: dict[Node, torch.Tensor] = {}
         self._ends, self._given = ends, given or {}
         self._shadows = Shadows(arithmetic) if arithmetic else None
+        self._replacements = grids.replacements(module.graph)
         # What a dynamic grid has rounded since the last end, and what a fixed one has.
         self._dynamic, self._static = set[Node](), set[Node]()
 
@@ -47,7 +49,11 @@ class Forced(torch.fx.Interpreter):
 
     def run_node(self, node: Node) -> Any:
         with reference.shadowed(self._shadows, [node]):
-            result = judged = super().run_node(node)
+            if function := self._replacements.get(node):
+                args, kwargs = self.fetch_args_kwargs_from_env(node)
+                result = judged = function(*args, **kwargs)
+            else:
+                result = judged = super().run_node(node)
         self._note_grids(node)
         if node not in self._ends:
             return result

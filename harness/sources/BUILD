@@ -45,6 +45,7 @@ py_module(
         ":finished_data",
         ":made",
         ":prepare",
+        ":quantized_program",
         ":twin",
         ":users_model",
         "//harness:case",
@@ -101,6 +102,7 @@ py_module(
         "//harness/dependencies:states",
         "//harness/explore:dimensions",
         "//harness/explore:noise",
+        "//harness/graph:grids",
         "//harness/stages:build",
         "//harness/stages:export",
         "//harness/stages:fed_back",
@@ -257,6 +259,7 @@ py_module(
         "//harness/stages:serialize",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
+        "//harness/verdict:fidelity",
     ],
 )
 
@@ -358,5 +361,17 @@ py_module(
         "//harness/stages:program_file",
         "//harness/verdict:compare",
         "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "quantized_program",
+    deps = [
+        ":users_model",
+        "//harness:failure",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness/graph:names",
+        "//harness/stages:program_file",
     ],
 )

@@ -22,7 +22,8 @@ def graphed(
 
 
 def made(model: Model, flow: Flow, settings: Settings, folder: Path, tracker: Tracker) -> Made:
-    prepared = prepare.lowered(model, flow, folder, tracker)
+    model, edge = prepare.with_edge(model, flow, tracker)
+    prepared = prepare.serialized(model, edge, flow, folder, tracker)
     is_unseen = flow.export and model.partitioners is None
     obstacle = "export() lowered it out of sight, so no cut copy can be made" if is_unseen else ""
     return Made(prepared, Cutter(model, flow, settings, folder, obstacle).network, model)

@@ -20,7 +20,13 @@ from etconform.harness.flow import Flow
 from etconform.harness.prepared import Prepared, PreparedCall
 from etconform.harness.result import Blame, Check, Outcome, Stage
 from etconform.harness.settings import Settings
-from etconform.harness.sources import exploring, finished_data, prepare, users_model
+from etconform.harness.sources import (
+    exploring,
+    finished_data,
+    prepare,
+    quantized_program,
+    users_model,
+)
 from etconform.harness.sources.made import Made
 from etconform.harness.sources.prepare import Model
 from etconform.harness.sources.twin import Twin
@@ -43,6 +49,8 @@ def made(
     if not (model.exported or model.edge) and (is_dynamic or built.explore_seed is not None):
         model = replace(model, exported=exploring.graphs_of(built, tracker))
         model = exploring.explored(model, flow, tracker, bounds=program.input_shapes())
+    if any("choose_qparams" in kernel for kernel in program.kernels(list(program.methods))):
+        model = prepare.as_delegated(model, None)
     methods, requirements = list(built.examples), model.requirements(flow, prebuilt=True)
     prepared = Prepared(path, methods, (), model.calls, requirements, data_files=given.ptd)
     with tracker.stage(Stage.BUILD):
@@ -76,6 +84,8 @@ def _check_signature(twin: Twin, subject: Any) -> Sequence[Failure]:
             _check_fixed_sizes(path, model)
             for file in () if model.is_quantized else subject.prepared.data_files:
                 finished_data.check_weights(file, model.built.module)
+            if failure := quantized_program.without_verdict(subject):
+                return [failure]
             attempt.notes.append(f"{path} {_suspicion(subject.prepared, model)}")
     return ()
 

@@ -52,12 +52,11 @@ def made(
             if model.is_quantized or flow.export:
                 model = graphed(model, flow, tracker, budgets, finished.bounds(case.given, tracker))
             program = finished.made(case.given, model, flow, settings, folder, tracker)
-            model = program.model
         else:
             with _holding_noise(model, flow):
                 model = graphed(model, flow, tracker, budgets)
             program = by_flow.made(model, flow, settings, folder, tracker)
-    prepared = program.prepared
+    model, prepared = program.model, program.prepared
     if model.noisy:
         prepared = replace(prepared, noise=noisy.real_program(model, flow, folder, tracker))
         if case.given.pte:

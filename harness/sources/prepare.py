@@ -1,6 +1,7 @@
 """The steps from a case to a `Prepared`, which the sources share. Each raises a `Failure`."""
 
 import copy
+import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from etconform.harness.explore import noise
 from etconform.harness.explore.dimensions import Dimensions
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
+from etconform.harness.graph import grids
 from etconform.harness.prepared import Prepared, PreparedCall, is_nothing
 from etconform.harness.requirements import Requirements
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Result, Stage
@@ -64,6 +66,7 @@ class Model:
         dimensions: Of each method, once it is explored.
         describe: Says what was explored, given the calls that are left.
         deferred: Gives the real budgets of the explored calls, if `expected` has stand-ins.
+        held_again: Works out the answers of the quantized graphs anew.
         noisy: The case as it came, if `built` has its noise held fixed.
     """
 
@@ -79,6 +82,7 @@ class Model:
     dimensions: Mapping[str, Dimensions] = field(default_factory=dict)
     describe: Callable[[Sequence[InputSet]], str] | None = None
     deferred: Callable[[], Answers] | None = None
+    held_again: Callable[[], "Model"] | None = None
     noisy: BuiltCase | None = None
 
     @property
@@ -89,7 +93,8 @@ class Model:
         expected, eager = self.expected.get(call.name, ()), self.eager.get(call.name, ())
         prepared = PreparedCall(call.name, call.method, call.leaves(), expected, call.carried)
         prepared = replace(prepared, unplanned=self._why_unplanned(call))
-        return replace(prepared, unquantized=eager[:1]) if self.is_quantized else prepared
+        is_measured = self.is_quantized and call.origin != Origin.EXPLORED
+        return replace(prepared, unquantized=eager) if is_measured else prepared
 
     def _why_unplanned(self, call: InputSet) -> str:
         method = self.exported.get(call.method)
@@ -168,22 +173,22 @@ def quantized(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) 
 
 
 def held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) -> Model:
-    exported = model.exported
+    again = functools.partial(held_to_graphs, model, flow, tracker, budgets)
     if not flow.quantizes:
         flow = replace(flow, precision=flow.precision.meet(INT8))
     with tracker.stage(Stage.QUANTIZE):
-        modules = {name: method.traced() for name, method in exported.items()}
-        calls = [exported[call.method].in_layout(call) for call in model.built.input_sets]
         rounding = arithmetic(flow, tracker) if budgets else None
-        with reference.restoring(b for module in modules.values() for b in module.buffers()):
-            expected = reference.expectations(modules, calls, rounding, tracker.announce)
+        expected = _of_graphs(model, Exported.as_reference, rounding, tracker)
         model = _keeping_to(model, expected, tracker.facts)
         first = next(name for name, answers in expected.items() if not is_nothing(answers))
         snrs = quantize.snrs(model.eager[first], expected[first])
-        model = replace(model, built=fed_back.following(model.built, expected), expected=expected)
-    if not model.built.is_quantized:
-        return replace(model, quantization_snrs=snrs)
-    # There is no float model to measure a cost against. But the graph must be the model.
+        built = fed_back.following(model.built, expected)
+        held = replace(model, built=built, expected=expected, held_again=again)
+        if not built.is_quantized:
+            return replace(held, quantization_snrs=snrs)
+        # There is no float model to measure a cost against. But the graph must be the model.
+        if budgets and any(grids.replacements(m.program.graph) for m in model.exported.values()):
+            expected = _of_graphs(model, Exported.traced, arithmetic(flow, tracker), tracker)
     for name in expected if budgets else ():
         answers = [Output(answer.dtype, answer.values) for answer in model.eager[name]]
         for found in compare(answers, expected[name]).mismatches:
@@ -191,7 +196,22 @@ def held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) ->
             message = f'{signature}\ninput set "{name}": {found.detail}'
             blame = Blame.PIPELINE if flow.export else Blame.EXPORT
             raise Failure(Outcome.OUTPUT_MISMATCH_FAIL, Stage.EXPORT, blame, message, signature)
-    return model
+    return held
+
+
+def _of_graphs(
+    model: Model, graph_of: Callable[[Exported], Any], rounding: Arithmetic | None, tracker: Tracker
+) -> Answers:
+    modules = {name: graph_of(method) for name, method in model.exported.items()}
+    calls = [model.exported[call.method].in_layout(call) for call in model.built.input_sets]
+    with reference.restoring(b for module in modules.values() for b in module.buffers()):
+        return reference.expectations(modules, calls, rounding, tracker.announce)
+
+
+def as_delegated(model: Model, undelegated: Sequence[Any] | None) -> Model:
+    """A flow's `dynamic_grid` holds only for what its backend took. None stands for any node."""
+    changed = [grids.unmark(m.program.graph, undelegated) for m in model.exported.values()]
+    return model.held_again() if any(changed) and model.held_again else model
 
 
 def _keeping_to(model: Model, answers: Answers, facts: Result) -> Model:
@@ -210,6 +230,14 @@ def edge_of(model: Model, flow: Flow, tracker: Tracker) -> Any:
     return edge
 
 
+def with_edge(model: Model, flow: Flow, tracker: Tracker) -> tuple[Model, Any]:
+    """The model as its backend has taken it, and the `EdgeProgramManager`."""
+    with script_lines.noted_in(tracker.facts, model.exported, flow):
+        edge = edge_of(model, flow, tracker)
+    left = lower.delegation_of(edge).left if model.held_again else {}
+    return as_delegated(model, [node for nodes in left.values() for node in nodes]), edge
+
+
 def lowered(
     model: Model,
     flow: Flow,
@@ -218,8 +246,17 @@ def lowered(
     inspect: Callable[[Any], object] = lambda edge: None,
 ) -> Prepared:
     """`inspect` is shown the `EdgeProgramManager`, before serializing changes it."""
-    with script_lines.noted_in(tracker.facts, model.exported, flow):
-        edge = edge_of(model, flow, tracker)
+    return serialized(*with_edge(model, flow, tracker), flow, folder, tracker, inspect)
+
+
+def serialized(
+    model: Model,
+    edge: Any,
+    flow: Flow,
+    folder: Path,
+    tracker: Tracker,
+    inspect: Callable[[Any], object] = lambda edge: None,
+) -> Prepared:
     graphs = lower.graphs(edge)
     lower.delegation_of(edge).note_in(tracker.facts)
     inspect(edge)

@@ -2,19 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
 
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.graph import names
 from etconform.harness.patches import poisoning
-from etconform.harness.prepared import POISONS, Prepared, is_nothing
+from etconform.harness.prepared import POISONS, Prepared
 from etconform.harness.result import Result, Stage
 from etconform.harness.sources import frozen_state
 from etconform.harness.sources.prepare import Model
@@ -23,10 +20,11 @@ from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.stages.serialize import NEEDS_THE_PASS
 from etconform.harness.stats import RUINED_SQNR
 from etconform.harness.tracker import Tracker
-from etconform.harness.verdict.compare import error_stats
-from etconform.harness.verdict.expected import Expected
+from etconform.harness.verdict import fidelity
 
 _WORST_LAYERS = 3
+# In dB.
+_NEAR = 1.0
 # A backend that takes no more than this share of the operators has taken next to nothing.
 _LITTLE = 1 / 3
 _MADE_UP = (
@@ -51,7 +49,6 @@ def assessed(
                 "min_sqnr was not applied: no float model was quantized in this run."
             )
         return prepared
-    assert facts.model
     frozen_state.check(model, tracker)
     calls = model.built.input_sets
     given = [call for call in calls if call.origin != Origin.EXPLORED]
@@ -60,17 +57,18 @@ def assessed(
     if model.is_blank and observed and calls[len(given) :]:
         facts.warnings.append(_MADE_UP)
         given = [calls[len(given)]]
-    by_call = [(c, quantization_snrs(model.eager[c.name], model.expected[c.name])) for c in given]
-    call, snrs = min(by_call, key=lambda pair: _least(pair[1], math.inf))
-    facts.model.quantization_sqnr = worst = _least(snrs, None)
-    limit = least_sqnr(flow, min_sqnr)
-    if worst is not None and (facts.model.ruined or worst < limit):
-        what = "has ruined the model" if facts.model.ruined else "costs too much"
-        what = what if worst < limit else "costs much"
-        title = f'Quantizing {what}: {worst:.1f} dB from the float model, on "{call.name}".'
-        facts.warnings.append("\n".join([title, *_worst_layers(model, flow, call)]))
-    limited = replace(prepared.requirements, min_sqnr=limit, quantization_snrs=snrs)
-    return replace(prepared, requirements=limited)
+    floats = {call.name: model.eager[call.name] for call in given}
+    measured = [replace(call, unquantized=floats.get(call.name, ())) for call in prepared.calls]
+    cost = fidelity.worst((name, floats[name], model.expected[name]) for name in floats)
+    limit, layers = least_sqnr(flow, min_sqnr), list[str]()
+    # The program has the last word, and may lose a little more than its graph.
+    if cost and cost.sqnr < max(limit, RUINED_SQNR) + _NEAR:
+        layers = _worst_layers(model, flow, next(c for c in given if c.name == cost.input_set))
+    snrs = cost.snrs if cost else [None] * len(model.quantization_snrs)
+    limited = replace(
+        prepared.requirements, min_sqnr=limit, quantization_snrs=snrs, worst_layers=layers
+    )
+    return replace(prepared, calls=measured, requirements=limited)
 
 
 def least_sqnr(flow: Flow, asked: float | None) -> float:
@@ -136,31 +134,6 @@ def _why_little_is_delegated(result: Result) -> str | None:
     ):
         return f"{count}, and no convolution or matrix product."
     return f"{count}." if taken <= _LITTLE * (taken + left) else None
-
-
-def _least(snrs: Iterable[float | None], default: Any) -> Any:
-    return min((snr for snr in snrs if snr is not None), default=default)
-
-
-def quantization_snrs(
-    eager: Sequence[Expected], quantized: Sequence[Expected]
-) -> list[float | None]:
-    """Of each output. An index says nothing of noise, so integers count only if all are."""
-    has_floats = any(output.values.dtype.kind == "f" for output in eager)
-
-    def snr(before: Expected, after: Expected) -> float | None:
-        wanted, got = before.values, after.values
-        if (
-            is_nothing([before])
-            or wanted.shape != got.shape
-            or (has_floats and wanted.dtype.kind != "f")
-        ):
-            return None
-        if (np.isfinite(wanted) & ~np.isfinite(got)).any():
-            return -math.inf
-        return error_stats(got, wanted).snr if wanted.any() else None
-
-    return list(map(snr, eager, quantized))
 
 
 def _worst_layers(model: Model, flow: Flow, worst: InputSet) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from etconform.harness.graph import grids
 from etconform.harness.graph.op import note_inputs
 from etconform.harness.patches import private
 from etconform.harness.patches.private import pytree
@@ -76,6 +77,11 @@ class Exported:
     def traced(self) -> torch.fx.GraphModule:
         """The module if it is a graph already, and else its program's."""
         return self.module if isinstance(self.module, torch.fx.GraphModule) else self.graph_module()
+
+    def as_reference(self) -> torch.fx.GraphModule:
+        """Its graph, which quantizes at run time as the backend does."""
+        is_marked = grids.replacements(self.program.graph)
+        return grids.applied(self.graph_module()) if is_marked else self.traced()
 
 
 class _Method(torch.nn.Module):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from torch.fx import GraphModule
 
+from etconform.harness.graph import grids
 from etconform.harness.stages import reference
 from etconform.harness.stages.build import FORWARD, InputSet
 from etconform.harness.stages.operator_graph import Graph
@@ -69,5 +70,5 @@ def _snr(got: Array, wanted: Array) -> float | None:
 
 def _last_answers(module: GraphModule, calls: Sequence[InputSet]) -> list[Expected]:
     with reference.restoring(module.buffers()):
-        *_, last = reference.expectations({FORWARD: module}, calls, None).values()
+        *_, last = reference.expectations({FORWARD: grids.applied(module)}, calls, None).values()
     return last[-len(module.graph.output_node().args[0]) :]

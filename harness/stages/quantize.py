@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from etconform.harness.flow import Flow
+from etconform.harness.graph import grids
 from etconform.harness.graph.op import Op
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.stages.export import Exported, by_tensor, export_module
@@ -20,12 +21,14 @@ def quantize(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> 
     # Gives the quantized operators that no delegate takes their out variants.
     import executorch.kernels.quantized  # noqa: F401
 
-    if built.is_quantized:
-        return dict(exported)
-    return {
-        name: export_module(module, exported[name].example, shapes_by_tensor(exported[name]))
-        for name, module in converted(built, exported, flow).items()
-    }
+    if not built.is_quantized:
+        exported = {
+            name: export_module(module, exported[name].example, shapes_by_tensor(exported[name]))
+            for name, module in converted(built, exported, flow).items()
+        }
+    for method in exported.values():
+        grids.mark(method.program.graph, flow.dynamic_grid)
+    return dict(exported)
 
 
 def converted(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from etconform.harness.patches.private import pytree, version_of
 from etconform.harness.prepared import is_nothing
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.verdict import budget, usefulness
+from etconform.harness.verdict.attention import InBlocks
 from etconform.harness.verdict.estimate import Arithmetic, Jumps, precision_of
 from etconform.harness.verdict.expected import Expected
 from etconform.harness.verdict.precision import Precision
@@ -209,6 +210,7 @@ def shadowed(shadows: Shadows | None, nodes: Iterable[torch.fx.Node]) -> Iterato
     with contextlib.ExitStack() as modes:
         if shadows:
             modes.enter_context(shadows)
+            modes.enter_context(InBlocks(shadows))
             if WholeQuantizers.is_needed_by(nodes):
                 modes.enter_context(WholeQuantizers(shadows))
         yield

@@ -137,3 +137,16 @@ py_module(
         ":expected",
     ],
 )
+
+py_module(
+    name = "attention",
+    deps = [":shadow"],
+)
+
+py_module(
+    name = "fidelity",
+    deps = [
+        ":compare",
+        ":expected",
+    ],
+)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from etconform.harness.verdict.estimate import (
     MARGIN,
+    SAMPLES,
     Arithmetic,
     Estimate,
     Jumps,
@@ -23,6 +24,7 @@ from etconform.harness.verdict.raw import as_output
 # let an output of zeros pass. Ten units of a quantizer's noise are most of one step.
 _RMS_LIMITS = {Jumps.NONE: (3.0, 0.5), Jumps.QUANTIZATION: (10.0, 5.0)}
 _MOST_OF_SPREAD, _FEW_LEVELS = 0.7, 8
+_MANY_ELEMENTS = 2**12
 
 
 def exactly(value: Any) -> Expected:
@@ -116,12 +118,12 @@ def _integers(dtype: str, eager: Tensor, estimate: Estimate) -> Expected:
 def _floats(eager: Tensor, estimate: Estimate, spare: float) -> tuple[Budget, Tensor]:
     largest = precision_of(eager.dtype).largest
     center, samples, eager = estimate.center, estimate.all_samples(), widened(eager).double()
-    low, high = estimate.interval()
+    slack = 0.0 if estimate.answers.bounds else _margin(estimate) * estimate.noise
+    low, high = estimate.answers.bounds or (center - slack, center + slack)
     # Float64 gave no number, but honest rounding may: nothing is known of that number.
     unknown = ~center.isfinite() & samples.isfinite().any(0)
     low = low.where(center.isfinite(), math.inf).masked_fill(unknown, -math.inf)
     high = high.where(center.isfinite(), -math.inf).masked_fill(unknown, math.inf)
-    slack = 0.0 if estimate.answers.bounds else MARGIN * estimate.noise
     low = low.minimum((eager - slack).where(eager.isfinite(), math.inf))
     high = high.maximum((eager + slack).where(eager.isfinite(), -math.inf))
     if spare:
@@ -139,6 +141,16 @@ def _floats(eager: Tensor, estimate: Estimate, spare: float) -> tuple[Budget, Te
         rms_limit=_rms_limit(center, noise, estimate.jumps),
     )
     return budget, center.where(center.abs() <= largest, eager)
+
+
+def _margin(estimate: Estimate) -> float:
+    """Of many elements, some have samples that all chance to be small. The chance that they are
+    `x` times too small falls as `x ** -SAMPLES`, so this keeps that of a whole output the same.
+
+    A quantizer's noise is evened instead.
+    """
+    count = estimate.center.numel() if estimate.jumps == Jumps.NONE else 0
+    return MARGIN * max(1.0, count / _MANY_ELEMENTS) ** (1 / SAMPLES)
 
 
 def _rms_limit(center: Tensor, noise: Tensor, jumps: Jumps) -> float | None:

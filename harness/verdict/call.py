@@ -74,11 +74,11 @@ class Call:
         centers = self.run()
         if not self.inexact:
             return [Estimate(center) for center in centers]
-        runs = [self._run_sample(index, centers) for index in range(SAMPLES)]
-        return [
-            Estimate(center, torch.stack(samples), self.jumps)
-            for center, samples in zip(centers, zip(*runs, strict=True), strict=True)
-        ]
+        samples = [center.new_empty((SAMPLES, *center.shape)) for center in centers]
+        for index in range(SAMPLES):
+            for rows, result in zip(samples, self._run_sample(index, centers), strict=True):
+                rows[index] = result
+        return [Estimate(*pair, self.jumps) for pair in zip(centers, samples, strict=True)]
 
     def _run_sample(self, index: int, centers: list[torch.Tensor]) -> list[torch.Tensor]:
         # A sample can leave the operator's domain, or change a shape that depends on data.

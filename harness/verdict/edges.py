@@ -71,6 +71,17 @@ KINKS = frozenset(
         "atan2",
     ]
 )
+# Smooth, but flat in places: at a turn, or where they saturate.
+_CURVES = frozenset(
+    """gelu silu mish elu celu softplus log_sigmoid_forward sigmoid tanh erf erfc exp exp2 expm1
+    sin cos cosh""".split()  # noqa: SIM905
+)
+
+
+def bends(call: Call) -> bool:
+    """Whether its slope may change within its input's budget. A quantizer's errors are so large."""
+    is_square = call.name == "mul" and call.arguments["self"] is call.arguments["other"]
+    return call.name in KINKS or bool(call.jumps and (call.name in _CURVES or is_square))
 
 
 def divides_and_rounds(call: Call) -> bool:

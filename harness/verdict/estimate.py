@@ -64,10 +64,11 @@ class Estimate:
         """The RMS deviation of the samples that are finite."""
         if self.samples is None:
             return torch.zeros_like(self.center, dtype=torch.float64)
-        deviations = (self.samples - self.center).abs().nan_to_num(0.0, 0.0)
-        # Scaled, since the squares of very small or very large deviations leave float64's range.
-        largest = deviations.amax(0)
-        return (deviations / largest).square().mean(0).sqrt().nan_to_num(0.0) * largest
+        if (count := self.center.numel()) <= _PERIOD:
+            return _rms_deviation(self.samples, self.center)
+        samples, center = self.samples.reshape(SAMPLES, count), self.center.reshape(count)
+        parts = [_rms_deviation(samples[:, b], center[b]) for b in _blocks(count, _PERIOD)]
+        return torch.cat(parts).view(self.center.shape)
 
     def reach(self) -> torch.Tensor:
         """How far from the center an honest value may lie."""
@@ -109,36 +110,77 @@ class Arithmetic:
         return Arithmetic(replace(self.precision, careful=True), self.wider_bounds)
 
     def jitter(self, noise: torch.Tensor) -> torch.Tensor:
-        """Errors for every sample, of 1 to 1.5 times `noise`.
+        """Errors for every sample, of 1 to 1.5 times `noise`."""
+        draws, count = self._draws(noise.numel()), noise.numel()
+        if draws.shape[1] < count:
+            draws = draws.repeat(1, count // _PERIOD + 1)[:, :count]
+        return draws.view(SAMPLES, *noise.shape) * noise
 
-        Gaussian errors would now and then all be small, and equal ones would cancel exactly.
-        """
-        count = noise.numel()
+    def _draws(self, count: int) -> torch.Tensor:
+        """Gaussian errors would now and then all be small, and equal ones would cancel exactly."""
         drawn = count if count <= 2 * _PERIOD else _PERIOD
         draws = torch.rand((SAMPLES, drawn), generator=self._generator).sub_(0.5)
-        draws.add_(draws.sign())
-        if drawn < count:
-            draws = draws.repeat(1, count // drawn + 1)[:, :count]
-        return draws.view(SAMPLES, *noise.shape) * noise
+        return draws.add_(draws.sign())
 
     def rounded(
         self, value: Estimate, noise: torch.Tensor, working: Precision, flushes: bool = True
     ) -> Estimate:
         """`value` after a rounding that may lose `noise`. Infinite noise allows any answer."""
-        size = value.center.abs()
-        # A subnormal result, or a subnormal part of one, may be flushed to zero.
-        flushed = (size / 2).where(size < working.tiny, 0.0).clamp(min=working.tiny / MARGIN)
-        if not flushes:
-            flushed = torch.full_like(size, working.tiny * working.unit)
-        noise = noise + flushed.where(noise > 0, 0.0)
-        samples = value.all_samples() + self.jitter(noise.nan_to_num(0.0, 0.0))
-        if not samples.is_complex():
-            # Intermediates may be held wider than declared, so only one sample overflows.
-            samples[0] = torch.where(size > working.largest, samples[0] * math.inf, samples[0])
-            if (anything := noise == math.inf).any():
-                for index, extreme in enumerate((math.nan, math.inf, -math.inf, 1e100, -1e100)):
-                    samples[index] = samples[index].masked_fill(anything, extreme)
-        return Estimate(value.center, samples, value.jumps)
+        shape, count = value.center.shape, value.center.numel()
+        center, noise = value.center.reshape(count), noise.expand(shape).reshape(count)
+        before = None if value.samples is None else value.samples.reshape(SAMPLES, count)
+        samples = center.new_empty((SAMPLES, count), dtype=torch.result_type(center, noise))
+        draws = self._draws(count).double()
+        for block in _blocks(count, draws.shape[1]):
+            part = Estimate(center[block], None if before is None else before[:, block])
+            lost = _with_flushing(part.center, noise[block], working, flushes)
+            errors = draws[:, : len(lost)] * lost.nan_to_num(0.0, 0.0)
+            _add(part, errors, out=samples[:, block])
+            if not samples.is_complex():
+                _set_extremes(samples[:, block], part.center.abs() > working.largest, lost)
+        return Estimate(value.center, samples.view(SAMPLES, *shape), value.jumps)
+
+
+def _blocks(count: int, size: int) -> list[slice]:
+    """What is worked out on the way then stays in the processor's cache."""
+    return [slice(start, start + size) for start in range(0, count, max(size, 1))]
+
+
+def _with_flushing(
+    center: torch.Tensor, noise: torch.Tensor, working: Precision, flushes: bool
+) -> torch.Tensor:
+    """A subnormal result, or a subnormal part of one, may be flushed to zero."""
+    size = center.abs()
+    flushed = (size / 2).where(size < working.tiny, 0.0).clamp(min=working.tiny / MARGIN)
+    if not flushes:
+        flushed = torch.full_like(size, working.tiny * working.unit)
+    return noise + flushed.where(noise > 0, 0.0)
+
+
+def _add(value: Estimate, errors: torch.Tensor, out: torch.Tensor) -> None:
+    """Once in 256 times, errors oppose those of every sample, and could leave next to no budget.
+    Those are subtracted."""
+    torch.add(value.all_samples(), errors, out=out)
+    if value.samples is not None and not out.is_complex():
+        left, added = (out - value.center).square_().sum(0), errors.square().sum(0)
+        [cancelled] = (2 * left < added).nonzero(as_tuple=True)
+        out[:, cancelled] = value.samples[:, cancelled] - errors[:, cancelled]
+
+
+def _set_extremes(samples: torch.Tensor, overflows: torch.Tensor, noise: torch.Tensor) -> None:
+    if overflows.any():
+        # Intermediates may be held wider than declared, so only one sample overflows.
+        samples[0] = torch.where(overflows, samples[0] * math.inf, samples[0])
+    if (anything := noise == math.inf).any():
+        for index, extreme in enumerate((math.nan, math.inf, -math.inf, 1e100, -1e100)):
+            samples[index].masked_fill_(anything, extreme)
+
+
+def _rms_deviation(samples: torch.Tensor, center: torch.Tensor) -> torch.Tensor:
+    deviations = (samples - center).abs().nan_to_num(0.0, 0.0)
+    # Scaled, since the squares of very small or very large deviations leave float64's range.
+    largest = deviations.amax(0)
+    return (deviations / largest).square().mean(0).sqrt().nan_to_num(0.0) * largest
 
 
 def precision_of(dtype: torch.dtype) -> Precision:

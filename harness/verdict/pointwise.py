@@ -89,9 +89,9 @@ def loss(call: Call, result: Estimate, working: Precision) -> Tensor:
 
 def with_limits(call: Call, result: Estimate) -> Estimate:
     """At minus infinity these tend to 0, though their formulas give NaN. Eager's stays right."""
-    if call.name not in ("gelu", "silu", "mish", "hardswish"):
+    is_gated = call.name in ("gelu", "silu", "mish", "hardswish")
+    if not (is_gated and (at_limit := call.first == -math.inf).any()):
         return result
-    at_limit = call.first == -math.inf
     samples = None if result.samples is None else result.samples.masked_fill(at_limit, 0.0)
     return Estimate(result.center.masked_fill(at_limit, 0.0), samples, result.jumps)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from etconform.harness.verdict.call import Call
 from etconform.harness.verdict.estimate import MARGIN, Arithmetic, Estimate, Jumps
-from etconform.harness.verdict.precision import BFLOAT16
+from etconform.harness.verdict.precision import BFLOAT16, FLOAT32
 
 # A budget stands for this many standard deviations of the steps by which a backend differs.
 _SIGMAS = 6
@@ -21,13 +21,16 @@ _FULL_VARIANCE = 1 / 6
 
 # Of a step. torchao also keeps a scale above an epsilon, which a backend need not.
 _TIE, _LEAST_SCALE = 1e-3, 1e-6
+# Four roundings of a position of up to 255, and twice that.
+_DECLARED_TIE = 8 * 255 * FLOAT32.unit
 
 # A layer's bias is rounded to its input's step times its weight's, which is 1/127 of the largest.
 # An error of this share of a step in each input allows for that.
 _BIAS_SHARE = 1 / 1500
 
-QUANTIZE = frozenset({"quantize_per_tensor", "quantize_per_channel", "quantize_affine"})
-DEQUANTIZE = frozenset({"dequantize_per_tensor", "dequantize_per_channel", "dequantize_affine"})
+_FORMS = ("per_tensor", "per_channel", "per_token", "affine")
+QUANTIZE = frozenset(f"quantize_{form}" for form in _FORMS)
+DEQUANTIZE = frozenset(f"dequantize_{form}" for form in _FORMS)
 
 
 def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
@@ -41,7 +44,7 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
     center = position.round().clamp(lowest, highest)
     inherited = MARGIN * source.noise / scale
     off_grid = (position - position.round()).abs()
-    if isinstance(call.arguments.get("scale"), Estimate):
+    if call.name == "quantize_per_token" or isinstance(call.arguments.get("scale"), Estimate):
         # Dynamic quantization: the backend may choose a grid of its own, such as one a row.
         reach = torch.full_like(position, _SIGMAS * _FULL_VARIANCE**0.5)
         if source.samples is None and _has_a_grid_for_each_row(call):
@@ -49,6 +52,10 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
             # hold its weight's scales in bfloat16.
             narrow = (0.5 - off_grid < _TIE) + MARGIN * BFLOAT16.unit * (center - zero_point).abs()
             reach = narrow.where(scale > _LEAST_SCALE, reach)
+        elif source.samples is None and _is_declared(call, arithmetic):
+            # Few ties are so near, and one that goes the other way is then all of its row's error.
+            tie = 0.5 - off_grid < _DECLARED_TIE
+            reach = (tie * (MARGIN / 2)).where(scale > _LEAST_SCALE, reach)
     elif source.samples is None:
         center = native.double()
         reach = (0.5 - off_grid <= 8 * arithmetic.precision.unit * position.abs()).double()
@@ -87,6 +94,12 @@ def _has_a_grid_for_each_row(call: Call) -> bool:
     return call["zero_point"] is not None and bool(call["zero_point"].any())
 
 
+def _is_declared(call: Call, arithmetic: Arithmetic) -> bool:
+    """The grid that a flow's `dynamic_grid` gives, where float32 works it out."""
+    working = arithmetic.working(call.originals["input"].dtype)
+    return call.name == "quantize_per_token" and working.holds(FLOAT32)
+
+
 def _by_block(values: Tensor | None, blocks: list[int], call: Call) -> Any:
     """torchao has one scale and one zero point for each block of a tensor."""
     if values is None:
@@ -101,6 +114,8 @@ def _by_block(values: Tensor | None, blocks: list[int], call: Call) -> Any:
 def _parameters(call: Call) -> tuple[Any, Any]:
     if blocks := call["block_size"]:
         return _by_block(call["scale"], blocks, call), _by_block(call["zero_point"], blocks, call)
+    if call.name.endswith("per_token"):
+        return call["scales"], call["zero_points"]
     if "axis" not in call.arguments:
         return call["scale"], call["zero_point"]
     shape = [1] * call.first.dim()

@@ -125,6 +125,7 @@ _AS_EAGER = frozenset(
         "frexp",
         "choose_qparams",
         "choose_qparams_affine",
+        "choose_qparams_per_token_asymmetric",
         "choose_qparams_symmetric",
     ]
 )
@@ -258,7 +259,7 @@ def _elementwise(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> l
     dtype = natives[0].dtype
     working = arithmetic.working(dtype)
     result, *rest = call.propagate()
-    if call.inexact and call.name in edges.KINKS and not dtype.is_complex:
+    if call.inexact and edges.bends(call) and not dtype.is_complex:
         result = edges.past_kinks(call, result, arithmetic)
     result = pointwise.with_limits(call, result)
     loss = pointwise.loss(call, result, working)

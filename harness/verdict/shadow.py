@@ -181,7 +181,9 @@ class Shadows(TorchDispatchMode):
             whole = tensor.as_strided(
                 (tensor.untyped_storage().nbytes() // tensor.itemsize,), (1,), 0
             )
-            rows = whole.to(value.center.dtype).repeat(1 + SAMPLES, 1)
+            rows = value.center.new_empty((1 + SAMPLES, len(whole)))
+            if tensor.numel() != len(whole) or 0 in tensor.stride():
+                rows[:] = whole
             shadow = self._shadows[tensor.untyped_storage()] = _Shadow(tensor.dtype, rows)
         rows = shadow.view(tensor)
         rows[0], rows[1:] = value.center, value.all_samples()

@@ -11,6 +11,7 @@ from torch.ao.quantization.fx import _decomposed  # noqa: F401
 
 from etconform.harness.stages import reference
 from etconform.harness.stages.build import InputSet
+from etconform.harness.verdict import attention
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.precision import FLOAT16, NATIVE
@@ -227,6 +228,40 @@ def test_the_declared_precision_sets_the_budget():
     assert not judge(torch.mm, in_float16, X, W, precision=FLOAT16).mismatches
     assert not judge(torch.t, lambda x: x.T.half().float(), X, precision=FLOAT16).mismatches
     assert judge(torch.floor, lambda x: x - 1, torch.tensor([3.0]), precision=FLOAT16).mismatches
+
+
+def test_no_element_of_millions_is_left_without_a_budget():
+    """Two roundings of about one size, whose simulated errors may cancel."""
+    x = torch.rand(2**21) + 1
+    [[expected]] = reference.expectations(
+        {"forward": lambda x: x * 1.1 * 1.3}, [InputSet("only", (x,))], Arithmetic(NATIVE, {})
+    ).values()
+    roundings = (expected.budget.high / expected.values - 1) / 2**-24
+    assert roundings.min() > 24 and roundings.max() < 200
+    assert judge(torch.exp, lambda x: x.exp() * (1 + 1e-6), x).mismatches
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"is_causal": True, "scale": 0.3}, {"enable_gqa": True}, {"attn_mask": W[:9, :11] > -1}],
+)
+def test_a_long_attention_is_worked_out_in_blocks(monkeypatch, options):
+    def expected():
+        def attend(q, k):
+            return F.scaled_dot_product_attention(q, k, k + 1, **options)
+
+        calls = [InputSet("only", (queries, keys))]
+        return reference.expectations({"forward": attend}, calls, Arithmetic(NATIVE, {}))["only"][0]
+
+    queries, keys = (
+        torch.randn(2, 4, 9, 8),
+        torch.randn(2, 2 if "enable_gqa" in options else 4, 11, 8),
+    )
+    whole = expected()
+    monkeypatch.setattr(attention, "_MOST_SCORES", 60)
+    blocks = expected()
+    assert blocks.values == pytest.approx(whole.values, abs=1e-12) and not blocks.budget.ceiling
+    assert 0 < abs(blocks.budget_share / whole.budget_share - 1) < 0.1
 
 
 def test_a_failure_names_the_worst_element_and_its_budget():

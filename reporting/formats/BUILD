@@ -132,6 +132,7 @@ py_module(
     name = "model_summary",
     deps = [
         "//harness:result",
+        "//harness:stats",
         "//reporting:report",
     ],
 )

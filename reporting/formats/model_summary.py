@@ -4,10 +4,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from etconform.harness.result import Result
+from etconform.harness.stats import ModelStats
 from etconform.reporting.report import aligned, printable
 
 _MOST_MODELS, _MOST_OPERATORS = 20, 8
-_TITLES = ["model", "flow", "delegated", "partitions", "max error", "SQNR", "quantizing", "size"]
+_TITLES = ["model", "flow", "delegated", "partitions", "max error", "SNR", "SQNR", "size"]
 
 
 def lines(results: Sequence[Result]) -> Iterator[str]:
@@ -50,9 +51,16 @@ def _row(result: Result) -> list[str]:
         f"{len(result.partitions)} {backends}".strip(),
         "" if stats.error_max is None else f"{stats.error_max:.2g}",
         _decibels(stats.reference_sqnr),
-        _decibels(stats.quantization_sqnr),
+        _decibels(_sqnr(stats)),
         size(result.pte_bytes),
     ]
+
+
+def _sqnr(stats: ModelStats) -> float | None:
+    """Of a float program it would only repeat the SNR."""
+    if stats.quantization_sqnr is None:
+        return None
+    return stats.quantization_sqnr if stats.sqnr is None else stats.sqnr
 
 
 def share(part: float | None) -> str:

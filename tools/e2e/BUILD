@@ -208,11 +208,23 @@ py_unit_test(
 )
 
 py_unit_test(
+    name = "dynamic_int8_test",
+    size = "large",
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+        "//tools/cli:__main__",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)
+
+py_unit_test(
     name = "summary_test",
     size = "large",
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
+        "//tools/driver:heartbeat",
     ] + _BUILT_IN,
 )
 
@@ -235,6 +247,7 @@ py_unit_test(
         "//language_models",
         "//reporting",
         "//tools/cli:app",
+        "//tools/driver:heartbeat",
         "//tools/e2e/planted:language_model",
         "@etconform_models//:overlay",
     ],

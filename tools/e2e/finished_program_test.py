@@ -9,6 +9,17 @@ from executorch.exir import to_edge, to_edge_transform_and_lower
 from torch import nn
 from torch.export import Dim, export
 
+LINEAR = """
+import torch
+
+def model():
+    layer = torch.nn.Linear(32, 16)
+    layer.weight.data *= {gain}
+    return layer
+
+def inputs(): return (torch.randn(4, 32),)
+"""
+
 
 class Total(nn.Module):
     def __init__(self, keeps):
@@ -81,6 +92,18 @@ def test_another_models_program_fails_and_the_backend_is_not_blamed(check, pair,
     ran = check(*pair())
     assert ran.status and words in ran.output, ran.output
     assert ran.results()["m"]["blame"] in ("case", "pipeline")
+
+
+@pytest.mark.parametrize(("gain", "outcome"), [(1, "SKIPPED"), (-1, "QUANTIZE_FAIL")])
+def test_a_quantized_program_of_a_float_model_gets_its_cost(etconform, gain, outcome):
+    Path("m.py").write_text(LINEAR.format(gain=1))
+    assert etconform("fix", "m.py", "-l", "xnnpack_dynamic_int8_per_channel").status == 0
+    Path("m.py").write_text(LINEAR.format(gain=gain))
+    ran = etconform("check", "m.py", "--pte=model.pte", "--results=r.jsonl")
+    result = ran.results()["m"]
+    assert (ran.status, result["result"], result["blame"]) == (1, outcome, "case"), ran.output
+    assert "quantized, and the model is not" in ran.output
+    assert f"{result['model']['sqnr']:.1f} dB from the float model" in ran.output
 
 
 def test_a_right_program_is_sharp(check):

@@ -75,6 +75,14 @@ def test_it_keeps_the_fewest_layers_in_float(etconform):
     assert float(before) < 10 and float(after) >= 20 and Path("net.pte").exists()
 
 
+def test_it_goes_on_while_the_unseen_inputs_fall_short(etconform):
+    """They lie far outside the calibration, so only floats will do."""
+    louder = "def calibration_inputs(): return [(inputs()[0] / 100, inputs()[1] * 0)]"
+    Path("net.py").write_text(MASKED + louder)
+    ran = etconform("fix", "net.py", "-l", INT8, "--min_sqnr=25")
+    assert ran.status == 0 and Path("model.pte").exists(), ran.output
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

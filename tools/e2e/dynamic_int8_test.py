@@ -1,0 +1,76 @@
+"""Dynamic int8 is held to the scales that the backend really uses. An outlier shows which."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+
+from etconform.backends.xnnpack.flows import FLOWS
+from etconform.harness.case import Case, NamedCase
+from etconform.harness.faults.choices import Nodes
+from etconform.harness.pipeline.path import run_case
+from etconform.harness.settings import Settings
+
+[FLOW] = (flow for flow in FLOWS if flow.name == "xnnpack_dynamic_int8_per_channel")
+OTHER_ROWS = """
+import torch
+
+class Rest(torch.nn.Linear):
+    def forward(self, x): return super().forward(x)[1:]
+
+def model(): return Rest(64, 64)
+def inputs(): return (torch.randn(16, 64).index_put_((torch.tensor(0),) * 2, torch.tensor(60.0)),)
+"""
+
+
+def with_an_outlier(*shape):
+    x = torch.randn(shape) / 2
+    x.view(-1)[7] = 30
+    return (x,)
+
+
+def around_gelus_turn():
+    first = nn.Linear(64, 512)
+    first.weight.data.normal_(0, 0.1)
+    first.bias.data.fill_(-0.75)
+    return Case(nn.Sequential(first, nn.GELU(), nn.Linear(512, 8)), with_an_outlier(128, 64))
+
+
+def images():
+    return Case(nn.Conv2d(3, 4, 3), with_an_outlier(2, 3, 8, 8))
+
+
+def run(build, flow):
+    return run_case(NamedCase("case", build), flow, Settings())
+
+
+def test_what_quantizing_cost_is_one_figure_and_is_the_programs(etconform):
+    Path("m.py").write_text(OTHER_ROWS)
+    ran = etconform("check", "m.py", "-l", FLOW.name, "--min_sqnr=30", "--results=r.jsonl")
+    stats = ran.results()["m"]["model"]
+    assert ran.status == 0 and stats["sqnr"] == stats["quantization_sqnr"] > 40, ran.output
+    assert re.search(rf"SNR +SQNR +size\n.* {stats['sqnr']:.1f} dB +\S+ kB", ran.output)
+    etconform("report", "r.jsonl", "--markdown=r.md")
+    assert f"| {stats['sqnr']:.1f} |" in Path("r.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [FLOW, replace(FLOW, dynamic_grid=None), FLOW.keeping_out(Nodes(("linear",)))],
+    ids=["declared", "not declared", "partly on the portable kernels"],
+)
+def test_a_right_program_passes(flow):
+    result = run(around_gelus_turn, flow)
+    assert result.result.passed and not (result.weak and flow.dynamic_grid), result.error
+
+
+def test_a_convolution_has_a_scale_for_each_image():
+    assert run(images, FLOW).outputs[0].snr > 100
+
+
+@pytest.mark.parametrize("build", [images, around_gelus_turn])
+def test_a_grid_that_is_not_the_declared_one_fails(build):
+    assert run(build, replace(FLOW, dynamic_grid=lambda layer: 2)).result.failed
