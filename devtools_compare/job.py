@@ -23,7 +23,7 @@ from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.scheduling import host
-from etconform.harness.sources import exploring, prepare
+from etconform.harness.sources import building, exploring
 from etconform.harness.stages import export, layer_noise, operator_graph, quantize
 from etconform.harness.stages.build import BuiltCase, InputSet
 from etconform.harness.stages.operator_graph import Graph
@@ -61,7 +61,7 @@ class _Job:
     ) -> None:
         self.request, self.result, self.say = request, result, say
         self.notes: list[str] = []
-        built = prepare.built(request.named_case, flow, request.settings, Tracker.aside())
+        built = building.built(request.named_case, flow, request.settings, Tracker.aside())
         self.built = exploring.for_experiments(built, flow)
         self.calls = _calls(self.built, result, request.method)
         name = self.calls[0].method

@@ -18,7 +18,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.graph.op import operators
 from etconform.harness.result import Stage
 from etconform.harness.settings import Settings
-from etconform.harness.sources import prepare, tensors
+from etconform.harness.sources import building, prepare, tensors
 from etconform.harness.stages import quantize
 from etconform.harness.stages.build import BuiltCase
 from etconform.harness.tracker import Tracker
@@ -29,7 +29,7 @@ _HUGE, _HUGE_INTEGER = 1e4, 1e3
 def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Model:
     """With its exported graphs, and no budgets."""
     aside = Tracker.aside()
-    built = prepare.built(case, flow, settings, aside)
+    built = building.built(case, flow, settings, aside)
     return prepare.traced(prepare.answered(built, flow, aside, budgets=False), aside)
 
 
@@ -63,7 +63,7 @@ def tensors_of(
 
 
 def _tensors(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) -> str:
-    return tensors.digest(prepare.built(case, flow, settings, tracker), tracker)
+    return tensors.digest(building.built(case, flow, settings, tracker), tracker)
 
 
 def without(needs: frozenset[Needs], case: NamedCase) -> NamedCase:

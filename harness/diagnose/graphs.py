@@ -12,7 +12,7 @@ from etconform.harness.failure import DEATHS
 from etconform.harness.flow import Flow
 from etconform.harness.result import Blame, Outcome, Result, Stage
 from etconform.harness.settings import Settings
-from etconform.harness.sources import fresh, prepare
+from etconform.harness.sources import building, fresh, prepare
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import lower, own_export, reference
 from etconform.harness.stages.build import BuiltCase, InputSet
@@ -41,7 +41,7 @@ def examine(
     tracker: Tracker,
 ) -> Examined | None:
     """None if the graphs are out of sight."""
-    built = prepare.built(case, flow, settings, tracker)
+    built = building.built(case, flow, settings, tracker)
     # In eager, a graph quantizes as it says.
     flow = replace(flow, dynamic_grid=None)
     model = fresh.graphed(prepare.answered(built, flow, tracker), flow, tracker)
@@ -66,7 +66,7 @@ def examine(
 def leftovers(case: NamedCase, flow: Flow, settings: Settings, failure: Result) -> Case:
     """Only the operators that were left to the portable kernels, fed with right values."""
     aside = Tracker.aside()
-    built = prepare.built(case, flow, settings, aside)
+    built = building.built(case, flow, settings, aside)
     model = fresh.graphed(prepare.answered(built, flow, aside, False), flow, aside, False)
     calls = _like_the_first_failure(model.built, failure)
     program = lower.graphs(prepare.edge_of(model, flow, aside))[calls[0].method]

@@ -11,7 +11,7 @@ from etconform.harness.failure import Failure
 from etconform.harness.flow import NO_DELEGATE, Flow
 from etconform.harness.result import Blame, Result, Stage
 from etconform.harness.settings import Settings
-from etconform.harness.sources import fresh, prepare
+from etconform.harness.sources import building, fresh, prepare
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import lower, own_export, serialize
 from etconform.harness.stages.lowered_graph import LoweredGraph
@@ -26,7 +26,7 @@ def raises_outside_the_backend(
     case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker
 ) -> bool:
     """Lowers again, and looks at whose code the error passed through."""
-    model = prepare.answered(prepare.built(case, flow, settings, tracker), flow, tracker, False)
+    model = prepare.answered(building.built(case, flow, settings, tracker), flow, tracker, False)
     try:
         prepare.edge_of(fresh.graphed(model, flow, tracker, False), flow, tracker)
     except Failure as failure:

@@ -33,6 +33,7 @@ py_module(
         "//harness/checks:subject",
         "//harness/checks:verdict",
         "//harness/processors:placing",
+        "//harness/sources:building",
         "//harness/sources:cutting",
         "//harness/sources:failing_inputs",
         "//harness/sources:fresh",

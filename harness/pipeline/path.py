@@ -82,10 +82,10 @@ def _made(case: AnyCase, flow: Flow, settings: Settings, folder: Path, tracker: 
     if isinstance(case, StoredCase) and not case.is_outside:
         return stored.made(case, tracker)
     # These import torch, which a replay does without.
-    from etconform.harness.sources import prepare, tensors
+    from etconform.harness.sources import building, tensors
 
     assert named
-    built = prepare.built(named, flow, settings, tracker)
+    built = building.built(named, flow, settings, tracker)
     if named.is_outside and (settings.cache or settings.resumable):
         tracker.facts.tensors_sha256 = tensors.digest(built, tracker)
     if isinstance(case, StoredCase):

@@ -62,6 +62,7 @@ py_module(
         "//harness/diagnose:driver",
         "//harness/diagnose:search",
         "//harness/graph:names",
+        "//harness/sources:building",
         "//harness/sources:exploring",
         "//harness/sources:prepare",
         "//harness/stages:export",

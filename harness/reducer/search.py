@@ -23,7 +23,7 @@ from etconform.harness.reducer.case_source import CaseSource, render
 from etconform.harness.reducer.editable_graph import EditableGraph, capture
 from etconform.harness.result import Blame, Result
 from etconform.harness.settings import Settings
-from etconform.harness.sources import exploring, prepare
+from etconform.harness.sources import building, exploring
 from etconform.harness.stages import export
 from etconform.harness.tracker import Tracker
 
@@ -61,7 +61,7 @@ class Search:
         """The case as it is. It must have got past `export`."""
         if self._flow.export:
             raise Irreducible("its export() is for the whole model. Name a flow with -l")
-        built = prepare.built(named_case, self._flow, self._settings, Tracker.aside())
+        built = building.built(named_case, self._flow, self._settings, Tracker.aside())
         built = exploring.for_experiments(built, self._flow)
         reached = [s for s in built.input_sets if s.name in self._failure.all_sets]
         failing = next((s for s in reached if s.name in self._failure.failing_sets), None)

@@ -123,8 +123,10 @@ def _set_up_executors(flow: Flow, cases: Sequence[AnyCase]) -> None:
     each = (flow.for_case(case.id).executor for case in cases)
     executors = {id(executor): executor for executor in each if executor}.values()
     if any(case.is_outside for case in cases):
-        # They will be built.
-        from etconform.harness.sources import prepare, tensors  # noqa: F401
+        # They will be built, and a batch ends if one imports anything. Seeding would import this.
+        import numpy.random  # noqa: F401
+
+        from etconform.harness.sources import building, tensors  # noqa: F401
     with flows_own_code():
         if any(executor.needs_torch for executor in executors):
             import torch  # noqa: F401

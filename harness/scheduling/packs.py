@@ -29,7 +29,7 @@ from etconform.harness.processors.placing import placed
 from etconform.harness.scheduling import attribution
 from etconform.harness.scheduling.together import AtWork, Say, Seen, following
 from etconform.harness.settings import Settings
-from etconform.harness.sources import prepare
+from etconform.harness.sources import building, prepare
 from etconform.harness.sources.made import Made
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import lower, reference
@@ -110,7 +110,7 @@ def _member(
     attempt.company = [earlier.id for earlier in cases[:place]]
     tracker = Tracker(attempt, following([place], say))
     with tracker.ending():
-        model = prepare.answered(prepare.built(case, flow, settings, tracker), flow, tracker)
+        model = prepare.answered(building.built(case, flow, settings, tracker), flow, tracker)
         member = _Member(place, case, model, attempt) if _can_share(model, flow) else None
     if not member:
         say(Seen(place, [attempt] if attempt.has_failed else [], enough=False))

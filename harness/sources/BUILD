@@ -130,6 +130,7 @@ py_module(
 py_module(
     name = "sample",
     deps = [
+        ":building",
         ":fresh",
         ":prepare",
         "//harness:case",
@@ -266,6 +267,7 @@ py_module(
 py_module(
     name = "companions",
     deps = [
+        ":building",
         ":by_flow",
         ":prepare",
         "//harness:case",
@@ -373,5 +375,20 @@ py_module(
         "//harness:result",
         "//harness/graph:names",
         "//harness/stages:program_file",
+    ],
+)
+
+py_module(
+    name = "building",
+    deps = [
+        ":given_inputs",
+        "//harness:case",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness:tracker",
+        "//harness/stages:build",
+        "//harness/stages:fed_back",
+        "//harness/stages:reference",
     ],
 )

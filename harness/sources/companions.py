@@ -13,7 +13,7 @@ from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.prepared import Prepared
 from etconform.harness.settings import Settings
-from etconform.harness.sources import by_flow, prepare
+from etconform.harness.sources import building, by_flow, prepare
 from etconform.harness.tracker import Tracker
 
 # With its bytes, since a folder would not outlive the process that made it.
@@ -53,7 +53,7 @@ def _made(flow: Flow) -> Iterator[tuple[Prepared, bytes]]:
         )
         with tempfile.TemporaryDirectory() as folder:
             try:
-                model = prepare.answered(prepare.built(case, flow, Settings(), aside), flow, aside)
+                model = prepare.answered(building.built(case, flow, Settings(), aside), flow, aside)
                 prepared = prepare.lowered(
                     by_flow.graphed(model, flow, aside), flow, Path(folder), aside
                 )

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.case import NamedCase
 from etconform.harness.dependencies.states import digest_of
 from etconform.harness.explore import noise
 from etconform.harness.explore.dimensions import Dimensions
@@ -18,10 +17,7 @@ from etconform.harness.graph import grids
 from etconform.harness.prepared import Prepared, PreparedCall, is_nothing
 from etconform.harness.requirements import Requirements
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Result, Stage
-from etconform.harness.settings import Settings
-from etconform.harness.sources import given_inputs
 from etconform.harness.stages import (
-    build,
     export,
     fed_back,
     lower,
@@ -107,24 +103,6 @@ class Model:
         snrs, bounds = self.quantization_snrs, (flow.tolerance, flow.partitions)
         scores = self.built.gives_scores
         return Requirements(flow.delegates, prebuilt, flow.min_sqnr, snrs, *bounds, scores)
-
-
-def built(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) -> BuiltCase:
-    with tracker.stage(Stage.BUILD):
-        made = build.build(case, settings.seed)
-        if case.given.inputs:
-            made = given_inputs.in_place_of_own(made, case.given.inputs, case.given.random_inputs)
-        made = case.change(made) if case.change else made
-        tracker.facts.elements = made.elements
-    if fed_back.repeats_a_tensor(made):
-        with tracker.stage(Stage.REFERENCE):
-            made = fed_back.linked(made)
-    is_quantized = flow.quantizes or made.is_quantized
-    kept = reference.within_range(made.input_sets, flow.precision, is_quantized)
-    seed = case.seed(settings.seed) if case.explores and settings.explore else None
-    return replace(
-        made, input_sets=kept, explore_seed=seed, defers_budgets=not settings.stores_programs
-    )
 
 
 def answered(case: BuiltCase, flow: Flow, tracker: Tracker, budgets: bool = True) -> Model:

@@ -8,7 +8,7 @@ from etconform.harness.failure import Failure
 from etconform.harness.faults.masking import delegate_of
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
-from etconform.harness.sources import fresh, prepare
+from etconform.harness.sources import building, fresh, prepare
 from etconform.harness.stages import lower
 from etconform.harness.tracker import Tracker
 
@@ -32,7 +32,7 @@ def backends_of(flow: Flow) -> list[str]:
     case = NamedCase("sample", lambda: Case(_Common(), [tensor((1, 2, 4, 4))] * 2))
     tracker = Tracker.aside()
     try:
-        built = prepare.built(case, flow, Settings(), tracker)
+        built = building.built(case, flow, Settings(), tracker)
         model = fresh.graphed(prepare.answered(built, flow, tracker, False), flow, tracker, False)
         return lower.delegation_of(prepare.edge_of(model, flow, tracker)).partitions
     except Failure:

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import itertools
+import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -254,12 +255,14 @@ def unfused_kernels() -> Iterator[None]:
     """Fused kernels hide their sums from the verdict, and vary more between processors."""
     fast_attention = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
+    has_compiler = "torch._dynamo" in sys.modules
     try:
         with (
             torch.no_grad(),
             torch.backends.mkldnn.flags(False, None, None, None),
             sdpa_kernel(SDPBackend.MATH),
-            torch.compiler.set_stance("force_eager"),
+            # Setting it would import the compiler, which nothing has used if it is not there.
+            torch.compiler.set_stance("force_eager") if has_compiler else contextlib.nullcontext(),
         ):
             yield
     finally:
