@@ -114,6 +114,7 @@ py_module(
         "//harness/verdict:compare",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
+        "//harness/verdict:fidelity",
         "//harness/verdict:precision",
     ],
 )
@@ -375,6 +376,7 @@ py_module(
         "//harness:result",
         "//harness/graph:names",
         "//harness/stages:program_file",
+        "//harness/verdict:fidelity",
     ],
 )
 

@@ -56,6 +56,11 @@ def deep(gain=1.0):
     return export(model, (torch.randn(4, 16).half(),))
 
 
+def two_layers(width):
+    """A narrower one's weights have the sizes that a quantized one's would."""
+    return export(nn.Sequential(nn.Linear(8, width), nn.Linear(width, 8)), (torch.randn(2, 8),))
+
+
 def blank():
     return export(nn.Linear(4, 4, bias=False), (torch.zeros(1, 4),))
 
@@ -85,6 +90,7 @@ def check(etconform):
         (lambda: (batch(8), batch(4)), "goes up to 8"),
         (lambda: (total(True), total(False)), "no kernel that writes a buffer"),
         (lambda: (blank(), blank()), "passes when it is lowered anew"),
+        (lambda: (two_layers(16), two_layers(4)), "passes when it is lowered anew"),
         (lambda: (deep(), deep(1.05)), "weights have other values"),
     ],
 )
@@ -103,7 +109,7 @@ def test_a_quantized_program_of_a_float_model_gets_its_cost(etconform, gain, out
     result = ran.results()["m"]
     assert (ran.status, result["result"], result["blame"]) == (1, outcome, "case"), ran.output
     assert "quantized, and the model is not" in ran.output
-    assert f"{result['model']['sqnr']:.1f} dB from the float model" in ran.output
+    assert "dB from the float model" in ran.output and (result["model"]["sqnr"] > 30) == (gain > 0)
 
 
 def test_a_right_program_is_sharp(check):
