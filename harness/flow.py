@@ -87,8 +87,8 @@ class Flow:
         transform: Takes the `EdgeProgramManager` once it is lowered, and gives another.
         backend_config: Fields of the `ExecutorchBackendConfig` that it is serialized with.
         dynamic_grid: For a backend that quantizes at run time more finely than the graph says,
-            in asymmetric int8. Takes the layer's `Op`, and gives how many of its input's last
-            dimensions share a scale. Without it, the backend may choose any grid, which is blunter.
+            in asymmetric int8. Takes the layer's `Op`, and gives the dimensions of its input
+            that share a scale. Without it, the backend may choose any grid, which is blunter.
         packages: The vendor's, by their names on PyPI. Results and baselines record their versions.
     """
 
@@ -120,7 +120,7 @@ class Flow:
     transform: Callable[[Any], Any] | None = None
     backend_config: Mapping[str, Any] = field(default_factory=dict)
     packages: Sequence[str] = ()
-    dynamic_grid: Callable[[Any], int] | None = None
+    dynamic_grid: Callable[[Any], Sequence[int]] | None = None
 
     @property
     def delegates(self) -> bool:

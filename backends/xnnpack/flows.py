@@ -28,9 +28,16 @@ def quantizer(**scheme: bool) -> Any:
     return xnnpack_quantizer.XNNPACKQuantizer().set_global(config)
 
 
-def dynamic_grid(layer: Any) -> int:
-    """A linear layer's input gets a scale for each row, and a convolution's for each image."""
-    return 3 if layer.name.startswith("conv") else 1
+def dynamic_grid(layer: Any) -> tuple[int, ...]:
+    """A linear layer's input gets a scale for each row, and a convolution's for each image.
+
+    XNNPACK makes a linear layer of a plain 1x1 convolution, whose rows are then pixels.
+    """
+    if not layer.name.startswith("conv"):
+        return (-1,)
+    is_padded = not isinstance(layer["padding"], str) and any(layer["padding"])
+    is_plain = {*layer["weight"].shape[2:], *layer["stride"], layer["groups"]} == {1}
+    return (-3,) if layer.is_a("conv2d") and is_plain and not is_padded else (-3, -2, -1)
 
 
 def options(per_op_mode: str) -> dict[str, Any]:

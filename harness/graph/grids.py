@@ -4,8 +4,7 @@ The graph that is lowered stays as it is. Its nodes are marked, and the referenc
 """
 
 import copy
-import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -15,22 +14,22 @@ from torch.fx import Graph, GraphModule, Node
 from etconform.harness.graph import names
 from etconform.harness.graph.op import Op
 
-# In the `meta["custom"]` of a `choose_qparams`: its number, and how many dimensions share a scale.
-_MARK = "etconform_grid"
+# In `meta["custom"]`: the key of a `choose_qparams`, and what shares a scale in a layer's input.
+_KEY, _DIMS = "etconform_grid", "etconform_grid_dims"
 _CHOOSE = "quantized_decomposed::choose_qparams.tensor"
 _INT8 = (-128, 127)
 
 Function = Callable[..., Any]
 
 
-def mark(graph: Graph, dims_of: Callable[[Op], int] | None) -> None:
+def mark(method: str, graph: Graph, dims_of: Callable[[Op], Sequence[int]] | None) -> None:
     """`dims_of` is a flow's `dynamic_grid`."""
     for number, node in enumerate(filter(_chooses, graph.nodes)):
-        layers = [user for step in _steps(node) for user in step.users if _is_layer(user)]
-        grid = None
-        if dims_of and layers and tuple(node.args[1:3]) == _INT8:
-            grid = number, max(dims_of(Op(layer)) for layer in layers)
-        node.meta["custom"] = {**node.meta.get("custom", {}), _MARK: grid}
+        _set(node, _KEY, None)
+        if dims_of and tuple(node.args[1:3]) == _INT8 and (layers := _layers(node)):
+            _set(node, _KEY, f"{method} {number}")
+            for layer in layers:
+                _set(layer, _DIMS, tuple(dims_of(Op(layer))))
 
 
 def unmark(graph: Graph, undelegated: Iterable[Node] | None) -> bool:
@@ -38,21 +37,22 @@ def unmark(graph: Graph, undelegated: Iterable[Node] | None) -> bool:
 
     `undelegated` are nodes of the lowered graph. With None, any may have been left out.
     """
-    left = {None} if undelegated is None else {_grid(n) for n in undelegated if _chooses(n)}
-    nodes = [n for n in graph.nodes if _grid(n) and (None in left or _grid(n) in left)]
+    left = {None} if undelegated is None else {_key(n) for n in undelegated if _chooses(n)}
+    marked = (node for node in graph.nodes if _key(node) is not None)
+    nodes = [node for node in marked if None in left or _key(node) in left]
     for node in nodes:
-        node.meta["custom"] = {**node.meta["custom"], _MARK: None}
+        _set(node, _KEY, None)
     return bool(nodes)
 
 
 def replacements(graph: Graph) -> dict[Node, Function]:
-    """What the reference calls in the place of each node of a marked quantization."""
+    """What the reference calls in the place of some nodes: each layer quantizes its own input."""
     found: dict[Node, Function] = {}
     for node in graph.nodes:
-        if grid := _grid(node):
-            found[node] = functools.partial(_choose, grid[1])
-            for step in _steps(node):
-                found[step] = _dequantize if _name(step).startswith("de") else _quantize
+        layers = _layers(node) if _key(node) is not None else []
+        if layers and all(_DIMS in layer.meta.get("custom", {}) for layer in layers):
+            found |= dict.fromkeys(_steps(node), _unchanged)
+            found |= {layer: _quantizing(layer) for layer in layers}
     return found
 
 
@@ -62,47 +62,63 @@ def applied(module: Any) -> Any:
         return module
     graph = copy.deepcopy(module.graph)
     for node, function in replacements(graph).items():
-        if isinstance(function, functools.partial):
-            node.args, function = (*function.args, *node.args), function.func
         node.target = function
     return GraphModule(module, graph)
 
 
-def _name(node: Node) -> str:
-    return names.base(node.target)
+def _set(node: Node, key: str, value: object) -> None:
+    node.meta["custom"] = {**node.meta.get("custom", {}), key: value}
 
 
 def _chooses(node: Node) -> bool:
     return node.op == "call_function" and names.operator_name(node.target).startswith(_CHOOSE)
 
 
-def _grid(node: Node) -> tuple[int, int] | None:
-    return node.meta.get("custom", {}).get(_MARK) if _chooses(node) else None
+def _key(node: Node) -> str | None:
+    return node.meta.get("custom", {}).get(_KEY) if _chooses(node) else None
 
 
-def _is_layer(node: Node) -> bool:
-    return names.is_layer(_name(node))
+def _steps(choice: Node) -> list[Node]:
+    """The `quantize` and `dequantize` nodes that take its scale."""
+    users = dict.fromkeys(user for parameter in choice.users for user in parameter.users)
+    return [user for user in users if names.is_quantizing(names.base(user.target))]
 
 
-def _steps(choice: Node) -> Iterator[Node]:
-    """The nodes that take its scale and its zero point."""
-    users = (user for parameter in choice.users for user in parameter.users)
-    yield from (user for user in dict.fromkeys(users) if names.is_quantizing(_name(user)))
+def _layers(choice: Node) -> list[Node]:
+    """Those whose input it quantizes. None of them, if anything else reads those values."""
+    steps = _steps(choice)
+    users = dict.fromkeys(user for step in steps for user in step.users if user not in steps)
+    readers = [
+        user for user in users if not names.base(user.target).startswith(("sym_", "_assert"))
+    ]
+
+    def takes_it_first(node: Node) -> bool:
+        taken = [argument in steps for argument in node.args if isinstance(argument, Node)]
+        return names.is_layer(names.base(node.target)) and taken[0] and sum(taken) == 1
+
+    return readers if all(map(takes_it_first, readers)) else []
 
 
-def _choose(dims: int, values: Tensor, *_: Any) -> tuple[Tensor, ...]:
+def _unchanged(values: Tensor, *_: Any, **__: Any) -> Tensor:
+    return values
+
+
+def _quantizing(layer: Node) -> Function:
+    target: Any = layer.target
+    dims, dtype = layer.meta["custom"][_DIMS], Op(layer).dtype
+
+    def quantized_layer(values: Tensor, *args: Any, **kwargs: Any) -> Any:
+        return target(_rounded(values, dims, dtype or values.dtype), *args, **kwargs)
+
+    return quantized_layer
+
+
+def _rounded(values: Tensor, dims: Sequence[int], dtype: torch.dtype) -> Tensor:
     """PyTorch's operators want a scale for each row, so rows that share one repeat it."""
-    choose = torch.ops.quantized_decomposed.choose_qparams_per_token_asymmetric
-    dims = min(dims, values.dim())
-    shape = (*values.shape[:-dims], *[1] * dims)
-    chosen = choose(values.flatten(-dims), torch.int8)
-    return tuple(one.view(shape).expand(*values.shape[:-1], 1) for one in chosen)
-
-
-def _quantize(*arguments: Any) -> Any:
-    return torch.ops.quantized_decomposed.quantize_per_token(*arguments)
-
-
-def _dequantize(*arguments: Any, out_dtype: torch.dtype | None = None) -> Any:
-    dequantize = torch.ops.quantized_decomposed.dequantize_per_token
-    return dequantize(*arguments, out_dtype or torch.float32)
+    ops, last = torch.ops.quantized_decomposed, tuple(range(-len(dims), 0))
+    moved = values.movedim(tuple(dims), last)
+    chosen = ops.choose_qparams_per_token_asymmetric(moved.flatten(-len(dims)), torch.int8)
+    shape = (*moved.shape[: -len(dims)], *[1] * len(dims))
+    grid = (*(one.view(shape).expand(*moved.shape[:-1], 1) for one in chosen), *_INT8, torch.int8)
+    integers = ops.quantize_per_token(moved, *grid)
+    return ops.dequantize_per_token(integers, *grid, dtype).movedim(last, tuple(dims))

@@ -155,8 +155,8 @@ class Search:
     def _converted(self, flow: Flow) -> Mapping[str, Any]:
         self._on_try()
         modules = quantize.converted(self._model.built, self._model.exported, flow)
-        for module in modules.values():
-            grids.mark(module.graph, flow.dynamic_grid)
+        for name, module in modules.items():
+            grids.mark(name, module.graph, flow.dynamic_grid)
         return modules
 
     def _answers(self, modules: Mapping[str, Any], calls: Sequence[InputSet]) -> Mapping[str, Any]:

@@ -29,6 +29,7 @@ from etconform.harness.stages import (
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.stages.export import Exported
 from etconform.harness.tracker import Tracker
+from etconform.harness.verdict import fidelity
 from etconform.harness.verdict.compare import compare
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected, Output
@@ -90,7 +91,8 @@ class Model:
         prepared = PreparedCall(call.name, call.method, call.leaves(), expected, call.carried)
         prepared = replace(prepared, unplanned=self._why_unplanned(call))
         is_measured = self.is_quantized and call.origin != Origin.EXPLORED
-        return replace(prepared, unquantized=eager) if is_measured else prepared
+        floats = fidelity.ordered_like(eager, expected) if is_measured else ()
+        return replace(prepared, unquantized=floats)
 
     def _why_unplanned(self, call: InputSet) -> str:
         method = self.exported.get(call.method)

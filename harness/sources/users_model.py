@@ -57,7 +57,9 @@ def assessed(
     if model.is_blank and observed and calls[len(given) :]:
         facts.warnings.append(_MADE_UP)
         given = [calls[len(given)]]
-    floats = {call.name: model.eager[call.name] for call in given}
+    floats = {
+        c.name: fidelity.ordered_like(model.eager[c.name], model.expected[c.name]) for c in given
+    }
     measured = [replace(call, unquantized=floats.get(call.name, ())) for call in prepared.calls]
     cost = fidelity.worst((name, floats[name], model.expected[name]) for name in floats)
     limit, layers = least_sqnr(flow, min_sqnr), list[str]()

@@ -26,8 +26,8 @@ def quantize(built: BuiltCase, exported: Mapping[str, Exported], flow: Flow) -> 
             name: export_module(module, exported[name].example, shapes_by_tensor(exported[name]))
             for name, module in converted(built, exported, flow).items()
         }
-    for method in exported.values():
-        grids.mark(method.program.graph, flow.dynamic_grid)
+    for name, method in exported.items():
+        grids.mark(name, method.program.graph, flow.dynamic_grid)
     return dict(exported)
 
 

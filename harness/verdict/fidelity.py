@@ -1,8 +1,9 @@
 """The SQNR: how far a quantized graph's outputs, or a program's, lie from the float model's."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +32,12 @@ def worst(calls: Iterable[tuple[str, Outputs, Outputs]]) -> Cost | None:
     return min(costs, key=lambda cost: cost.sqnr, default=None)
 
 
+def ordered_like(floats: Sequence[Expected], quantized: Sequence[Expected]) -> list[Expected]:
+    """Only an answer with a budget knows where the order of its values is open."""
+    axes = itertools.chain((answer.unordered_axis for answer in quantized), itertools.repeat(None))
+    return [replace(one, unordered_axis=axis) for one, axis in zip(floats, axes, strict=False)]
+
+
 def _snrs(floats: Outputs, measured: Outputs) -> list[float | None]:
     """An index says nothing of noise, so integers count only if all outputs are."""
     has_floats = any(output.values.dtype.kind == "f" for output in floats)
@@ -43,7 +50,7 @@ def _snrs(floats: Outputs, measured: Outputs) -> list[float | None]:
         if (np.isfinite(wanted) & ~np.isfinite(got)).any():
             return -math.inf
         if (axis := getattr(before, "unordered_axis", None)) is not None:
-            got = np.sort(got, axis)
+            got, wanted = np.sort(got, axis), np.sort(wanted, axis)
         return error_stats(got, wanted).snr if wanted.any() else None
 
     return list(map(snr, floats, measured))

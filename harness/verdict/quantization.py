@@ -23,6 +23,9 @@ _FULL_VARIANCE = 1 / 6
 _TIE, _LEAST_SCALE = 1e-3, 1e-6
 # Four roundings of a position of up to 255, and twice that.
 _DECLARED_TIE = 8 * 255 * FLOAT32.unit
+_MANY_TIES, _SHARE_OF_TIES = 8, 0.05
+# In steps.
+_REACH_OF_FEW, _REACH_OF_MANY = 8.0, 3.3
 
 # A layer's bias is rounded to its input's step times its weight's, which is 1/127 of the largest.
 # An error of this share of a step in each input allows for that.
@@ -53,9 +56,7 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
             narrow = (0.5 - off_grid < _TIE) + MARGIN * BFLOAT16.unit * (center - zero_point).abs()
             reach = narrow.where(scale > _LEAST_SCALE, reach)
         elif source.samples is None and _is_declared(call, arithmetic):
-            # Few ties are so near, and one that goes the other way is then all of its row's error.
-            tie = 0.5 - off_grid < _DECLARED_TIE
-            reach = (tie * (MARGIN / 2)).where(scale > _LEAST_SCALE, reach)
+            reach = _of_ties(0.5 - off_grid < _DECLARED_TIE).where(scale > _LEAST_SCALE, reach)
     elif source.samples is None:
         center = native.double()
         reach = (0.5 - off_grid <= 8 * arithmetic.precision.unit * position.abs()).double()
@@ -92,6 +93,13 @@ def _has_a_grid_for_each_row(call: Call) -> bool:
     if call["block_size"] != row or call["quant_max"] not in (127, None):
         return False
     return call["zero_point"] is not None and bool(call["zero_point"].any())
+
+
+def _of_ties(ties: Tensor) -> Tensor:
+    """The errors of a few may cancel in every sample. Those of many, as in an image of bytes, do
+    not, and need just the room for all to go the other way."""
+    are_many = (ties.sum(-1, keepdim=True) >= _MANY_TIES) | (ties.double().mean() > _SHARE_OF_TIES)
+    return ties.double() * torch.where(are_many, _REACH_OF_MANY, _REACH_OF_FEW)
 
 
 def _is_declared(call: Call, arithmetic: Arithmetic) -> bool:

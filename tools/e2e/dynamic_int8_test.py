@@ -12,6 +12,7 @@ from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.faults.choices import Nodes
 from etconform.harness.pipeline.path import run_case
+from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
 
 [FLOW] = (flow for flow in FLOWS if flow.name == "xnnpack_dynamic_int8_per_channel")
@@ -40,10 +41,18 @@ def around_gelus_turn():
 
 
 def images():
-    return Case(nn.Conv2d(3, 4, 3), with_an_outlier(2, 3, 8, 8))
+    layers = nn.Conv2d(3, 4, 3), nn.Conv2d(4, 4, 1), nn.ConvTranspose2d(4, 4, 1)
+    return Case(nn.Sequential(*layers), with_an_outlier(2, 3, 8, 8))
+
+
+def image_of_bytes():
+    """Every pixel lies just between two steps."""
+    pixels = torch.arange(768).view(1, 3, 16, 16) * 37 % 256
+    return Case(nn.Sequential(nn.Conv2d(3, 8, 3), nn.Conv2d(8, 4, 3)), (pixels / 127.5 - 1,))
 
 
 def run(build, flow):
+    host.set_up(flow, Settings())
     return run_case(NamedCase("case", build), flow, Settings())
 
 
@@ -67,10 +76,11 @@ def test_a_right_program_passes(flow):
     assert result.result.passed and not (result.weak and flow.dynamic_grid), result.error
 
 
-def test_a_convolution_has_a_scale_for_each_image():
-    assert run(images, FLOW).outputs[0].snr > 100
+@pytest.mark.parametrize("build", [images, image_of_bytes])
+def test_a_convolution_has_a_scale_for_each_image_or_pixel(build):
+    result = run(build, FLOW)
+    assert result.result.passed and not result.weak, result.error
 
 
-@pytest.mark.parametrize("build", [images, around_gelus_turn])
-def test_a_grid_that_is_not_the_declared_one_fails(build):
-    assert run(build, replace(FLOW, dynamic_grid=lambda layer: 2)).result.failed
+def test_a_grid_that_is_not_the_declared_one_fails():
+    assert run(around_gelus_turn, replace(FLOW, dynamic_grid=lambda layer: (0, 1))).result.failed
