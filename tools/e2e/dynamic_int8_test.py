@@ -11,7 +11,7 @@ from torch import nn
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.faults.choices import Nodes
-from etconform.harness.pipeline.path import run_case
+from etconform.harness.running import runner
 from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
 
@@ -53,7 +53,8 @@ def image_of_bytes():
 
 def run(build, flow):
     host.set_up(flow, Settings())
-    return run_case(NamedCase("case", build), flow, Settings())
+    [result] = runner.run([NamedCase("case", build)], flow, Settings(blame=False))
+    return result
 
 
 def test_what_quantizing_cost_is_one_figure_and_is_the_programs(etconform):
