@@ -135,8 +135,7 @@ py_module(
 py_module(
     name = "heartbeat",
     deps = [
-        "//harness:progress",
-        "//harness:result",
-        "//reporting:report",
+        "//harness",
+        "//reporting",
     ],
 )

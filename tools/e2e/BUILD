@@ -211,8 +211,6 @@ py_unit_test(
     name = "dynamic_int8_test",
     size = "large",
     deps = [
-        "//backends/xnnpack",
-        "//harness",
         "//tools/cli:__main__",
         "//tools/cli:app",
     ] + _BUILT_IN,

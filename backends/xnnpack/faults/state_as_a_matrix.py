@@ -18,7 +18,8 @@ FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=_matches,
-    error="^wrong values|SIGSEGV|does not point to a buffer",
+    # How it ends depends on what memory held. With one method, it fails to lower.
+    error="^wrong values|SIGSEGV|Expected argument to delegate|does not point to a buffer",
 )
 
 
