@@ -23,7 +23,7 @@ def etconform(tmp_path, monkeypatch):
     from etconform.harness import machine
 
     machine.use_one_thread()
-    from etconform.harness.scheduling import host  # noqa: F401
+    from etconform.harness.sources import fresh  # noqa: F401
     from etconform.tools.cli import app
 
     monkeypatch.chdir(tmp_path)
