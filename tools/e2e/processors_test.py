@@ -103,7 +103,7 @@ def test_honest_float16_passes_and_a_useless_answer_fails(check, etconform):
     ran = check(*files, "--processor=native,cortex-a76", "--artifact_dir=bundle", "--junit=r.xml")
     useless = {(n, "cortex-a76", 1): f"a useless answer from {n}" for n in ("softmax", "gram")}
     assert (ran.status, failures()) == (1, useless), ran.output
-    assert ran.output.count("The cause is the processor's float16") == 2
+    assert all("The cause is the processor's float16" in results()[key]["error"] for key in useless)
     assert 'classname="xnnpack on cortex-a76"' in Path("r.xml").read_text()
     assert "disagree on 2 of the cases" in ran.output
     report = etconform("report", "r.jsonl", "--markdown=r.md")
