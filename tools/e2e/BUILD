@@ -211,9 +211,12 @@ py_unit_test(
     name = "dynamic_int8_test",
     size = "large",
     deps = [
+        "//backends/portable",
+        "//backends/xnnpack",
+        "//harness",
         "//tools/cli:__main__",
         "//tools/cli:app",
-    ] + _BUILT_IN,
+    ],
 )
 
 py_unit_test(
