@@ -66,6 +66,7 @@ py_module(
         ":call",
         ":estimate",
         ":precision",
+        ":sums",
     ],
 )
 
@@ -75,6 +76,7 @@ py_module(
         ":call",
         ":edges",
         ":estimate",
+        ":layers",
         ":pointwise",
         ":precision",
         ":quantization",
@@ -98,6 +100,7 @@ py_module(
     deps = [
         ":call",
         ":estimate",
+        ":layers",
         ":rules",
         ":sums",
         "//harness:errors",
@@ -148,5 +151,25 @@ py_module(
     deps = [
         ":compare",
         ":expected",
+    ],
+)
+
+py_module(
+    name = "layers",
+    deps = [
+        ":call",
+        ":estimate",
+        ":precision",
+        ":sums",
+    ],
+)
+
+py_unit_test(
+    name = "layers_test",
+    deps = [
+        ":estimate",
+        ":layers",
+        ":precision",
+        ":shadow",
     ],
 )

@@ -6,7 +6,15 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from etconform.harness.verdict import edges, pointwise, quantization, selections, sums, trust
+from etconform.harness.verdict import (
+    edges,
+    layers,
+    pointwise,
+    quantization,
+    selections,
+    sums,
+    trust,
+)
 from etconform.harness.verdict.call import Call, substitute
 from etconform.harness.verdict.estimate import (
     LARGE,
@@ -186,6 +194,8 @@ def _by_rule(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
     if pointwise.is_pointwise(call):
         return _elementwise(call, natives, arithmetic)
     if call.name in sums.RULES and call.first.numel():
+        if layer := layers.estimate(call, natives[0], arithmetic.working(dtype)):
+            return [_round(call, *layer, dtype, arithmetic)]
         results = call.propagate()
         centers = [result.center for result in results]
         losses = sums.RULES[call.name](call, centers, arithmetic.working(dtype))

@@ -23,7 +23,7 @@ from etconform.harness.patches.private import (
     pytree,
     schema_of,
 )
-from etconform.harness.verdict import rules, sums
+from etconform.harness.verdict import layers, rules, sums
 from etconform.harness.verdict.call import (
     Call,
     bind,
@@ -98,6 +98,14 @@ class Shadows(TorchDispatchMode):
             noise = (value.center.abs() * working.unit).nan_to_num(0.0, 0.0)
             self._write(tensor, self.arithmetic.rounded(value, noise, working))
 
+    def overwrite(self, tensor: Tensor, values: Tensor) -> None:
+        """From now on the tensor has exactly these values. Call it with no mode active."""
+        tensor.copy_(values)
+        if tensor.nbytes == tensor.untyped_storage().nbytes():
+            self._shadows.pop(tensor.untyped_storage(), None)
+        else:
+            self._write(tensor, Estimate(widened(tensor)))
+
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if isinstance(op, HigherOrderOperator):
@@ -139,7 +147,12 @@ class Shadows(TorchDispatchMode):
 
         def read(tensor: Tensor) -> Estimate:
             if id(tensor) not in seen:
-                value = Estimate(widened(tensor)) if is_large_weight(tensor) else self.read(tensor)
+                if not is_large_weight(tensor):
+                    value = self.read(tensor)
+                elif name == "embedding" or tensor is layers.widens_itself(name, arguments):
+                    value = Estimate(tensor)
+                else:
+                    value = Estimate(widened(tensor))
                 seen[id(tensor)] = value
                 if snapshot:
                     value.center = value.center.clone()

@@ -24,7 +24,7 @@ def growth(terms: float, working: Precision) -> float:
     return 1.25 if working.careful else 1 + math.sqrt(terms) / 4
 
 
-def _sum_loss(
+def sum_loss(
     terms: float, working: Precision, total: Tensor, squares: Tensor, lagged: Tensor | None
 ) -> Tensor:
     """`squares` sums the terms' squares, and `lagged` the products of neighbouring terms.
@@ -41,7 +41,7 @@ def _sum_loss(
     return growth(terms, working) * (spread + total.abs()) + leaning
 
 
-def _times_neighbour(values: Tensor, dim: int) -> Tensor:
+def times_neighbour(values: Tensor, dim: int) -> Tensor:
     if values.numel() <= LARGE:
         return values * values.roll(1, dim)
     # The same, with no copy: rolling a model's weights took a third of its budgets' time.
@@ -58,12 +58,12 @@ def _matrix_product(call: Call, results: list[Tensor], working: Precision) -> li
     terms = call[left].shape[-1] * (call[left].shape[0] if call.name == "addbmm" else 1)
     [squares] = call.run(lambda operand: operand.center.square(), **scales)
     neighbours = {
-        left: _times_neighbour(call[left], -1),
-        right: _times_neighbour(call[right], -min(call[right].dim(), 2)),
+        left: times_neighbour(call[left], -1),
+        right: times_neighbour(call[right], -min(call[right].dim(), 2)),
         **{name: torch.zeros_like(call[name]) for name in addend},
     }
     [lagged] = call.run(**neighbours, **scales)
-    return [_sum_loss(terms + len(addend), working, results[0], squares, lagged)]
+    return [sum_loss(terms + len(addend), working, results[0], squares, lagged)]
 
 
 def _convolution(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
@@ -73,12 +73,12 @@ def _convolution(call: Call, results: list[Tensor], working: Precision) -> list[
     lagged = None
     if channels > 1:
         [lagged] = call.run(
-            input=_times_neighbour(call.first, 1),
-            weight=_times_neighbour(weight, 0 if call["transposed"] else 1),
+            input=times_neighbour(call.first, 1),
+            weight=times_neighbour(weight, 0 if call["transposed"] else 1),
             bias=None,
         )
     return [
-        _sum_loss(channels * math.prod(weight.shape[2:]) + 1, working, results[0], squares, lagged)
+        sum_loss(channels * math.prod(weight.shape[2:]) + 1, working, results[0], squares, lagged)
     ]
 
 
@@ -96,8 +96,8 @@ def _reduction(call: Call, results: list[Tensor], working: Precision) -> list[Te
     squares = call.run(self=values.square())[0] / share
     lagged = None
     if values.dim() and "pool" not in call.name:
-        lagged = call.run(self=_times_neighbour(values, dims[-1]))[0] / share
-    return [_sum_loss(terms, working, results[0], squares, lagged)]
+        lagged = call.run(self=times_neighbour(values, dims[-1]))[0] / share
+    return [sum_loss(terms, working, results[0], squares, lagged)]
 
 
 def _softmax(call: Call, results: list[Tensor], working: Precision) -> list[Tensor]:
