@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from etconform.harness.verdict import sums
 from etconform.harness.verdict.call import Call
 from etconform.harness.verdict.estimate import MARGIN, Arithmetic, Estimate, Jumps
 from etconform.harness.verdict.precision import BFLOAT16, FLOAT32
@@ -23,6 +24,8 @@ _FULL_VARIANCE = 1 / 6
 _TIE, _LEAST_SCALE = 1e-3, 1e-6
 # Four roundings of a position of up to 255, and twice that.
 _DECLARED_TIE = 8 * 255 * FLOAT32.unit
+# Beyond this, so many elements may round either way that any grid would do.
+_WIDEST_TIE = 0.05
 _MANY_TIES, _SHARE_OF_TIES = 8, 0.05
 # In steps.
 _REACH_OF_FEW, _REACH_OF_MANY = 8.0, 3.3
@@ -55,8 +58,11 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
             # hold its weight's scales in bfloat16.
             narrow = (0.5 - off_grid < _TIE) + MARGIN * BFLOAT16.unit * (center - zero_point).abs()
             reach = narrow.where(scale > _LEAST_SCALE, reach)
-        elif source.samples is None and _is_declared(call, arithmetic):
-            reach = _of_ties(0.5 - off_grid < _DECLARED_TIE).where(scale > _LEAST_SCALE, reach)
+        elif _is_declared(call, arithmetic):
+            # The error of a row's largest element moves the grid too.
+            tie = _DECLARED_TIE + 2 * inherited.amax(-1, keepdim=True)
+            is_known = (scale > _LEAST_SCALE) & (tie < _WIDEST_TIE)
+            reach = _of_ties((0.5 - off_grid < tie) & is_known).where(is_known, reach)
     elif source.samples is None:
         center = native.double()
         reach = (0.5 - off_grid <= 8 * arithmetic.precision.unit * position.abs()).double()
@@ -79,7 +85,11 @@ def dequantize(call: Call) -> tuple[Estimate, Tensor]:
     scale, zero_point = _parameters(call)
     center = (source.center.double() - zero_point) * scale
     samples = None if source.samples is None else (source.samples.double() - zero_point) * scale
-    return Estimate(center, samples, source.jumps), center.abs() + abs(zero_point * scale)
+    offset = abs(zero_point * scale)
+    if call.name.endswith("per_token"):
+        # A layer with groups of weights carries it through a sum of floats, one for each group.
+        offset = offset * sums.growth(center.shape[-1], FLOAT32)
+    return Estimate(center, samples, source.jumps), center.abs() + offset
 
 
 def bias_rounding(call: Call) -> float:
