@@ -25,6 +25,8 @@ from etconform.harness.verdict.expected import Array, Expected, Output
 _CLOSE, _FAR, _FEWEST_ELEMENTS = 3, 8, 16
 # A change of this share of a budget counts, if it is this well correlated with the value.
 _NOTICEABLE, _LEANING = 0.25, 0.3
+# As a share of an output. It is a tenth of the widest budget that needs no segments.
+_NARROW = 1e-4
 
 
 def check(subject: Subject) -> Iterator[Failure]:
@@ -34,23 +36,49 @@ def check(subject: Subject) -> Iterator[Failure]:
     wrong = [f.input_set for f in earlier if f.outcome == Outcome.OUTPUT_MISMATCH_FAIL]
     if attempt.found_by(Check.REFERENCE) or (earlier and not wrong):
         return
+    if not earlier and is_sharp_already(subject):
+        return
     started = time.perf_counter()
     if not (network := subject.made.network(subject.runtime, subject.tracker, wrong)):
         return
     network, unsteady = network if subject.settings.segments else SWITCHED_OFF, list[Failure]()
     runs = (_run(subject, cut, None if earlier else unsteady) for cut in network.programs)
-    found = facts.segments = _judge(runs, network.doubt)
+    found = _judge(runs, network.doubt)
     facts.times[Stage.SEGMENTS] = round(time.perf_counter() - started, 6)
-    for stats in facts.outputs:
-        stats.weak = bool(found.doubt)
     yield from unsteady[:1]
+    yield from reported(found, subject)
+
+
+def reported(found: Segments, subject: Subject) -> Iterator[Failure]:
+    """Notes what was established, and gives the first wrong segment."""
+    attempt = subject.attempt
+    attempt.facts.segments = found
+    for stats in attempt.facts.outputs:
+        stats.weak = bool(found.doubt)
     if found.wrong:
         first, *more = found.wrong
         fused = ", which is right when cut further" if first.only_fused and first.operators else ""
         others = f"\n{len(more)} more of the {found.count} segments are wrong" if more else ""
         message = f'{first}{fused}, input set "{first.input_set}":\n{first.detail}{others}'
         # An output that is wrong already says which sets fail.
-        yield attempt.mismatch("wrong values", message, None if earlier else first.input_set)
+        input_set = None if attempt.found_by(Check.OUTPUTS) else first.input_set
+        yield attempt.mismatch("wrong values", message, input_set)
+
+
+def is_sharp_already(subject: Subject) -> bool:
+    """Whether a user's float32 program would pass if its budgets were made narrow."""
+    model, facts = subject.made.model, subject.attempt.facts
+    if not (model and facts.is_users) or model.is_quantized or model.is_blank:
+        return False
+    for call in (call for call in subject.prepared.calls if call.name not in facts.explored_sets):
+        _, verdict = subject.judged(call, subject.outputs[call.name])
+        for wanted, stats in zip(call.expected, verdict.stats, strict=True):
+            share = wanted.budget_share if wanted.budget or wanted.choice else 0.0
+            if wanted.budget and wanted.dtype != "float32":
+                return False
+            if wanted.weak or share is None or not share * (stats.budget_used or 0.0) <= _NARROW:
+                return False
+    return True
 
 
 def _run(subject: Subject, cut: CutProgram, unsteady: list[Failure] | None) -> CutRun:

@@ -12,8 +12,9 @@ import numpy as np
 from etconform.harness.verdict.estimate import MARGIN
 from etconform.harness.verdict.expected import Budget, Expected
 
-# An example whose budget is a larger share of its output is no guide to another call's.
-_WIDEST = 1e-3
+# An example whose budget is a larger share of its output is no guide to another call's. Such a
+# call must then be as near as float32 brings a deep network.
+_WIDEST, _OF_FLOAT32 = 1e-3, 1e-4
 # Of normal values.
 _RMS_OVER_MEDIAN = 1.48
 
@@ -28,8 +29,9 @@ def _screen(answer: Expected, example: Expected) -> Expected | None:
     if not example.budget or not answer.values.size:
         return answer
     values, share = answer.values, example.budget_share
-    if share is None or share > _WIDEST or example.weak or not np.isfinite(values).all():
+    if share is None or example.weak or not np.isfinite(values).all():
         return None
+    share = share if share <= _WIDEST else _OF_FLOAT32
     # A few huge values must not widen it for the rest, as they would an RMS.
     size = np.maximum(np.abs(values), _RMS_OVER_MEDIAN * np.median(np.abs(values)))
     limit = example.budget.rms_limit

@@ -95,7 +95,7 @@ def for_experiments(built: BuiltCase, flow: Flow) -> BuiltCase:
 
 
 def _screens(explorer: Explorer, model: Model) -> dict[str, list[Expected]] | None:
-    is_like_the_example = not (model.is_quantized or explorer.is_blank or explorer.probe.written)
+    is_like_the_example = not (model.is_quantized or explorer.is_blank)
     if not (model.built.defers_budgets and is_like_the_example and explorer.seconds > _SECONDS):
         return None
     examples = {call.method: model.expected[call.name] for call in model.built.input_sets}
