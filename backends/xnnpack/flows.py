@@ -48,19 +48,37 @@ def options(per_op_mode: str) -> dict[str, Any]:
 
 
 def low_bit_options(
-    group_size: str = "32", embedding_bits: str = "none", per_op_mode: str = "false"
+    group_size: str = "32",
+    embedding_bits: str = "none",
+    embedding_group_size: str = "",
+    scales: str = "minmax",
+    per_op_mode: str = "false",
 ) -> dict[str, Any]:
     """`group_size` weights of a row share a scale. `embedding_bits` quantizes embeddings too."""
-    # XNNPACK takes no other groups.
-    if not group_size.isdecimal() or int(group_size) == 0 or int(group_size) % 32:
-        raise ValueError(f"group_size is a positive multiple of 32, not {group_size!r}")
-    bits = {"4": 4, "8": 8, "none": None}
-    if embedding_bits.lower() not in bits:
-        raise ValueError(f"embedding_bits is 4, 8 or none, not {embedding_bits!r}")
     quantize = partial(
-        low_bit.quantize, group_size=int(group_size), embedding_bits=bits[embedding_bits.lower()]
+        low_bit.quantize,
+        group_size=_group("group_size", group_size),
+        embedding_bits=_chosen("embedding_bits", embedding_bits, {"4": 4, "8": 8, "none": None}),
+        embedding_group_size=_group("embedding_group_size", embedding_group_size or group_size),
+        algorithm=_chosen("scales", scales, {"minmax": "affine", "hqq": "hqq_scale_only"}),
     )
     return {**options(per_op_mode), "quantize_eager": quantize}
+
+
+def _group(name: str, size: str) -> int:
+    if size.lower() == "row":
+        return 0
+    # XNNPACK takes no other groups.
+    if not size.isdecimal() or int(size) == 0 or int(size) % 32:
+        raise ValueError(f"{name} is a positive multiple of 32, or row, not {size!r}")
+    return int(size)
+
+
+def _chosen(name: str, word: str, choices: dict[str, Any]) -> Any:
+    if word.lower() not in choices:
+        *others, last = choices
+        raise ValueError(f"{name} is {', '.join(others)} or {last}, not {word!r}")
+    return choices[word.lower()]
 
 
 _flow = partial(
@@ -88,6 +106,7 @@ FLOWS = [
         quantize_eager=low_bit.quantize,
         precision=INT8,
         options=low_bit_options,
+        has_readable_recipe=True,
         shortcuts=[*SHORTCUTS, *TORCHAO_SHORTCUTS],
     ),
 ]

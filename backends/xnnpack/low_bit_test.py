@@ -75,6 +75,11 @@ def test_one_groups_wrong_scale_is_caught():
         ({}, [None, 32, 32, None]),
         ({"group_size": "64"}, [None, 64, None, None]),
         ({"embedding_bits": "8"}, [32, 32, 32, None]),
+        ({"embedding_bits": "8", "embedding_group_size": "Row"}, [64, 32, 32, None]),
+        (
+            {"group_size": "row", "embedding_bits": "4", "embedding_group_size": "32"},
+            [32, 64, 96, 40],
+        ),
     ],
 )
 def test_it_quantizes_a_copy_of_the_layers_that_the_group_divides(options, groups):
@@ -88,9 +93,22 @@ def test_it_quantizes_a_copy_of_the_layers_that_the_group_divides(options, group
     assert groups_of(model) == [None] * 4
 
 
+def test_hqq_chooses_scales_that_lose_less():
+    method = SimpleNamespace(module=nn.Sequential(nn.Linear(256, 64)))
+    plain, hqq = (FLOW.ready({"scales": s}).quantize_eager(method, []) for s in ("minmax", "hqq"))
+    errors = [(one[0].weight.dequantize() - method.module[0].weight).norm() for one in (plain, hqq)]
+    assert errors[1] < errors[0]
+
+
 @pytest.mark.parametrize(
     ("option", "value"),
-    [("group_size", "0"), ("group_size", "48"), ("group_size", "x"), ("embedding_bits", "3")],
+    [
+        ("group_size", "0"),
+        ("group_size", "48"),
+        ("group_size", "x"),
+        ("embedding_bits", "3"),
+        ("scales", "gptq"),
+    ],
 )
 def test_a_bad_option_is_named(option, value):
     with pytest.raises(UsageError, match=f"{option} is .*, not '{value}'"):
