@@ -102,8 +102,19 @@ class Greedy:
 
 
 @dataclass
+class Written:
+    """What an encoder-decoder writes for one input, as the float model and as the program."""
+
+    float_text: str
+    text: str
+
+
+@dataclass
 class LanguageStats:
-    """A language model's program against the float model. The verdict filled `judged_slots`."""
+    """A language model's program against the float model. The verdict filled `judged_slots`.
+
+    `recipe` is how a finished program was found to be quantized.
+    """
 
     kl_mean: float
     kl_p99: float
@@ -116,3 +127,6 @@ class LanguageStats:
     slots: int = 0
     judged_slots: int = 0
     greedy: Greedy | None = None
+    recipe: str = ""
+    written: list[Written] = field(default_factory=list)
+    word_error_rate: float | None = None

@@ -1,6 +1,8 @@
 """How a language model's program is called: ours, or a user's, as its own metadata says."""
 
+import contextlib
 import enum
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,24 +57,60 @@ class Convention:
 
 def of_program(path: Path, config: Any, context: int | None) -> Convention:
     """Raises `BadCase` if the program is not one of this model. `context` stands in for slots."""
+    with _opened(path, "forward") as program:
+        return _read(program, config.get_text_config(), context)
+
+
+def of_encoder_decoder(path: Path, config: Any, context: int | None) -> Convention:
+    """Likewise. Its `longest` is the most tokens that the encoder takes."""
+    with _opened(path, "encoder", "text_decoder") as program:
+        encoder, decoder = map(program.metadata, ("encoder", "text_decoder"))
+        counts = [(one.num_inputs(), one.num_outputs()) for one in (encoder, decoder)]
+        if counts != [(1, 1), (3, 1)] or list(decoder.input_tensor_meta(0).sizes()) != [1, 1]:
+            raise BadCase("text_decoder must take one token, the encoder's output and a position")
+        logits = decoder.output_tensor_meta(0)
+        _check_vocabulary(logits.sizes()[-1], config)
+        slots, longest = _slots(program, context), encoder.input_tensor_meta(0).sizes()[-1]
+        dtypes = torch.int64, torch.int64, _FLOATS.get(logits.dtype(), torch.float64)
+        return Convention(slots, longest, dtypes=dtypes)
+
+
+@contextlib.contextmanager
+def _opened(path: Path, *methods: str) -> Iterator[Any]:
+    from executorch.runtime import Runtime
+
     try:
-        return _read(path, config.get_text_config(), context)
+        program = Runtime.get().load_program(path)
+        for name in (name for name in methods if name not in program.method_names):
+            has = ", ".join(sorted(program.method_names))
+            raise BadCase(f"it has no method {name}, only {has}")
+        yield program
     except BadCase as error:
         raise BadCase(f"{path} does not fit: {error}") from None
     except RuntimeError as error:
         raise BadCase(f"cannot read {path} as a language model's program: {error}") from None
 
 
-def _read(path: Path, config: Any, context: int | None) -> Convention:
-    from executorch.runtime import Runtime
+def _constant(program: Any, name: str) -> Any:
+    return program.load_method(name).execute([])[0] if name in program.method_names else None
 
-    program = Runtime.get().load_program(path)
 
-    def constant(name: str) -> Any:
-        return program.load_method(name).execute([])[0] if name in program.method_names else None
+def _check_vocabulary(size: int, config: Any) -> None:
+    if size != config.vocab_size:
+        raise BadCase(f"its vocabulary has {size} tokens, the model's {config.vocab_size}")
 
-    if "forward" not in program.method_names:
-        raise BadCase(f"it has no method forward, only {', '.join(sorted(program.method_names))}")
+
+def _slots(program: Any, context: int | None) -> int:
+    names = "get_max_context_len", "get_max_seq_len"
+    slots = next(filter(None, (_constant(program, name) for name in names)), context)
+    if not slots:
+        raise BadCase("it has no get_max_seq_len. Give the size of its cache with --context")
+    if slots < max(context or 0, FEWEST_SLOTS):
+        raise BadCase(f"its cache has {slots} slots, and {context or FEWEST_SLOTS} are needed")
+    return slots
+
+
+def _read(program: Any, config: Any, context: int | None) -> Convention:
     method = program.metadata("forward")
     if (counts := (method.num_inputs(), method.num_outputs())) != (2, 1):
         raise BadCase(
@@ -89,18 +127,13 @@ def _read(path: Path, config: Any, context: int | None) -> Convention:
     if tokens[:-1] != [1] or positions not in ([1], tokens[1:]):
         raise BadCase(f"forward takes {tokens} and {positions}, not [1, n] and [1] or [n]")
     longest = tokens[1]
-    if longest > 1 and constant("enable_dynamic_shape") in (False, 0):
+    if longest > 1 and _constant(program, "enable_dynamic_shape") in (False, 0):
         raise BadCase(f"it takes exactly {longest} tokens a call, not one or any number")
     forms = {(1, 1): Logits.LAST_ROW, (1, longest): Logits.EVERY, (1,): Logits.LAST}
     if (form := forms.get(tuple(logits[:-1]))) is None:
         raise BadCase(f"forward gives {logits}, not {' or '.join(f.value for f in Logits)}")
-    if logits[-1] != config.vocab_size:
-        raise BadCase(f"its vocabulary has {logits[-1]} tokens, the model's {config.vocab_size}")
-    if (layers := constant("get_n_layers")) not in (None, config.num_hidden_layers):
+    _check_vocabulary(logits[-1], config)
+    if (layers := _constant(program, "get_n_layers")) not in (None, config.num_hidden_layers):
         raise BadCase(f"it has {layers} layers, and the model has {config.num_hidden_layers}")
-    slots = constant("get_max_context_len") or constant("get_max_seq_len") or context
-    if not slots:
-        raise BadCase("it has no get_max_seq_len. Give the size of its cache with --context")
-    if slots < max(context or 0, FEWEST_SLOTS):
-        raise BadCase(f"its cache has {slots} slots, and {context or FEWEST_SLOTS} are needed")
+    slots = _slots(program, context)
     return Convention(slots, min(longest, slots), positions != [1], form, dtypes)

@@ -1,14 +1,14 @@
 """Holds a program's logits to the float model's, token by token."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from etconform.harness.stats import LanguageStats
+from etconform.harness.stats import LanguageStats, Written
 
 
 class Score(NamedTuple):
@@ -29,6 +29,15 @@ def score(logits: Tensor, float_logits: Tensor, following: int) -> Score:
     same_top = bool(ours.argmax() == theirs.argmax())
     losses = -float(ours[following]), -float(theirs[following])
     return Score(max(float(terms.sum()), 0.0), same_top, *losses)
+
+
+def word_error_rate(written: Sequence[Written]) -> float:
+    """The words to change, add or drop, as a share of the float model's."""
+    from torchaudio.functional import edit_distance
+
+    pairs = [(one.float_text.split(), one.text.split()) for one in written]
+    words = sum(len(floats) for floats, _ in pairs)
+    return sum(edit_distance(*pair) for pair in pairs) / max(words, 1)
 
 
 def summary(scores: Iterable[Score]) -> LanguageStats:

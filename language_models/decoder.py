@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from etconform.harness.errors import BadCase
 from etconform.harness.patches.private import check
 from etconform.language_models.convention import Convention, Logits
+from etconform.language_models.recipe import CacheRounding, in_int8
 
 _ATTENTION = "etconform"
 # As a share of the logits' norm. Rounding stays far below it.
@@ -19,9 +20,13 @@ _MOST_DIFFERENCE = 1e-3
 
 
 class Place:
-    """Where one call's tokens go. The layers share it, since lowering takes long for each node."""
+    """Where one call's tokens go. The layers share it, since lowering takes long for each node.
 
-    def __init__(self, positions: Tensor, slots: int) -> None:
+    `bias` is added to the scores.
+    """
+
+    def __init__(self, positions: Tensor, slots: int, bias: Tensor | None = None) -> None:
+        self.bias = bias
         self.positions, self.slots, self.zero = positions, torch.arange(slots), torch.zeros(())
         self.written = (self.slots <= positions[-1])[:, None]
         self.mask = functools.cache(self._mask)
@@ -48,6 +53,7 @@ class Cache(nn.Module):
 
     keys: Tensor
     values: Tensor
+    rounding = CacheRounding.NONE
 
     def __init__(self, slots: int, key: Tensor, value: Tensor, options: dict[str, Any]) -> None:
         super().__init__()
@@ -64,6 +70,14 @@ class Cache(nn.Module):
         self.values.index_copy_(2, positions, value)
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, place: Place) -> Tensor:
+        if self.rounding == CacheRounding.ALL:
+            query, key, value = map(in_int8, (query, key, value))
+        mixed = self.attend(query, key, value, place)
+        if self.rounding == CacheRounding.PAST:
+            self.write(in_int8(key), in_int8(value), place.positions)
+        return mixed
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, place: Place) -> Tensor:
         _, heads, length, size = query.shape
         shared = key.shape[1]
         self.write(key, value, place.positions)
@@ -74,6 +88,8 @@ class Cache(nn.Module):
         if self.softcap:
             scores = (scores / self.softcap).tanh() * self.softcap
         scores = scores.view(heads, length, self.slots) + place.mask(self.window)
+        if place.bias is not None:
+            scores = scores + place.bias
         mixed = scores.softmax(-1).view(shared, -1, self.slots).bmm(values)
         return mixed.view(1, heads, length, -1).transpose(1, 2).contiguous()
 
@@ -118,10 +134,7 @@ class Decoder(nn.Module):
         # In two calls, since a layer that mixes tokens in some other way has no cache here.
         parts = torch.arange(len(sample)).tensor_split(2)
         got = torch.cat([self._every_logit(tokens[:, part], part) for part in parts], 1)
-        if not (got - wanted).norm() <= _MOST_DIFFERENCE * wanted.norm():
-            raise BadCase(f"{type(model).__name__} does not run on a plain static KV cache")
-        for buffer in self.caches.buffers():
-            buffer.zero_()
+        check_and_empty(self, got, wanted)
 
     def forward(self, tokens: Tensor, positions: Tensor) -> Tensor:
         positions = positions[:1] + torch.arange(tokens.shape[1])
@@ -139,6 +152,14 @@ class Decoder(nn.Module):
         return self.model(
             input_ids=tokens, position_ids=positions[None], use_cache=False, attend=attend, **more
         ).logits
+
+
+def check_and_empty(cached: Any, got: Tensor, wanted: Tensor) -> None:
+    """`got` are the logits that it has given, and `wanted` those of its model as published."""
+    if not (got - wanted).norm() <= _MOST_DIFFERENCE * wanted.norm():
+        raise BadCase(f"{type(cached.model).__name__} does not run on a plain static KV cache")
+    for buffer in cached.caches.buffers():
+        buffer.zero_()
 
 
 def _attend(

@@ -21,6 +21,9 @@ class CostLimits:
         None, Affects.JUDGING, Number(float, 0, 1, "SHARE"), "of the top-1 agreement, from 0 to 1")
     max_perplexity_ratio: float | None = option(
         None, Affects.JUDGING, Number(float, 0, math.inf, "RATIO"), "over the float model's")
+    max_wer: float | None = option(
+        None, Affects.JUDGING, Number(float, 0, math.inf, "RATE"),
+        "of an encoder-decoder's word error rate, against the float model's text")
     # fmt: on
 
     def misses(self, stats: LanguageStats) -> Iterator[tuple[str, str]]:
@@ -32,3 +35,6 @@ class CostLimits:
         ratio = stats.perplexity_ratio
         if (most := self.max_perplexity_ratio) is not None and not ratio <= most:
             yield "max_perplexity_ratio", f"the perplexity ratio is {ratio:.4g}, over {most:g}"
+        rate = stats.word_error_rate
+        if (most := self.max_wer) is not None and rate is not None and rate > most:
+            yield "max_wer", f"the word error rate is {rate:.4g}, over {most:g}"

@@ -17,6 +17,10 @@ DEFAULT_TEXT = Path(__file__).with_name("text.txt")
 FEWEST_SLOTS = 4
 # Budgets take seconds a call, so the verdict fills few slots unless it is asked for more.
 SLOTS, SLOTS_OF_A_PROGRAM, SLOTS_ONE_AT_A_TIME = 64, 128, 12
+# Each such call goes through all of the encoder's output.
+SLOTS_AFTER_AN_ENCODER = 6
+# In tokens, of an encoder that is exported here.
+LONGEST_LINE = 512
 # The most tokens in a call that is judged: the samples of one token's logits take megabytes.
 LONGEST = 32
 
@@ -28,18 +32,22 @@ class Request:
         model: A Hugging Face name, or a folder.
         text: What the `text_file` holds.
         given: The user's own program, if any. Without one, the flow lowers the model.
-        quantizes: Whether the flow does.
+        quantizes: Whether the flow does. If not, a program's recipe is read from it.
+        expects_a_recipe: Whether it must then have one.
     """
 
     model: str
     text: str = field(repr=False)
     given: Given = field(default_factory=Given)
     quantizes: bool = False
+    expects_a_recipe: bool = False
     limits: CostLimits = field(default_factory=CostLimits)
 
     # fmt: off
     text_file: Path | None = option(
         None, Affects.LOWERING, File(), "in UTF-8 (default: a short story)", flag="text")
+    audio: Path | None = option(
+        None, Affects.LOWERING, File(), "for Whisper: a recording, as WAV, FLAC, Ogg or MP3")
     context: int | None = option(
         None, Affects.LOWERING, Number(int, FEWEST_SLOTS, 2**20),
         f"the cache's slots (default: {SLOTS}); with --pte, how many to judge")
@@ -64,6 +72,8 @@ class Request:
         params = {"ops": "custom"} if self.custom_ops else {}
         params |= {"shapes": "static"} if self.static else {}
         checks = {Check.REFERENCE: self._check_reference, Check.LANGUAGE: self._check_language}
+        if self.program and not self.quantizes:
+            checks[Check.SEGMENTS] = self._follow
         case = NamedCase(f"llm/{name}", self._build, params, given=self.given, checks=checks)
         return replace(case, whole_model=True, is_users=True)
 
@@ -81,3 +91,8 @@ class Request:
         from etconform.language_models import measuring
 
         return measuring.check_language(self, subject)
+
+    def _follow(self, subject: Any) -> Iterable[Failure]:
+        from etconform.language_models import following
+
+        return following.check(subject)

@@ -32,12 +32,19 @@ class Text:
 
 
 def model(name: str) -> Any:
-    """In float32, with its own plain attention. Code that comes with a model is never run."""
+    """In float32. Code that comes with a model is never run."""
     with _loading("model", name) as transformers:
-        loaded, found = transformers.AutoModelForCausalLM.from_pretrained(
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        # A decoder's own plain attention is the only one with every family's options.
+        kind, attention = transformers.AutoModelForCausalLM, "eager"
+        if config.is_encoder_decoder and hears(config):
+            kind, attention = transformers.AutoModelForSpeechSeq2Seq, "sdpa"
+        elif config.is_encoder_decoder:
+            kind = transformers.AutoModelForSeq2SeqLM
+        loaded, found = kind.from_pretrained(
             name,
             dtype=torch.float32,
-            attn_implementation="eager",
+            attn_implementation=attention,
             trust_remote_code=False,
             output_loading_info=True,
         )
@@ -45,6 +52,15 @@ def model(name: str) -> Any:
     if missing := sorted(found["missing_keys"]):
         raise BadCase(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}")
     return loaded.eval().requires_grad_(False)
+
+
+def hears(config: Any) -> bool:
+    return hasattr(config, "num_mel_bins")
+
+
+def feature_extractor(name: str) -> Any:
+    with _loading("feature extractor", name) as transformers:
+        return transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
 
 
 def tokenizer(name: str) -> Any:

@@ -21,7 +21,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.result import Check, Result, Stage
 from etconform.harness.settings import Settings
 
-# In the order in which they are made. Those with no function are a case's or a source's own.
+# In the order in which they are made. A case or a source may bring its own function for any.
 # Segments come last, since they take the most time and memory.
 _CHECKS: Mapping[Check, CheckFunction | None] = {
     Check.OUTPUTS: outputs.check,
@@ -68,7 +68,7 @@ def run(subject: Subject) -> None:
     requirements = subject.prepared.requirements
     attempt.delegates, attempt.prebuilt = requirements.delegates, requirements.prebuilt
     for name, usual in _CHECKS.items():
-        function = usual or subject.made.checks.get(name)
+        function = subject.made.checks.get(name, usual)
         if any(failure.broken for failure in attempt.failures):
             return
         if name in attempt.required and function and (subject.outputs or name in _NEED_NO_OUTPUTS):

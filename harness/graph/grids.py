@@ -108,12 +108,12 @@ def _quantizing(layer: Node) -> Function:
     dims, dtype = layer.meta["custom"][_DIMS], Op(layer).dtype
 
     def quantized_layer(values: Tensor, *args: Any, **kwargs: Any) -> Any:
-        return target(_rounded(values, dims, dtype or values.dtype), *args, **kwargs)
+        return target(rounded(values, dims, dtype or values.dtype), *args, **kwargs)
 
     return quantized_layer
 
 
-def _rounded(values: Tensor, dims: Sequence[int], dtype: torch.dtype) -> Tensor:
+def rounded(values: Tensor, dims: Sequence[int], dtype: torch.dtype) -> Tensor:
     """PyTorch's operators want a scale for each row, so rows that share one repeat it."""
     ops, last = torch.ops.quantized_decomposed, tuple(range(-len(dims), 0))
     moved = values.movedim(tuple(dims), last)

@@ -44,6 +44,7 @@ py_module(
     name = "poisoning",
     deps = [
         ":private",
+        ":program_copy",
         "//harness:files",
     ],
 )
@@ -70,4 +71,17 @@ py_module(
 py_unit_test(
     name = "private_test",
     deps = ["//harness"],
+)
+
+py_module(
+    name = "opening",
+    deps = [":program_copy"],
+)
+
+py_module(
+    name = "program_copy",
+    deps = [
+        ":private",
+        "//harness:files",
+    ],
 )

@@ -61,7 +61,7 @@ class Forced(torch.fx.Interpreter):
             judged = self._applied(step, judged)
         self.expected[node] = reference.expect(judged, self._shadows)
         if node in self._dynamic and node not in self._static:
-            self.expected[node] = _with_rms_limit(self.expected[node], _DYNAMIC_RMS_LIMIT)
+            self.expected[node] = with_dynamic_limit(self.expected[node])
         self.values[node] = judged.clone(memory_format=torch.contiguous_format)
         given = self._given.get(node)
         if given is None or not self._shadows or given.values.shape != tuple(result.shape):
@@ -90,7 +90,9 @@ class Forced(torch.fx.Interpreter):
             return target(tensor, *operands, **node.kwargs)
 
 
-def _with_rms_limit(expected: Expected, most: float) -> Expected:
+def with_dynamic_limit(expected: Expected) -> Expected:
+    """For a segment in which no fixed grid has rounded anything."""
     if not (budget := expected.budget) or budget.rms_limit is None:
         return expected
-    return replace(expected, budget=replace(budget, rms_limit=min(budget.rms_limit, most)))
+    limit = min(budget.rms_limit, _DYNAMIC_RMS_LIMIT)
+    return replace(expected, budget=replace(budget, rms_limit=limit))

@@ -74,7 +74,10 @@ def bounds(given: Given, tracker: Tracker) -> Bounds:
 def _check_signature(twin: Twin, subject: Any) -> Sequence[Failure]:
     """The misfits that are sought after a failure are too unsure to refuse a program that works."""
     attempt, model, path = subject.attempt, subject.made.model, subject.prepared.program
-    if not attempt.failures and (reason := twin.evidence_against(subject.runtime, subject.tracker)):
+    # Such a case has read the program, and knows how it is quantized.
+    is_read = Check.REFERENCE in subject.made.checks
+    is_open = not (attempt.failures or is_read)
+    if is_open and (reason := twin.evidence_against(subject.runtime, subject.tracker)):
         failure = attempt.mismatch("another model", f"{path} is not this model's program: {reason}")
         return [replace(failure, blame=Blame.PIPELINE)]
     with Tracker.aside().stage(Stage.BUILD):
@@ -82,6 +85,8 @@ def _check_signature(twin: Twin, subject: Any) -> Sequence[Failure]:
             _check_backends(path, subject.executor, attempt.facts.partitions)
         elif any(failure.input_set for failure in attempt.failures):
             _check_fixed_sizes(path, model)
+            if is_read:
+                return ()
             for file in () if model.is_quantized else subject.prepared.data_files:
                 finished_data.check_weights(file, model.built.module)
             if failure := quantized_program.without_verdict(subject):

@@ -44,7 +44,7 @@ def assessed(
     if advice and model.describe and not _reads_first_values(model.built, tracker):
         facts.warnings.remove(advice[0])
     if not model.quantization_snrs:
-        if min_sqnr is not None:
+        if min_sqnr is not None and min_sqnr > -math.inf:
             facts.warnings.append(
                 "min_sqnr was not applied: no float model was quantized in this run."
             )

@@ -29,8 +29,9 @@ class ProgramFile:
             raise _damaged(path) from None
         self._held_keys = set(read.named_data.pte_data if read.named_data else ())
         self.payloads = [blob.data for blob in read.program.backend_delegate_data]
-        self.weights = [buffer.storage for buffer in read.program.constant_buffer]
-        self.weights += read.named_data.buffers if read.named_data else []
+        self._constants = [buffer.storage for buffer in read.program.constant_buffer]
+        self._named = list(read.named_data.buffers) if read.named_data else []
+        self.weights = self._constants + self._named
         self.methods: dict[str, schema.ExecutionPlan] = {
             plan.name: plan for plan in read.program.execution_plan
         }
@@ -72,6 +73,18 @@ class ProgramFile:
             info = getattr(value, "extra_tensor_info", None)
             if info and info.location == schema.TensorDataLocation.EXTERNAL:
                 yield info.fully_qualified_name, value
+
+    def weights_by_owner(self, data_files: Sequence[Path]) -> tuple[list[bytes], list[bytes]]:
+        """Those of its kernels, and those of its delegates."""
+        kernels, delegates, keys = (
+            list(self._constants),
+            list(self._named),
+            self.keys_of_delegates(),
+        )
+        for data in map(read_data, data_files):
+            for key, entry in data.named_data.items():
+                (delegates if key in keys else kernels).append(data.buffers[entry.buffer_index])
+        return kernels, delegates
 
     def keys_of_delegates(self) -> set[str]:
         """Of the weights that its delegates name, and that it does not hold itself."""

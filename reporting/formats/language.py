@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from etconform.harness.result import Result
+from etconform.harness.result import Check, Result
 from etconform.harness.stats import Greedy, LanguageStats
 from etconform.reporting.formats import pages
 from etconform.reporting.formats.console import weakness
@@ -13,6 +13,7 @@ _COLUMNS, _ROWS = 64, 8
 # Errors span decades, so the scale is logarithmic. Zero is drawn as this.
 _LEAST = 1e-20
 _DECADES = 4
+_TEXTS = 3
 _TITLE = "KL divergence by position in the text"
 
 
@@ -43,7 +44,7 @@ def _verdict(result: Result) -> str:
     stats = result.language
     if failing := result.failing_sets:
         return f"the program is wrong, at {' '.join(failing)}."
-    if stats and not stats.judged_slots:
+    if stats and (not stats.judged_slots or result.check == Check.REFERENCE):
         return "none. The metrics below do not say that the program is right."
     if not stats:
         return f"none ({result.result.detail.lower() or result.result.name.lower()})."
@@ -51,6 +52,8 @@ def _verdict(result: Result) -> str:
     if not (result.result.passed or result.figure):
         return f"the program is wrong ({result.result.detail.lower()})."
     words = "the program computes the flow's model."
+    if stats.recipe:
+        words = f"the program computes the model, with {stats.recipe}."
     if any(output.weak for output in result.outputs):
         words = f"a weak pass, in which a fault could have been missed: {weakness(result)}."
     if stats.judged_slots < stats.slots:
@@ -63,6 +66,8 @@ def _verdict(result: Result) -> str:
 
 def _scope(stats: LanguageStats) -> str:
     count = len(stats.kl_by_position)
+    if stats.written:
+        return f"Cost against the float model, on the {count} tokens that it writes"
     return f"Cost against the float model, on {count} of the text's {stats.text_tokens} tokens"
 
 
@@ -74,7 +79,19 @@ def _metrics(stats: LanguageStats) -> list[tuple[str, str]]:
         ("top-1 agreement", f"{stats.top1_agreement:.1%}"),
         ("perplexity ratio", f"{stats.perplexity_ratio:.4f} ({perplexities})"),
         *(_greedy(stats.greedy) if stats.greedy else ()),
+        *(_texts(stats) if stats.written else ()),
     ]
+
+
+def _texts(stats: LanguageStats) -> Iterator[tuple[str, str]]:
+    differing = [one for one in stats.written if one.text != one.float_text]
+    count = f"{len(differing)} of {len(stats.written)} texts differ"
+    yield "word error rate", f"{stats.word_error_rate:.1%} ({count})"
+    for one in differing[:_TEXTS]:
+        yield "  the float model writes", repr(one.float_text)
+        yield "  the program writes", repr(one.text)
+    if not differing:
+        yield "  both write", repr(stats.written[0].text)
 
 
 def _greedy(greedy: Greedy) -> Iterator[tuple[str, str]]:

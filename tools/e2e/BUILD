@@ -240,6 +240,20 @@ py_unit_test(
 )
 
 py_unit_test(
+    name = "exporters_test",
+    size = "large",
+    data = glob(["testdata/exporters/*.pte"]),
+    deps = [
+        "//backends/xnnpack",
+        "//harness",
+        "//language_models",
+        "//tools/cli:app",
+        "//tools/e2e/planted:language_model",
+        "@etconform_models//:overlay",
+    ],
+)
+
+py_unit_test(
     name = "llm_test",
     size = "large",
     deps = [
@@ -314,7 +328,10 @@ py_unit_test(
 py_unit_test(
     name = "false_pass_test",
     size = "enormous",
-    data = ["//tools/example_runner"],
+    data = [
+        "testdata/exporters/optimum_whisper.pte",
+        "//tools/example_runner",
+    ],
     shard_count = 2,
     deps = [
         "//backends/portable",

@@ -12,6 +12,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.plan import Workload
 from etconform.harness.result import Check, Result
 from etconform.harness.settings import Settings
+from etconform.harness.verdict.precision import NATIVE
 from etconform.language_models.limits import CostLimits
 from etconform.language_models.request import DEFAULT_TEXT, Request
 from etconform.reporting import files
@@ -37,9 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     _check_flags(args)
     settings, given = flags.settings(args), options.read(Given, vars(args))
-    flow, text_file = _flow(args, settings), args.text_file or DEFAULT_TEXT
+    named, text_file = _flow(args, settings), args.text_file or DEFAULT_TEXT
+    is_read = bool(args.pte) and named.has_readable_recipe and not args.cost_only
+    flow = _unquantized(named) if is_read or (args.cost_only and named.quantizes) else named
     outputs = filter(None, [*astuple(flags.reports(args)), args.html])
-    execution.check_paths(list(outputs), [*user_files.readable(given), text_file])
+    execution.check_paths(list(outputs), [*user_files.readable(given), text_file, *_audio(args)])
     limits = options.read(CostLimits, vars(args))
     request = options.read(
         Request,
@@ -48,6 +51,7 @@ def main(args: argparse.Namespace) -> int:
         text=_text(text_file),
         given=given,
         quantizes=flow.quantizes,
+        expects_a_recipe=is_read,
         limits=limits,
     )
     words = [rerun.positional(args.model), *(f"--flow={name}" for name in args.flow)]
@@ -86,10 +90,17 @@ def _flow(args: argparse.Namespace, settings: Settings) -> Flow:
             catalog.Flows(settings.plugins).with_every_catalogue(Flow(catalog.OF_PROGRAMS)),
             settings,
         )
-    flow = flags.one_flow(args, settings)
-    if args.cost_only:
-        return replace(flow, quantizer=None, quantize=None, quantize_eager=None)
-    return flow
+    return flags.one_flow(args, settings)
+
+
+def _unquantized(flow: Flow) -> Flow:
+    return replace(flow, quantizer=None, quantize=None, quantize_eager=None, precision=NATIVE)
+
+
+def _audio(args: argparse.Namespace) -> list[Path]:
+    if args.audio and not args.audio.is_file():
+        raise UsageError(f"cannot read {args.audio}: it is no file")
+    return [args.audio] if args.audio else []
 
 
 def _text(path: Path) -> str:

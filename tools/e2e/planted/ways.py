@@ -83,6 +83,9 @@ _STORED = f"{_FOLDER} --results=r.jsonl"
 _OPERATOR = "run operators -f ^operators/add$ -l planted --cache=cache"
 _LLM = f"llm {LANGUAGE_MODEL} --text=text.txt --max_tokens=8"
 _LLM_PROGRAM = f"{_LLM} --pte={LANGUAGE_MODEL}.pte"
+_LLM_HEARING = "llm {0} --pte={0}.pte --audio={0}.flac --max_tokens=4 --max_wer=9".format(
+    f"{LANGUAGE_MODEL}_whisper"
+)
 _EXPLORING = ["on_a_later_call", "on_a_later_load", "at_another_size"]
 _EXAMPLE_CACHED = "check example/m.py -l planted --cache=cache"
 _ON_LOADS = ["once", "on_a_later_load"]
@@ -175,6 +178,10 @@ WAYS = {
             f"{_LLM_PROGRAM} --cost_only --max_kl=1e-4 --min_top1=1 --max_perplexity_ratio=1.01",
         ],
         ["always", "on_a_later_load", *_deaths("language")],
+    ),
+    "llm with a recording and a quantized program": Way(
+        [_link_language_model, _LLM_HEARING],
+        ["once", "on_a_later_load", *_deaths("language segments")],
     ),
     "fix": Way(["fix one/m.py -l planted"], ["always", "once", *_deaths("lower run")]),
     "compare": Way(["compare one/m.py -l planted"], ["always", "once", *_deaths("run")]),
