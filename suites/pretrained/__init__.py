@@ -1,4 +1,4 @@
-"""Trained models from the Hugging Face hub, on photographs and sentences. It needs the network."""
+"""Trained models from the Hugging Face hub, on real inputs. It needs the network."""
 
 import sys
 
