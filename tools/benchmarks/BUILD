@@ -112,7 +112,10 @@ py_module(name = "misreading")
 
 py_module(
     name = "deep_networks",
-    deps = ["//suites/models"],
+    deps = [
+        ":deep_trained",
+        "//suites/models",
+    ],
 )
 
 py_module(name = "layer_faults")
@@ -163,4 +166,28 @@ py_benchmark(
         "//tools/driver:execution",
         "//tools/driver:stored",
     ],
+)
+
+py_module(
+    name = "real_models",
+    deps = [
+        "//harness",
+        "//language_models",
+        "//suites/pretrained",
+    ],
+)
+
+py_benchmark(
+    name = "real_sizes",
+    deps = [
+        ":measure",
+        ":real_models",
+        "//tools/cli:app",
+        "//tools/driver:execution",
+    ],
+)
+
+py_module(
+    name = "deep_trained",
+    deps = ["//suites/pretrained"],
 )

@@ -18,7 +18,7 @@ from etconform.harness.result import Outcome, Result
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.tools.benchmarks.deep_cases import DeepCase, layers_of, recording
-from etconform.tools.benchmarks.deep_networks import NETWORKS
+from etconform.tools.benchmarks.deep_networks import NETWORKS, RANDOM
 from etconform.tools.benchmarks.layer_faults import FAULTS
 from etconform.tools.cli import app
 from etconform.tools.driver import catalog, execution
@@ -194,6 +194,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     for flag, names in (("models", NETWORKS), ("precisions", _PRECISIONS), ("faults", FAULTS)):
         parser.add_argument(f"--{flag}", nargs="*", choices=list(names), default=list(names))
+    # A test has no network.
+    parser.set_defaults(models=list(RANDOM))
     parser.add_argument("--seeds", type=int, default=5, help="for the networks with no fault")
     parser.add_argument("--draw", type=int, default=0, help="the seed that chooses the layers")
     parser.add_argument("--jobs", type=int, default=min(machine.cores(), 8))

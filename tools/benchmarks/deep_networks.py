@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from etconform.suites.models.weights import with_calibrated_weights
+from etconform.tools.benchmarks.deep_trained import TRAINED, Trained
 
 _Activation = Callable[[], nn.Module] | None
 _CLASSES, _TOKENS, _WIDTH, _HEADS = 32, 16, 32, 2
@@ -229,7 +230,7 @@ class Network:
 
 _IMAGE, _SEQUENCE = (1, 3, 16, 16), (1, _TOKENS, _WIDTH)
 
-NETWORKS = {
+RANDOM = {
     "resnet": Network(_resnet, _IMAGE),
     "mobilenet_v2": Network(_mobilenet_v2, _IMAGE),
     "mobilenet_v3": Network(_mobilenet_v3, _IMAGE),
@@ -241,3 +242,4 @@ NETWORKS = {
     "bert": Network(_bert, _SEQUENCE),
     "llama": Network(_llama, _SEQUENCE),
 }
+NETWORKS: dict[str, Network | Trained] = {**RANDOM, **TRAINED}

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,11 +22,13 @@ _SAMPLE_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class Measurement:
-    """`peak_bytes` is the largest sampled sum of the processes' proportional set sizes."""
+    """`peak_bytes` is the largest sampled sum of the processes' proportional set sizes, or the
+    peak of any one, if that is more."""
 
     seconds: float
     peak_bytes: int
     output: str
+    cpu_seconds: float
 
 
 def measure(
@@ -43,19 +46,20 @@ def measure(
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        while True:
-            try:
-                status = process.wait(_SAMPLE_SECONDS)
-                break
-            except subprocess.TimeoutExpired:
+        with ThreadPoolExecutor(1) as pool:
+            ending = pool.submit(os.wait4, process.pid, 0)
+            while wait([ending], _SAMPLE_SECONDS).not_done:
                 with contextlib.suppress(psutil.Error):
                     root = psutil.Process(process.pid)
                     family = [root, *root.children(recursive=True)]
                     peak = max(peak, sum(member.memory_full_info().pss for member in family))
                     watch(root)
+        _, how, used = ending.result()
+        status = process.returncode = os.waitstatus_to_exitcode(how)
         seconds = time.perf_counter() - started
         log.seek(0)
         output = log.read()
     if status not in statuses:
         sys.exit(f"{' '.join(command[:5])} ... exited with {status}:\n{output[-3000:]}")
-    return Measurement(seconds, peak, output)
+    peak = max(peak, used.ru_maxrss * 1024)
+    return Measurement(seconds, peak, output, used.ru_utime + used.ru_stime)
