@@ -15,3 +15,8 @@ py_unit_test(
         "@etconform_models//:overlay",
     ],
 )
+
+py_unit_test(
+    name = "stored_weights_test",
+    deps = [":language_models"],
+)

@@ -148,7 +148,7 @@ def _why_unread(request: Request, found: Recipe) -> str:
     if size < _LEAST_SHARE * found.least_bytes:
         sizes = f"{size / 1e6:.3g} MB, and the weights would take {found.least_bytes / 1e6:.3g}"
         return f"the program is quantized in a way that cannot be read from it: it has {sizes}"
-    if 2 * len(found.strays) > found.schemes.total():
+    if 2 * len(found.strays) > found.schemes.total() > 1:
         return "its weights are not the model's, each rounded to the nearest step"
     if request.expects_a_recipe and not found.schemes:
         return "it has another recipe than the flow: none of the model's weights is quantized in it"

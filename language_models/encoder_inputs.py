@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -51,20 +52,20 @@ def _lines(request: Request, longest: int) -> Iterator[Tensor]:
 def _windows(path: Path, extractor: Any) -> Iterator[Tensor]:
     try:
         import soundfile
-        from torchaudio.functional import resample
+        from scipy.signal import resample_poly
     except ImportError as error:
         raise BadCase(f"{error}. In etconform's checkout, run `pip install '.[models]'`.") from None
     try:
-        with soundfile.SoundFile(path) as sound:
-            if not sound.frames:
-                raise BadCase(f"{path} has no sound")
-            length, rate = int(extractor.chunk_length * sound.samplerate), extractor.sampling_rate
-            for block in sound.blocks(length, dtype="float32", always_2d=True):
-                mono = resample(torch.from_numpy(block).mean(1), sound.samplerate, rate)
-                yield extractor(
-                    mono.numpy(), sampling_rate=rate, return_tensors="pt"
-                ).input_features
-    except soundfile.LibsndfileError as error:
-        raise BadCase(
-            f"cannot read {path} as WAV, FLAC, Ogg or MP3: {error.error_string}"
-        ) from None
+        sound = soundfile.SoundFile(path)
+    except (soundfile.LibsndfileError, TypeError) as error:
+        cause = getattr(error, "error_string", error)
+        raise BadCase(f"cannot read {path} as WAV, FLAC, Ogg or MP3: {cause}") from None
+    with sound:
+        if not sound.frames:
+            raise BadCase(f"{path} has no sound")
+        length, rate = int(extractor.chunk_length * sound.samplerate), extractor.sampling_rate
+        for block in sound.blocks(length, dtype="float32", always_2d=True):
+            if not np.isfinite(block).all():
+                raise BadCase(f"{path} has samples that are NaN or infinite")
+            mono = resample_poly(block.mean(1), rate, sound.samplerate)
+            yield extractor(mono, sampling_rate=rate, return_tensors="pt").input_features

@@ -1,5 +1,6 @@
 """A language model's own checks: whether it has a reference, and what quantizing cost it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -70,10 +71,11 @@ def check_language(request: Request, subject: Subject) -> Iterator[Failure]:
     stats.recipe = str(basis.recipe) if has_verdict else ""
     attempt.facts.language = stats
     quantizes = request.quantizes or request.expects_a_recipe or basis.recipe.quantizes
-    if has_verdict and not (is_wrong or quantizes):
-        yield from _beyond_rounding(stats, subject)
+    if has_verdict and not is_wrong:
+        yield from _over_the_text(stats, subject, quantizes)
     limits = request.limits
-    if quantizes and limits.max_kl is None and subject.settings.min_sqnr is None:
+    has_least_sqnr = request.quantizes and subject.settings.min_sqnr is not None
+    if quantizes and limits.max_kl is None and not has_least_sqnr:
         limits = replace(limits, max_kl=RUINED_KL)
     if misses := dict(limits.misses(stats)):
         # With no verdict, nothing says whether the recipe or the program lost it.
@@ -100,12 +102,16 @@ def _basis(subject: Subject) -> Basis:
     return subject.made.model.built.module.basis
 
 
-def _beyond_rounding(stats: LanguageStats, subject: Subject) -> Iterator[Failure]:
+def _over_the_text(stats: LanguageStats, subject: Subject, quantizes: bool) -> Iterator[Failure]:
     """With nothing quantized, the float model is the reference for the whole text."""
-    if not (worst := max(stats.kl_by_position)) <= _MOST_KL_OF_ROUNDING:
-        place = stats.kl_by_position.index(worst) + 1
+    place = stats.kl_by_position.index(worst := max(stats.kl_by_position)) + 1
+    if not math.isfinite(worst):
+        detail = f"its logits are NaN or infinite at token {place}"
+    elif not quantizes and worst > _MOST_KL_OF_ROUNDING:
         detail = f"nothing is quantized, yet its KL divergence is {worst:.3g} at token {place}"
-        yield subject.attempt.mismatch("wrong values", f"over the text: {detail}")
+    else:
+        return
+    yield subject.attempt.mismatch("wrong values", f"over the text: {detail}")
 
 
 def _has_run(subject: Subject) -> bool:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -67,10 +66,13 @@ def in_int8(values: Tensor) -> Tensor:
 
 def read_into(model: Any, files: Sequence[Path]) -> Recipe:
     """`files` are the `.pte`, and then its data files."""
-    program = ProgramFile(files[0])
+    program, config = ProgramFile(files[0]), model.config.get_text_config()
+    size = getattr(config, "head_dim", 0) or config.hidden_size // config.num_attention_heads
     with warnings.catch_warnings(action="ignore"):
         # PyTorch warns of bytes that cannot be written.
-        of_kernels, of_delegates = map(Buffers, program.weights_by_owner(files[1:]))
+        of_kernels, of_delegates = (
+            Buffers(held, size) for held in program.weights_by_owner(files[1:])
+        )
     recipe = Recipe(cache=_cache_rounding(program.kernels(list(program.methods))))
     read = set[nn.Parameter]()
     for name, layer in model.named_modules():
@@ -78,9 +80,11 @@ def read_into(model: Any, files: Sequence[Path]) -> Recipe:
         if not (is_linear or isinstance(layer, nn.Embedding)):
             continue
         if not (stored := (of_delegates if is_linear else of_kernels).find(layer.weight)):
+            if not is_linear and (strays := of_kernels.strays_of_floats(layer.weight)):
+                recipe.strays[name] = strays
             continue
-        stored, strays = _in_the_models_order(stored, layer.weight, model.config)
-        recipe.strays |= {name: strays} if strays else {}
+        if strays := stored.strays(layer.weight):
+            recipe.strays[name] = strays
         recipe.schemes[_scheme(stored, "linear layer" if is_linear else "embedding")] += 1
         recipe.least_bytes += stored.integers.numel() * stored.bits / 8
         layer.weight = nn.Parameter(stored.values(), requires_grad=False)
@@ -96,16 +100,6 @@ def _cache_rounding(kernels: set[str]) -> CacheRounding:
         return CacheRounding.ALL
     is_rounded = any("::dequantize_per_token" in kernel for kernel in kernels)
     return CacheRounding.PAST if is_rounded else CacheRounding.NONE
-
-
-def _in_the_models_order(stored: Stored, weight: Tensor, config: Any) -> tuple[Stored, int]:
-    """With its strays. Meta's rotary embedding pairs a head's neighbours, and not its halves."""
-    found = stored, stored.strays(weight)
-    size = getattr(config, "head_dim", 0) or config.hidden_size // config.num_attention_heads
-    if not found[1] or size % 2 or len(weight) % size:
-        return found
-    halves = stored.rows(torch.arange(len(weight)).view(-1, size // 2, 2).mT.flatten())
-    return min(found, (halves, halves.strays(weight)), key=lambda pair: pair[1])
 
 
 def _scheme(stored: Stored, kind: str) -> str:

@@ -90,6 +90,8 @@ def measured(
     watched = subject.prepared.calls[1:2] if is_watched else []
     for number, given in enumerate(encoder_inputs.of(request, original.config, whole.longest), 1):
         if (most := min(whole.slots, request.max_tokens - len(scores))) <= 0:
+            warning = f"The cost leaves out input {number} and those after it. Raise --max_tokens."
+            subject.attempt.facts.warnings.append(warning)
             break
         name, load = f"input_{number}", _Load(subject)
         floats = original.get_encoder()(given).last_hidden_state

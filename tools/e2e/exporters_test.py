@@ -112,6 +112,17 @@ def test_a_fault_between_two_roundings_in_one_delegate_is_caught(llm, monkeypatc
     assert "layers.0.mlp.down_proj" in result.error
 
 
+def test_logits_of_nan_past_the_judged_slots_are_wrong(llm):
+    table = load_file("whisper/model.safetensors")["model.decoder.embed_positions.weight"]
+    spoiled = table.clone().index_fill(0, torch.tensor(9), torch.nan)
+    program = (language_model.PROGRAMS / "optimum_whisper.pte").read_bytes()
+    Path("m.pte").write_bytes(program.replace(*(t.numpy().tobytes() for t in (table, spoiled))))
+    ran, result = llm("whisper", "--pte=m.pte", "--audio=a.flac", "--min_sqnr=5")
+    assert (ran.status, result.result.name) == (1, "OUTPUT_MISMATCH_FAIL"), ran.output
+    assert "its logits are NaN or infinite at token 10" in result.error
+    assert "32 of the weights that it holds for model.decoder.embed_positions" in result.error
+
+
 def test_weights_that_were_not_rounded_from_the_models_get_no_verdict(llm):
     change("llama", "proj", lambda weight: weight.add_(0.01 * torch.randn_like(weight)))
     ran, result = llm("optimum_llama")

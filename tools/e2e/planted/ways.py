@@ -182,6 +182,7 @@ WAYS = {
     "llm with a recording and a quantized program": Way(
         [_link_language_model, _LLM_HEARING],
         ["once", "on_a_later_load", *_deaths("language segments")],
+        warns="Raise --max_tokens",
     ),
     "fix": Way(["fix one/m.py -l planted"], ["always", "once", *_deaths("lower run")]),
     "compare": Way(["compare one/m.py -l planted"], ["always", "once", *_deaths("run")]),
