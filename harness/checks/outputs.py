@@ -36,7 +36,10 @@ def check(subject: Subject) -> Iterator[Failure]:
             yield _refusal(call, outputs)
             continue
         subject.outputs[call.name] = outputs
+        had_answers = bool(call.expected)
         call, verdict = subject.judged(call, outputs)
+        if had_answers and not call.expected:
+            continue
         if verdict.mismatches or not is_nothing(call.expected):
             leading = leading or call.method
             _note_stats(facts, verdict, snrs, call.method == leading, not attempt.failures)

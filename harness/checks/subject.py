@@ -46,13 +46,16 @@ class Subject:
         return self.tracker.attempt
 
     def judged(self, call: PreparedCall, outputs: Sequence[Output]) -> tuple[PreparedCall, Verdict]:
-        """With the call's real budgets, if they were deferred and their stand-ins do not hold."""
+        """With the call's real budgets, if they were deferred and their stand-ins do not hold.
+
+        If it turns out to have none, the call expects nothing, and is neither right nor wrong.
+        """
         half_arithmetic = self.runtime.has_half_arithmetic()
         verdict, deferred = compare(outputs, call.expected, half_arithmetic), self.made.deferred
         if verdict.mismatches and deferred and call.name in self.attempt.facts.explored_sets:
             with self.tracker.stage(Stage.REFERENCE, call.name):
-                call = replace(call, expected=deferred().get(call.name, call.expected))
-            verdict = compare(outputs, call.expected, half_arithmetic)
+                call = replace(call, expected=deferred().get(call.name, ()))
+            verdict = compare(outputs if call.expected else (), call.expected, half_arithmetic)
         return call, verdict
 
     @property

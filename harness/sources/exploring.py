@@ -1,6 +1,7 @@
 """Adds made-up calls to a user's model, with their right answers."""
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -53,6 +54,12 @@ def explored(
         real = functools.cache(lambda: _answers(explorer, model, flow, tracker, budgets))
         screens = _screens(explorer, model) if budgets else None
         answers = screens or real()
+
+    def deferred() -> Mapping[str, Sequence[Expected]]:
+        """The program has made every call, so one with no answer has left its mark on the state."""
+        names = itertools.takewhile(real().__contains__, (call.name for call in explorer.calls))
+        return {name: real()[name] for name in names} if explorer.probe.written else real()
+
     kept = [call for call in explorer.calls if call.name in answers]
     calls, eager = [*built.input_sets, *kept], {**model.eager, **answers}
     tracker.facts.explored_sets = dict.fromkeys((call.name for call in kept), NOT_RUN)
@@ -66,7 +73,7 @@ def explored(
         eager=eager,
         expected=eager,
         is_blank=explorer.is_blank,
-        deferred=real if screens else None,
+        deferred=deferred if screens else None,
         dimensions={m.name: m.dimensions for m in explorer.methods if m.dimensions},
         describe=lambda left: summary.line(explorer, left, dropped + len(calls) - len(left)),
     )
