@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import enum
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -96,9 +97,13 @@ class AtStage:
     case: str
     stage: Stage
     input_set: str | None
+    input_sets: Sequence[str] = ()
 
     def __str__(self) -> str:
-        return f"{self.case}: {self.stage} {self.input_set or ''}".strip()
+        place, sets = f"{self.case}: {self.stage} {self.input_set or ''}".strip(), self.input_sets
+        if self.input_set in sets and len(sets) > 1:
+            return f"{place} ({sets.index(self.input_set) + 1} of {len(sets)})"
+        return place
 
 
 class Blame(enum.StrEnum):

@@ -39,7 +39,7 @@ def alone(case: AnyCase, flow: Flow, settings: Settings) -> Task[list[Attempt]]:
         if isinstance(message, AtWork) and (case.whole_model or message.attempt.facts.is_users):
             at = message.attempt
             stage = Stage.SEGMENTS if at.check == Check.SEGMENTS else at.stage
-            progress.tell(AtStage(case.id, stage, at.input_set))
+            progress.tell(AtStage(case.id, stage, at.input_set, list(at.facts.all_sets)))
 
     done: list[Attempt] = []
     while cpus := settings.cpus[len(done) :]:
