@@ -34,8 +34,10 @@ def quantize(
     def groups(size: int) -> Any:
         return quantization.PerGroup(size) if size else quantization.PerAxis(0)
 
-    # `quantize_` works in place, and the module is the reference.
-    module, scales = copy.deepcopy(method.module), {"intx_choose_qparams_algorithm": algorithm}
+    # `quantize_` replaces weights in place, and the module is the reference.
+    layers = (m for m in method.module.modules() if type(m) in (torch.nn.Linear, torch.nn.Embedding))
+    module = copy.deepcopy(method.module, {id(layer.weight): layer.weight for layer in layers})
+    scales = {"intx_choose_qparams_algorithm": algorithm}
     if embedding_bits:
         dtype = getattr(torch, f"int{embedding_bits}")
         tables = quantization.IntxWeightOnlyConfig(dtype, groups(embedding_group_size), **scales)

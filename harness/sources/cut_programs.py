@@ -166,4 +166,7 @@ def _compact(expected: Expected) -> Expected:
         )
         low = np.where(low > budget.low, np.nextafter(low, np.float32(-np.inf)), low)
         high = np.where(high < budget.high, np.nextafter(high, np.float32(np.inf)), high)
-    return replace(expected, values=values, budget=replace(budget, low=low, high=high, noise=noise))
+    nowhere = np.broadcast_to(False, values.shape)
+    masks = {n: nowhere for n in ("nan", "above", "below") if not getattr(budget, n).any()}
+    budget = replace(budget, low=low, high=high, noise=noise, **masks)
+    return replace(expected, values=values, budget=budget)

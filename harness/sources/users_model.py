@@ -64,7 +64,7 @@ def assessed(
     cost = fidelity.worst((name, floats[name], model.expected[name]) for name in floats)
     limit, layers = least_sqnr(flow, min_sqnr), list[str]()
     # The program has the last word, and may lose a little more than its graph.
-    if cost and cost.sqnr < max(limit, RUINED_SQNR) + _NEAR:
+    if cost and limit > -math.inf and cost.sqnr < max(limit, RUINED_SQNR) + _NEAR:
         layers = _worst_layers(model, flow, next(c for c in given if c.name == cost.input_set))
     snrs = cost.snrs if cost else [None] * len(model.quantization_snrs)
     limited = replace(

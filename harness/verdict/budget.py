@@ -1,6 +1,7 @@
 """Turns the estimate of an output into the plain data that `compare` judges against."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -100,8 +101,8 @@ def _evened(estimate: Estimate, deep: bool) -> Estimate:
         # After many layers the samples err in a few directions, and real errors in others too.
         of_row = noise.square().mean(-1, keepdim=True).sqrt()
         gain = gain.maximum((of_row / noise).nan_to_num(1.0, 1.0))
-    deviations = (estimate.all_samples() - estimate.center) * (gain - 1)
-    samples = estimate.all_samples() + deviations.nan_to_num(0.0, 0.0, 0.0)
+    deviations = (estimate.all_samples() - estimate.center).mul_(gain - 1)
+    samples = deviations.nan_to_num_(0.0, 0.0, 0.0).add_(estimate.all_samples())
     return Estimate(estimate.center, samples, estimate.jumps, estimate.answers)
 
 
@@ -129,14 +130,17 @@ def _floats(eager: Tensor, estimate: Estimate, spare: float) -> tuple[Budget, Te
     if spare:
         low = low - (spare * low.abs()).nan_to_num(0.0, 0.0)
         high = high + (spare * high.abs()).nan_to_num(0.0, 0.0)
-    seen = torch.cat([samples, center[None], eager[None]])
+
+    def seen(test: Callable[[Tensor], Tensor]) -> Tensor:
+        return test(samples).any(0) | test(center) | test(eager)
+
     noise = estimate.noise + (eager - center).abs().nan_to_num(0.0, 0.0)
     budget = Budget(
         low=low.numpy(),
         high=high.numpy(),
-        nan=seen.isnan().any(0).numpy(),
-        above=((seen == math.inf).any(0) | (high > largest)).numpy(),
-        below=((seen == -math.inf).any(0) | (low < -largest)).numpy(),
+        nan=seen(torch.isnan).numpy(),
+        above=(seen(torch.isposinf) | (high > largest)).numpy(),
+        below=(seen(torch.isneginf) | (low < -largest)).numpy(),
         noise=noise.numpy(),
         rms_limit=_rms_limit(center, noise, estimate.jumps),
     )
