@@ -44,14 +44,23 @@ test_suite(
     tests = [
         "//backends:faults_test",
         "//backends:vendor_faults_test",
+        "//tools/api:api_test",
         "//tools/benchmarks:identity_nightly",
         "//tools/e2e:buried_faults_test",
         "//tools/e2e:cache_test",
         "//tools/e2e:causes_test",
+        "//tools/e2e:compare_test",
+        "//tools/e2e:explore_test",
+        "//tools/e2e:exporters_test",
+        "//tools/e2e:false_pass_test",
         "//tools/e2e:fuzz_test",
         "//tools/e2e:guides_test",
         "//tools/e2e:listed_faults_test",
+        "//tools/e2e:llm_test",
         "//tools/e2e:processors_test",
+        "//tools/e2e:recipes_test",
+        "//tools/e2e:selection_test",
+        "//tools/e2e:summary_test",
     ],
 )
 

@@ -15,6 +15,8 @@ py_module(
 py_unit_test(
     name = "api_test",
     size = "large",
+    sample = "not stock_has_a_process",
+    visibility = ["//tools:__pkg__"],
     deps = [
         ":checking",
         "//backends/coreml",

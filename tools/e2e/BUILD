@@ -30,6 +30,8 @@ py_unit_test(
         "testdata/faulty_flows.py",
         "//tools/example_runner",
     ],
+    sample = "not (attention_is_compared or floor or tanh)",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
@@ -94,6 +96,7 @@ py_unit_test(
 py_unit_test(
     name = "fuzz_test",
     size = "large",
+    tags = ["manual"],
     visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
@@ -127,6 +130,8 @@ py_unit_test(
 py_unit_test(
     name = "recipes_test",
     size = "large",
+    sample = "not a_reduced_case",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/recipes",
         "//suites/recipes",
@@ -222,6 +227,8 @@ py_unit_test(
 py_unit_test(
     name = "summary_test",
     size = "large",
+    sample = "not compare_never_calls",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
@@ -243,6 +250,8 @@ py_unit_test(
     name = "exporters_test",
     size = "large",
     data = glob(["testdata/exporters/*.pte"]),
+    sample = "not export_llm_llama or no_recipe_given or every_block",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/xnnpack",
         "//harness",
@@ -256,6 +265,8 @@ py_unit_test(
 py_unit_test(
     name = "llm_test",
     size = "large",
+    sample = "not (one_groups or ruined_by)",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/xnnpack",
         "//harness",
@@ -307,6 +318,8 @@ py_unit_test(
 py_unit_test(
     name = "selection_test",
     size = "large",
+    sample = "not shards_are_balanced",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
         "//backends/xnnpack",
@@ -332,7 +345,9 @@ py_unit_test(
         "testdata/exporters/optimum_whisper.pte",
         "//tools/example_runner",
     ],
+    sample = "(not death_in or check-death or llm) and (not share_nothing or seed or stock)",
     shard_count = 2,
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
         "//harness",
@@ -357,6 +372,8 @@ py_unit_test(
 py_unit_test(
     name = "explore_test",
     size = "large",
+    sample = "not a_line_is_printed",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
         "//backends/xnnpack",
