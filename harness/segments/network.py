@@ -105,7 +105,10 @@ class Network:
             copies.setdefault(node, twin)
             if node in gives:
                 cut = at.get(node)
-                outputs.append(copied(cut.dequantize, twin) if cut and cut.dequantize else twin)
+                output = copied(cut.dequantize, twin) if cut and cut.dequantize else twin
+                if _resembles_its_base(node):
+                    output = graph.call_function(aten.clone.default, (output,))
+                outputs.append(output)
         graph.output(tuple(outputs))
         graph.eliminate_dead_code()
         module = GraphModule(self.module, graph)
@@ -127,6 +130,21 @@ def _between(given: Collection[Node], ends: Collection[Node]) -> tuple[list[Node
         inside |= found
         waiting += found
     return sorted(inside), sorted(takes)
+
+
+def _resembles_its_base(node: Node) -> bool:
+    """A view with a dynamic size, and in the example the shape of what it views.
+
+    As an output, it would make PyTorch fix that size: it compares the two shapes with a guard.
+    """
+    base = node
+    while getattr(base.target, "is_view", False):
+        base = base.all_input_nodes[0]
+    ours, theirs = (getattr(one.meta.get("val"), "shape", ()) for one in (node, base))
+    examples = [
+        [s if isinstance(s, int) else s.node.hint for s in shape] for shape in (ours, theirs)
+    ]
+    return examples[0] == examples[1] and str(ours) != str(theirs)
 
 
 def _is_number(node: Node) -> bool:

@@ -137,6 +137,23 @@ def counting():
     return Case(Counting(), (), calls=calls)
 
 
+def test_a_dynamic_size_that_equals_a_fixed_one_stays_dynamic(run):
+    class Heads(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second = nn.Linear(32, 32), nn.Linear(4, 4)
+            self.register_buffer("calls", torch.zeros((), dtype=torch.half))
+
+        def forward(self, x):
+            heads = (self.first(x) * x).view(-1, 8, 4).exp().transpose(0, 1)
+            return self.second(heads.sin() + heads * self.calls.add_(1))
+
+    first, second = ([torch.randn(rows, 32).half()] for rows in (8, 3))
+    shapes = [{0: torch.export.Dim("rows", max=9)}]
+    result = run(XNNPACK, case=lambda: Case(Heads().half(), first, {}, shapes, [second]))["case"]
+    assert (result.result, result.segments.doubt) == (Outcome.SUCCESS, ""), result.error
+
+
 def test_methods_that_share_state_are_tied_on_every_call(run):
     result = run(FOUR_BITS, case=counting)["case"]
     assert (result.result, result.weak) == (Outcome.SUCCESS, False), result.error
