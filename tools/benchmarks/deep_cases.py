@@ -82,8 +82,7 @@ class DeepCase:
         compile_partition = XnnpackBackend.preprocess
 
         def path_of(layer: Layer) -> str:
-            [path] = [path for path, weight in weights.items() if layer.has_weight(weight)]
-            return path
+            return max(weights, key=lambda path: layer.likeness(weights[path]))
 
         def faulty(partition: Any, specs: Any) -> Any:
             for layer in list(layer_faults.layers(partition)):

@@ -42,12 +42,12 @@ class Layer:
             self._offsets += norm.args[2:4]
             [self._result] = norm.users
 
-    def has_weight(self, weight: Tensor) -> bool:
+    def likeness(self, weight: Tensor) -> float:
         """Names do not outlast quantizing or a second export. The direction of each row does."""
         stored = self._read(self._weight)
         if stored.shape != weight.shape:
-            return False
-        return bool(F.cosine_similarity(stored.flatten(1).float(), weight.flatten(1)).mean() > 0.99)
+            return -1.0
+        return float(F.cosine_similarity(stored.flatten(1).float(), weight.flatten(1)).mean())
 
     @property
     def has_bias(self) -> bool:
