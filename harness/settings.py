@@ -121,7 +121,8 @@ class Settings:
         None, Affects.RUNNING, Number(float, 1e-3, math.inf, "SECONDS"),
         f"for one case (default: {_SECONDS}, or {_MODEL_SECONDS} with models)", keyword=True)
     memory_limit: float | None = option(
-        None, Affects.RUNNING, _GIB, "for one case's process (default: half of the machine's)")
+        None, Affects.RUNNING, _GIB,
+        "for one case's process (default: half of the machine's, or four fifths with -j1)")
 
     faults: bool = option(
         True, Affects.JUDGING, forms.AutoOrOff(),
@@ -188,7 +189,9 @@ class Settings:
     @property
     def memory_bytes(self) -> int:
         """For one case's process."""
-        return int(self.memory_limit * 2**30) if self.memory_limit else machine.memory() // 2
+        if self.memory_limit:
+            return int(self.memory_limit * 2**30)
+        return int(machine.memory() * (0.8 if self.jobs == 1 else 0.5))
 
     @property
     def pack_size(self) -> int:

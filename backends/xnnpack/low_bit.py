@@ -35,7 +35,9 @@ def quantize(
         return quantization.PerGroup(size) if size else quantization.PerAxis(0)
 
     # `quantize_` replaces weights in place, and the module is the reference.
-    layers = (m for m in method.module.modules() if type(m) in (torch.nn.Linear, torch.nn.Embedding))
+    layers = (
+        m for m in method.module.modules() if type(m) in (torch.nn.Linear, torch.nn.Embedding)
+    )
     module = copy.deepcopy(method.module, {id(layer.weight): layer.weight for layer in layers})
     scales = {"intx_choose_qparams_algorithm": algorithm}
     if embedding_bits:

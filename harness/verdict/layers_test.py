@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from etconform.harness.verdict import layers
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.precision import NATIVE
-from etconform.harness.verdict.shadow import Shadows
+from etconform.harness.verdict.shadow import Shadows, WholeQuantizers
 
 
 def estimated(layer, values, weight):
@@ -15,6 +15,18 @@ def estimated(layer, values, weight):
     with shadows:
         output = layer(values * 1.1, weight)
     return shadows.read(output)
+
+
+@pytest.mark.parametrize("group", [32, 640])
+def test_a_large_weight_is_dequantized_as_torchao_does_it(group):
+    import torchao  # noqa: F401
+
+    integers = torch.randint(-8, 8, (1000, 640), dtype=torch.int8)
+    scales = torch.rand(1000, 640 // group)
+    given = integers, [1, group], scales, (scales * 3).to(torch.int8), torch.int8, -8, 7
+    with WholeQuantizers(Shadows(Arithmetic(NATIVE, {}))):
+        in_blocks = torch.ops.torchao.dequantize_affine.default(*given)
+    assert in_blocks.equal(torch.ops.torchao.dequantize_affine.default(*given))
 
 
 @pytest.mark.parametrize("scale", [1, 1e-30, 1e30, math.inf])

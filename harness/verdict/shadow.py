@@ -219,7 +219,28 @@ class WholeQuantizers(TorchFunctionMode):
         if not _is_torchaos(op):
             return op(*args, **(kwargs or {}))
         with disable_current_modes():
+            if names.base(op) == "dequantize_affine" and self._is_large_weight(*args[:2]):
+                return _dequantized_in_blocks(op, *args, **(kwargs or {}))
             return self._shadows.__torch_dispatch__(op, types, args, kwargs)
+
+    def _is_large_weight(self, integers: Tensor, block: Sequence[int]) -> bool:
+        is_large = integers.dim() == 2 and integers.numel() > LARGE and block[0] == 1
+        return is_large and self._shadows.read(integers).samples is None
+
+
+def _dequantized_in_blocks(
+    op: Any, integers: Tensor, block: Any, scale: Tensor, zero: Any, *more: Any, **options: Any
+) -> Tensor:
+    """torchao's operator makes several copies of the whole, each wider than the last."""
+    count, whole = len(integers), None
+    step = max(1, LARGE // integers.shape[1])
+    for rows in (slice(start, start + step) for start in range(0, count, step)):
+        grid = (None if one is None else one.reshape(count, -1)[rows] for one in (scale, zero))
+        part = op(integers[rows], block, *grid, *more, **options)
+        whole = part.new_empty(integers.shape) if whole is None else whole
+        whole[rows] = part
+    assert whole is not None
+    return whole
 
 
 def _is_torchaos(op: Any) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
 _MADV_COLLAPSE = 25
 _MALLINFO = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
 
@@ -30,7 +30,9 @@ def make_forks_cheap() -> None:
 def reuse_large_blocks() -> None:
     """glibc hands each large block back to the kernel, which takes a third of a model's time."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        libc.mallopt(_M_MMAP_MAX, 0)
+        # The very largest would leave gigabytes of holes. An older glibc refuses this limit.
+        if not libc.mallopt(_M_MMAP_THRESHOLD, 2**28):
+            libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 

@@ -37,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     _check_flags(args)
+    # There is one model, so it may have most of the memory.
+    args.jobs = args.jobs or 1
     settings, given = flags.settings(args), options.read(Given, vars(args))
     named, text_file = _flow(args, settings), args.text_file or DEFAULT_TEXT
     is_read = bool(args.pte) and named.has_readable_recipe and not args.cost_only
