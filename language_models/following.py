@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 
 from etconform.harness import execute
-from etconform.harness.checks import segments
+from etconform.harness.checks import reruns, segments
 from etconform.harness.checks.subject import Subject
 from etconform.harness.failure import Failure
 from etconform.harness.patches import opening
@@ -84,11 +84,15 @@ def _followed(subject: Subject) -> Segments:
         kernels = {*subject.prepared.kernels, f"{opening.COPY.name}.{opening.COPY.overload}"}
         opened = replace(subject.prepared, program=copy, calls=calls, kernels=kernels)
         ran = execute.run_program(opened, subject.runtime, tracker)
-        for call, (_, outputs) in zip(built.input_sets, ran, strict=True):
+        for call, own, (_, outputs) in zip(
+            built.input_sets, subject.prepared.calls, ran, strict=True
+        ):
             if isinstance(outputs, Failure):
                 raise outputs
             [uncut] = subject.outputs[call.name]
             if not np.array_equal(uncut.values, outputs[0].values, equal_nan=True):
+                for name, detail in reruns.gone_wrong(subject, [(own, outputs[:1])]):
+                    subject.tracker.found(reruns.finding(subject, reruns.VARIES, name, detail))
                 return Segments(doubt="a copy that shows its values gives other outputs")
             with tracker.stage(Stage.REFERENCE, call.name):
                 follower.follow(call, outputs)
@@ -130,14 +134,14 @@ def _watching(module: nn.Module, see: Callable[[Place, Tensor], object]) -> Iter
 
 
 class _Follower:
+    """Runs the model beside the program. `_unseen` has the layers since they last agreed."""
+
     def __init__(self, built: BuiltCase, subject: Subject) -> None:
         self._built, flow = built, subject.flow
         self._shadows = Shadows(Arithmetic(flow.precision, flow.wider_bounds))
         self._seen, self._found = list[Sighting](), Segments(agreement=Agreement.EXACT)
-        self._wrong_outputs, self._rows = (
-            list[Segment](),
-            dict[Place, tuple[Segment, list[float]]](),
-        )
+        self._wrong_outputs: list[Segment] = []
+        self._rows: dict[Place, tuple[Segment, list[float]]] = {}
 
     def follow(self, call: InputSet, outputs: Sequence[Output]) -> None:
         self._call, self._shown, self._unseen = call.name, Shown(outputs), list[str]()

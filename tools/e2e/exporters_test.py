@@ -13,6 +13,7 @@ from transformers.activations import SiLUActivation
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.diagnose import blame
 from etconform.harness.executor import PythonRuntime
+from etconform.harness.patches import opening
 from etconform.harness.result import Result
 from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
@@ -128,6 +129,13 @@ def test_weights_that_were_not_rounded_from_the_models_get_no_verdict(llm):
     ran, result = llm("optimum_llama")
     assert (ran.status, result.result.name) == (1, "SKIPPED"), ran.output
     assert "its weights are not the model's" in result.error and result.language.kl_mean
+
+
+def test_a_quantized_program_that_shows_too_little_gets_no_verdict(llm, monkeypatch):
+    monkeypatch.setattr(opening, "_new_tensors", lambda *_: ())
+    ran, result = llm("optimum_llama")
+    assert (ran.status, result.result.name) == (1, "SKIPPED"), ran.output
+    assert "could not be followed past" in result.error and "Verdict: none" in ran.output
 
 
 def test_whispers_texts_are_compared_on_any_executor(llm, monkeypatch):
