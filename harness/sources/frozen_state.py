@@ -85,7 +85,9 @@ def _lost_in(floats: _Side, quantized: _Side, names: Sequence[str]) -> str | Non
     for method in floats.examples:
         try:
             now, reset = floats.answer(method), floats.answer(method, names)
-            effect, kept = now - reset, quantized.answer(method, names)
+            if not (effect := now - reset).any():
+                continue
+            kept = quantized.answer(method, names)
             noise, left = kept - reset, quantized.answer(method) - kept
         except Exception:
             # One more call may overrun a cache.
