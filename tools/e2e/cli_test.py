@@ -248,8 +248,10 @@ def test_a_stopped_run_leaves_whole_reports_and_no_orphan(tmp_path, stop):
     with subprocess.Popen(
         command, cwd=tmp_path, env=environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     ) as process:
-        assert b"seed 0" in process.stdout.readline()
-        assert process.stdout.readline() == b"[1/2] first  portable  success\n"
+        # On a slow machine, it also says how long it has run.
+        lines = (line for line in process.stdout if not line.startswith(b"[0"))
+        assert b"seed 0" in next(lines)
+        assert next(lines) == b"[1/2] first  portable  success\n"
         while not (tmp_path / "hanging").exists():
             time.sleep(0.05)
         family = psutil.Process(process.pid).children(recursive=True)
