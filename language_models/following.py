@@ -50,21 +50,22 @@ def check(subject: Subject) -> Iterator[Failure]:
     has_run = len(subject.outputs) == len(subject.prepared.calls)
     if attempt.found_by(Check.REFERENCE) or not has_run:
         return
-    if not (earlier or is_read) and segments.is_sharp_already(subject):
+    if not is_read and segments.is_sharp_already(subject):
         return
     started, found = time.perf_counter(), Segments(doubt="segments are off")
     if subject.settings.segments:
+        follower = _Follower(subject.made.model.built, subject)
         try:
-            found = _followed(subject)
+            doubt = _follow(follower, subject)
         except Failure as failure:
-            if failure.check == Check.REFERENCE:
-                raise
-            found.doubt = weak_reason_after(failure)
+            doubt = weak_reason_after(failure)
+        found = follower.established(doubt)
     attempt.facts.times[Stage.SEGMENTS] = round(time.perf_counter() - started, 6)
     if not (found.doubt and not found.wrong and subject.settings.segments):
         yield from segments.reported(found, subject)
     elif not is_read:
-        yield from segments.check(subject)
+        against = () if attempt.failures else subject.made.another_model(subject)
+        yield from against or segments.judged(subject)
     elif not earlier:
         raise _no_verdict(f"{found.doubt}, and the budget of its logits alone would pass too much")
 
@@ -74,9 +75,9 @@ def _no_verdict(reason: str) -> Failure:
     return Failure(*where, f"no verdict: {reason}", "no verdict", check=Check.REFERENCE)
 
 
-def _followed(subject: Subject) -> Segments:
-    built: BuiltCase = subject.made.model.built
-    follower, tracker = _Follower(built, subject), subject.tracker.beside()
+def _follow(follower: "_Follower", subject: Subject) -> str:
+    """Through every call, or gives the reason that it stopped."""
+    built, tracker = subject.made.model.built, subject.tracker.beside()
     with tempfile.TemporaryDirectory() as folder, reference.restoring(built.module.buffers()):
         with tracker.stage(Stage.SERIALIZE):
             opening.open_up(subject.prepared.program, _wanted(built), copy := Path(folder, "m.pte"))
@@ -93,10 +94,10 @@ def _followed(subject: Subject) -> Segments:
             if not np.array_equal(uncut.values, outputs[0].values, equal_nan=True):
                 for name, detail in reruns.gone_wrong(subject, [(own, outputs[:1])]):
                     subject.tracker.found(reruns.finding(subject, reruns.VARIES, name, detail))
-                return Segments(doubt="a copy that shows its values gives other outputs")
+                return "a copy that shows its values gives other outputs"
             with tracker.stage(Stage.REFERENCE, call.name):
                 follower.follow(call, outputs)
-    return follower.established()
+    return ""
 
 
 def _wanted(built: BuiltCase) -> dict[str, opening.Wanted]:
@@ -160,8 +161,11 @@ class _Follower:
         if expected.weak:
             self._found.doubt = self._found.doubt or "the budget of its last segment is too wide"
 
-    def established(self) -> Segments:
+    def established(self, doubt: str) -> Segments:
+        """What was seen to be wrong counts, whatever `doubt` cut it short."""
         found, right = self._found, [one for one in self._seen if one.is_right]
+        if doubt:
+            found.doubt, found.agreement = doubt, None
         found.count = len({one.place for one in right})
         found.wrong = [
             *sightings.wrong(self._seen),

@@ -30,13 +30,16 @@ _NARROW = 1e-4
 
 
 def check(subject: Subject) -> Iterator[Failure]:
+    if not is_sharp_already(subject):
+        yield from judged(subject)
+
+
+def judged(subject: Subject) -> Iterator[Failure]:
     """After a wrong output, it looks for the segment that explains it."""
     attempt, facts = subject.attempt, subject.attempt.facts
     earlier = attempt.found_by(Check.OUTPUTS)
     wrong = [f.input_set for f in earlier if f.outcome == Outcome.OUTPUT_MISMATCH_FAIL]
     if attempt.found_by(Check.REFERENCE) or (earlier and not wrong):
-        return
-    if not earlier and is_sharp_already(subject):
         return
     started = time.perf_counter()
     if not (network := subject.made.network(subject.runtime, subject.tracker, wrong)):
@@ -68,6 +71,8 @@ def reported(found: Segments, subject: Subject) -> Iterator[Failure]:
 def is_sharp_already(subject: Subject) -> bool:
     """Whether a user's float32 program would pass if its budgets were made narrow."""
     model, facts = subject.made.model, subject.attempt.facts
+    if subject.attempt.found_by(Check.OUTPUTS) or subject.attempt.found_by(Check.REFERENCE):
+        return False
     if not (model and facts.is_users) or model.is_quantized or model.is_blank:
         return False
     for call in (call for call in subject.prepared.calls if call.name not in facts.explored_sets):

@@ -48,15 +48,20 @@ class Subject:
     def judged(self, call: PreparedCall, outputs: Sequence[Output]) -> tuple[PreparedCall, Verdict]:
         """With the call's real budgets, if they were deferred and their stand-ins do not hold.
 
-        If it turns out to have none, the call expects nothing, and is neither right nor wrong.
+        If it turns out to have none, only its form can be wrong. If that is right, the call
+        expects nothing, and is neither right nor wrong.
         """
         half_arithmetic = self.runtime.has_half_arithmetic()
         verdict, deferred = compare(outputs, call.expected, half_arithmetic), self.made.deferred
-        if verdict.mismatches and deferred and call.name in self.attempt.facts.explored_sets:
-            with self.tracker.stage(Stage.REFERENCE, call.name):
-                call = replace(call, expected=deferred().get(call.name, ()))
-            verdict = compare(outputs if call.expected else (), call.expected, half_arithmetic)
-        return call, verdict
+        if not (verdict.mismatches and deferred and call.name in self.attempt.facts.explored_sets):
+            return call, verdict
+        with self.tracker.stage(Stage.REFERENCE, call.name):
+            real = deferred().get(call.name)
+        if real:
+            return replace(call, expected=real), compare(outputs, real, half_arithmetic)
+        if misshapen := [found for found in verdict.mismatches if not found.is_of_values]:
+            return call, replace(verdict, mismatches=misshapen)
+        return replace(call, expected=()), Verdict([], [])
 
     @property
     def runtime(self) -> Executor:

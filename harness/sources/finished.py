@@ -62,7 +62,8 @@ def made(
     if any(kernel.startswith("quantized_decomposed::") for kernel in prepared.kernels):
         import executorch.kernels.quantized  # noqa: F401
     twin = Twin(prepared, model, flow, settings, folder, bool(tracker.facts.partitions))
-    return Made(prepared, twin.network, model, {Check.SIGNATURE: partial(_check_signature, twin)})
+    checks = {Check.SIGNATURE: _check_signature}
+    return Made(prepared, twin.network, model, checks, partial(_another_model, twin))
 
 
 def bounds(given: Given, tracker: Tracker) -> Bounds:
@@ -71,15 +72,22 @@ def bounds(given: Given, tracker: Tracker) -> Bounds:
         return ProgramFile(given.pte).input_shapes()
 
 
-def _check_signature(twin: Twin, subject: Any) -> Sequence[Failure]:
+def _another_model(twin: Twin, subject: Any) -> Sequence[Failure]:
+    if not (reason := twin.evidence_against(subject.runtime, subject.tracker)):
+        return ()
+    message = f"{subject.prepared.program} is not this model's program: {reason}"
+    return [replace(subject.attempt.mismatch("another model", message), blame=Blame.PIPELINE)]
+
+
+def _check_signature(subject: Any) -> Sequence[Failure]:
     """The misfits that are sought after a failure are too unsure to refuse a program that works."""
     attempt, model, path = subject.attempt, subject.made.model, subject.prepared.program
     # Such a case has read the program, and knows how it is quantized.
     is_read = Check.REFERENCE in subject.made.checks
-    is_open = not (attempt.failures or is_read)
-    if is_open and (reason := twin.evidence_against(subject.runtime, subject.tracker)):
-        failure = attempt.mismatch("another model", f"{path} is not this model's program: {reason}")
-        return [replace(failure, blame=Blame.PIPELINE)]
+    # A case with its own check of segments asks for the twin's word only if that is left open.
+    is_open = not (attempt.failures or Check.SEGMENTS in subject.made.checks)
+    if is_open and (found := subject.made.another_model(subject)):
+        return found
     with Tracker.aside().stage(Stage.BUILD):
         if any(failure.outcome == Outcome.PTE_LOAD_FAIL for failure in attempt.failures):
             _check_backends(path, subject.executor, attempt.facts.partitions)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from etconform.harness.executor import Executor
+from etconform.harness.failure import Failure
 from etconform.harness.prepared import CutNetwork, Prepared
 from etconform.harness.result import Check
 from etconform.harness.tracker import Tracker
@@ -20,12 +21,14 @@ class Made:
         network: Gives its cut programs, which may be lowered only then.
         model: The `Model` that it was made from, unless it was stored.
         checks: Those that this case or this source brings.
+        another_model: For a finished program, gives what shows it to be another model's.
     """
 
     prepared: Prepared
     network: NetworkFor
     model: Any = None
     checks: Mapping[Check, Callable[..., Any]] = field(default_factory=dict)
+    another_model: Callable[[Any], Sequence[Failure]] = lambda subject: ()
 
     @property
     def deferred(self) -> Callable[[], Mapping[str, Any]] | None:

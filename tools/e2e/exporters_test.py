@@ -1,8 +1,10 @@
 """`etconform llm` on programs that real exporters wrote, and on encoder-decoders."""
 
+import itertools
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,12 +13,18 @@ from safetensors.torch import load_file, save_file
 from transformers.activations import SiLUActivation
 
 from etconform.backends.xnnpack.flows import FLOWS
+from etconform.harness import execute
+from etconform.harness.checks import segments
 from etconform.harness.diagnose import blame
 from etconform.harness.executor import PythonRuntime
+from etconform.harness.failure import Failure
 from etconform.harness.patches import opening
-from etconform.harness.result import Result
+from etconform.harness.result import Blame, Outcome, Result, Stage
 from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
+from etconform.harness.sources import cutting
+from etconform.harness.stats import Segments
+from etconform.language_models import following
 from etconform.tools.e2e.planted import language_model
 
 LLAMAS = ["export_llm_llama", "optimum_llama"]
@@ -94,6 +102,29 @@ def test_a_small_fault_that_the_logits_hide_is_placed(llm, program):
     ran, result = llm(program)
     assert (ran.status, result.check) == (1, "segments"), ran.output
     assert "up to the output of model.layers.1.input_layernorm" in result.error
+
+
+def test_a_wrong_value_counts_though_the_copy_fails_later(llm, monkeypatch):
+    def failing(prepared, *others):
+        ran = execute.run_program(prepared, *others)
+        yield from itertools.islice(ran, 3)
+        yield None, Failure(Outcome.PTE_RUN_FAIL, Stage.RUN, Blame.BACKEND, "refused")
+
+    monkeypatch.setattr(following, "execute", SimpleNamespace(run_program=failing))
+    change("llama", "layers.1.input_layernorm", lambda weight: weight.mul_(1.002))
+    _, result = llm("optimum_llama")
+    assert result.result == Outcome.OUTPUT_MISMATCH_FAIL and "input_layernorm" in result.error
+
+
+def test_a_float_program_that_cannot_be_followed_is_held_to_its_twin(llm, monkeypatch):
+    language_model.save(Path("tiny"))
+    change("tiny", "layers.0.mlp.up_proj", lambda weight: weight.mul_(1 + 2e-6))
+    monkeypatch.setattr(following._Follower, "established", lambda *_: Segments(doubt="hidden"))
+    # As in a deep model, the budget of the logits is then too wide to settle it.
+    monkeypatch.setattr(cutting, "_SHARP", 0)
+    monkeypatch.setattr(segments, "_NARROW", 0)
+    ran, result = llm("tiny", "--pte=tiny.pte")
+    assert ran.status == 1 and "weights have other values" in result.error, ran.output
 
 
 @pytest.mark.parametrize("program", LLAMAS)
