@@ -12,6 +12,10 @@ class BadCase(Exception):
     """A case does not have the form of one. Its result shows the message alone."""
 
 
+class NoReference(Exception):
+    """Eager ran, but gave nothing that a program could be held to."""
+
+
 class MemoryFault(Exception):
     """A runtime saw a program read or write where it must not."""
 

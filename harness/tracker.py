@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from etconform.harness import machine, signature
-from etconform.harness.errors import BadCase, InternalError, MemoryFault
+from etconform.harness.errors import BadCase, InternalError, MemoryFault, NoReference
 from etconform.harness.evidence import Attempt
 from etconform.harness.executor import CannotRun, NoKernel, Unreliable
 from etconform.harness.failure import Failure, Kind
@@ -115,7 +115,8 @@ class Tracker:
             outcome, text = OUTCOME_OF_ERROR[stage], str(error)
             failure = self.attempt.failure(outcome, stage, text, signature.of_text(text))
             return replace(failure, kind=Kind.MEMORY_FAULT)
-        text = str(error) if isinstance(error, BadCase | Unreliable) else _describe(error, stage)
+        is_ours = isinstance(error, BadCase | NoReference | Unreliable)
+        text = str(error) if is_ours else _describe(error, stage)
         reason = _why_no_room(error)
         if reason or isinstance(error, Unreliable) or stage not in OUTCOME_OF_ERROR:
             return Failure(Outcome.UNKNOWN_FAIL, stage, None, f"{reason or ''}\n{text}".strip())

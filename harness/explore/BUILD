@@ -104,6 +104,7 @@ py_unit_test(
 py_module(
     name = "screening",
     deps = [
+        "//harness/stages:build",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
     ],

@@ -4,25 +4,38 @@ A budget takes some 25 times as long as eager. An output that is as near to eage
 had to be needs none. Any other is judged by its real budget, which is worked out only then.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from etconform.harness.stages.build import InputSet
 from etconform.harness.verdict.estimate import MARGIN
-from etconform.harness.verdict.expected import Budget, Expected
+from etconform.harness.verdict.expected import Array, Budget, Expected
 
 # An example whose budget is a larger share of its output is no guide to another call's. Such a
 # call must then be as near as float32 brings a deep network.
 _WIDEST, _OF_FLOAT32 = 1e-3, 1e-4
+# A quantized call may use this part of the example's budget, and at most this share of its spread.
+_PART, _OF_INT8 = 0.25, 0.05
 # Of normal values.
 _RMS_OVER_MEDIAN = 1.48
 
 
-def screens(answers: Sequence[Expected], example: Sequence[Expected]) -> list[Expected] | None:
-    """`answers` are eager's alone, and `example` has budgets. None if it cannot vouch for them."""
-    made = list(map(_screen, answers, example))
-    return None if any(one is None for one in made) else list(filter(None, made))
+def screens(
+    answers: Mapping[str, Sequence[Expected]],
+    calls: Sequence[InputSet],
+    examples: Mapping[str, Sequence[Expected]],
+    is_quantized: bool = False,
+) -> dict[str, list[Expected]] | None:
+    """Only each method's example has budgets. None if a call cannot be vouched for."""
+    found, screen = {}, _screen_quantized if is_quantized else _screen
+    for call in calls:
+        made = list(map(screen, answers[call.name], examples[call.method]))
+        if any(one is None for one in made):
+            return None
+        found[call.name] = list(filter(None, made))
+    return found
 
 
 def _screen(answer: Expected, example: Expected) -> Expected | None:
@@ -32,9 +45,27 @@ def _screen(answer: Expected, example: Expected) -> Expected | None:
     if share is None or example.weak or not np.isfinite(values).all():
         return None
     share = share if share <= _WIDEST else _OF_FLOAT32
-    # A few huge values must not widen it for the rest, as they would an RMS.
-    size = np.maximum(np.abs(values), _RMS_OVER_MEDIAN * np.median(np.abs(values)))
-    limit = example.budget.rms_limit
-    noise, nowhere = share * size / min(limit or MARGIN, MARGIN), np.zeros(values.shape, bool)
+    return _within(share * _size(values), answer, example.budget)
+
+
+def _screen_quantized(answer: Expected, example: Expected) -> Expected | None:
+    if not example.budget or not answer.values.size:
+        return answer
+    values, share = answer.values, example.budget_share
+    if share is None or not np.isfinite(values).all():
+        return None
+    # A share of a large mean would let a constant pass.
+    room = np.minimum(_PART * share * _size(values), _OF_INT8 * _size(values - np.median(values)))
+    return _within(room, answer, example.budget)
+
+
+def _size(values: Array) -> Array:
+    """A few huge values must not raise it for the rest, as they would an RMS."""
+    return np.maximum(np.abs(values), _RMS_OVER_MEDIAN * np.median(np.abs(values)))
+
+
+def _within(rms_error: Array, answer: Expected, like: Budget) -> Expected:
+    values, limit = answer.values, like.rms_limit
+    noise, nowhere = rms_error / min(limit or MARGIN, MARGIN), np.zeros(values.shape, bool)
     low, high = values - MARGIN * noise, values + MARGIN * noise
     return replace(answer, budget=Budget(low, high, nowhere, nowhere, nowhere, noise, limit))

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from etconform.harness.errors import InternalError
+from etconform.harness.errors import InternalError, NoReference
 from etconform.harness.explore import screening, summary
 from etconform.harness.explore.calls import Bounds, Explorer
 from etconform.harness.failure import Failure
@@ -52,7 +52,11 @@ def explored(
             # What the model raises on a made-up call never gets this far.
             raise InternalError(f"cannot make up calls: {type(error).__name__}: {error}") from error
         real = functools.cache(lambda: _answers(explorer, model, flow, tracker, budgets))
-        screens = _screens(explorer, model) if budgets else None
+        is_slow = built.defers_budgets and not explorer.is_blank and explorer.seconds > _SECONDS
+        screens = None
+        if budgets and is_slow and not model.is_quantized:
+            examples = {call.method: model.expected[call.name] for call in built.input_sets}
+            screens = screening.screens(explorer.probe.answers, explorer.calls, examples)
         answers = screens or real()
 
     def deferred() -> Mapping[str, Sequence[Expected]]:
@@ -74,6 +78,7 @@ def explored(
         expected=eager,
         is_blank=explorer.is_blank,
         deferred=deferred if screens else None,
+        screens_quantized=is_slow and not explorer.probe.written,
         dimensions={m.name: m.dimensions for m in explorer.methods if m.dimensions},
         describe=lambda left: summary.line(explorer, left, dropped + len(calls) - len(left)),
     )
@@ -101,21 +106,6 @@ def for_experiments(built: BuiltCase, flow: Flow) -> BuiltCase:
     return explored(model, flow, aside, budgets=False).built
 
 
-def _screens(explorer: Explorer, model: Model) -> dict[str, list[Expected]] | None:
-    is_like_the_example = not (model.is_quantized or explorer.is_blank)
-    if not (model.built.defers_budgets and is_like_the_example and explorer.seconds > _SECONDS):
-        return None
-    examples = {call.method: model.expected[call.name] for call in model.built.input_sets}
-    found = {}
-    for call in explorer.calls:
-        if (
-            made := screening.screens(explorer.probe.answers[call.name], examples[call.method])
-        ) is None:
-            return None
-        found[call.name] = made
-    return found
-
-
 def _answers(
     explorer: Explorer, model: Model, flow: Flow, tracker: Tracker, budgets: bool
 ) -> Mapping[str, Sequence[Expected]]:
@@ -129,7 +119,7 @@ def _answers(
         built = replace(built, module=probe.after_given, input_sets=explorer.calls)
     try:
         return reference.of_eager(built, prepare.arithmetic(flow, tracker), tracker.announce)
-    except reference.NoReference:
+    except NoReference:
         return {}
 
 

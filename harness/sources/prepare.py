@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from etconform.harness.dependencies.states import digest_of
-from etconform.harness.explore import noise
+from etconform.harness.explore import noise, screening
 from etconform.harness.explore.dimensions import Dimensions
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
@@ -63,6 +63,7 @@ class Model:
         dimensions: Of each method, once it is explored.
         describe: Says what was explored, given the calls that are left.
         deferred: Gives the real budgets of the explored calls, if `expected` has stand-ins.
+        screens_quantized: Whether those of its quantized graphs may have stand-ins.
         held_again: Works out the answers of the quantized graphs anew.
         noisy: The case as it came, if `built` has its noise held fixed.
     """
@@ -79,6 +80,7 @@ class Model:
     dimensions: Mapping[str, Dimensions] = field(default_factory=dict)
     describe: Callable[[Sequence[InputSet]], str] | None = None
     deferred: Callable[[], Answers] | None = None
+    screens_quantized: bool = False
     held_again: Callable[[], "Model"] | None = None
     noisy: BuiltCase | None = None
 
@@ -158,8 +160,8 @@ def held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) ->
         flow = replace(flow, precision=flow.precision.meet(INT8))
     with tracker.stage(Stage.QUANTIZE):
         rounding = arithmetic(flow, tracker) if budgets else None
-        expected = _of_graphs(model, Exported.as_reference, rounding, tracker)
-        model = _keeping_to(model, expected, tracker.facts)
+        expected, deferred = _screened(model, rounding, tracker)
+        model = replace(_keeping_to(model, expected, tracker.facts), deferred=deferred)
         first = next(name for name, answers in expected.items() if not is_nothing(answers))
         snrs = quantize.snrs(model.eager[first], expected[first])
         built = fed_back.following(model.built, expected)
@@ -177,6 +179,27 @@ def held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) ->
             blame = Blame.PIPELINE if flow.export else Blame.EXPORT
             raise Failure(Outcome.OUTPUT_MISMATCH_FAIL, Stage.EXPORT, blame, message, signature)
     return held
+
+
+def _screened(
+    model: Model, rounding: Arithmetic | None, tracker: Tracker
+) -> tuple[Answers, Callable[[], Answers] | None]:
+    """The quantized graphs' answers. Where some are stand-ins, the function gives the real ones."""
+    built = model.built
+
+    def answers(calls: list[InputSet], rounding: Arithmetic | None) -> Answers:
+        some = replace(model, built=replace(built, input_sets=calls))
+        return _of_graphs(some, Exported.as_reference, rounding, tracker)
+
+    is_chained = any(call.carried for call in built.input_sets)
+    if not (rounding and model.screens_quantized) or built.is_quantized or is_chained:
+        return answers(built.input_sets, rounding), None
+    given = [call for call in built.input_sets if call.origin != Origin.EXPLORED]
+    explored, expected = built.input_sets[len(given) :], answers(given, rounding)
+    real = functools.cache(lambda: answers(explored, rounding))
+    examples = {call.method: expected[call.name] for call in given}
+    screens = screening.screens(answers(explored, None), explored, examples, is_quantized=True)
+    return {**expected, **(screens or real())}, real if screens else None
 
 
 def _of_graphs(

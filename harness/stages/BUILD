@@ -57,6 +57,7 @@ py_module(
     name = "reference",
     deps = [
         ":build",
+        "//harness:errors",
         "//harness:prepared",
         "//harness/patches:private",
         "//harness/verdict:attention",

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from etconform.harness.errors import NoReference
 from etconform.harness.patches.private import pytree, version_of
 from etconform.harness.prepared import is_nothing
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
@@ -28,10 +29,6 @@ Announce = Callable[[str], None]
 
 # A call with this many convolutions and matrix products is that of a deep network.
 _DEEP = 8
-
-
-class NoReference(Exception):
-    """Eager ran, but gave nothing that a program could be held to."""
 
 
 class DrawsNoise(NoReference):

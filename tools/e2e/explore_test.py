@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from etconform.harness.explore import calls, screening, sizes
-from etconform.harness.sources import exploring
+from etconform.harness.result import NOT_RUN
+from etconform.harness.sources import exploring, prepare
 from etconform.tools.e2e.planted.one_example import (
     BRANCHES,
     COUNTS,
@@ -37,6 +38,18 @@ def flow():
             return lambda name, given: seen.setdefault(float(given[0].sum()), run(name, given))
 
     return Flow("frozen", executor=Remembers())
+"""
+SPOILS = """
+def flow():
+    from etconform.harness.executor import PythonRuntime
+    from etconform.harness.flow import Flow
+
+    class Spoils(PythonRuntime):
+        def load(self, program):
+            run, [first] = super().load(program), program.calls[0].inputs
+            return lambda name, given: [{} for x, y in zip(given, run(name, given))]
+
+    return Flow("spoils", executor=Spoils())
 """
 
 
@@ -97,6 +110,32 @@ def test_deferred_budgets_give_the_same_verdicts(check, monkeypatch, has_room):
     _, results = check(sources, "-l", "xnnpack", "-j1")
     endings = [results[name]["result"] for name in sources]
     assert endings == ["SUCCESS"] * 2 + ["OUTPUT_MISMATCH_FAIL"] * 2
+
+
+@pytest.mark.parametrize(("change", "status"), [("y + 1", 0), ("y[:1]", 1)])
+def test_a_screened_call_with_no_reference_still_has_a_shape(check, monkeypatch, change, status):
+    monkeypatch.setattr(exploring, "_SECONDS", 0.0)
+    monkeypatch.setattr(exploring, "_answers", lambda *_: {})
+    later = SPOILS.format(f"y if torch.equal(x, first) else {change}")
+    ran, results = check({"m": source("return self.layer(x)", more=later)})
+    endings = set(results["m"]["explored_sets"].values())
+    assert (ran.status, endings) == (status, {"OUTPUT_MISMATCH_FAIL" if status else NOT_RUN})
+
+
+def test_a_screened_quantized_call_gets_its_budget_only_if_it_is_far(check, monkeypatch):
+    monkeypatch.setattr(exploring, "_SECONDS", 0.0)
+    real = prepare._of_graphs
+
+    def of_graphs(model, graph_of, rounding, tracker):
+        if rounding and model.built.input_sets[0].name != "inputs":
+            Path("worked_out").touch()
+        return real(model, graph_of, rounding, tracker)
+
+    monkeypatch.setattr(prepare, "_of_graphs", of_graphs)
+    sources = {"m": source("return self.layer(x)")}
+    assert check(sources, "-l", DYNAMIC)[0].status == 0 and not Path("worked_out").exists()
+    monkeypatch.setattr(screening, "_OF_INT8", 0.0)
+    assert check(sources, "-l", DYNAMIC)[0].status == 0 and Path("worked_out").exists()
 
 
 def test_quantizing_hides_nothing(check):

@@ -22,7 +22,7 @@ ONE_EXAMPLE = MODEL.replace(
     "dynamic_shapes(): return [{0: torch.export.Dim('n', max=5)}]",
 )
 # As a large model's are, its made-up calls are screened.
-SCREENED = f"from etconform.harness.sources import exploring\nexploring._SECONDS = 0{ONE_EXAMPLE}"
+_SCREENED = "from etconform.harness.sources import exploring\nexploring._SECONDS = 0"
 NOISY = MODEL.replace(
     "def model(): return nn.Linear(4, 3)",
     """
@@ -82,7 +82,8 @@ FILES = {
     "three/b.py": MODEL,
     "three/c.py": MODEL,
     "example/m.py": ONE_EXAMPLE,
-    "screened.py": SCREENED,
+    "screened.py": _SCREENED + ONE_EXAMPLE,
+    "screened_counts.py": _SCREENED + COUNTS.partition("def more_inputs")[0] + _EXPORT_WITH_STATE,
     "noisy.py": NOISY,
     "exports.py": MODEL + EXPORT,
     "deep.py": MODEL.replace(

@@ -94,6 +94,8 @@ WAYS = {
     "check": Way([_CHECK], [*_ALL, *_deaths("outputs limits")]),
     "one example": Way(["check example/m.py -l planted"], [*_EXPLORING, *_deaths("loads")]),
     "screened calls": Way(["check screened.py -l planted"], _EXPLORING),
+    "screened quantized calls": Way(["check screened.py -l planted_int8"], _EXPLORING),
+    "screened calls with state": Way(["check screened_counts.py"], ["on_a_later_call"]),
     "one example in a folder": Way(["run ./example -l planted"], _EXPLORING),
     "one example from the cache": Way([_EXAMPLE_CACHED, ARM, _EXAMPLE_CACHED], _EXPLORING),
     "one example in a bundle": Way(
