@@ -25,11 +25,15 @@ def add(death: Death, log: str, attempt: Attempt) -> None:
     cause = signature.of_text(death.cause) + (last_words and f": {last_words}")
     failure = attempt.failure(outcome, attempt.stage, message, cause)
     is_overrun = death.timed_out or death.over_memory
+    limit = "--timeout" if death.timed_out else "--memory_limit"
     if attempt.check == Check.SEGMENTS:
         message += ", of a cut copy. `--segments off` judges by the outputs alone, which is weak."
         failure.stage = Stage.SEGMENTS
+        if is_overrun and _is_in_the_reference(attempt):
+            message += f"\n{_OUR_REFERENCE}"
+            failure.blame = None
+        message += f"\nRaise {limit} to keep the verdict sharp." if is_overrun else ""
     elif is_overrun and _is_in_the_reference(attempt):
-        limit = "--timeout" if death.timed_out else "--memory_limit"
         message += (
             f"\n{_OUR_REFERENCE} Raise {limit}, give a smaller example, or try --explore off."
         )

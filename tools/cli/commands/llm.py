@@ -20,6 +20,9 @@ from etconform.reporting.formats import language
 from etconform.tools.cli import flags, rerun, user_files
 from etconform.tools.driver import catalog, execution
 
+# A model of a few billion weights takes hours.
+_SECONDS = 4 * 3600
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -38,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     _check_flags(args)
     # There is one model, so it may have most of the memory.
-    args.jobs = args.jobs or 1
+    args.jobs, args.timeout = args.jobs or 1, args.timeout or _SECONDS
     settings, given = flags.settings(args), options.read(Given, vars(args))
     named, text_file = _flow(args, settings), args.text_file or DEFAULT_TEXT
     is_read = bool(args.pte) and named.has_readable_recipe and not args.cost_only
