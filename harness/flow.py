@@ -89,6 +89,8 @@ class Flow:
         dynamic_grid: For a backend that quantizes at run time more finely than the graph says,
             in asymmetric int8. Takes the layer's `Op`, and gives the dimensions of its input
             that share a scale. Without it, the backend may choose any grid, which is blunter.
+        requantizes_exactly: Whether a layer with fixed scales rounds its result to the nearest
+            step. Without it, each element of a segment may be a step off, which is blunter.
         has_readable_recipe: Whether `llm --pte` takes a program's quantized weights from the
             program itself, and not from `quantize_eager`.
         packages: The vendor's, by their names on PyPI. Results and baselines record their versions.
@@ -124,6 +126,7 @@ class Flow:
     packages: Sequence[str] = ()
     dynamic_grid: Callable[[Any], Sequence[int]] | None = None
     has_readable_recipe: bool = False
+    requantizes_exactly: bool = False
 
     @property
     def delegates(self) -> bool:

@@ -65,6 +65,7 @@ def _xnnpack(name: str, quantizes: bool = True) -> Flow:
         precision=INT8 if quantizes else FLOAT32,
         executor=XNNPACK_RUNTIME,
         dynamic_grid=dynamic_grid,
+        requantizes_exactly=True,
         shortcuts=[*SHORTCUTS, *QUANTIZER_SHORTCUTS * quantizes],
         suite="recipes",
     )

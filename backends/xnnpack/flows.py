@@ -88,6 +88,7 @@ _flow = partial(
     options=options,
     shortcuts=SHORTCUTS,
     dynamic_grid=dynamic_grid,
+    requantizes_exactly=True,
 )
 
 

@@ -9,7 +9,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +90,7 @@ def folder_of(bundle: Path, result: Result) -> Path:
 def store(folder: Path, prepared: Prepared) -> str:
     """Gives the digest that vouches for it all."""
     folder.mkdir(parents=True, exist_ok=True)
-    calls = [call.converted(raw.of_input) for call in prepared.calls]
+    calls = [replace(c.converted(raw.of_input), expected=list(c.expected)) for c in prepared.calls]
     blob, kernels = _Blob(), sorted(prepared.kernels)
     below: dict[str, str] = {}
 

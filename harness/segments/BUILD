@@ -5,6 +5,8 @@ py_package(name = "segments")
 py_module(
     name = "forcing",
     deps = [
+        ":requantizing",
+        ":shelf",
         "//harness/graph:cuts",
         "//harness/graph:grids",
         "//harness/stages:reference",
@@ -19,6 +21,7 @@ py_module(
     deps = [
         "//harness:prepared",
         "//harness:stats",
+        "//harness/explore:cost",
         "//harness/graph:cuts",
         "//harness/graph:origins",
         "//harness/stages:export",
@@ -32,4 +35,18 @@ py_unit_test(
         "//backends/xnnpack",
         "//harness",
     ],
+)
+
+py_module(
+    name = "requantizing",
+    deps = [
+        "//harness/graph:cuts",
+        "//harness/verdict:estimate",
+        "//harness/verdict:expected",
+    ],
+)
+
+py_module(
+    name = "shelf",
+    deps = ["//harness/verdict:expected"],
 )

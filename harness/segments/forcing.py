@@ -9,6 +9,8 @@ from torch.fx import GraphModule, Node
 
 from etconform.harness.graph import grids
 from etconform.harness.graph.cuts import name_of
+from etconform.harness.segments import requantizing
+from etconform.harness.segments.shelf import Shelf
 from etconform.harness.stages import reference
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected, Output
@@ -32,12 +34,15 @@ class Forced(torch.fx.Interpreter):
         ends: Mapping[Node, Sequence[Node]],
         arithmetic: Arithmetic | None,
         given: Mapping[Node, Output] | None = None,
+        requantizes_exactly: bool = False,
+        shelf: Shelf | None = None,
     ) -> None:
         super().__init__(module)
         self.extra_traceback = False
-        self.expected: dict[Node, Expected] = {}
+        self.expected = dict[Node, Expected]() if shelf is None else shelf
         self.values: dict[Node, torch.Tensor] = {}
         self._ends, self._given = ends, given or {}
+        self._requantizes_exactly = requantizes_exactly
         self._shadows = Shadows(arithmetic) if arithmetic else None
         self._replacements = grids.replacements(module.graph)
         # What a dynamic grid has rounded since the last end, and what a fixed one has.
@@ -59,9 +64,7 @@ class Forced(torch.fx.Interpreter):
             return result
         for step in self._ends[node]:
             judged = self._applied(step, judged)
-        self.expected[node] = reference.expect(judged, self._shadows)
-        if node in self._dynamic and node not in self._static:
-            self.expected[node] = with_dynamic_limit(self.expected[node])
+        self.expected[node] = self._expect(node, judged)
         self.values[node] = judged.clone(memory_format=torch.contiguous_format)
         given = self._given.get(node)
         if given is None or not self._shadows or given.values.shape != tuple(result.shape):
@@ -70,6 +73,15 @@ class Forced(torch.fx.Interpreter):
         # The backend may have handed on a wider value than it showed.
         self._shadows.round_once(forced)
         return forced
+
+    def _expect(self, node: Node, value: torch.Tensor) -> Expected:
+        expected = reference.expect(value, self._shadows)
+        if node in self._dynamic and node not in self._static:
+            return with_dynamic_limit(expected)
+        if self._shadows and self._requantizes_exactly and requantizing.layer_before(node):
+            unrounded = self._shadows.read(self.env[node.all_input_nodes[0]])
+            return requantizing.narrowed(expected, node, unrounded, self.fetch_attr)
+        return expected
 
     def _note_grids(self, node: Node) -> None:
         sources = [source for source in node.all_input_nodes if source not in self._ends]

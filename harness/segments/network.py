@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
+from etconform.harness.explore.cost import Cost
 from etconform.harness.graph import cuts, origins
 from etconform.harness.graph.cuts import Cut
 from etconform.harness.prepared import CutValue
@@ -19,6 +20,8 @@ aten = torch.ops.aten
 
 # A piece is called once for each of its levels, so this bound keeps the cost in line with depth.
 _MOST_LEVELS = 24
+# Once a reference takes so many seconds, calls cost more than lowering further pieces does.
+_SLOW, _MOST_LEVELS_IF_SLOW = 2.0, 6
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Network:
 
     def __init__(self, method: Exported) -> None:
         self.module = method.functional()
+        self._most_levels = _MOST_LEVELS_IF_SLOW if Cost(method).at({}) > _SLOW else _MOST_LEVELS
         graph = self.module.graph
         self.inputs = graph.find_nodes(op="placeholder")
         writes = graph.find_nodes(op="call_function", target=aten.copy_.default)
@@ -70,7 +74,7 @@ class Network:
             level, layers = max(below, default=-1) + 1, _layers_in_a_row(stretch)
             values[end] = CutValue(end.name, level, _described(stretch), layers)
         levels = max((value.level + 1 for value in values.values()), default=0)
-        count = math.ceil(levels / _MOST_LEVELS)
+        count = math.ceil(levels / self._most_levels)
         return [
             self._piece({n: v for n, v in values.items() if v.level * count // levels == i}, at)
             for i in range(count)

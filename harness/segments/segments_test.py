@@ -1,5 +1,6 @@
 """Faults that the budget of a deep network's output hides, on the real runtime."""
 
+import copy
 import ctypes
 import dataclasses
 
@@ -9,16 +10,17 @@ from executorch.exir import to_edge, to_edge_transform_and_lower
 from torch import nn
 
 from etconform.backends.xnnpack.flows import FLOWS
-from etconform.harness.case import Case
+from etconform.harness.case import Case, NamedCase
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.result import Outcome, Result
+from etconform.harness.running import runner
 from etconform.harness.segments.network import Network
 from etconform.harness.settings import Settings
 from etconform.harness.stages.build import InputSet
 from etconform.harness.stages.export import export_module
 from etconform.harness.stats import Agreement
-from etconform.harness.verdict.precision import BFLOAT16
+from etconform.harness.verdict.precision import BFLOAT16, FLOAT16
 
 XNNPACK, DYNAMIC_INT8, STATIC_INT8, _, FOUR_BITS = FLOWS
 QUICK = Settings(blame=False)
@@ -90,6 +92,39 @@ def test_a_right_network_passes_sharply(run, flow):
     result = run(flow, case=lambda: Case(Residual(), [torch.randn(8, 32)]))["case"]
     assert (result.result, result.weak) == (Outcome.SUCCESS, False), result.segments
     assert result.segments.count > 3 and result.segments.agreement == Agreement.EXACT
+
+
+def test_an_outlier_does_not_hide_a_fault_within_one_step(run):
+    def outlying():
+        model = nn.Sequential(nn.Linear(32, 32), nn.Linear(32, 24))
+        model[1].bias.data[0] = 80
+        return Case(model, [torch.randn(16, 32)])
+
+    def lower(exported):
+        """Drops one input of the second layer."""
+        program = copy.deepcopy(exported["forward"].program)
+        for name, weight in program.state_dict.items():
+            if (weight.shape, weight.dtype) == ((24, 32), torch.int8):
+                program.state_dict[name] = weight.index_fill(1, torch.tensor(0), 0)
+        return to_edge_transform_and_lower(program, partitioner=XNNPACK.partitioners())
+
+    right = run(STATIC_INT8, case=outlying)["case"]
+    assert (right.result, right.weak) == (Outcome.SUCCESS, False), right.error
+    flow = dataclasses.replace(STATIC_INT8, lower=lower)
+    blunt = run(dataclasses.replace(flow, requantizes_exactly=False), QUICK, case=outlying)["case"]
+    assert blunt.result == Outcome.SUCCESS, blunt.error
+    found = run(flow, QUICK, case=outlying)["case"].segments
+    assert [wrong.modules for wrong in found.wrong] == [["1"]], found
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_a_users_float32_model_is_cut_unless_it_is_very_near(is_right):
+    """The declared precision makes the budget of its output wide, as depth does."""
+    flow = XNNPACK if is_right else misreading("layers.1.weight")
+    case = NamedCase("m", lambda: Case(Residual(), [torch.rand(8, 32) + 1]), is_users=True)
+    [result] = runner.run([case], dataclasses.replace(flow, precision=FLOAT16), QUICK)
+    assert (result.result.passed, result.weak) == (is_right, False)
+    assert result.segments is None if is_right else result.check == "segments", result.error
 
 
 def test_float32_needs_no_segments(run):

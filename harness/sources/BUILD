@@ -12,6 +12,7 @@ py_module(
         "//harness:tracker",
         "//harness/segments:forcing",
         "//harness/segments:network",
+        "//harness/segments:shelf",
         "//harness/stages:build",
         "//harness/stages:given_model",
         "//harness/stages:reference",
@@ -102,6 +103,7 @@ py_module(
         "//harness/dependencies:states",
         "//harness/explore:dimensions",
         "//harness/explore:noise",
+        "//harness/explore:screening",
         "//harness/graph:grids",
         "//harness/stages:build",
         "//harness/stages:export",
@@ -222,6 +224,7 @@ py_module(
     name = "made",
     deps = [
         "//harness:executor",
+        "//harness:failure",
         "//harness:prepared",
         "//harness:result",
         "//harness:tracker",

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch.fx import Node
 
@@ -17,6 +16,7 @@ from etconform.harness.prepared import CutMethod, CutProgram, Piece
 from etconform.harness.result import Stage
 from etconform.harness.segments.forcing import Forced
 from etconform.harness.segments.network import Network, Severed, name_of_value
+from etconform.harness.segments.shelf import Shelf
 from etconform.harness.sources import prepare
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import given_model, reference
@@ -24,7 +24,6 @@ from etconform.harness.stages.build import BuiltCase, InputSet, Origin
 from etconform.harness.tracker import Tracker
 from etconform.harness.verdict import usefulness
 from etconform.harness.verdict.estimate import Arithmetic
-from etconform.harness.verdict.expected import Expected
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class _Answers:
 
     call: InputSet
     values: Mapping[Node, Any]
-    expected: Mapping[Node, Expected]
+    expected: Shelf
 
 
 def cut_programs(
@@ -59,7 +58,7 @@ def cut_programs(
             for name, network in networks.items()
         }
         with (tracker := beside()).stage(Stage.REFERENCE):
-            answers = list(_answers(model, networks, severed, judged, flow, tracker.announce))
+            answers = list(_answers(model, networks, severed, judged, flow, folder, tracker))
         methods = []
         for name, network in networks.items():
             of_method = [one for one in answers if one.call.method == name]
@@ -95,7 +94,7 @@ def _piece(
         InputSet(a.call.name, tuple(a.values[n] for n in severed.takes), origin=Origin.ORDINARY)
         for a in answers
     ]
-    expected = {a.call.name: [a.expected[node] for node in severed.gives] for a in answers}
+    expected = {a.call.name: a.expected.row(severed.gives) for a in answers}
     case = BuiltCase(severed.module, calls)
     if any(call.shapes() != calls[0].shapes() for call in calls):
         case = replace(
@@ -112,11 +111,12 @@ def _answers(
     severed: Mapping[str, Sequence[Severed]],
     judged: Sequence[InputSet],
     flow: Flow,
-    announce: reference.Announce,
+    folder: Path,
+    tracker: Tracker,
 ) -> Iterator[_Answers]:
     state: dict[Any, torch.Tensor] = {}
     for call in judged:
-        announce(call.name)
+        tracker.announce(call.name)
         network, method = networks[call.method], model.exported[call.method]
         ends: dict[Node, list[Node]] = {n: [] for s in severed[call.method] for n in s.gives}
         ends |= {c.node: [c.dequantize] for c in network.cuts if c.dequantize and c.node in ends}
@@ -124,14 +124,14 @@ def _answers(
         for node, buffer in _buffers(network).items():
             values[node] = _copy(state.get(node.target, buffer))
         arithmetic = Arithmetic(flow.precision, flow.wider_bounds)
-        forced = Forced(network.module, ends, arithmetic)
+        expected = Shelf(folder)
+        forced = Forced(network.module, ends, arithmetic, None, flow.requantizes_exactly, expected)
         state |= _call(forced, network, values)
-        expected = forced.expected
         if arithmetic.was_narrow and any(map(usefulness.needs_limit, expected.values())):
-            careful = Forced(network.module, ends, arithmetic.careful())
+            careful = Forced(network.module, ends, arithmetic.careful(), shelf=Shelf(folder))
             _call(careful, network, values)
-            expected = {n: usefulness.limited(e, careful.expected[n]) for n, e in expected.items()}
-        expected = {node: _compact(wanted) for node, wanted in expected.items()}
+            for node in list(expected):
+                expected[node] = usefulness.limited(expected[node], careful.expected[node])
         yield _Answers(call, values | forced.values, expected)
 
 
@@ -152,21 +152,3 @@ def _call(forced: Forced, network: Network, values: Mapping[Node, Any]) -> dict[
 
 def _copy(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.clone(memory_format=torch.contiguous_format)
-
-
-def _compact(expected: Expected) -> Expected:
-    """In float32, rounded outwards: a network's values are many."""
-    budget = expected.budget
-    if not budget or expected.values.dtype != np.float64 or expected.dtype == "float64":
-        return expected
-    with np.errstate(all="ignore"):
-        low, high, noise, values = (
-            np.asarray(a, np.float32)
-            for a in (budget.low, budget.high, budget.noise, expected.values)
-        )
-        low = np.where(low > budget.low, np.nextafter(low, np.float32(-np.inf)), low)
-        high = np.where(high < budget.high, np.nextafter(high, np.float32(np.inf)), high)
-    nowhere = np.broadcast_to(False, values.shape)
-    masks = {n: nowhere for n in ("nan", "above", "below") if not getattr(budget, n).any()}
-    budget = replace(budget, low=low, high=high, noise=noise, **masks)
-    return replace(expected, values=values, budget=budget)

@@ -39,4 +39,5 @@ def limited(expected: Expected, careful: Expected) -> Expected:
 
 
 def _rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(np.nan_to_num(values, posinf=0.0, neginf=0.0) ** 2)))
+    finite = np.nan_to_num(values.astype(np.float64), posinf=0.0, neginf=0.0)
+    return float(np.sqrt(np.mean(finite**2)))
