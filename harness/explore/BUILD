@@ -109,3 +109,14 @@ py_module(
         "//harness/verdict:expected",
     ],
 )
+
+py_unit_test(
+    name = "screening_test",
+    size = "small",
+    deps = [
+        ":screening",
+        "//harness/stages:build",
+        "//harness/verdict:compare",
+        "//harness/verdict:expected",
+    ],
+)

@@ -4,6 +4,7 @@ A budget takes some 25 times as long as eager. An output that is as near to eage
 had to be needs none. Any other is judged by its real budget, which is worked out only then.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -45,7 +46,8 @@ def _screen(answer: Expected, example: Expected) -> Expected | None:
     if share is None or example.weak or not np.isfinite(values).all():
         return None
     share = share if share <= _WIDEST else _OF_FLOAT32
-    return _within(share * _size(values), answer, example.budget)
+    most = _of_its_slices(example.budget.noise, values.shape)
+    return _within(share * _size(values), most, answer, example.budget)
 
 
 def _screen_quantized(answer: Expected, example: Expected) -> Expected | None:
@@ -55,8 +57,9 @@ def _screen_quantized(answer: Expected, example: Expected) -> Expected | None:
     if share is None or not np.isfinite(values).all():
         return None
     # A share of a large mean would let a constant pass.
-    room = np.minimum(_PART * share * _size(values), _OF_INT8 * _size(values - np.median(values)))
-    return _within(room, answer, example.budget)
+    error = np.minimum(_PART * share * _size(values), _OF_INT8 * _size(values - np.median(values)))
+    # Any element may be as saturated as the example's most saturated one.
+    return _within(error, _PART * example.budget.noise.min(), answer, example.budget)
 
 
 def _size(values: Array) -> Array:
@@ -64,8 +67,24 @@ def _size(values: Array) -> Array:
     return np.maximum(np.abs(values), _RMS_OVER_MEDIAN * np.median(np.abs(values)))
 
 
-def _within(rms_error: Array, answer: Expected, like: Budget) -> Expected:
+def _of_its_slices(noise: Array, shape: Sequence[int]) -> Array:
+    """For each element, the example's in its row, its column or its channel, whichever is least.
+
+    So a detector's scores do not get the room of the boxes beside them.
+    """
+    if noise.ndim != len(shape) or not noise.size:
+        return np.zeros(())
+    axes = range(noise.ndim)
+    means = [
+        noise.mean(tuple(other for other in axes if other != axis), keepdims=True) for axis in axes
+    ]
+    fitted = (m if m.size == size else m.min() for m, size in zip(means, shape, strict=True))
+    return functools.reduce(np.minimum, fitted, np.array(np.inf))
+
+
+def _within(rms_error: Array, most_noise: Array, answer: Expected, like: Budget) -> Expected:
     values, limit = answer.values, like.rms_limit
-    noise, nowhere = rms_error / min(limit or MARGIN, MARGIN), np.zeros(values.shape, bool)
+    noise = np.minimum(rms_error / min(limit or MARGIN, MARGIN), most_noise)
     low, high = values - MARGIN * noise, values + MARGIN * noise
+    nowhere = np.zeros(values.shape, bool)
     return replace(answer, budget=Budget(low, high, nowhere, nowhere, nowhere, noise, limit))
