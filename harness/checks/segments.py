@@ -25,6 +25,10 @@ from etconform.harness.verdict.expected import Array, Expected, Output
 _CLOSE, _FAR, _FEWEST_ELEMENTS = 3, 8, 16
 # A change of this share of a budget counts, if it is this well correlated with the value.
 _NOTICEABLE, _LEANING = 0.25, 0.3
+# Of the budget of fused layers, the most that leaving out the rounding between them takes.
+_ONE_ROUNDING = 0.6
+# In dB. One fusion that moves the output further than this has not been explained.
+_APART = 20.0
 # As a share of an output. It is a tenth of the widest budget that needs no segments.
 _NARROW = 1e-4
 
@@ -165,7 +169,10 @@ def _establish(found: Segments, single: CutRun, doubles: Iterator[CutRun]) -> No
         double.wrong = [replace(segment, only_fused=True) for segment in double.wrong]
         if _settles(double, found):
             return
-    found.wrong = list(_changed_by_fusing(single, runs[1:]))[:1]
+    changed = list(_changed_by_fusing(single, runs[1:]))
+    found.wrong = [segment for segment in changed if segment.detail][:1]
+    if changed and not (found.wrong or found.doubt) and (found.agreement_snr or 0.0) < _APART:
+        found.doubt = f"fusing {changed[0]} changes the output much, as rounding or a fault may"
     if not found.wrong:
         _place_the_uncut(found, runs)
 
@@ -175,7 +182,8 @@ def _pooled(run: CutRun) -> Sides | None:
 
 
 def _changed_by_fusing(single: CutRun, doubles: Sequence[CutRun]) -> Iterator[Segment]:
-    """On a backend whose other fusions change no bit, one that changes more than rounding can.
+    """On a backend whose other fusions change no bit, one that does. It has a `detail` if it
+    changes more than rounding can.
 
     Up to the first value on which two chains differ, both had the same inputs.
     """
@@ -186,9 +194,11 @@ def _changed_by_fusing(single: CutRun, doubles: Sequence[CutRun]) -> Iterator[Se
             if first and (first[0] > 1 or None in firsts):
                 key = first[1]
                 fused, cut = double.chained[name][key].values, chained[key].values
-                if detail := _beyond_rounding(fused, cut, single.program.find(name, key)[1]):
-                    segment = double.program.find(name, key)[0].segment
-                    yield replace(segment, input_set=name, detail=detail, only_fused=True)
+                value, together = double.program.find(name, key)
+                apart = single.program.find(name, key)[1]
+                room = max(_allowance(apart), _ONE_ROUNDING * _allowance(together))
+                detail = _beyond_rounding(fused, cut, room)
+                yield replace(value.segment, input_set=name, detail=detail, only_fused=True)
         if any(firsts) and any(method.writes for method in single.program.methods):
             return
 
@@ -203,12 +213,19 @@ def _first_difference(
     return None
 
 
-def _beyond_rounding(fused: Array, cut: Array, expected: Expected) -> str:
-    """A rounding that is left out stays within one segment's budget, and leans no way."""
-    if not (share := expected.budget_share) or not np.isfinite([fused, cut]).all():
+def _allowance(expected: Expected) -> float:
+    """An RMS error, before anything holds a layer to the nearest step."""
+    if expected.budget and expected.budget.rms_limit:
+        return expected.budget.rms_limit * _distance(expected.budget.noise, 0)
+    return (expected.budget_share or 0.0) * _distance(expected.values, 0)
+
+
+def _beyond_rounding(fused: Array, cut: Array, room: float) -> str:
+    """A rounding that is left out stays within that room, and leans no way."""
+    if not room or not np.isfinite([fused, cut]).all():
         return ""
     change, signal = (fused.astype(np.float64) - cut).ravel(), (cut - cut.mean()).ravel()
-    used = _distance(change, 0) / (share * _distance(expected.values, 0))
+    used = _distance(change, 0) / (room * (1 + 3 / math.sqrt(cut.size)))
     lean = abs(change @ signal) / (np.linalg.norm(change) * np.linalg.norm(signal) or math.inf)
     if used > 1 or (used > _NOTICEABLE and lean > _LEANING + 6 / math.sqrt(cut.size)):
         snr = error_stats(fused, cut).snr

@@ -117,6 +117,19 @@ def test_an_outlier_does_not_hide_a_fault_within_one_step(run):
     assert [wrong.modules for wrong in found.wrong] == [["1"]], found
 
 
+def test_a_rounding_that_fusing_leaves_out_is_no_fault(run):
+    class Clamped(nn.Sequential):
+        def forward(self, x):
+            return self[1](self[0](x).clamp(-0.2, 0.3))
+
+    def case():
+        return Case(Clamped(nn.Linear(32, 32), nn.Linear(32, 32)), [3 * torch.randn(16, 32)])
+
+    result = run(STATIC_INT8, QUICK, case=case)["case"]
+    assert result.result == Outcome.SUCCESS, result.error
+    assert result.segments.agreement != Agreement.EXACT
+
+
 @pytest.mark.parametrize("is_right", [True, False])
 def test_a_users_float32_model_is_cut_unless_it_is_very_near(is_right):
     """The declared precision makes the budget of its output wide, as depth does."""
