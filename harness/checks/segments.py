@@ -25,8 +25,9 @@ from etconform.harness.verdict.expected import Array, Expected, Output
 _CLOSE, _FAR, _FEWEST_ELEMENTS = 3, 8, 16
 # A change of this share of a budget counts, if it is this well correlated with the value.
 _NOTICEABLE, _LEANING = 0.25, 0.3
-# Of the budget of fused layers, the most that leaving out the rounding between them takes.
-_ONE_ROUNDING = 0.6
+# Leaving out the rounding between two layers takes at most this share of their budget: it errs by
+# 0.29 of a step, and they may err by 0.79.
+_ONE_ROUNDING = 0.38
 # In dB. One fusion that moves the output further than this has not been explained.
 _APART = 20.0
 # As a share of an output. It is a tenth of the widest budget that needs no segments.

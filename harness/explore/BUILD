@@ -105,6 +105,7 @@ py_module(
     name = "screening",
     deps = [
         "//harness/stages:build",
+        "//harness/verdict:budget",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
     ],

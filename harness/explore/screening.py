@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from etconform.harness.stages.build import InputSet
+from etconform.harness.verdict.budget import margin
 from etconform.harness.verdict.estimate import MARGIN
 from etconform.harness.verdict.expected import Array, Budget, Expected
 
@@ -47,7 +48,7 @@ def _screen(answer: Expected, example: Expected) -> Expected | None:
         return None
     share = share if share <= _WIDEST else _OF_FLOAT32
     most = _of_its_slices(example.budget.noise, values.shape)
-    return _within(share * _size(values), most, answer, example.budget)
+    return _within(share * _size(values), most, answer, example.budget, margin(values.size))
 
 
 def _screen_quantized(answer: Expected, example: Expected) -> Expected | None:
@@ -82,9 +83,11 @@ def _of_its_slices(noise: Array, shape: Sequence[int]) -> Array:
     return functools.reduce(np.minimum, fitted, np.array(np.inf))
 
 
-def _within(rms_error: Array, most_noise: Array, answer: Expected, like: Budget) -> Expected:
+def _within(
+    rms_error: Array, most_noise: Array, answer: Expected, like: Budget, times: float = MARGIN
+) -> Expected:
     values, limit = answer.values, like.rms_limit
     noise = np.minimum(rms_error / min(limit or MARGIN, MARGIN), most_noise)
-    low, high = values - MARGIN * noise, values + MARGIN * noise
+    low, high = values - times * noise, values + times * noise
     nowhere = np.zeros(values.shape, bool)
     return replace(answer, budget=Budget(low, high, nowhere, nowhere, nowhere, noise, limit))

@@ -119,7 +119,9 @@ def _integers(dtype: str, eager: Tensor, estimate: Estimate) -> Expected:
 def _floats(eager: Tensor, estimate: Estimate, spare: float) -> tuple[Budget, Tensor]:
     largest = precision_of(eager.dtype).largest
     center, samples, eager = estimate.center, estimate.all_samples(), widened(eager).double()
-    slack = 0.0 if estimate.answers.bounds else _margin(estimate) * estimate.noise
+    # A quantizer's noise has been evened, and needs no wider margin.
+    times = margin(center.numel()) if estimate.jumps == Jumps.NONE else MARGIN
+    slack = 0.0 if estimate.answers.bounds else times * estimate.noise
     low, high = estimate.answers.bounds or (center - slack, center + slack)
     # Float64 gave no number, but honest rounding may: nothing is known of that number.
     unknown = ~center.isfinite() & samples.isfinite().any(0)
@@ -147,13 +149,9 @@ def _floats(eager: Tensor, estimate: Estimate, spare: float) -> tuple[Budget, Te
     return budget, center.where(center.abs() <= largest, eager)
 
 
-def _margin(estimate: Estimate) -> float:
+def margin(count: int) -> float:
     """Of many elements, some have samples that all chance to be small. The chance that they are
-    `x` times too small falls as `x ** -SAMPLES`, so this keeps that of a whole output the same.
-
-    A quantizer's noise is evened instead.
-    """
-    count = estimate.center.numel() if estimate.jumps == Jumps.NONE else 0
+    `x` times too small falls as `x ** -SAMPLES`, so this keeps that of a whole output the same."""
     return MARGIN * max(1.0, count / _MANY_ELEMENTS) ** (1 / SAMPLES)
 
 
