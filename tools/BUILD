@@ -44,6 +44,8 @@ test_suite(
     tests = [
         "//backends:faults_test",
         "//backends:vendor_faults_test",
+        "//harness/patches:poisoning_test",
+        "//harness/segments:segments_test",
         "//tools/api:api_test",
         "//tools/benchmarks:identity_nightly",
         "//tools/e2e:buried_faults_test",
@@ -59,6 +61,7 @@ test_suite(
         "//tools/e2e:llm_test",
         "//tools/e2e:processors_test",
         "//tools/e2e:recipes_test",
+        "//tools/e2e:replay_test",
         "//tools/e2e:selection_test",
         "//tools/e2e:summary_test",
     ],

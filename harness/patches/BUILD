@@ -52,6 +52,8 @@ py_module(
 py_unit_test(
     name = "poisoning_test",
     data = ["//tools/example_runner"],
+    sample = "not is_unchanged",
+    visibility = ["//tools:__pkg__"],
     deps = ["//harness"],
 )
 

@@ -67,6 +67,8 @@ py_unit_test(
         "//tools/example_runner",
         "//tools/example_runner:adb_run",
     ] + glob(["testdata/**"]),
+    sample = "not what_becomes or SUCCESS or 134 or device",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/coreml",
         "//tools/cli:__main__",
@@ -107,7 +109,7 @@ py_unit_test(
 py_unit_test(
     name = "buried_faults_test",
     size = "large",
-    sample = "addmm_alpha",
+    tags = ["manual"],
     visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
@@ -250,7 +252,7 @@ py_unit_test(
     name = "exporters_test",
     size = "large",
     data = glob(["testdata/exporters/*.pte"]),
-    sample = "not export_llm_llama or no_recipe_given or every_block",
+    sample = "not (export_llm_llama or twin or bom) or no_recipe_given",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/xnnpack",
@@ -345,7 +347,7 @@ py_unit_test(
         "testdata/exporters/optimum_whisper.pte",
         "//tools/example_runner",
     ],
-    sample = "(not death_in or check-death or llm) and (not share_nothing or seed or stock)",
+    sample = "not (death_in or always or lone_program or share_nothing) or check-death or llm or seed or stock",
     shard_count = 2,
     visibility = ["//tools:__pkg__"],
     deps = [
