@@ -119,7 +119,8 @@ class Settings:
         f"the most cases that share a program or a worker (default: {_PACK} in a program)")
     timeout: float | None = option(
         None, Affects.RUNNING, Number(float, 1e-3, math.inf, "SECONDS"),
-        f"for one case (default: {_SECONDS}, or {_MODEL_SECONDS} with models)", keyword=True)
+        f"for one case (default: {_SECONDS}, {_MODEL_SECONDS} with models, more in llm)",
+        keyword=True)
     memory_limit: float | None = option(
         None, Affects.RUNNING, _GIB,
         "for one case's process (default: half of the machine's, or four fifths with -j1)")

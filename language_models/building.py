@@ -53,6 +53,8 @@ class Basis:
 
 def case(request: Request) -> Case:
     model = source.model(request.model)
+    if request.audio and not (model.config.is_encoder_decoder and source.hears(model.config)):
+        raise BadCase(f"{request.model} reads text, and takes no --audio")
     if request.custom_ops or request.program:
         # Each registers its kernels with the runtime.
         importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
@@ -61,8 +63,6 @@ def case(request: Request) -> Case:
 
 
 def _of_decoder(request: Request, model: Any) -> Case:
-    if request.audio:
-        raise BadCase(f"{request.model} reads text, and takes no --audio")
     if request.limits.max_wer is not None:
         raise BadCase(f"--max_wer is for an encoder-decoder, and {request.model} is a decoder")
     text = source.tokenized(request.text, source.tokenizer(request.model))

@@ -21,8 +21,6 @@ FEWEST_TOKENS = 2
 def of(request: Request, config: Any, longest: int) -> Iterator[Tensor]:
     """There is at least one. `longest` is the most tokens that the encoder takes."""
     if not source.hears(config):
-        if request.audio:
-            raise BadCase(f"{request.model} reads text, and takes no --audio")
         return _lines(request, longest)
     if request.text_file or not request.audio:
         raise BadCase(f"{request.model} hears speech. Give a recording with --audio, and no --text")
