@@ -20,7 +20,7 @@ from etconform.reporting.formats import language
 from etconform.tools.cli import flags, rerun, user_files
 from etconform.tools.driver import catalog, execution
 
-# A model of a few billion weights takes hours.
+# A model of a few billion weights can take over an hour.
 _SECONDS = 4 * 3600
 
 
