@@ -146,3 +146,7 @@ py_module(
         "//harness:settings",
     ],
 )
+
+py_unit_test(
+    name = "deaths_test",
+    size = "small", deps = ["//harness/workers:child", "//harness:evidence", "//harness:result", "//harness:stats", ":deaths", ])

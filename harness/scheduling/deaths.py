@@ -5,10 +5,14 @@ from dataclasses import replace
 from etconform.harness import machine, signature
 from etconform.harness.evidence import Attempt
 from etconform.harness.failure import Failure, Kind
-from etconform.harness.result import Check, Outcome, Stage
+from etconform.harness.result import Blame, Check, Outcome, Stage
 from etconform.harness.workers.child import Death
 
 _OUR_REFERENCE = "etconform was working out its budgets, which takes far more than the model does."
+_ON_GARBAGE = (
+    "It died only when its memory started as garbage, so it may read a buffer that it never "
+    "initialised. Serialize it with InitializedMutableBufferPass."
+)
 
 
 def add(death: Death, log: str, attempt: Attempt) -> None:
@@ -40,6 +44,8 @@ def add(death: Death, log: str, attempt: Attempt) -> None:
         failure.stage, failure.blame = Stage.REFERENCE, None
     elif attempt.stage == Stage.RUN:
         failure.input_set = attempt.input_set
+        if attempt.check == Check.STATE and not is_overrun:
+            message, failure.blame = f"{message}\n{_ON_GARBAGE}", Blame.PIPELINE
     kind = Kind.OVERRUN if is_overrun else None
     message = f"{message}\n{log[-2000:]}".strip()
     attempt.add(replace(failure, message=message, signal=death.signal, kind=kind))
