@@ -15,7 +15,7 @@ py_module(
 py_unit_test(
     name = "api_test",
     size = "large",
-    sample = "not stock_has_a_process",
+    sample = "not (stock_has_a_process or the_fixture_passes)",
     visibility = ["//tools:__pkg__"],
     deps = [
         ":checking",

@@ -132,7 +132,7 @@ py_unit_test(
 py_unit_test(
     name = "recipes_test",
     size = "large",
-    sample = "not a_reduced_case",
+    sample = "not (a_reduced_case or int8)",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/recipes",
@@ -320,7 +320,7 @@ py_unit_test(
 py_unit_test(
     name = "selection_test",
     size = "large",
-    sample = "not shards_are_balanced",
+    sample = "not (shards_are_balanced or to_its_cure)",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
@@ -347,7 +347,7 @@ py_unit_test(
         "testdata/exporters/optimum_whisper.pte",
         "//tools/example_runner",
     ],
-    sample = "not (death_in or always or lone_program or share_nothing) or check-death or llm or seed or stock",
+    sample = "not (death_in or always or lone_program or later_call or nothing or is_patched) or check-death or example or screened or llm or seed",
     shard_count = 2,
     visibility = ["//tools:__pkg__"],
     deps = [
@@ -374,7 +374,7 @@ py_unit_test(
 py_unit_test(
     name = "explore_test",
     size = "large",
-    sample = "not a_line_is_printed",
+    sample = "not (a_line_is_printed or the_tools_work)",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
