@@ -149,4 +149,12 @@ py_module(
 
 py_unit_test(
     name = "deaths_test",
-    size = "small", deps = ["//harness/workers:child", "//harness:evidence", "//harness:result", "//harness:stats", ":deaths", ])
+    size = "small",
+    deps = [
+        ":deaths",
+        "//harness:evidence",
+        "//harness:result",
+        "//harness:stats",
+        "//harness/workers:child",
+    ],
+)
