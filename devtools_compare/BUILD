@@ -34,6 +34,7 @@ py_module(
     name = "events",
     deps = [
         ":coreml",
+        ":xnnpack",
         "//harness",
     ],
 )
@@ -88,6 +89,7 @@ py_module(
     deps = [
         ":etdump",
         ":events",
+        ":xnnpack",
         "//harness",
     ],
 )
@@ -119,4 +121,9 @@ py_unit_test(
 py_module(
     name = "experiments",
     deps = ["//harness"],
+)
+
+py_module(
+    name = "xnnpack",
+    deps = ["//harness/graph:names"],
 )

@@ -11,15 +11,13 @@ import numpy as np
 import pandas as pd
 from executorch.devtools import Inspector
 
-from etconform.devtools_compare import coreml
+from etconform.devtools_compare import coreml, xnnpack
 from etconform.harness.verdict.expected import Output
 from etconform.harness.verdict.raw import as_output
 
 DELEGATE_CALL = "DELEGATE_CALL"
 # The first only wraps a kernel's own event, and the second is the whole call.
 _WRAPPERS = ("OPERATOR_CALL", "Method::execute")
-# It computes on the processor, and logs none of its inner values.
-XNNPACK = "XnnpackBackend"
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def _event(event: Any) -> Event:
         float(event.perf_data.avg) if event.perf_data else None,
         list(map(as_output, data)),
         coreml.parse_metadata(event.raw_delegate_debug_metadatas),
-        is_kernel or event.delegate_backend_name == XNNPACK,
+        is_kernel or event.delegate_backend_name == xnnpack.BACKEND,
         bool(event.is_delegated_op),
     )
 

@@ -18,10 +18,11 @@ from executorch.devtools.bundled_program.serialize import (
 from executorch.exir import EdgeProgramManager
 from torch.fx import Node
 
-from etconform.devtools_compare import etdump, events
+from etconform.devtools_compare import etdump, events, xnnpack
 from etconform.devtools_compare.events import DELEGATE_CALL, Event
 from etconform.harness import execute
 from etconform.harness.flow import Flow
+from etconform.harness.graph import origins
 from etconform.harness.patches.private import pytree
 from etconform.harness.result import Stage
 from etconform.harness.sources import prepare
@@ -66,6 +67,7 @@ class _Part:
     handle: int | None
     place: str
     output: int | None
+    operator: str = ""
 
 
 def trace(method: Exported, call: InputSet, flow: Flow, folder: Path, tracker: Tracker) -> Trace:
@@ -146,15 +148,20 @@ def _parts(module: torch.fx.GraphModule) -> Iterator[_Part]:
         outputs = list(graph.output_node().args[0])
         for inner in operators(graph):
             output = outputs.index(inner) if inner in outputs else None
-            yield _Part(key_of(inner), inner.meta.get("debug_handle"), place, output)
+            yield _Part(
+                key_of(inner), inner.meta.get("debug_handle"), place, output, origins.name(inner)
+            )
 
 
 def _match(happened: list[Event], parts: list[_Part], found: Trace) -> None:
     """An operator's value is that of its last part, if the ETDump shows that."""
     last = {part.key: part for part in parts}
     partitions = iter(dict.fromkeys(part.place for part in parts if part.place != PORTABLE))
-    for event in happened:
+    by_kind = dict(_of_xnnpack(happened, parts))
+    for number, event in enumerate(happened):
         matching = [part for part in parts if part.key and part.handle in event.handles]
+        if number in by_kind:
+            matching = [by_kind[number]]
         if event.name == DELEGATE_CALL:
             place = next(partitions, None)
             matching = [part for part in parts if part.key and part.place == place]
@@ -168,6 +175,23 @@ def _match(happened: list[Event], parts: list[_Part], found: Trace) -> None:
                 seen.value = next(iter(event.outputs[final.output :]), seen.value)
             elif _logs_the_value_of(final, event):
                 [seen.value] = event.outputs
+
+
+def _of_xnnpack(happened: list[Event], parts: list[_Part]) -> Iterator[tuple[int, _Part]]:
+    """Its events have no handles. Each partition's come before the event of its call."""
+    partitions = iter(dict.fromkeys(part.place for part in parts if part.place != PORTABLE))
+    inside: list[int] = []
+    for number, event in enumerate(happened):
+        if event.is_in_delegate and not event.handles:
+            inside.append(number)
+        elif event.name == DELEGATE_CALL:
+            place = next(partitions, "")
+            nodes = [p for p in parts if p.place == place and place.startswith(xnnpack.BACKEND)]
+            found = xnnpack.matched([happened[n].name for n in inside], [p.operator for p in nodes])
+            for at, index in zip(inside, found, strict=True):
+                if index is not None and nodes[index].key:
+                    yield at, nodes[index]
+            inside = []
 
 
 def _logs_the_value_of(part: _Part, event: Event) -> bool:
@@ -191,7 +215,8 @@ def _debug_buffer_size(module: torch.fx.GraphModule) -> int:
     for node in module.graph.nodes:
         if lower.is_delegate_call(node.target):
             lowered = operator.attrgetter(node.args[0].target)(module)
-            if lowered.backend_id != events.XNNPACK:
+            # It logs none of its inner values.
+            if lowered.backend_id != xnnpack.BACKEND:
                 total += _debug_buffer_size(lowered.original_module.graph_module)
         for logged in (node, *node.all_input_nodes) if node.op != "placeholder" else ():
             for value in pytree.tree_leaves(logged.meta.get("val")):

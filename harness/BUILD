@@ -200,3 +200,13 @@ py_module(
     name = "progress",
     deps = [":result"],
 )
+
+py_module(
+    name = "costs",
+    deps = [
+        ":result",
+        ":stats",
+    ],
+)
+
+py_module(name = "units")

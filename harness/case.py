@@ -32,6 +32,7 @@ class Case:
         calls: Methods and their inputs, called in order after all those. With no `inputs`, they
             are the only calls.
         names: Of the first input sets, in place of "inputs", "more_inputs[0]" and so on.
+        metric: Scores what a program returns against what the model does. Higher is better.
     """
 
     model: Callable[..., Any]
@@ -45,6 +46,7 @@ class Case:
     gives_scores: bool = False
     calls: Sequence[tuple[str, Sequence[Any]]] = ()
     names: Sequence[str] = ()
+    metric: Callable[[Any, Any], Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,6 @@ class NamedCase:
         file: The user's file that it comes from.
         of_plugin: Whether a plugin's suite has it.
         likely_fails: If so, it would only spoil a pack or a batch.
-        timed: Whether it is timed, though it is no whole model.
         keep_in: A folder for its program, which goes below it under the program's digest.
     """
 
@@ -100,7 +101,6 @@ class NamedCase:
     file: Path | None = None
     of_plugin: bool = False
     likely_fails: bool = False
-    timed: bool = False
     keep_in: Path | None = None
 
     @property
@@ -110,7 +110,7 @@ class NamedCase:
 
     def for_experiments(self) -> "NamedCase":
         """With only the checks that every case has."""
-        return replace(self, is_users=False, checks={}, timed=False, keep_in=None, retried_on=())
+        return replace(self, is_users=False, checks={}, keep_in=None, retried_on=())
 
     @property
     def id(self) -> str:

@@ -192,12 +192,15 @@ class PythonRuntime(Executor):
         _use_threads(self.threads)
         self.set_options()
         with data_files.as_one(program.data_files) as data:
-            loaded = self._runtime().load_program(program.path, data_path=data)
+            loaded = self.open(program.path, data)
         if absent := set(program.methods) - loaded.method_names:
             raise LookupError(f"the program has no method {', '.join(sorted(absent))}")
         for method in program.methods:
             loaded.load_method(method)
         return lambda method, inputs: loaded.load_method(method).execute(inputs)
+
+    def open(self, path: Path, data: Any) -> Any:
+        return self._runtime().load_program(path, data_path=data)
 
     def inputs_of_call(self, program: Program, call: Call) -> Sequence[Any]:
         # A refusal is a finding where a case's author gave a strided input, but would fail nearly

@@ -29,6 +29,7 @@ class ReportPaths:
     csv: Path | None = None
     results: Path | None = None
     junit: Path | None = None
+    html: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Plan:
     def assess(self, workload: Workload, result: Result) -> None:
         workload.assess(result)
         if self.settings.lower_only and result.result == Outcome.LOWERED_ONLY:
-            result.standing = GateStatus.AS_EXPECTED
+            result.standing = GateStatus.COSTLIER if result.growth else GateStatus.AS_EXPECTED
         if self.settings.require_sharp and result.weak and not result.unexpected:
             result.standing = GateStatus.WEAK
 

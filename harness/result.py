@@ -88,6 +88,8 @@ class Check(enum.StrEnum):
     TIMING = "timing"
     LIMITS = "limits"
     LANGUAGE = "language"
+    QUALITY = "quality"
+    PROFILE = "profile"
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,7 @@ class GateStatus(enum.StrEnum):
     FIXED = "fixed"
     LOST_DELEGATION = "lost delegation"
     GAINED_DELEGATION = "gained delegation"
+    COSTLIER = "costlier"
     FAILED = "failed"
     NOT_CHECKED = "not checked"
     BROKEN = "broken"
@@ -160,6 +163,8 @@ class Result:
 
     `explored` says what was tried beyond the `input_sets`, and `explored_sets` how each made-up
     call ended. `saved_inputs` are the files that hold the first of those to fail.
+
+    `growth` has a sentence for each cost that is a tenth over its baseline's.
     """
 
     case: str
@@ -223,6 +228,7 @@ class Result:
     explored_sets: dict[str, str] = field(default_factory=dict)
     saved_inputs: list[str] = field(default_factory=list)
     runtime_options: dict[str, bool | int | str] = field(default_factory=dict)
+    growth: list[str] = field(default_factory=list)
 
     @property
     def cpu(self) -> Cpu:

@@ -128,6 +128,14 @@ class Settings:
     faults: bool = option(
         True, Affects.JUDGING, forms.AutoOrOff(),
         "off does not put failures down to known faults (default: auto)")
+    min_metric: float | None = option(
+        None, Affects.JUDGING, Number(float, -math.inf, math.inf, "X"),
+        "the least that your metric() may give for any of your calls",
+        other_run=True, overlay=True, keyword=True)
+    min_top1: float | None = option(
+        None, Affects.JUDGING, Number(float, 0, 1, "SHARE"),
+        "the least share of a classifier's answers that must be the float model's, from 0 to 1",
+        other_run=True, overlay=True, keyword=True)
 
     baseline_dir: Path | None = option(
         None, Affects.GATING, forms.File("DIR"),
@@ -164,12 +172,20 @@ class Settings:
     def __post_init__(self) -> None:
         if self.executor and self.executor_command:
             raise UsageError("--executor and --executor_command both say what runs it. Keep one")
+        if self.lower_only and self.limits_quality:
+            raise UsageError("--lower_only runs nothing, so it cannot hold outputs to a limit")
+        if self.artifact_dir and self.min_metric is not None:
+            raise UsageError("a bundle holds no code, so its replay could not apply --min_metric")
         if self.soak and tuple(self.processor) != (NATIVE,):
             raise UsageError("--soak runs on this machine's own processor. Leave out --processor")
         runs = self.executor_name or self.threads or self.memory_check or self.require_sharp
         tunes = self.soak or self.runtime_options
         if self.lower_only and (runs or tunes or tuple(self.processor) != (NATIVE,)):
             raise UsageError("--lower_only runs nothing, so it goes with no flag on how to run")
+
+    @property
+    def limits_quality(self) -> bool:
+        return self.min_metric is not None or self.min_top1 is not None
 
     @property
     def cpus(self) -> tuple[Cpu, ...]:
@@ -209,6 +225,9 @@ class Settings:
         """With the options that give the result on this one alone."""
         threads = (cpu.threads,) if self.threads else ()
         return replace(self, processor=(cpu.processor,), threads=threads, only_cpus=())
+
+    def without_limits_on_quality(self) -> "Settings":
+        return replace(self, min_metric=None, min_top1=None)
 
     def for_experiments(self) -> "Settings":
         """Of a case that is made from another, to see how it ends."""

@@ -23,6 +23,30 @@ class OutputStats:
     budget: float | None = None
 
 
+class Figure(enum.StrEnum):
+    """A cost that is the same in every run."""
+
+    BYTES = "bytes"
+    PLANNED_MEMORY = "planned_memory"
+    PARTITIONS = "partitions"
+    ARITHMETIC_INSIDE = "arithmetic_inside"
+    ARITHMETIC_OUTSIDE = "arithmetic_outside"
+
+
+@dataclass(frozen=True)
+class Share:
+    """An operator's part of a figure. Its `name`, as in `head.0:linear`, outlasts a line number."""
+
+    name: str
+    amount: int
+    source: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        module, _, operator = self.name.rpartition(":")
+        place = f"{operator} in {module}" if module else operator
+        return f"{place} ({self.source})" if self.source else place
+
+
 @dataclass
 class ModelStats:
     """Of a whole model, or of a user's own.
@@ -33,6 +57,15 @@ class ModelStats:
         error_max, reference_sqnr: The worst of any output of any call, against the reference.
         quantization_sqnr: What `min_sqnr` is held to. It is `sqnr`, but the quantized graph
             stands in for a program that was not run, or was wrong.
+        delegated_share: Of its operators, by their count.
+        latency, latency_low, latency_high: In seconds, the median and the quartiles of
+            `timed_calls`.
+        data_bytes: Of its `.ptd` files.
+        undelegated_arithmetic: By operator.
+        costliest: For each figure, the operators that have most of it.
+        metric_mean, metric_worst: Of the user's own measure, over the given calls.
+        top1_changed: Those of the calls in which the highest score is another's.
+        missed_limits: Which of `min_metric` and `min_top1` it fails.
     """
 
     delegated_share: float | None = None
@@ -44,6 +77,32 @@ class ModelStats:
     error_max: float | None = None
     reference_sqnr: float | None = None
     quantization_sqnr: float | None = None
+    latency_low: float | None = None
+    latency_high: float | None = None
+    timed_calls: int = 0
+    load_time: float | None = None
+    planned_memory_bytes: int | None = None
+    data_bytes: int = 0
+    arithmetic_inside: int | None = None
+    arithmetic_outside: int | None = None
+    undelegated_arithmetic: dict[str, int] = field(default_factory=dict)
+    costliest: dict[str, list[Share]] = field(default_factory=dict)
+    metric_mean: float | None = None
+    metric_worst: float | None = None
+    metric_worst_input: str = ""
+    top1_changed: list[str] = field(default_factory=list)
+    missed_limits: list[str] = field(default_factory=list)
+
+    @property
+    def arithmetic(self) -> int:
+        return (self.arithmetic_inside or 0) + (self.arithmetic_outside or 0)
+
+    @property
+    def delegated_work(self) -> float | None:
+        """The share of its arithmetic that a backend took. With none, that of its operators."""
+        if not self.arithmetic:
+            return self.delegated_share
+        return (self.arithmetic_inside or 0) / self.arithmetic
 
     @property
     def ruined(self) -> bool:

@@ -90,6 +90,10 @@ class Tracker:
             times = self.facts.times
             times[stage] = round(times.get(stage, 0.0) + time.perf_counter() - started, 6)
 
+    def fall_silent(self) -> None:
+        """Once other trackers go on from its attempt. Work that was deferred may still use it."""
+        self._progress = lambda attempt: None
+
     def found(self, failure: Failure) -> None:
         """It is passed on at once, since the process may not live to the end of the check."""
         self.attempt.add(failure)

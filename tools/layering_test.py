@@ -16,11 +16,14 @@ MAY_USE = {
     "backends": ("harness",),
     "reporting": (
         "harness.baselines.baseline",
+        "harness.cost.anatomy",
+        "harness.costs",
         "harness.cpu",
         "harness.files",
         "harness.result",
         "harness.stats",
         "harness.tier",
+        "harness.units",
     ),
     "devtools_compare": ("harness",),
     "language_models": ("harness",),
@@ -30,7 +33,7 @@ MAY_USE = {
 # A name stands for the modules of that package which no longer name claims.
 LAYERS = [
     "harness harness.verdict.expected harness.verdict.precision harness.verdict.raw"
-    " harness.patches.private harness.processors.known",
+    " harness.patches.private harness.processors.known harness.cost.anatomy",
     "harness.patches",
     "harness.graph",
     "harness.authoring",
@@ -44,6 +47,7 @@ LAYERS = [
     "harness.bundle",
     "harness.cache",
     "harness.stages",
+    "harness.cost",
     "harness.explore",
     "harness.segments",
     "harness.sources",

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import importlib.util
+import inspect
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from etconform.harness.shortcut import is_stock
 
 _FUNCTION = FunctionType | BuiltinFunctionType
 _NAMES = ("model", "inputs", "kwargs", "dynamic_shapes", "more_inputs", "calibration_inputs",
-          "methods", "calls", "export", "flow")  # fmt: skip
+          "methods", "calls", "export", "flow", "metric")  # fmt: skip
 # `more_input` and `Inputs` are this near, and `export_model` and `test_inputs` are not.
 _NEAR = 0.8
 
@@ -122,6 +123,9 @@ class CaseFile:
             calibration_inputs=calibration,
             methods={name: self._tuple("each of methods()", a) for name, a in methods.items()},
             calls=calls,
+            metric=metric
+            if is_a_metric(metric := vars(import_file(self.path)).get("metric"))
+            else None,
         )
 
     def _check_names(self) -> None:
@@ -172,6 +176,17 @@ class CaseFile:
         return tuple(value)
 
 
+def is_a_metric(value: Any) -> bool:
+    try:
+        inspect.signature(value).bind("got", "expected")
+    except TypeError:
+        return False
+    except ValueError:
+        # A built-in function, such as torch.cosine_similarity, may not tell.
+        pass
+    return True
+
+
 def why_not_calls(calls: Any) -> str | None:
     for call in calls if isinstance(calls, list | tuple) else [None]:
         match call:
@@ -211,6 +226,8 @@ def _defines(statement: ast.stmt, name: str) -> bool:
 def _why_ignored(name: str, value: Any, statement: ast.stmt) -> str:
     if name == "export" and isinstance(statement, ast.FunctionDef):
         return "" if _defines_export(statement) else "it must take a module and its inputs"
+    if name == "metric" and callable(value) and not is_a_metric(value):
+        return "it must take the program's output and the model's"
     if name == "calls" and value and not callable(value):
         return "it must be a function"
     if name in _NAMES or name.startswith("_") or not isinstance(value, FunctionType):

@@ -10,6 +10,8 @@ py_module(
     ],
     deps = [
         ":braces",
+        ":cost_lines",
+        "//harness:costs",
         "//harness:cpu",
         "//harness:errors",
         "//harness:result",
@@ -29,6 +31,7 @@ py_module(
         ":comments",
         ":standing",
         ":updating",
+        "//harness:costs",
         "//harness:cpu",
         "//harness:errors",
         "//harness:files",
@@ -62,6 +65,7 @@ py_module(
     deps = [
         ":baseline",
         ":braces",
+        ":cost_lines",
     ],
 )
 
@@ -84,4 +88,12 @@ py_module(
 py_unit_test(
     name = "standing_test",
     deps = ["//harness"],
+)
+
+py_module(
+    name = "cost_lines",
+    deps = [
+        "//harness:costs",
+        "//harness:stats",
+    ],
 )

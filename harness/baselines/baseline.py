@@ -11,13 +11,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 
+from etconform.harness.baselines import cost_lines
 from etconform.harness.baselines.braces import contract, expand
+from etconform.harness.costs import Costs
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.harness.tier import TIERS, Tier
 
-FORMAT = 7
+FORMAT = 8
 TITLE = "# An etconform baseline. Rewrite it with --update_baseline."
 _MOST_BYTES = 64 * 2**20
 _MOST_CASES = 1_000_000
@@ -199,6 +201,7 @@ class Baseline:
             there, so those that pass are listed too. In formats 1 and 2 they do not count, and an
             update leaves them out.
         packages: The versions of the vendor's, at the last update.
+        costs: Of each model that made a program.
     """
 
     environment: Environment
@@ -207,6 +210,7 @@ class Baseline:
     begun: Tier | None = None
     lists_beyond: bool = True
     packages: Mapping[str, str] = field(default_factory=dict)
+    costs: Mapping[str, Costs] = field(default_factory=dict)
 
     def records(self, case_id: str, tier: Tier) -> bool:
         within = self.tier is not None and tier <= self.tier
@@ -235,7 +239,7 @@ def render(baseline: Baseline) -> str:
             lines += ["", f"{_FAULTS} {' '.join(faults)}", *_headings(listed)[1:]]
         if rest:
             lines += ["", f"{_FAULTS} {_NO_FAULTS}"]
-    return "\n".join([*lines, *_headings(rest)]) + "\n"
+    return "\n".join([*lines, *_headings(rest), *cost_lines.render(baseline.costs)]) + "\n"
 
 
 def _headings(listed: list[tuple[str, Entry]]) -> list[str]:
@@ -261,15 +265,21 @@ def _row(ids: str, entries: Mapping[str, Entry]) -> str:
 def read(path: Path) -> Baseline:
     header = {"processor": NATIVE, "packages": ""}
     entries: dict[str, tuple[Entry, ...]] = {}
-    finding, faults = None, None
+    costs: dict[str, Costs] = {}
+    finding, faults, is_of_costs = None, None, False
     for number, line in enumerate(map(str.strip, lines_of(path)), start=1):
         if not line or line.startswith("#"):
             continue
         try:
             if found := heading(line):
-                finding = found
+                finding, is_of_costs = found, False
+            elif line == cost_lines.HEADING:
+                is_of_costs = True
             elif line.startswith(_FAULTS):
                 faults = tuple(name for name in line.split()[1:] if name != _NO_FAULTS) or None
+            elif is_of_costs:
+                case, figure, amount = cost_lines.parse(line)
+                costs[case] = {**costs.get(case, {}), figure: amount}
             elif finding:
                 ids, entry = _entry(line, finding)
                 has_snrs = entry.snrs or int(header.get("format", FORMAT)) >= 7
@@ -287,7 +297,7 @@ def read(path: Path) -> Baseline:
     environment = Environment(**{f.name: header[f.name] for f in fields(Environment)})
     tier, begun = _tiers(header["tier"])
     packages = dict(pin.partition("==")[::2] for pin in header["packages"].split())
-    return Baseline(environment, tier, entries, begun, int(header["format"]) >= 3, packages)
+    return Baseline(environment, tier, entries, begun, int(header["format"]) >= 3, packages, costs)
 
 
 _HEADER_KEYS = ("format", *(f.name for f in fields(Environment)), "tier", "packages")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from etconform.harness.baselines import baseline
+from etconform.harness.baselines import baseline, cost_lines
 from etconform.harness.baselines.braces import expand
 
 
@@ -41,13 +41,16 @@ def _is_comment(line: str) -> bool:
 
 def _names(lines: Sequence[str]) -> Iterator[list[Hashable]]:
     """What each line is known by in another version of its file, the most exact first."""
-    heading = None
+    heading, is_of_costs = None, False
     for line in map(str.strip, lines):
         if not line or line.startswith("#"):
             yield [line] if line == baseline.TITLE else []
         elif finding := baseline.heading(line):
-            heading = finding
+            heading, is_of_costs = finding, False
             yield [str(finding), finding]
+        elif is_of_costs or line == cost_lines.HEADING:
+            is_of_costs = True
+            yield [" ".join(line.partition(":")[0].split())]
         elif heading:
             cases = expand(line.partition("|")[0].strip())
             yield [*((heading, case) for case in cases), *cases]

@@ -5,12 +5,14 @@ import fcntl
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from etconform.harness import costs
 from etconform.harness.baselines import baseline, comments, standing, updating
 from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment, Finding
+from etconform.harness.costs import Costs
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.files import replacing
@@ -56,6 +58,7 @@ class Gate:
         self._name, self._folders, self._outside = name, folders, outside and delegates
         self._environment, self._delegates = environment, delegates
         self._seen: dict[str, Entry] = {}
+        self._seen_costs: dict[str, Costs] = {}
         self._broken: set[str] = set()
         self._read()
 
@@ -78,8 +81,10 @@ class Gate:
         self._entries: dict[str, tuple[Entry, ...]] = {}
         # The cases whose entries were recorded in this very environment.
         self._recorded_here: set[str] = set()
+        self._costs: dict[str, Costs] = {}
         if self._base and self._nearest:
             for file in (self._base, self._files[self._nearest]):
+                self._costs |= file.costs
                 self._entries |= self._promised_by(file)
                 is_ours = file.environment == self._environment
                 self._recorded_here = set(file.entries) if is_ours else set()
@@ -127,7 +132,12 @@ class Gate:
 
     def strays(self, case_ids: Collection[str]) -> list[str]:
         """The listed cases that the suite no longer has."""
-        return sorted(self._entries.keys() - set(case_ids))
+        return sorted((self._entries.keys() | self._costs.keys()) - set(case_ids))
+
+    def without_costs(self, models: Iterable[str]) -> list[str]:
+        """Those that should make a program, and whose growth there is nothing to show."""
+        programs = (m for m in models if self.exists and self.expects_a_pass(m))
+        return [model for model in programs if model not in self._costs]
 
     def expects_a_pass(self, case_id: str) -> bool:
         """When it runs alone. Or that it is lowered, where it cannot be run."""
@@ -162,7 +172,16 @@ class Gate:
         return {entry.finding for allowed in listed for entry in allowed}
 
     def judge(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
-        """The result's standing, and what the baseline has for its case, with what got worse."""
+        """The result's standing, and what the baseline has for its case, with what got worse.
+
+        It also notes the result's `growth`.
+        """
+        status, listed = self._of_outcome(result, tier)
+        grown = costs.growth(self._costs.get(result.case, {}), costs.of(result))
+        result.growth = [text for _, text in grown]
+        return GateStatus.COSTLIER if result.growth and not status.gates else status, listed
+
+    def _of_outcome(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         status, listed = self._standing(result, tier)
         # Blame rests on experiments, which say nothing of a failure that comes and goes.
         is_unsteady = result.flaky or result.company or result.check == Check.SOAK
@@ -193,6 +212,7 @@ class Gate:
             self._broken.add(result.case)
         else:
             self._seen[result.case] = Entry.of(result, self._delegates)
+            self._seen_costs[result.case] = costs.of(result)
 
     def unrecorded(self) -> list[str]:
         """The cases that ran and that a rewrite leaves as they were: the broken ones."""
@@ -209,11 +229,18 @@ class Gate:
             with _locked(folder):
                 # Another run may have written since this one began, even cases that it lacks.
                 self._read()
-                tiers = dict.fromkeys(self._entries.keys() - strays, Tier.FULL) | tiers
+                tiers = dict.fromkeys({*self._entries, *self._costs} - strays, Tier.FULL) | tiers
                 beneath: Mapping[str, tuple[Entry, ...]] = {}
+                base_costs: Mapping[str, Costs] = {}
                 if self._base and self._base.environment != self._environment:
+                    base_costs = self._base.costs
                     path, beneath = folder / self._overlay_name(), self._promised_by(self._base)
-                self._write(path, self._updated(tiers, widen, beneath))
+                recorded = {
+                    case: figures
+                    for case, figures in self._updated_costs(widen).items()
+                    if figures and case in tiers and figures != base_costs.get(case)
+                }
+                self._write(path, replace(self._updated(tiers, widen, beneath), costs=recorded))
         except OSError as error:
             raise UsageError(f"cannot write the baseline {path}: {error.strerror}") from None
         return path
@@ -246,6 +273,17 @@ class Gate:
             if case in beyond or not updating.same(allowed, beneath.get(case, CLEAN))
         }
         return Baseline(self._environment, tier, kept, begun, packages=self._packages)
+
+    def _updated_costs(self, widen: bool) -> dict[str, Costs]:
+        """A model that made no program keeps those of its last, to be held to when it does."""
+        updated = dict(self._costs)
+        for case, seen in self._seen_costs.items():
+            before = updated.get(case, {})
+            larger = {
+                f: was for f, was in before.items() if f in seen and was.total > seen[f].total
+            }
+            updated[case] = {**seen, **(larger if widen else {})} or before
+        return updated
 
     def _as_written(self, case: str, entry: Entry) -> Entry:
         was_seen = case in self._seen and entry.matches(self._seen[case])

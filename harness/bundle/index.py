@@ -12,7 +12,7 @@ from etconform.harness.limits import Limits
 from etconform.harness.result import Result
 
 # Each format adds fields, with defaults, to the records of the one before.
-FORMAT = 5
+FORMAT = 6
 INDEX = "bundle.jsonl"
 _HEADER = {"planned": int, "seed": int, "flow_options": dict, "limits": dict}
 

@@ -55,6 +55,7 @@ py_module(
         ":memory",
         ":noise",
         ":outputs",
+        ":quality",
         ":repeats",
         ":segments",
         ":soak",
@@ -170,8 +171,11 @@ py_module(
         "//harness:execute",
         "//harness:executor",
         "//harness:failure",
+        "//harness:prepared",
         "//harness:result",
+        "//harness:tracker",
         "//harness/workers:memory",
+        "//harness/workers:quiet",
     ],
 )
 
@@ -221,5 +225,18 @@ py_module(
         "//harness/sources:companions",
         "//harness/sources:made",
         "//harness/workers:memory",
+    ],
+)
+
+py_module(
+    name = "quality",
+    deps = [
+        ":subject",
+        "//harness:failure",
+        "//harness:result",
+        "//harness:signature",
+        "//harness:stats",
+        "//harness:units",
+        "//harness/verdict:quality",
     ],
 )

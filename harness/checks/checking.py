@@ -9,6 +9,7 @@ from etconform.harness.checks import (
     memory,
     noise,
     outputs,
+    quality,
     repeats,
     segments,
     soak,
@@ -28,6 +29,7 @@ _CHECKS: Mapping[Check, CheckFunction | None] = {
     Check.SIGNATURE: None,
     Check.LIMITS: limits.check,
     Check.REFERENCE: None,
+    Check.QUALITY: quality.check,
     Check.STATE: state.check,
     Check.LOADS: loads.check,
     Check.NOISE: noise.check,
@@ -36,9 +38,10 @@ _CHECKS: Mapping[Check, CheckFunction | None] = {
     Check.REPEATS: repeats.check,
     Check.SOAK: soak.check,
     Check.LANGUAGE: None,
+    Check.PROFILE: None,
     Check.SEGMENTS: segments.check,
 }
-_NEED_NO_OUTPUTS = (Check.OUTPUTS, Check.SIGNATURE, Check.LIMITS)
+_NEED_NO_OUTPUTS = (Check.OUTPUTS, Check.SIGNATURE, Check.LIMITS, Check.PROFILE)
 
 
 def unstarted(case: AnyCase, flow: Flow, settings: Settings) -> Attempt:
@@ -46,18 +49,20 @@ def unstarted(case: AnyCase, flow: Flow, settings: Settings) -> Attempt:
     required = {Check.OUTPUTS, Check.LIMITS, Check.STATE, Check.NOISE, Check.SEGMENTS}
     named = case if isinstance(case, NamedCase) else None
     explores = case.explores if isinstance(case, NamedCase) else bool(case.before.explored_sets)
+    is_users = case.is_users if isinstance(case, NamedCase) else case.before.is_users
     wanted = {
         Check.LOADS: explores and settings.explore,
         Check.SOAK: settings.soak,
         Check.MEMORY: settings.memory_check,
         Check.REPEATS: settings.threads,
-        Check.TIMING: case.whole_model or (named and named.timed),
+        Check.TIMING: case.whole_model or is_users,
+        Check.QUALITY: is_users,
         Check.SIGNATURE: named and named.given.pte,
     }
     required |= {check for check, is_wanted in wanted.items() if is_wanted}
     required |= set(named.checks if named else ())
     facts = Result(case.id, flow.name, dict(case.params), **vars(settings.cpus[0]))
-    facts.is_users = case.is_users if isinstance(case, NamedCase) else case.before.is_users
+    facts.is_users = is_users
     stage = Stage.BUILD if named else Stage.LOAD
     return Attempt(facts, flow.for_case(case.id).delegates, frozenset(required), stage=stage)
 

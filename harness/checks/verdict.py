@@ -20,8 +20,10 @@ _PRECEDENCE = (
     Check.SOAK,
     Check.SEGMENTS,
     Check.TIMING,
+    Check.PROFILE,
     Check.LANGUAGE,
     Check.LIMITS,
+    Check.QUALITY,
     Check.REFERENCE,
 )
 _AGAINST_THE_REFERENCE = (Check.OUTPUTS, Check.SEGMENTS)
@@ -95,7 +97,7 @@ def _with_sets(facts: Result, sets: Mapping[str, str]) -> Result:
 
 def _rests_on_the_reference(failure: Failure) -> bool:
     is_mismatch = failure.outcome == Outcome.OUTPUT_MISMATCH_FAIL
-    return failure.check == Check.LIMITS or (
+    return failure.check in (Check.LIMITS, Check.QUALITY) or (
         is_mismatch and failure.check in _AGAINST_THE_REFERENCE
     )
 

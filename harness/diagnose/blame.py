@@ -19,6 +19,8 @@ from etconform.harness.settings import Settings
 
 _OF_A_PROGRAM = (Stage.LOAD, Stage.RUN, Stage.COMPARE)
 _OF_RERUNS = (Check.MEMORY, Check.REPEATS, Check.LOADS, Check.NOISE, Check.SOAK)
+# An experiment does not make these.
+_UNASKED = (Check.LIMITS, Check.TIMING, Check.QUALITY, Check.PROFILE)
 _ANEW = "The model passes when it is lowered anew, so the fault came in as the program was made."
 
 
@@ -74,7 +76,7 @@ def is_users(flow: Flow) -> bool:
 
 def _may_lie_deeper(result: Result) -> bool:
     is_of_a_copy = result.stage == Stage.SEGMENTS
-    if not result.result.failed or is_of_a_copy or result.check in (Check.LIMITS, Check.TIMING):
+    if not result.result.failed or is_of_a_copy or result.check in _UNASKED:
         return False
     return result.blame == Blame.BACKEND or bool(
         result.blame == Blame.PORTABLE and result.failing_sets

@@ -49,7 +49,8 @@ def suspects_of(failure: Result, flow: Flow) -> list[Fault]:
 def suspects(failure: Result, faults: Sequence[Fault]) -> list[Fault]:
     """Those of the layer that is blamed, which can fail in this way."""
     is_beneath = failure.blame in _BENEATH
-    if not is_beneath and failure.blame != Blame.BACKEND:
+    # An experiment does not ask for quality, so any would seem to mend a lack of it.
+    if failure.check == Check.QUALITY or not (is_beneath or failure.blame == Blame.BACKEND):
         return []
     return [f for f in faults if (f.delegate is None) == is_beneath and f.can_give(failure)]
 

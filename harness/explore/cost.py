@@ -28,6 +28,7 @@ class Cost:
         self._fixed = _OF_A_CALL + _OF_A_NODE * len(nodes)
         self.of_lowering = _OF_LOWERING_A_NODE * len(nodes)
         self._terms: defaultdict[Any, float] = defaultdict(float)
+        self._tensors = {sympy.sympify(math.prod(_shape(node))) for node in nodes}
         for node in nodes:
             self._add(node)
         for node in graph.output_node().all_input_nodes:
@@ -37,6 +38,11 @@ class Cost:
         """What depends on values, and not on sizes, is left out."""
         terms = ((evaluated(term, point), weight) for term, weight in self._terms.items())
         return self._fixed + sum(float(n) * weight for n, weight in terms if n.is_number)
+
+    def largest_at(self, point: Point) -> int:
+        """The elements of its largest tensor."""
+        counts = (evaluated(count, point) for count in self._tensors)
+        return max((int(count) for count in counts if count.is_number), default=0)
 
     def _add(self, node: torch.fx.Node) -> None:
         name, operands = names.plain(names.qualified(node.target)), node.all_input_nodes

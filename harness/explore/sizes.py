@@ -7,6 +7,8 @@ from etconform.harness.explore.dimensions import Dimension, Dimensions, Point
 
 # A bound is tried if its reference takes no more seconds than this, or than so many examples.
 _SECONDS, _EXAMPLES = 15.0, 4
+# Likewise for a tensor's elements: a budget may take 200 bytes for each.
+_ELEMENTS = 2**25
 # How far from a wanted size to look for one that export admits.
 _NEAR = 64
 _MOST_APART = 4
@@ -19,6 +21,7 @@ class Sizes:
         self._dimensions, self._cost, self._free = dimensions, cost, dimensions.free
         self._example = dimensions.example
         self._most = max(_SECONDS, _EXAMPLES * cost.at(self._example))
+        self._largest = max(_ELEMENTS, _EXAMPLES * cost.largest_at(self._example))
         self._least = self._admitted({d.symbol: d.low for d in self._free})
         self._greatest = self._affordable({d.symbol: d.planned for d in self._free})
 
@@ -45,7 +48,10 @@ class Sizes:
                     break
 
     def is_too_large(self, dimension: Dimension) -> bool:
-        return self._cost.at({**self._least, dimension.symbol: dimension.planned}) > self._most
+        return self._is_too_costly({**self._least, dimension.symbol: dimension.planned})
+
+    def _is_too_costly(self, point: Point) -> bool:
+        return self._cost.at(point) > self._most or self._cost.largest_at(point) > self._largest
 
     def _between(self, share: float) -> Point:
         """Odd where that can be, and no two alike."""
@@ -61,7 +67,7 @@ class Sizes:
 
     def _affordable(self, wanted: Point) -> Point:
         """Sizes above the example's are halved until it is."""
-        while self._cost.at(wanted) > self._most:
+        while self._is_too_costly(wanted):
             wanted = {s: min(n, max(n // 2, self._example[s])) for s, n in wanted.items()}
         return self._admitted(wanted)
 

@@ -26,6 +26,8 @@ from etconform.harness.patches.private import dialects
 
 # In a node's `meta["custom"]`, which what it decomposes into inherits, and so does a cut copy.
 _MARK = "etconform_kept_out_"
+# How results begin the reason for such a node.
+KEPT_OUT = "kept out"
 
 # A real operator, since partitioners read its schema. It is taken off before the graph runs.
 torch.library.define("etconform::kept_out", "(Tensor self) -> Tensor")

@@ -41,6 +41,7 @@ py_module(
         "//harness/sources:prepare",
         "//harness/sources:stored",
         "//harness/sources:tensors",
+        "//harness/stages:build",
         "//harness/workers:memory",
     ],
 )

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from etconform.harness import shortcut
 from etconform.harness.bundle import artifact
@@ -23,6 +24,9 @@ from etconform.harness.sources import stored
 from etconform.harness.sources.made import Made
 from etconform.harness.tracker import Progress, Tracker
 from etconform.harness.workers import memory
+
+if TYPE_CHECKING:
+    from etconform.harness.stages.build import BuiltCase
 
 _OTHER_TENSORS = "lowered again, since its tensors changed"
 
@@ -48,6 +52,7 @@ def attempts(
     with tempfile.TemporaryDirectory() as folder:
         with first.ending():
             made = _made(case, flow, settings, Path(folder), first)
+        first.fall_silent()
         for cpu in settings.cpus:
             tracker = Tracker(first.attempt.on(cpu), progress)
             # What lowering took counts once.
@@ -82,10 +87,25 @@ def _made(case: AnyCase, flow: Flow, settings: Settings, folder: Path, tracker: 
     if isinstance(case, StoredCase) and not case.is_outside:
         return stored.made(case, tracker)
     # These import torch, which a replay does without.
-    from etconform.harness.sources import building, tensors
+    from etconform.harness.sources import building
 
     assert named
     built = building.built(named, flow, settings, tracker)
+    made = _of_built(case, named, built, flow, settings, folder, tracker)
+    return replace(made, metric=building.metric_of(built))
+
+
+def _of_built(
+    case: AnyCase,
+    named: NamedCase,
+    built: "BuiltCase",
+    flow: Flow,
+    settings: Settings,
+    folder: Path,
+    tracker: Tracker,
+) -> Made:
+    from etconform.harness.sources import tensors
+
     if named.is_outside and (settings.cache or settings.resumable):
         tracker.facts.tensors_sha256 = tensors.digest(built, tracker)
     if isinstance(case, StoredCase):

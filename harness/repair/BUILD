@@ -7,6 +7,7 @@ py_module(
     deps = [
         ":floats",
         ":record",
+        ":stock",
         "//harness:case",
         "//harness:errors",
         "//harness:failure",
@@ -14,18 +15,22 @@ py_module(
         "//harness:result",
         "//harness:settings",
         "//harness:tracker",
+        "//harness/cost:arithmetic",
         "//harness/diagnose:culprits",
         "//harness/diagnose:driver",
         "//harness/diagnose:experiments",
         "//harness/diagnose:failures",
         "//harness/diagnose:search",
         "//harness/faults:choices",
+        "//harness/faults:masking",
         "//harness/graph:names",
         "//harness/graph:op",
         "//harness/graph:origins",
         "//harness/scheduling:host",
+        "//harness/sources:building",
         "//harness/sources:prepare",
         "//harness/sources:users_model",
+        "//harness/verdict:quality",
         "//harness/workers:isolation",
     ],
 )
@@ -33,6 +38,7 @@ py_module(
 py_module(
     name = "floats",
     deps = [
+        ":stock",
         "//harness:errors",
         "//harness:flow",
         "//harness/diagnose:driver",
@@ -46,10 +52,19 @@ py_module(
         "//harness/stages:quantize",
         "//harness/stages:reference",
         "//harness/verdict:fidelity",
+        "//harness/verdict:quality",
     ],
 )
 
 py_module(
     name = "record",
     deps = ["//harness:result"],
+)
+
+py_module(
+    name = "stock",
+    deps = [
+        "//harness:flow",
+        "//harness/cost:left_out",
+    ],
 )

@@ -1,4 +1,4 @@
-"""Finds the layers to keep in float, so that a quantized model reaches an SQNR."""
+"""Finds the layers to keep in float, so that a quantized model reaches an SQNR and a quality."""
 
 import copy
 import functools
@@ -20,10 +20,12 @@ from etconform.harness.faults.kept_in_float import KeptInFloat
 from etconform.harness.flow import Flow
 from etconform.harness.graph import grids
 from etconform.harness.graph.op import Op
+from etconform.harness.repair import stock
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import quantize, reference
 from etconform.harness.stages.build import InputSet, Origin
 from etconform.harness.verdict import fidelity
+from etconform.harness.verdict.quality import Answered, Quality
 
 # In dB above the limit, for the inputs that the search does not see. It grows if they fall short.
 _FIRST_MARGIN = 0.5
@@ -44,6 +46,8 @@ class InFloat:
 
 
 def keeping(flow: Flow, names: Sequence[str]) -> Flow:
+    if code := stock.float_code(flow, names):
+        return stock.with_float_code(flow, code)
     return replace(flow, quantizer=functools.partial(_quantizer, flow.quantizer, tuple(names)))
 
 
@@ -55,14 +59,16 @@ class Search:
     """Every try quantizes anew, and runs the quantized graph in eager."""
 
     def __init__(
-        self, model: Model, flow: Flow, seconds: float, on_try: Callable[[], None]
+        self, model: Model, flow: Flow, quality: Quality, seconds: float, on_try: Callable[[], None]
     ) -> None:
-        self._model, self._flow, self._on_try = model, flow, on_try
+        self._model, self._flow, self._quality, self._on_try = model, flow, quality, on_try
         self._deadline = time.monotonic() + seconds
         calls = [call for call in model.built.input_sets if call.origin != Origin.EXTREME]
         half = (len(calls) + 1) // 2
         if model.built.calibration:
-            self._seen, self._calls, half = model.built.calibration[:_MOST_CALLS], calls, 0
+            given = enumerate(model.built.calibration[:_MOST_CALLS])
+            self._seen = [replace(call, name=f"{call.name}[{number}]") for number, call in given]
+            self._calls, half = calls, 0
         else:
             self._seen, self._calls = calls[: min(half, _MOST_CALLS)], calls
         self._unseen = {call.name for call in calls[half:]}
@@ -79,20 +85,21 @@ class Search:
         self._heavy = {
             node.name for node in nodes if any(o.is_weight and o.rank > 1 for o in Op(node).inputs)
         }
-        self._sqnrs: dict[frozenset[str], float] = {}
+        self._tries: dict[frozenset[str], tuple[float, bool]] = {}
 
     def reaching(self, limit: float) -> Diagnosis[InFloat]:
-        before, share = self._judged([])
+        """The quality too must hold. While the unseen inputs fall short, it aims higher."""
+        before, share, is_good = self._judged([])
         found = InFloat([], before, before, share, share, len(self._unseen))
-        if min(before, self._sqnr([])) >= limit:
+        if before >= limit and is_good and self._reaches([], limit):
             return found
         everything, margin = list(self._nodes), _FIRST_MARGIN
         best, aim = self._sqnr(everything), limit + margin
         while True:
             names = (yield from self._fewest(self._groups, aim)) if aim < best else everything
-            sqnr, share = self._judged(names)
+            sqnr, share, is_good = self._judged(names)
             found = replace(found, names=names, sqnr=sqnr, quantized_share=share)
-            if sqnr >= limit or names is everything:
+            if (sqnr >= limit and is_good) or names is everything:
                 return replace(found, is_whole=names is everything)
             margin *= 2
             aim = self._sqnr(names) + margin
@@ -109,9 +116,9 @@ class Search:
             return list(dict.fromkeys(name for group in some for name in group))
 
         def suffice(fewer: list[str], _: str) -> bool:
-            return time.monotonic() < self._deadline and self._sqnr(fewer) >= aim
+            return time.monotonic() < self._deadline and self._reaches(fewer, aim)
 
-        reach = search.plain(lambda some: self._sqnr(joined(some)) >= aim)
+        reach = search.plain(lambda some: self._reaches(joined(some), aim))
         names = joined(groups[: (yield from search.shortest_start(groups, reach))])
         # Layers with weights are the first to go back, since they are what costs in float.
         order = sorted(names, key=self._heavy.__contains__)[::-1]
@@ -132,13 +139,27 @@ class Search:
         return [names for _, names in sorted(scored, key=lambda pair: pair[0])]
 
     def _sqnr(self, names: Sequence[str]) -> float:
-        if (key := frozenset(names)) not in self._sqnrs:
-            modules = self._converted(keeping(self._flow, names))
-            self._sqnrs[key] = _least_sqnr(self._eager, self._answers(modules, self._seen))
-        return self._sqnrs[key]
+        return self._tried(names)[0]
 
-    def _judged(self, names: Sequence[str]) -> tuple[float, float]:
-        """On the unseen inputs, and the share of the weights that are quantized."""
+    def _reaches(self, names: Sequence[str], aim: float) -> bool:
+        sqnr, is_good = self._tried(names)
+        return sqnr >= aim and is_good
+
+    def _tried(self, names: Sequence[str]) -> tuple[float, bool]:
+        if (key := frozenset(names)) not in self._tries:
+            answers = self._answers(self._converted(keeping(self._flow, names)), self._seen)
+            is_good = self._is_good(self._seen, self._eager, answers)
+            self._tries[key] = _least_sqnr(self._eager, answers), is_good
+        return self._tries[key]
+
+    def _is_good(
+        self, calls: Sequence[InputSet], eager: Mapping[str, Any], answers: Mapping[str, Any]
+    ) -> bool:
+        answered = [Answered(c.name, c.method, answers[c.name], eager[c.name]) for c in calls]
+        return self._quality.is_met_by(answered)
+
+    def _judged(self, names: Sequence[str]) -> tuple[float, float, bool]:
+        """The SQNR on the unseen inputs, the share of quantized weights, and the quality on all."""
         modules = self._converted(keeping(self._flow, names))
         answers = self._answers(modules, self._calls)
         unseen = {name: given for name, given in answers.items() if name in self._unseen}
@@ -149,8 +170,9 @@ class Search:
         ]
         matrices = [w for w in weights if isinstance(w, torch.Tensor) and w.dim() > 1]
         count = sum(w.numel() for w in matrices if w.dtype in (torch.int8, torch.uint8))
+        is_good = self._is_good(self._calls, self._model.eager, answers)
         share = count / (sum(w.numel() for w in matrices) or 1)
-        return _least_sqnr(self._model.eager, unseen), share
+        return _least_sqnr(self._model.eager, unseen), share, is_good
 
     def _converted(self, flow: Flow) -> Mapping[str, Any]:
         self._on_try()

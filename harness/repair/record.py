@@ -22,6 +22,8 @@ class Repair:
         obstacle: Why there is no fix, if there is none.
         unseen: How many input sets the search for layers in float did not see.
         unseen_sqnrs, quantized_shares: On those, and of the weights. Each is before and after.
+        float_code, partitioner_code: Lines that give the program with no help from etconform.
+        slower: The other nodes that mend it when kept out, each with the program's latency then.
     """
 
     before: Result
@@ -32,3 +34,6 @@ class Repair:
     unseen: int = 0
     unseen_sqnrs: tuple[float, float] | None = None
     quantized_shares: tuple[float, float] | None = None
+    float_code: str = ""
+    partitioner_code: str = ""
+    slower: Sequence[tuple[Sequence[Kept], float]] = ()

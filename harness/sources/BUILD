@@ -58,6 +58,7 @@ py_module(
         "//harness:result",
         "//harness:settings",
         "//harness:tracker",
+        "//harness/cost:planned_memory",
         "//harness/explore:calls",
         "//harness/explore:dimensions",
         "//harness/stages:build",
@@ -125,6 +126,9 @@ py_module(
     name = "refusals",
     deps = [
         "//harness:result",
+        "//harness/cost:left_out",
+        "//harness/cost:operations",
+        "//harness/faults:masking",
         "//harness/graph:names",
         "//harness/patches:hooks",
     ],
@@ -192,6 +196,8 @@ py_module(
         "//harness:flow",
         "//harness:settings",
         "//harness:tracker",
+        "//harness/cost:left_out",
+        "//harness/cost:measuring",
         "//harness/explore:calls",
     ],
 )
@@ -214,6 +220,7 @@ py_module(
         "//harness:settings",
         "//harness:stats",
         "//harness:tracker",
+        "//harness/cost:left_out",
         "//harness/explore:calls",
         "//harness/explore:telling",
         "//harness/stages:build",
@@ -228,6 +235,7 @@ py_module(
         "//harness:prepared",
         "//harness:result",
         "//harness:tracker",
+        "//harness/cost:anatomy",
     ],
 )
 
@@ -388,12 +396,14 @@ py_module(
     deps = [
         ":given_inputs",
         "//harness:case",
+        "//harness:errors",
         "//harness:flow",
         "//harness:result",
         "//harness:settings",
         "//harness:tracker",
         "//harness/stages:build",
         "//harness/stages:fed_back",
+        "//harness/stages:metric",
         "//harness/stages:reference",
     ],
 )

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from etconform.harness.cost.left_out import Refusals
+from etconform.harness.cost.measuring import Measure
 from etconform.harness.explore.calls import Bounds
 from etconform.harness.flow import Flow
 from etconform.harness.settings import Settings
@@ -21,9 +23,21 @@ def graphed(
     return prepare.quantized(model, flow, tracker, budgets)
 
 
-def made(model: Model, flow: Flow, settings: Settings, folder: Path, tracker: Tracker) -> Made:
+def made(
+    model: Model,
+    flow: Flow,
+    settings: Settings,
+    folder: Path,
+    tracker: Tracker,
+    refusals: Refusals | None = None,
+) -> Made:
+    """With `refusals`, its cost is measured."""
     model, edge = prepare.with_edge(model, flow, tracker)
-    prepared = prepare.serialized(model, edge, flow, folder, tracker)
+    calls, kind = model.built.input_sets, (flow.delegates, model.is_quantized)
+    measure = refusals and Measure(tracker.facts, calls, refusals, *kind)
+    hooks = (measure.lowered, measure.serialized) if measure else ()
+    prepared = prepare.serialized(model, edge, flow, folder, tracker, *hooks)
     is_unseen = flow.export and model.partitioners is None
     obstacle = "export() lowered it out of sight, so no cut copy can be made" if is_unseen else ""
-    return Made(prepared, Cutter(model, flow, settings, folder, obstacle).network, model)
+    network = Cutter(model, flow, settings, folder, obstacle).network
+    return Made(prepared, network, model, anatomy=measure.anatomy if measure else None)

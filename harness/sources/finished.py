@@ -11,6 +11,7 @@ from executorch.exir import schema
 from executorch.exir.tensor import get_scalar_type
 
 from etconform.harness.case import Given
+from etconform.harness.cost import planned_memory
 from etconform.harness.errors import BadCase
 from etconform.harness.executor import Executor
 from etconform.harness.explore.calls import Bounds
@@ -59,6 +60,9 @@ def made(
         finished_data.check(program, prepared)
         prepared = replace(prepared, kernels=program.kernels(methods))
         lower.count_serialized(program.methods[name] for name in methods).note_in(tracker.facts)
+    if stats := tracker.facts.model:
+        stats.planned_memory_bytes = planned_memory.total(program.methods.values())
+        stats.data_bytes = sum(file.stat().st_size for file in given.ptd)
     if any(kernel.startswith("quantized_decomposed::") for kernel in prepared.kernels):
         import executorch.kernels.quantized  # noqa: F401
     twin = Twin(prepared, model, flow, settings, folder, bool(tracker.facts.partitions))

@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 
 from etconform.harness.case import NamedCase
+from etconform.harness.cost.left_out import Refusals
 from etconform.harness.explore import telling
 from etconform.harness.explore.calls import Bounds
 from etconform.harness.failure import Failure
@@ -46,7 +47,8 @@ def made(
     # A whole model's take as long as lowering, and only a run or a bundle has a use for them.
     budgets = not (case.whole_model and flow.why_only_lowers() and not settings.stores_programs)
     listens = case.is_users and not settings.stock
-    with refusals.noted_in(facts) if listens else contextlib.nullcontext():
+    heard = Refusals()
+    with refusals.noted_in(heard) if listens else contextlib.nullcontext():
         model = prepare.answered(built, flow, tracker, budgets)
         if case.given.pte and not model.noisy:
             if model.is_quantized or flow.export:
@@ -55,7 +57,9 @@ def made(
         else:
             with _holding_noise(model, flow):
                 model = graphed(model, flow, tracker, budgets)
-            program = by_flow.made(model, flow, settings, folder, tracker)
+            program = by_flow.made(
+                model, flow, settings, folder, tracker, heard if facts.model else None
+            )
     model, prepared = program.model, program.prepared
     if model.noisy:
         prepared = replace(prepared, noise=noisy.real_program(model, flow, folder, tracker))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from etconform.harness.cost.anatomy import Anatomy
 from etconform.harness.executor import Executor
 from etconform.harness.failure import Failure
 from etconform.harness.prepared import CutNetwork, Prepared
@@ -22,6 +23,8 @@ class Made:
         model: The `Model` that it was made from, unless it was stored.
         checks: Those that this case or this source brings.
         another_model: For a finished program, gives what shows it to be another model's.
+        anatomy: Where its costs lie, if it is a model that was lowered in our sight.
+        metric: The user's own measure of its outputs, as a `Metric`.
     """
 
     prepared: Prepared
@@ -29,6 +32,8 @@ class Made:
     model: Any = None
     checks: Mapping[Check, Callable[..., Any]] = field(default_factory=dict)
     another_model: Callable[[Any], Sequence[Failure]] = lambda subject: ()
+    anatomy: Anatomy | None = None
+    metric: Any = None
 
     @property
     def deferred(self) -> Callable[[], Mapping[str, Any]] | None:

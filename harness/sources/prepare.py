@@ -259,7 +259,9 @@ def serialized(
     folder: Path,
     tracker: Tracker,
     inspect: Callable[[Any], object] = lambda edge: None,
+    then: Callable[[Any, Sequence[Path]], object] = lambda manager, data_files: None,
 ) -> Prepared:
+    """`then` is shown the `ExecutorchProgramManager`, and its data files."""
     graphs = lower.graphs(edge)
     lower.delegation_of(edge).note_in(tracker.facts)
     inspect(edge)
@@ -268,6 +270,7 @@ def serialized(
     with tracker.stage(Stage.SERIALIZE):
         written = serialize.serialize(edge, flow, program)
     note_program(tracker.facts, program)
+    then(written.manager, written.data_files)
     warnings = [*written.warnings, *(written.needs if tracker.facts.is_users else ())]
     tracker.facts.warnings += [text for text in warnings if text not in tracker.facts.warnings]
     tracker.facts.uninitialized = written.uninitialized

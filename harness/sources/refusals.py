@@ -4,21 +4,35 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from etconform.harness.graph.names import operator_name
+from executorch.exir.backend.canonical_partitioners.config_partitioner import (
+    ConfigerationBasedPartitioner,
+)
+
+from etconform.harness.cost import operations
+from etconform.harness.cost.left_out import Refusals
+from etconform.harness.faults.masking import Masking
 from etconform.harness.patches import hooks
-from etconform.harness.result import Result
 
 
 @contextlib.contextmanager
-def noted_in(result: Result) -> Iterator[None]:
-    """Around lowering. Each operator keeps the first reason that was given for it."""
-    reasons: dict[str, str] = {}
+def noted_in(refusals: Refusals) -> Iterator[None]:
+    """Around lowering. Each node keeps the first reason that was given for it."""
+    partitioners: list[Any] = []
 
     def hear(node: Any, reason: str) -> None:
         if getattr(node, "op", None) == "call_function":
-            reasons.setdefault(operator_name(node.target), " ".join(str(reason).split()))
+            refusals.said.setdefault(operations.place(node), " ".join(str(reason).split()))
 
-    with hooks.hearing_refusals(hear):
+    def see(partitioner: Any) -> Any:
+        partitioners.append(_unmasked(partitioner))
+        refusals.known = None
+        if all(isinstance(one, ConfigerationBasedPartitioner) for one in partitioners):
+            refusals.known = {n for one in partitioners for n in one.target_partitioner_configs}
+        return partitioner
+
+    with hooks.hearing_refusals(hear), hooks.wrapping_partitioners(see):
         yield
-    heard = {op: reasons[op] for op in result.undelegated_ops if op in reasons}
-    result.undelegated_reasons = heard | result.undelegated_reasons
+
+
+def _unmasked(partitioner: Any) -> Any:
+    return _unmasked(partitioner.inner) if isinstance(partitioner, Masking) else partitioner

@@ -9,10 +9,9 @@ import torch
 
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.graph import names
 from etconform.harness.patches import poisoning
 from etconform.harness.prepared import POISONS, Prepared
-from etconform.harness.result import Result, Stage
+from etconform.harness.result import Stage
 from etconform.harness.sources import frozen_state
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import export, layer_noise, operator_graph, quantize, reference
@@ -25,8 +24,6 @@ from etconform.harness.verdict import fidelity
 _WORST_LAYERS = 3
 # In dB.
 _NEAR = 1.0
-# A backend that takes no more than this share of the operators has taken next to nothing.
-_LITTLE = 1 / 3
 _MADE_UP = (
     "The example shows nothing, so the model was calibrated on made-up inputs. Give it real ones, "
     "in inputs() or calibration_inputs(), before you ship it."
@@ -38,8 +35,10 @@ def assessed(
 ) -> Prepared:
     """Gives the program with a least SQNR, which holds for every call that was given."""
     facts = tracker.facts
-    if flow.delegates and (warning := _why_little_is_delegated(facts)):
-        facts.warnings.append(warning)
+    if flow.delegates and facts.has_no_delegate:
+        facts.warnings.append(
+            "The backend took nothing: the whole model runs on the portable kernels."
+        )
     advice = [text for text in facts.warnings if text.startswith(NEEDS_THE_PASS)]
     if advice and model.describe and not _reads_first_values(model.built, tracker):
         facts.warnings.remove(advice[0])
@@ -119,23 +118,6 @@ def _reads_first_values(built: BuiltCase, tracker: Tracker) -> bool:
     # Later calls may read what these left.
     is_left = not all(map(torch.equal, right.buffers(), poisoned.buffers()))
     return is_left or any(a.values.tobytes() != b.values.tobytes() for a, b in pairs)
-
-
-def _why_little_is_delegated(result: Result) -> str | None:
-    taken, left = sum(result.delegated_ops.values()), sum(result.undelegated_ops.values())
-    if not left:
-        return None
-    if not result.partitions:
-        return "The backend took nothing: the whole model runs on the portable kernels."
-    if not taken:
-        # It was serialized when we first saw it.
-        return None
-    count = f"The backend took next to nothing: {taken} of {taken + left} operators"
-    if any(map(names.is_layer, result.undelegated_ops)) and not any(
-        map(names.is_layer, result.delegated_ops)
-    ):
-        return f"{count}, and no convolution or matrix product."
-    return f"{count}." if taken <= _LITTLE * (taken + left) else None
 
 
 def _worst_layers(model: Model, flow: Flow, worst: InputSet) -> list[str]:

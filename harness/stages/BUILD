@@ -154,3 +154,14 @@ py_module(
         "//harness/patches:hooks",
     ],
 )
+
+py_module(
+    name = "metric",
+    deps = [
+        ":build",
+        ":reference",
+        "//harness:errors",
+        "//harness/patches:private",
+        "//harness/verdict:fidelity",
+    ],
+)

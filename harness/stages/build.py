@@ -91,6 +91,7 @@ class BuiltCase:
     explore_seed: int | None = None
     calibrates_on_explored: bool = False
     defers_budgets: bool = False
+    metric: Callable[[Any, Any], Any] | None = None
 
     def methods_of(self, module: torch.nn.Module) -> dict[str, Callable[..., Any]]:
         return {n: module if n == FORWARD else getattr(module, n) for n in self.examples}
@@ -148,7 +149,8 @@ def build(named_case: NamedCase, run_seed: int) -> BuiltCase:
         return declared or given_model.exported_shapes(module, example.leaves())
 
     quantized = given_model.is_quantized(module)
-    return BuiltCase(module, input_sets, dynamic_shapes, calibration, case.gives_scores, quantized)
+    parts = module, input_sets, dynamic_shapes, calibration, case.gives_scores, quantized
+    return BuiltCase(*parts, metric=case.metric)
 
 
 def _main(calls: Sequence[InputSet]) -> InputSet:

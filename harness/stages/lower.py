@@ -18,7 +18,7 @@ from etconform.harness.result import Result
 from etconform.harness.stages import own_export
 from etconform.harness.stages.export import Exported
 
-_MOST_PLACES = 3
+MOST_PLACES = 3
 # A backend that replaces operators, and has no delegate, puts its name in their `meta` under this.
 _REPLACED_BY = "etconform_replaced_by"
 
@@ -54,10 +54,10 @@ class Delegation:
         result.forms = {name: sorted(forms) for name, forms in sorted(self.forms.items())}
         for name, nodes in self.left.items():
             if why := next(filter(None, map(masking.reason, nodes)), ""):
-                result.undelegated_reasons[name] = f"kept out: {why}"
+                result.undelegated_reasons[name] = f"{masking.KEPT_OUT}: {why}"
             places = list(dict.fromkeys(filter(None, map(origins.place, nodes))))
             if result.model and places:
-                result.undelegated_places[name] = places[:_MOST_PLACES]
+                result.undelegated_places[name] = places[:MOST_PLACES]
         # What is inside a delegate cannot be counted once it is serialized.
         if result.model and (self.delegated or not self.partitions):
             delegated, left = self.delegated.total(), self.undelegated.total()
@@ -120,6 +120,10 @@ def is_delegate_call(target: Any) -> bool:
     return target is torch.ops.higher_order.executorch_call_delegate
 
 
+def replaced_by(node: torch.fx.Node) -> str | None:
+    return node.meta.get(_REPLACED_BY)
+
+
 def _count(module: torch.fx.GraphModule, is_delegated: bool, delegation: Delegation) -> None:
     for node in module.graph.nodes:
         if node.op == "get_attr":
@@ -132,7 +136,7 @@ def _count(module: torch.fx.GraphModule, is_delegated: bool, delegation: Delegat
             delegation.partitions.append(lowered.backend_id)
             _count(lowered.original_module.graph_module, True, delegation)
         elif node.op == "call_function" and node.target is not operator.getitem:
-            backend = node.meta.get(_REPLACED_BY)
+            backend = replaced_by(node)
             if backend and backend not in delegation.partitions:
                 delegation.partitions.append(backend)
             delegation.add(node, is_delegated or bool(backend))

@@ -29,9 +29,9 @@ class ProgramFile:
             raise _damaged(path) from None
         self._held_keys = set(read.named_data.pte_data if read.named_data else ())
         self.payloads = [blob.data for blob in read.program.backend_delegate_data]
-        self._constants = [buffer.storage for buffer in read.program.constant_buffer]
-        self._named = list(read.named_data.buffers) if read.named_data else []
-        self.weights = self._constants + self._named
+        self.constants = [buffer.storage for buffer in read.program.constant_buffer]
+        self.named = list(read.named_data.buffers) if read.named_data else []
+        self.weights = self.constants + self.named
         self.methods: dict[str, schema.ExecutionPlan] = {
             plan.name: plan for plan in read.program.execution_plan
         }
@@ -77,8 +77,8 @@ class ProgramFile:
     def weights_by_owner(self, data_files: Sequence[Path]) -> tuple[list[bytes], list[bytes]]:
         """Those of its kernels, and those of its delegates."""
         kernels, delegates, keys = (
-            list(self._constants),
-            list(self._named),
+            list(self.constants),
+            list(self.named),
             self.keys_of_delegates(),
         )
         for data in map(read_data, data_files):

@@ -136,7 +136,8 @@ class Writes:
 def answer(methods: Methods, call: InputSet) -> list[Expected]:
     """To one call, with no budget. It may draw noise."""
     with unfused_kernels():
-        return list(map(budget.exactly, _call(methods[call.method], call.copy(), None)))
+        changed, returned = _call(methods[call.method], call.copy(), None)
+        return list(map(budget.exactly, changed + returned))
 
 
 def expectations(
@@ -164,7 +165,7 @@ def expectations(
             fed_back = {p: written[s, o] for p, s, o in input_set.carried if (s, o) in written}
             try:
                 call = input_set.copy().with_leaves(fed_back)
-                outputs = _call(methods[input_set.method], call, shadows)
+                changed, returned = _call(methods[input_set.method], call, shadows)
             except BudgetError:
                 raise
             except Exception:
@@ -173,7 +174,7 @@ def expectations(
                 raise
             if not torch.equal(random_state, torch.get_rng_state()):
                 raise DrawsNoise("the model draws random numbers, so it has no one right output")
-            drawn = input_set.origin == Origin.EXTREME
+            outputs, drawn = changed + returned, input_set.origin == Origin.EXTREME
             explored = input_set.origin == Origin.EXPLORED
             if arithmetic and (drawn or explored) and not _in_range(outputs, arithmetic.precision):
                 continue
@@ -186,6 +187,7 @@ def expectations(
                 if explored:
                     continue
                 raise
+            wanted[: len(changed)] = [replace(one, is_input=True) for one in wanted[: len(changed)]]
             expected[input_set.name] = wanted
             written |= {(s, o): outputs[o] for s, o in sources if s == input_set.name}
     return expected
@@ -214,13 +216,16 @@ def shadowed(shadows: Shadows | None, nodes: Iterable[torch.fx.Node]) -> Iterato
         yield
 
 
-def _call(method: Callable[..., Any], call: InputSet, shadows: Shadows | None) -> list[Any]:
+def _call(
+    method: Callable[..., Any], call: InputSet, shadows: Shadows | None
+) -> tuple[list[Any], list[Any]]:
+    """The inputs that it changes, and what it returns."""
     inputs = [leaf for leaf in call.leaves() if isinstance(leaf, torch.Tensor)]
     versions = [version_of(tensor) for tensor in inputs]
     with shadowed(shadows, method.graph.nodes if isinstance(method, torch.fx.GraphModule) else ()):
         returned = method(*call.args, **call.kwargs)
     changed = [t for t, version in zip(inputs, versions, strict=True) if version_of(t) != version]
-    return changed + pytree.tree_leaves(returned)
+    return changed, pytree.tree_leaves(returned)
 
 
 def _with_signal_limits(

@@ -51,6 +51,7 @@ class Written:
     has_state: bool
     uninitialized: bool
     needs: list[str]
+    manager: Any
 
 
 def to_executorch(edge: Any, flow: Flow) -> Any:
@@ -109,6 +110,7 @@ def serialize(edge: Any, flow: Flow, path: Path) -> Written:
         bool(buffers) or is_unseen,
         uninitialized,
         needs,
+        program,
     )
 
 

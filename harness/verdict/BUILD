@@ -173,3 +173,14 @@ py_unit_test(
         ":shadow",
     ],
 )
+
+py_module(
+    name = "quality",
+    deps = [
+        ":expected",
+        ":fidelity",
+        "//harness:errors",
+        "//harness:prepared",
+        "//harness:stats",
+    ],
+)

@@ -72,6 +72,7 @@ class Expected:
         unordered_axis: An axis along which the values may come in any order. They are stored
             sorted.
         weak: Whether the budget is so wide that a pass means little.
+        is_input: Whether it is an input that the call writes, and not a value that it returns.
     """
 
     dtype: str
@@ -80,6 +81,7 @@ class Expected:
     choice: Choice | None = None
     unordered_axis: int | None = None
     weak: bool = False
+    is_input: bool = False
 
     @property
     def budget_share(self) -> float | None:

@@ -31,6 +31,7 @@ py_module(
     name = "pool",
     deps = [
         ":isolation",
+        ":quiet",
         "//harness:settings",
     ],
 )
@@ -41,3 +42,5 @@ py_module(
     name = "assignments",
     deps = [":pickling"],
 )
+
+py_module(name = "quiet")

@@ -60,15 +60,33 @@ class Worker:
     def last_words(self) -> str:
         return self.log.strip().rpartition("\n")[2]
 
-    def tell(self, message: bytes) -> None:
-        """Starts its timeout anew. If it is dead, `messages` will say so."""
+    def tell(self, message: bytes, renew: bool = True) -> None:
+        """If it is dead, `messages` will say so."""
         with contextlib.suppress(OSError):
             self.connection.send_bytes(message)
-        self.renew()
+        if renew:
+            self.renew()
 
     def renew(self) -> None:
         """Starts its timeout anew."""
         self._started = time.monotonic()
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Its timeout waits too. It may be half way through a message, so read none meanwhile."""
+        since = time.monotonic()
+        self._signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._signal(signal.SIGCONT)
+            self._started += time.monotonic() - since
+
+    def _signal(self, number: int) -> None:
+        # It may not have made its group yet.
+        for send in (os.kill, os.killpg) if self._status is None else ():
+            with contextlib.suppress(OSError):
+                send(self._pid, number)
 
     def messages(self) -> Iterator[Any]:
         """What has arrived. Afterwards `done` says whether anything more can."""

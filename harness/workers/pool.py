@@ -1,12 +1,16 @@
 """The pool: runs jobs in workers, a few at a time. It knows nothing of what a job is."""
 
+import contextlib
+import functools
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from etconform.harness.settings import Settings
-from etconform.harness.workers.isolation import Death, Work, Worker, wait_for_any
+from etconform.harness.workers import quiet
+from etconform.harness.workers.isolation import Death, Send, Work, Worker, wait_for_any
+from etconform.harness.workers.quiet import Quiet
 
 _Value = TypeVar("_Value")
 
@@ -77,7 +81,7 @@ def run(task: Task[Any], settings: Settings) -> Generator[Any, None, None]:
                 workers[_start(job.work, settings)] = job, running, Finished()
             wait_for_any(workers)
             for worker, (job, running, finished) in list(workers.items()):
-                for message in worker.messages():
+                for message in _messages(worker, workers):
                     finished.messages.append(message)
                     if job.watch(message):
                         worker.renew()
@@ -89,6 +93,26 @@ def run(task: Task[Any], settings: Settings) -> Generator[Any, None, None]:
     finally:
         for worker in workers:
             worker.stop()
+
+
+def _messages(worker: Worker, workers: Iterable[Worker]) -> Iterator[Any]:
+    """Those that have arrived. While it wants quiet, the others are paused and it is waited for."""
+    with contextlib.ExitStack() as pauses:
+        is_alone = False
+        while True:
+            for message in worker.messages():
+                if not isinstance(message, Quiet):
+                    yield message
+                elif is_alone := message == Quiet.WANTED:
+                    for other in workers:
+                        if other is not worker:
+                            pauses.enter_context(other.paused())
+                    worker.tell(b"", renew=False)
+                else:
+                    pauses.close()
+            if worker.done or not is_alone:
+                return
+            wait_for_any([worker])
 
 
 def _advance(running: _Running, value: Any, jobs: list[tuple[Job, _Running]]) -> Iterator[Any]:
@@ -120,4 +144,10 @@ def _advance(running: _Running, value: Any, jobs: list[tuple[Job, _Running]]) ->
 
 def _start(work: Work, settings: Settings) -> Worker:
     seconds, most_bytes = settings.seconds, settings.memory_bytes
+    work = functools.partial(_in_pool, work)
     return Worker(work, settings.start_method, timeout=seconds, memory_limit=most_bytes)
+
+
+def _in_pool(work: Work, send: Send) -> None:
+    quiet.ask_through(send.connection)
+    work(send)

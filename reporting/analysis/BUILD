@@ -31,7 +31,9 @@ py_unit_test(
 py_module(
     name = "changes",
     deps = [
+        "//harness:costs",
         "//harness:result",
+        "//harness:stats",
         "//harness/baselines:baseline",
         "//reporting:report",
         "//reporting/results:csv_reader",
@@ -94,5 +96,14 @@ py_module(
     deps = [
         ":support",
         "//harness:result",
+    ],
+)
+
+py_module(
+    name = "choices",
+    deps = [
+        "//harness:result",
+        "//harness:stats",
+        "//harness:units",
     ],
 )

@@ -6,9 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from etconform.harness import costs
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.baseline import BEST_SNR, Entry
 from etconform.harness.result import Outcome, Result, Stage
+from etconform.harness.stats import Figure
 from etconform.reporting.report import printable
 from etconform.reporting.results.csv_reader import as_csv_has_it
 from etconform.reporting.results.merging import Merged, merge
@@ -34,6 +36,7 @@ class Kind(enum.StrEnum):
     LOST_DELEGATION = "lost delegation"
     LESS_ACCURATE = "less accurate"
     LARGER = "larger"
+    COSTLIER = "costlier"
     CHANGED_FAILURE = "changed failures"
     SKIP_GONE = "skips gone"
     FIXED = "fixed"
@@ -41,6 +44,7 @@ class Kind(enum.StrEnum):
     GAINED_DELEGATION = "gained delegation"
     MORE_ACCURATE = "more accurate"
     SMALLER = "smaller"
+    CHEAPER = "cheaper"
     ADDED = "added"
 
     @property
@@ -118,9 +122,11 @@ def _of_case(
         yield kind, f"{_outcome(old)} -> {_outcome(new)}"
     if all(r.result.passed or r.result == Outcome.LOWERED_ONLY for r in (old, new)):
         yield from _delegation(old, new)
-        yield from _size(old, new)
+        if not (old.model and new.model):
+            yield from _size(old, new)
         if same_inputs:
             yield from _accuracy(old, new)
+    yield from _costs(old, new)
 
 
 def _change_of_failure(old: Result, new: Result, margin: int) -> Iterator[tuple[Kind, str]]:
@@ -188,6 +194,16 @@ def _size(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
         if high > low * _CLEAR_SIZE_RATIO and high - low >= _CLEAR_BYTES:
             kind = Kind.LARGER if new.pte_bytes == high else Kind.SMALLER
             yield kind, f"{old.pte_bytes:,} -> {new.pte_bytes:,} bytes"
+
+
+def _costs(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
+    was, now = costs.of(old), costs.of(new)
+    for figure, text in costs.growth(was, now):
+        yield Kind.LARGER if figure == Figure.BYTES else Kind.COSTLIER, text
+    for figure, _ in costs.growth(now, was):
+        if figure in was:
+            fall = f"{was[figure].total:,} -> {now[figure].total:,} {figure.replace('_', ' ')}"
+            yield Kind.SMALLER if figure == Figure.BYTES else Kind.CHEAPER, fall
 
 
 def _accuracy(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:

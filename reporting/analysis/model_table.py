@@ -16,6 +16,8 @@ def _quantization_snr(result: Result) -> float | None:
 
 def _load_seconds(result: Result) -> float | None:
     """Another processor's would be the emulator's, or this machine's."""
+    if result.model and result.model.load_time is not None:
+        return result.model.load_time
     return result.times.get(Stage.LOAD) if result.processor == NATIVE else None
 
 
@@ -32,6 +34,7 @@ _METRICS: list[tuple[str, int, Callable[[Result], float | None]]] = [
     ("load ms", 0, lambda result: _scaled(_load_seconds(result), 1000)),
     ("latency ms", 1, _stat("latency", 1000)),
     ("peak MB", 0, _stat("peak_memory_bytes", 1e-6)),
+    ("planned MB", 1, _stat("planned_memory_bytes", 1e-6)),
     ("quantizer dB", 1, _quantization_snr),
     ("SQNR dB", 1, _stat("sqnr")),
     ("cosine", 4, _stat("cosine")),

@@ -133,7 +133,9 @@ py_module(
     deps = [
         "//harness:result",
         "//harness:stats",
+        "//harness:units",
         "//reporting:report",
+        "//reporting/analysis:choices",
     ],
 )
 
@@ -177,5 +179,28 @@ py_unit_test(
         "//harness",
         "//reporting",
         "//tools/benchmarks:browser",
+    ],
+)
+
+py_module(
+    name = "choices_page",
+    deps = [
+        ":model_summary",
+        ":pages",
+        "//harness:result",
+        "//reporting:files",
+        "//reporting:report",
+        "//reporting/analysis:choices",
+    ],
+)
+
+py_module(
+    name = "profile",
+    deps = [
+        ":pages",
+        "//harness:units",
+        "//harness/cost:anatomy",
+        "//reporting:files",
+        "//reporting:report",
     ],
 )

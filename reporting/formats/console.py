@@ -40,6 +40,7 @@ def describe(result: Result) -> str:
     lines += [f"known fault {name}: {note}" for name, note in result.fault_notes.items()]
     if result.standing in (GateStatus.LOST_DELEGATION, GateStatus.GAINED_DELEGATION):
         lines.append(f"undelegated now: {result.undelegated_ops or 'nothing'}")
+    lines += result.growth
     if result.baseline:
         lines.append(f"baseline: {result.baseline}")
     if result.rerun:

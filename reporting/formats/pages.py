@@ -16,33 +16,38 @@ _MOST_TICKS = 8
 class Point:
     """Its `level` counts the chart's lines from the top, and may lie between two."""
 
-    number: int
+    number: float
     level: float
     tip: str
     kind: str = ""
     link: str = ""
     radius: int = 3
+    label: str = ""
 
 
 @dataclass(frozen=True)
 class Chart:
-    """What chart.html draws. `levels` label its lines from the top, and `limit` is dashed."""
+    """What chart.html draws. `levels` label its lines from the top, and `limit` is dashed.
+
+    `marks` label the numbers from 0, if those are not to be shown themselves.
+    """
 
     up: str
     across: str
     levels: Sequence[str]
     points: Sequence[Point]
     limit: str = ""
+    marks: Sequence[str] = ()
 
     @functools.cached_property
     def _last(self) -> int:
-        return max([1, *(point.number for point in self.points)])
+        return max([1, len(self.marks) - 1, *(int(point.number) for point in self.points)])
 
     @property
     def ticks(self) -> range:
         return range(0, self._last + 1, self._last // _MOST_TICKS + 1)
 
-    def x(self, number: int) -> str:
+    def x(self, number: float) -> str:
         return f"{number / self._last:.2%}"
 
     def y(self, level: float) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from etconform.harness import options
-from etconform.harness.authoring.case_file import drawn_like, why_not_calls
+from etconform.harness.authoring.case_file import drawn_like, is_a_metric, why_not_calls
 from etconform.harness.baselines import gate
 from etconform.harness.case import Case, NamedCase
 from etconform.harness.errors import UsageError, unknown
@@ -38,6 +38,7 @@ def check(
     name: str | None = None,
     calls: Sequence[tuple[str, Sequence[Any]]] = (),
     export: Callable[[Any, tuple[Any, ...]], Any] | None = None,
+    metric: Callable[[Any, Any], Any] | None = None,
     **keywords: Any,
 ) -> Result:
     """Lowers a copy of the module, runs it in another process, and judges its outputs.
@@ -57,7 +58,9 @@ def check(
         calls: Methods and their inputs, called in order. With no `inputs`, they are the only calls.
         export: Your own function from a module and its inputs to a program. It replaces a named
             flow. A `Flow` of yours may still say where the program runs, and at what precision.
-        keywords: Options, as their flags: `seed`, `timeout`, `min_sqnr`, `flow_options` and
+        metric: Your own measure of the program's output against the float model's. Higher is
+            better. `min_metric` holds its worst value.
+        keywords: Options, as their flags: `seed`, `timeout`, `min_sqnr`, `min_top1` and
             others. Of several in `processor` or `threads`, the result is the worst, and its
             `elsewhere` has every outcome.
     """
@@ -72,6 +75,8 @@ def check(
             raise UsageError(f"inputs come in a tuple, such as (x,), not a {type(call).__name__}")
     if reason := why_not_calls(calls):
         raise UsageError(f"calls {reason}")
+    if not is_a_metric(metric) and (metric is not None or settings.min_metric is not None):
+        raise UsageError("metric must be a function of the program's output and the model's")
     if hasattr(dynamic_shapes, "dynamic_shapes"):
         # A `ShapesCollection` knows tensors by their identity, which no copy has.
         dynamic_shapes = dynamic_shapes.dynamic_shapes(model, tuple(inputs), kwargs)
@@ -89,6 +94,7 @@ def check(
         more,
         calibration_inputs,
         calls=calls,
+        metric=metric,
     )
     if export:
         flow = _exporting(flow, export)

@@ -191,3 +191,13 @@ py_module(
     name = "deep_trained",
     deps = ["//suites/pretrained"],
 )
+
+py_module(
+    name = "planted_costs",
+    deps = ["//harness:case"],
+)
+
+py_module(
+    name = "costs",
+    deps = [":planted_costs"],
+)

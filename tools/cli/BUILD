@@ -29,6 +29,7 @@ py_module(
         "//tools/cli/commands:list_cases",
         "//tools/cli/commands:llm",
         "//tools/cli/commands:processors",
+        "//tools/cli/commands:profile",
         "//tools/cli/commands:reduce",
         "//tools/cli/commands:replay",
         "//tools/cli/commands:report",

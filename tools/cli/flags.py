@@ -74,6 +74,10 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
                         help="only the cases that failed there")  # fmt: skip
 
 
+def add_quality(parser: argparse.ArgumentParser) -> None:
+    add(parser, "min_metric", "min_top1")
+
+
 def add_reports(parser: argparse.ArgumentParser) -> None:
     add(parser, "require_sharp")
     flag = parser.add_argument
@@ -126,7 +130,7 @@ def for_cases(settings: Settings, cases: Iterable[AnyCase]) -> Settings:
 
 
 def reports(args: argparse.Namespace) -> ReportPaths:
-    return ReportPaths(args.report, args.results, args.junit)
+    return ReportPaths(args.report, args.results, args.junit, vars(args).get("html"))
 
 
 def watching(settings: Settings) -> contextlib.AbstractContextManager[None]:

@@ -33,10 +33,13 @@ def chosen(
     """Also checks that the command can write its `outputs`."""
     named = flags.take_positionals(args, lambda word: user_files.is_model(word) or "/" in word)
     named += [*user_files.take_models(args), *filter(None, [args.case])]
+    if not named and vars(args).get("pte"):
+        raise user_files.lacks_its_model(args.pte)
     if len(named) != 1:
         raise UsageError("name one case file or case id")
     settings, given = flags.settings(args), options.read(Given, vars(args))
-    files = [Path(named[0])] if user_files.is_model(named[0]) else []
+    is_file = user_files.is_model(named[0]) or named[0].endswith(".pte")
+    files = [Path(named[0])] if is_file else []
     execution.check_paths(outputs, inputs=user_files.readable(given) + files)
     if files:
         case = user_files.named_case(files[0], given)

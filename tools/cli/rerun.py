@@ -22,7 +22,9 @@ def command(settings: Settings, *words: str) -> str:
 
 def shrink(result: Result, settings: Settings, *words: str, program: str = "etconform") -> str:
     """Nothing, if `reduce` would not meet the failure: it lowers the case anew, and alone."""
-    is_noisy = result.check == Check.LIMITS and result.stage == Stage.QUANTIZE and result.model
+    is_noisy = result.check == Check.QUALITY or (
+        result.check == Check.LIMITS and result.stage == Stage.QUANTIZE and result.model
+    )
     is_unplanned = result.blame == Blame.PIPELINE and result.result == Outcome.PTE_RUN_FAIL
     is_lost = (
         is_unplanned or result.is_wrong_as_exported or result.check in (Check.LOADS, Check.NOISE)
@@ -30,7 +32,7 @@ def shrink(result: Result, settings: Settings, *words: str, program: str = "etco
     if not result.result.failed or result.broken or result.company or is_noisy or is_lost:
         return ""
     settings = replace(settings.asking_for(result.cpu), min_sqnr=None, lower_only=False)
-    flags = options.as_flags(settings, Affects.RESULTS)
+    flags = options.as_flags(settings.without_limits_on_quality(), Affects.RESULTS)
     return f"{program} {shlex.join(['reduce', *words, *flags])}"
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -31,12 +32,23 @@ def take_models(args: argparse.Namespace) -> list[str]:
 
 
 def named_case(path: Path, given: Given) -> NamedCase:
-    flags = {".pte": "--pte", ".ptd": "--ptd", ".npz": "--inputs", ".npy": "--inputs"}
+    if path.suffix == ".pte":
+        raise lacks_its_model(path)
+    flags = {".ptd": "--ptd", ".npz": "--inputs", ".npy": "--inputs"}
     if flag := flags.get(path.suffix):
         raise UsageError(f"{path} goes after {flag}. The model is a .py or .pt2 file")
     kind = SavedProgram if path.suffix == saved_program.SUFFIX else CaseFile
     case = kind(path, given.random_inputs).named_case()
     return replace(case, given=given, is_users=True, explores=True)
+
+
+def lacks_its_model(program: Path) -> UsageError:
+    name = shlex.quote(str(program))
+    return UsageError(
+        f"{program} is a program, and is judged against its model, a .py or .pt2 file:\n"
+        f"  etconform check MODEL --pte {name}\n"
+        f"With no model, this says what it holds and how fast it is:\n  etconform profile {name}"
+    )
 
 
 def readable(given: Given) -> list[Path]:

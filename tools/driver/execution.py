@@ -13,6 +13,7 @@ from etconform.harness.errors import UsageError
 from etconform.harness.plan import Plan, ReportPaths, Workload
 from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
+from etconform.harness.units import counted
 from etconform.reporting.report import printable
 from etconform.tools.driver import heartbeat, history, resuming, stored
 from etconform.tools.driver.reports import Reports
@@ -135,7 +136,3 @@ def _results(workloads: Sequence[Workload], plan: Plan) -> Generator[Result, Non
 def ask_for_report(traceback: str) -> None:
     plea = "etconform: this is a bug in etconform. Please report it, with the traceback above."
     print(printable(traceback.rstrip()), plea, sep="\n", file=sys.stderr, flush=True)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"1 {thing}" if count == 1 else f"{count} {thing}s"

@@ -6,6 +6,7 @@ from typing import Any
 
 from etconform.harness.plan import Plan
 from etconform.harness.result import AtStage, Result
+from etconform.reporting.formats.choices_page import ChoicesPage
 from etconform.reporting.formats.console import ConsoleReport
 from etconform.reporting.formats.junit import JunitReport
 from etconform.reporting.report import Report
@@ -36,7 +37,8 @@ class Reports:
             if paths.results:
                 report = JsonLinesReport(paths.results, header, kept)
                 self._missing[report] = self._planned - len(kept)
-            for kind, path in ((CsvReport, paths.csv), (JunitReport, paths.junit)):
+            kinds = (CsvReport, paths.csv), (JunitReport, paths.junit), (ChoicesPage, paths.html)
+            for kind, path in kinds:
                 if path:
                     self._start(kind(path), kept)
             if console:

@@ -200,3 +200,25 @@ py_module(
         "//tools/driver:stored",
     ],
 )
+
+py_module(
+    name = "profile",
+    deps = [
+        "//devtools_compare/profiling:job",
+        "//devtools_compare/profiling:of_model",
+        "//harness:case",
+        "//harness:errors",
+        "//harness:options",
+        "//harness:result",
+        "//harness/cost:anatomy",
+        "//harness/running:runner",
+        "//reporting:report",
+        "//reporting/formats:console",
+        "//reporting/formats:profile",
+        "//tools/cli:flags",
+        "//tools/cli:one_case",
+        "//tools/cli:user_files",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+    ],
+)

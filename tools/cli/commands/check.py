@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_filter(parser)
     flags.add_flow_selection(parser)
     flags.add_execution(parser)
+    flags.add_quality(parser)
+    parser.add_argument("--html", type=Path, metavar="OUT.html", help="the table, with plots")
     flags.add(parser, of=Given)
 
 
@@ -29,6 +31,8 @@ def main(args: argparse.Namespace) -> int:
     settings, given = flags.settings(args), options.read(Given, vars(args))
     if given.pte and settings.lower_only:
         raise UsageError("--pte is lowered already, so --lower_only would do nothing")
+    if given.pte and not args.files:
+        raise user_files.lacks_its_model(given.pte)
     paths = _paths(args.files)
     cases = _selected(paths, given, args)
     if failures := failed.read(args, settings):

@@ -11,30 +11,33 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from etconform.harness import files
+from etconform.harness import files, units
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.repair.record import Kept, Repair
 from etconform.harness.result import Result
 from etconform.harness.running import runner
+from etconform.harness.units import counted
 from etconform.reporting.formats import model_summary
 from etconform.reporting.formats.console import describe
 from etconform.reporting.report import aligned, printable
 from etconform.tools.cli import flags, one_case, parsing
 from etconform.tools.driver import execution
-from etconform.tools.driver.execution import counted
 
 _DEFAULT_OUTPUT = "model.pte"
+# A repair that is so many times as slow is warned of.
+_FAR_SLOWER = 1.5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     one_case.add_arguments(parser, "inputs", "random_inputs")
     flags.add(parser, "min_sqnr")
+    flags.add_quality(parser)
     flags.add_processors(parser)
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="OUT.pte",
         help=f"default: {_DEFAULT_OUTPUT}, unless that exists")  # fmt: skip
     add("--minutes", type=parsing.minutes, default=5.0,
-        help="for trying fewer layers in float (default: %(default)g)")  # fmt: skip
+        help="for trying smaller and faster repairs (default: %(default)g)")  # fmt: skip
 
 
 def main(args: argparse.Namespace) -> int:
@@ -99,25 +102,44 @@ def _lines(repair: Repair) -> Iterator[str]:
         yield "It passes as it is, so no node is kept out or in float."
         yield from model_summary.warnings(repair.after)
         return
-    script = ["import etconform"]
-    for kept, where, call in (
-        (repair.in_float, "in float", "quantizer = etconform.keep_in_float(quantizer, {})"),
-        (
-            repair.kept_out,
-            "out of the delegate",
-            "partitioner = etconform.keep_out(partitioner, {})",
-        ),
-    ):
+    for kept, where in ((repair.in_float, "in float"), (repair.kept_out, "out of the delegate")):
         if kept:
             yield f"\nKeep {counted(len(kept), 'node')} {where}:"
             yield from aligned([["", k.name, k.operator, k.place] for k in kept])
-            script += textwrap.wrap(call.format(_names(kept)), 96, subsequent_indent="    ")
+    for kept, latency in repair.slower:
+        names = ", ".join(one.name for one in kept)
+        yield f"Keeping out {names} mends it too, and is no faster: {units.duration(latency)}."
     yield "\nAdd these lines to your export script:"
-    yield from (f"    {line}" for line in script)
+    yield textwrap.indent("\n".join(_script(repair)), "    ")
     yield ""
     yield from aligned(list(_costs(repair)))
     yield "\n" + describe(repair.after).rstrip()
     yield from model_summary.warnings(repair.after)
+    before, after = (side.model and side.model.latency for side in (repair.before, repair.after))
+    if before and after and after >= _FAR_SLOWER * before:
+        yield (
+            f"Warning: The repaired program is {after / before:.1f} times as slow on this machine. "
+            "A change to the model that avoids the fault may cost less."
+        )
+
+
+def _script(repair: Repair) -> list[str]:
+    """ExecuTorch's own lines, wherever they give this program."""
+    lines, needs_ours = [], False
+    for kept, stock, call in (
+        (repair.in_float, repair.float_code, "quantizer = etconform.keep_in_float(quantizer, {})"),
+        (
+            repair.kept_out,
+            repair.partitioner_code,
+            "partitioner = etconform.keep_out(partitioner, {})",
+        ),
+    ):
+        if kept:
+            needs_ours |= not stock
+            lines.append(
+                stock or textwrap.fill(call.format(_names(kept)), 96, subsequent_indent="    ")
+            )
+    return ["import etconform", *lines] if needs_ours else lines
 
 
 def _names(kept: Sequence[Kept]) -> str:
@@ -131,11 +153,17 @@ def _costs(repair: Repair) -> Iterator[list[str]]:
     sides = repair.before, repair.after
     stats = [side.model if side.pte_bytes else None for side in sides]
     yield ["", "before", "after"]
-    yield row("delegated", [s and s.delegated_share for s in stats], model_summary.share)
+    yield row("delegated", [s and s.delegated_work for s in stats], units.share)
     yield row("partitions", [len(s.partitions) if s.pte_bytes else None for s in sides], str)
-    yield row("latency", [s and s.latency for s in stats], lambda time: f"{time * 1e3:.3g} ms")
-    yield row("size", [side.pte_bytes for side in sides], model_summary.size)
+    yield row("latency", [s and s.latency for s in stats], units.duration)
+    yield row("size", [side.pte_bytes for side in sides], units.size)
+    for title, name, shown in (
+        ("top-1", "top1_agreement", units.share),
+        ("worst metric", "metric_worst", "{:.6g}".format),
+    ):
+        if any(figures := [s and getattr(s, name) for s in stats]):
+            yield row(title, figures, shown)
     if repair.unseen_sqnrs and repair.quantized_shares:
-        yield row("weights quantized", repair.quantized_shares, model_summary.share)
+        yield row("weights quantized", repair.quantized_shares, units.share)
         title = f"SQNR on {counted(repair.unseen, 'unseen input set')}"
         yield row(title, repair.unseen_sqnrs, "{:.1f} dB".format)

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from etconform.harness import units
 from etconform.harness.baselines.baseline import Finding
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.errors import UsageError
@@ -104,5 +105,5 @@ def _kind(result: Result) -> str:
 
 def _totals(tally: Counter[str], findings: Findings) -> str:
     kinds = "".join(f", {count} {kind}" for kind, count in tally.most_common())
-    cases = execution.counted(tally.total(), "case")
+    cases = units.counted(tally.total(), "case")
     return f"{cases}{kinds}. New findings: {len(findings)}."

@@ -42,7 +42,9 @@ def main(args: argparse.Namespace) -> int:
     _check_flags(args)
     # There is one model, so it may have most of the memory.
     args.jobs, args.timeout = args.jobs or 1, args.timeout or _SECONDS
-    settings, given = flags.settings(args), options.read(Given, vars(args))
+    # Its own `min_top1` is of a text.
+    settings = flags.settings(args).without_limits_on_quality()
+    given = options.read(Given, vars(args))
     named, text_file = _flow(args, settings), args.text_file or DEFAULT_TEXT
     is_read = bool(args.pte) and named.has_readable_recipe and not args.cost_only
     flow = _unquantized(named) if is_read or (args.cost_only and named.quantizes) else named

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from etconform.harness import units
 from etconform.harness.case import NamedCase
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.flow import Flow
@@ -90,5 +91,5 @@ def _follow(messages: runner.Messages, output: Path) -> int:
 
 
 def _size(progress: "Progress") -> str:
-    operators = execution.counted(progress.operators, "operator")
+    operators = units.counted(progress.operators, "operator")
     return f"{operators}, {progress.elements} elements, after {progress.tried} tries"

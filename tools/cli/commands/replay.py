@@ -45,6 +45,7 @@ def main(args: argparse.Namespace) -> int:
     lowering = {name: v for name, v in then.items() if table[name].affects == Affects.LOWERING}
     # Whether its segments are judged is for this run to say.
     made = replace(flags.settings(args, **lowering), segments=asked.segments)
+    made = replace(made, min_top1=then.get("min_top1"))
     made = replace(
         made, runtime_options={**then.get("runtime_options", {}), **asked.runtime_options}
     )

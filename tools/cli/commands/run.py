@@ -13,6 +13,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.plan import Workload
 from etconform.harness.result import Result
 from etconform.harness.settings import Settings
+from etconform.harness.units import counted
 from etconform.reporting.results import csv_report
 from etconform.tools.cli import failed, flags, parts, rerun, user_files
 from etconform.tools.cli.parts import Part
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_case_selection(parser)
     flags.add_flow_selection(parser)
     flags.add_execution(parser)
+    flags.add_quality(parser)
     flags.add(parser, "baseline_dir")
     add = parser.add_argument
     add("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
@@ -64,8 +66,9 @@ def main(
     settings, updating = failed.with_company(failures, settings), _is_updating(args, settings)
     suites = _suites(args, settings, failures)
     has_users_models = any(suite.is_users for suite in suites)
-    if settings.min_sqnr is not None and not has_users_models:
-        raise UsageError("--min_sqnr is for your own models: name a folder of them")
+    for limit in ("min_sqnr", "min_metric", "min_top1"):
+        if getattr(settings, limit) is not None and not has_users_models:
+            raise UsageError(f"--{limit} is for your own models: name a folder of them")
     if failures and has_users_models:
         failures = failures.among(catalog.Flows(settings.plugins).by_name)
     flows = _flows(args, settings, suites, failures)
@@ -168,6 +171,13 @@ def _check_baselines(chosen: Sequence[Part], settings: Settings, updating: bool)
             )
             if not settings.lower_only and (notice := gate.notice()):
                 print(f"{notice} To record this environment, add --update_baseline.")
+        models = [case.id for case in part.named_cases if case.whole_model or case.is_users]
+        if lacking := next(iter(part.gates.values())).without_costs(models):
+            print(
+                f"The baseline on {part.flow.name} has no costs for "
+                f"{counted(len(lacking), 'model')}, so growth would not be seen. "
+                "To record them, add --update_baseline."
+            )
 
 
 def _workloads(

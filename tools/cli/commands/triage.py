@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from etconform.harness import units
 from etconform.harness.case import Given, NamedCase
 from etconform.harness.errors import UsageError
 from etconform.harness.limits import Limits
@@ -59,7 +60,7 @@ def main(args: argparse.Namespace) -> int:
             runner.supervise(work, catalog.executing(flow, settings), settings)
         ) as sent:
             found = next(sent)
-            causes = execution.counted(len(found), "cause")
+            causes = units.counted(len(found), "cause")
             print(printable(f"\n{results[0].column}: {len(cases)} unexplained, with {causes}."))
             for cause, draft in zip(found, sent, strict=True):
                 print(printable(f"{len(cause.failures):6}  {cause.title[:200]}"))

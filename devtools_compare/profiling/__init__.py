@@ -1,0 +1,1 @@
+"""`etconform profile`: where a program's time, memory and bytes go."""

@@ -1,0 +1,1 @@
+"""Where a program's arithmetic, memory and bytes go."""
