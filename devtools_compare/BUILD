@@ -127,3 +127,8 @@ py_module(
     name = "xnnpack",
     deps = ["//harness/graph:names"],
 )
+
+py_unit_test(
+    name = "xnnpack_test",
+    deps = [":xnnpack"],
+)

@@ -210,3 +210,11 @@ py_module(
 )
 
 py_module(name = "units")
+
+py_unit_test(
+    name = "costs_test",
+    deps = [
+        ":costs",
+        ":stats",
+    ],
+)

@@ -52,6 +52,17 @@ class Tracker:
         attempt = Attempt(facts, self.attempt.delegates, prebuilt=self.attempt.prebuilt)
         return Tracker(attempt, lambda inner: self._at(inner.stage, inner.input_set))
 
+    def for_timing(self) -> "Tracker":
+        """As `beside`, but a repeated call is told of once: a message wakes another process."""
+        beside = self.beside()
+
+        def tell(inner: Attempt) -> None:
+            place, before = (inner.stage, inner.input_set), self.attempt
+            if inner.stage != Stage.COMPARE and place != (before.stage, before.input_set):
+                self._at(*place)
+
+        return Tracker(beside.attempt, tell)
+
     @contextlib.contextmanager
     def ending(self) -> Iterator[None]:
         """Adds whatever is raised to the evidence."""

@@ -31,7 +31,7 @@ def check(path: Path, subject: Subject) -> Iterator[Failure]:
     for call in filter(None, map(firsts.get, prepared.methods)):
         assert isinstance(executor, PythonRuntime)
         recorder, seconds = Recorder.like(executor), dict[int, float]()
-        for found in timing.repeated(subject, call, recorder, subject.tracker.beside()):
+        for found in timing.repeated(subject, call, recorder, subject.tracker.for_timing()):
             if isinstance(found, Failure):
                 yield found
                 return

@@ -103,7 +103,7 @@ def _findings(timing: Timing, anatomy: Anatomy, weight: float) -> Iterator[Findi
                 "layout."
             )
         else:
-            text, is_waste = text + _of_its_work(operations.get(first.place), steps), False
+            text, is_waste = text + _of_its_work(first.place, steps), False
         yield Finding(Resource.TIME, share * weight, first.place, text, is_waste)
 
 
@@ -116,11 +116,11 @@ def _outside(place: Place, operation: Operation | None, anatomy: Anatomy) -> str
     return f". It is outside the delegate: {reason}. {remedy}"
 
 
-def _of_its_work(operation: Operation | None, steps: Sequence[Step]) -> str:
-    whole = sum(one.arithmetic for step in steps for one in step.operations)
-    if not (operation and operation.arithmetic):
+def _of_its_work(place: Place, steps: Sequence[Step]) -> str:
+    operations = [one for step in steps for one in step.operations]
+    if not (work := sum(one.arithmetic for one in operations if one.place == place)):
         return "."
-    share = units.share(operation.arithmetic / whole)
+    share = units.share(work / sum(one.arithmetic for one in operations))
     return f", for {share} of the arithmetic. Only a smaller or a quantized one would be faster."
 
 

@@ -59,7 +59,7 @@ class Method:
 
     def seconds(self, executor: Executor, tracker: Tracker) -> Iterator[float]:
         """Of call after call, on one load. A later refusal ends them, since a cache may be full."""
-        clock, again = tracker.beside(), itertools.repeat(self.prepared.calls[0])
+        clock, again = tracker.for_timing(), itertools.repeat(self.prepared.calls[0])
         for number, (_, outputs) in enumerate(run_program(self.prepared, executor, clock, again)):
             if isinstance(outputs, Failure):
                 if number:

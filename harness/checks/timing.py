@@ -28,7 +28,7 @@ def check(subject: Subject) -> Iterator[Failure]:
     if len(subject.outputs) < len(prepared.calls):
         return
     main = next((call for call in prepared.calls if call.method == "forward"), prepared.calls[0])
-    clock, times = subject.tracker.beside(), list[float]()
+    clock, times = subject.tracker.for_timing(), list[float]()
     with quiet.alone():
         growth = memory.watch_growth()
         for found in repeated(subject, main, executor, clock):

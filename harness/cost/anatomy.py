@@ -40,7 +40,7 @@ class Operation:
 
     Attributes:
         name: With its overload, as results count it.
-        dtype: Of its first tensor.
+        dtype: Those of its tensors, such as `float32 and int64`.
         is_constant: Whether it depends on no input and no state.
         has_varying_weight: Whether it is a layer whose weight is not stored.
         has_computed_weight: Whether that weight is the same in every call.

@@ -103,14 +103,14 @@ def _operation(
     node: Node, is_delegated: bool, times: int, constants: Collection[Node]
 ) -> Operation:
     values = pytree.tree_leaves([other.meta.get("val") for other in (*node.all_input_nodes, node)])
-    first = next(filter(torch.is_tensor, values), None)
+    dtypes = (str(value.dtype).removeprefix("torch.") for value in filter(torch.is_tensor, values))
     weight = None if is_delegated else _varying_weight(Op(node), constants)
     return Operation(
         place(node),
         names.operator_name(node.target),
         times * arithmetic.of(node),
         is_delegated,
-        dtype="" if first is None else str(first.dtype).removeprefix("torch."),
+        dtype=" and ".join(dict.fromkeys(dtypes)),
         is_dynamic=Op(node).is_dynamic,
         is_constant=node in constants,
         has_varying_weight=weight is not None,

@@ -132,7 +132,9 @@ def _reached(program: ExportedProgram, calls: Sequence[Shapes]) -> tuple[dict[An
                 most, bound = max(shape[axis] for shape in given), meta["spec"].shape[axis]
                 reached[size.node.expr] = most
                 if isinstance(bound, int) and bound > most:
-                    phrase = f"dimension {axis} of {name} may be {bound}, and is at most {most}"
+                    phrase = (
+                        f"dimension {axis} of {name} may be {bound}, and your calls reach {most}"
+                    )
                     phrases.setdefault(size.node.expr, phrase)
     return reached, list(phrases.values())
 

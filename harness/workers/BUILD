@@ -1,4 +1,4 @@
-load("//tools/starlark:defs.bzl", "py_module", "py_package")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "workers")
 
@@ -44,3 +44,12 @@ py_module(
 )
 
 py_module(name = "quiet")
+
+py_unit_test(
+    name = "quiet_test",
+    deps = [
+        ":pool",
+        ":quiet",
+        "//harness:settings",
+    ],
+)

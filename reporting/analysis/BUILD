@@ -107,3 +107,12 @@ py_module(
         "//harness:units",
     ],
 )
+
+py_unit_test(
+    name = "choices_test",
+    deps = [
+        ":choices",
+        "//harness:result",
+        "//harness:stats",
+    ],
+)

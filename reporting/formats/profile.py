@@ -159,10 +159,10 @@ def _by_place(parts: Iterable[Part]) -> list[Row]:
 
 def _large_weights(anatomy: Anatomy) -> Iterator[Finding]:
     """Unless more is said of that place already."""
-    told = {finding.place for finding in anatomy.findings if finding.resource == Resource.SIZE}
+    told = " ".join(one.text for one in anatomy.findings if one.resource == Resource.SIZE)
     for row in _by_place(anatomy.weights):
         share = row.amount / anatomy.size
-        if share >= _LARGE_WEIGHT and row.amount >= _LARGE_BYTES and row.place not in told:
+        if share >= _LARGE_WEIGHT and row.amount >= _LARGE_BYTES and str(row.place) not in told:
             what = f": {row.remark}" if row.remark else ""
             text = (
                 f"{row.place} is {row.shown}, or {units.share(share)} of the program{what}. "

@@ -197,7 +197,10 @@ py_module(
     deps = ["//harness:case"],
 )
 
-py_module(
+py_benchmark(
     name = "costs",
-    deps = [":planted_costs"],
+    deps = [
+        ":measure",
+        ":planted_costs",
+    ],
 )

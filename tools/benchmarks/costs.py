@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from etconform.tools.benchmarks.measure import ETCONFORM, measure
 from etconform.tools.benchmarks.planted_costs import PLANTED
 
 _CASE_FILE = """
@@ -29,13 +30,44 @@ from torch import nn
 def model(): return nn.Sequential(*(nn.Conv2d(32, 32, 3, padding=1) for _ in range({count})))
 def inputs(): return (torch.randn(1, 32, 48, 48),)
 """
+# It times the steps that measure, which a second run without them could not tell from noise.
+_TRAINED = """
+import functools, time
+
+from etconform.harness.checks import checking
+from etconform.harness.cost.measuring import Measure
+from etconform.harness.result import Check
+from etconform.tools.driver import catalog
+
+def _timed(function):
+    def timed(*arguments):
+        started = time.perf_counter()
+        found = list(function(*arguments) or ())
+        with open("measuring.txt", "a") as log:
+            print(time.perf_counter() - started, file=log)
+        return found
+    return timed
+
+Measure.lowered, Measure.serialized = _timed(Measure.lowered), _timed(Measure.serialized)
+for _check in (Check.TIMING, Check.QUALITY):
+    checking._CHECKS[_check] = _timed(checking._CHECKS[_check])
+
+@functools.cache
+def _case():
+    return next(c for c in catalog.named_cases("pretrained") if c.id == "pretrained/{name}").build()
+
+def model(): return _case().model
+def inputs(): return _case().inputs
+def dynamic_shapes(): return _case().dynamic_shapes
+"""
+_MODELS = ("minilm", "distilgpt2", "vit_base", "wav2vec2")
+_MOST_ADDED = 0.2
 _LEAST_FIRST, _RERUNS, _TRIES = 18, 50, 20
 _QUICK = ("--explore=off", "--segments=off")
 
 
-def etconform(*words: str) -> subprocess.CompletedProcess[str]:
-    command = [sys.executable, "-m", "etconform.tools.cli", *words]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+def etconform(*words: str) -> str:
+    return measure([*ETCONFORM, *words], Path.cwd(), (0, 1)).output
 
 
 def write(folder: str, name: str, is_planted: bool) -> Path:
@@ -45,16 +77,18 @@ def write(folder: str, name: str, is_planted: bool) -> Path:
 
 
 def first() -> bool:
-    count = 0
+    count = alike = 0
     for name, planted in PLANTED.items():
-        shown = etconform("profile", str(write("first", name, True)), "-l", planted.flow).stdout
+        shown = etconform("profile", str(write("first", name, True)), "-l", planted.flow)
         found = re.search(r"^  1\. (.*?)(?=^  2\. |^$)", shown, re.MULTILINE | re.DOTALL)
         text = " ".join((found[1] if found else shown).split())
         count += (is_first := planted.culprit in text)
+        alike += is_first and text.lower().startswith(planted.resource)
         print(
             f"{'first' if is_first else 'MISSED':6} {name} ({planted.resource}): {text}", flush=True
         )
     print(f"The planted cause came first in {count} of {len(PLANTED)}.")
+    print(f"In {alike}, that was for the resource that it was planted to waste.")
     return count >= _LEAST_FIRST
 
 
@@ -68,7 +102,7 @@ def gate() -> bool:
             etconform(
                 "run", f"./{flow}", "-l", flow, *_QUICK, flag, f"--results={is_planted}.jsonl"
             )
-        changes = etconform("diff", "False.jsonl", "True.jsonl").stdout
+        changes = etconform("diff", "False.jsonl", "True.jsonl")
         for result in map(json.loads, Path("True.jsonl").read_text().splitlines()[1:]):
             growth = result["growth"]
             caught += bool(growth) and result["standing"] != "as expected"
@@ -90,8 +124,9 @@ def reruns() -> bool:
     with _busy():
         for number in range(_RERUNS):
             ran = etconform(*words, "-f", f"/{names[number % len(names)]}$")
-            alarms += bool(ran.returncode)
-            print(ran.stdout if ran.returncode else "", end="", flush=True)
+            if "1 passed" not in ran or "Not as expected" in ran or "no costs" in ran:
+                alarms += 1
+                print(ran, flush=True)
     print(f"The gate raised {alarms} alarms in {_RERUNS} reruns on a busy machine.")
     return not alarms
 
@@ -103,7 +138,7 @@ def against() -> bool:
         etconform("fix", f"m{count}.py", "-l", "xnnpack", "--explore=off", "-o", f"m{count}.pte")
     said = {}
     for new in ("m5.pte", "m6.pte"):
-        outputs = (etconform("profile", new, "--against=m5.pte").stdout for _ in range(_TRIES))
+        outputs = (etconform("profile", new, "--against=m5.pte") for _ in range(_TRIES))
         said[new] = [re.findall(r"^forward: (.*)", output, re.MULTILINE)[0] for output in outputs]
         print(*said[new], sep="\n", flush=True)
     different = sum(not text.startswith("no clear") for text in said["m5.pte"])
@@ -111,6 +146,22 @@ def against() -> bool:
     print(f"In {_TRIES} tries each: a fifth slower was seen in {slower}.")
     print(f"Identical programs were called different in {different}.")
     return slower == _TRIES and different <= 1
+
+
+def overhead() -> bool:
+    shares, log = [], Path("measuring.txt")
+    for name in _MODELS:
+        Path(f"{name}.py").write_text(_TRAINED.format(name=name))
+        log.write_text("")
+        ran = measure([*ETCONFORM, "check", f"{name}.py", "-l", "xnnpack"], Path.cwd())
+        measuring = sum(map(float, log.read_text().split()))
+        shares.append(measuring / (ran.seconds - measuring))
+        print(ran.output)
+        print(
+            f"{name}: measuring adds {shares[-1]:.0%} to {ran.seconds - measuring:.0f} s.",
+            flush=True,
+        )
+    return max(shares) <= _MOST_ADDED
 
 
 @contextlib.contextmanager
@@ -123,7 +174,9 @@ def _busy() -> Iterator[None]:
 
 
 def main() -> int:
-    parts: dict[str, Callable[[], bool]] = {f.__name__: f for f in (first, gate, reruns, against)}
+    parts: dict[str, Callable[[], bool]] = {
+        f.__name__: f for f in (first, gate, reruns, against, overhead)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     chosen = parser.parse_args().only

@@ -408,3 +408,12 @@ py_unit_test(
         "//tools/cli:app",
     ],
 )
+
+py_unit_test(
+    name = "cost_test",
+    size = "large",
+    deps = [
+        "//devtools_compare/profiling:of_model",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
+)

@@ -1,6 +1,7 @@
 """`etconform fix`: from a failure to a program that is right."""
 
 import re
+import textwrap
 from pathlib import Path
 
 # Imported here, so that each command is a fork that has them.
@@ -44,15 +45,66 @@ def model(): return Net()
 def inputs(): return torch.randn(8, 16), (torch.arange(16) > 11) * -1e4
 def more_inputs(): return [inputs() for _ in range(3)]
 """
+SCORED = (
+    MASKED.replace("return Net()", "torch.manual_seed(0); return Net()")
+    + """
+def calibration_inputs(): torch.manual_seed(1); return more_inputs()
+def metric(got, expected): return -(got - expected).abs().max()
+"""
+)
+SOFTMAX = """
+import torch
+from torch import nn
+
+def model(): torch.manual_seed(0); return nn.Sequential(nn.Conv2d(16, 16, 3), nn.Softmax(-1))
+def inputs(): return (torch.randn(1, 16, 32, 32),)
+"""
+# Its backend is wrong only where it has both operators.
+TWO_REPAIRS = """
+import dataclasses, torch
+from torch import nn
+from etconform.backends.xnnpack.flows import FLOWS
+
+def spoil(edge):
+    graph = edge.exported_program().graph
+    if not any("aten" in str(node.target) for node in graph.nodes):
+        raise RuntimeError("a pool cannot be fused with a clamp")
+    return edge
+
+def flow(): return dataclasses.replace(FLOWS[0], transform=spoil)
+def model(): return nn.Sequential(nn.ReLU(), nn.AvgPool2d(2))
+def inputs(): return (torch.randn(1, 16, 129, 129),)
+"""
+QUANTIZING = """
+from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xq
+from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+quantizer = xq.XNNPACKQuantizer().set_global(xq.get_symmetric_quantization_config(True))
+{lines}
+module = prepare_pt2e(torch.export.export(module, inputs()).module(), quantizer)
+for call in calibration_inputs():
+    module(*call)
+module = convert_pt2e(module)
+"""
+STOCK = """
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.exir import to_edge_transform_and_lower
+
+module, partitioner = model().eval(), XnnpackPartitioner()
+{quantizing}
+{lines}
+program = torch.export.export(module, inputs())
+data = to_edge_transform_and_lower(program, partitioner=[partitioner]).to_executorch().buffer
+"""
 
 
 def test_it_keeps_the_fewest_nodes_out_and_writes_a_program_that_passes(etconform):
     Path("net.py").write_text(TWO_FAULTS)
     ran = etconform("fix", "net.py", FAULTY, "-l", "faulty", "-o", "net.pte")
     assert ran.status == 0, ran.output
-    assert 'partitioner = etconform.keep_out(partitioner, ["tanh", "floor"])' in ran.output
+    assert 'del partitioner.target_partitioner_configs["tanh.default"]' in ran.output
     assert re.search(r"tanh +aten::tanh +squash \(net.py:11\)", ran.output)
-    assert re.search(r"delegated +89% +67%\npartitions +1 +2", ran.output)
+    assert re.search(r"delegated +9\d% +8\d%\npartitions +1 +2", ran.output)
     assert re.search(r"latency +\S+( ms)? +\S+ ms", ran.output)
     assert etconform("check", "net.py", "--pte=net.pte").status == 0
 
@@ -69,10 +121,48 @@ def test_it_keeps_the_fewest_layers_in_float(etconform):
     Path("net.py").write_text(MASKED)
     ran = etconform("fix", "net.py", "-l", INT8, "--min_sqnr=20", "-o", "net.pte")
     assert ran.status == 0, ran.output
-    assert 'quantizer = etconform.keep_in_float(quantizer, ["add"])' in ran.output
+    assert 'in_float = ["add"]' in ran.output and "import etconform" not in ran.output
     assert re.search(r"weights quantized +100% +100%", ran.output)
     before, after = re.search(r"2 unseen input sets +(\S+) dB +(\S+) dB", ran.output).groups()
     assert float(before) < 10 and float(after) >= 20 and Path("net.pte").exists()
+
+
+def script_of(ran):
+    return textwrap.dedent(re.search(r"export script:\n(.*?)\n\n", ran.output, re.DOTALL)[1])
+
+
+def test_its_lines_give_the_same_program_with_stock_executorch(etconform):
+    Path("net.py").write_text(SOFTMAX)
+    ran = etconform("fix", "net.py", "-l", "xnnpack", "--explore=off", "-o", "net.pte")
+    assert "etconform" not in script_of(ran), ran.output
+    assert "Keeping out conv2d mends it too, and is no faster" in ran.output
+    exec(SOFTMAX + STOCK.format(quantizing="", lines=script_of(ran)), names := {})
+    assert names["data"] == Path("net.pte").read_bytes()
+
+
+def test_one_node_of_several_alike_needs_our_own_lines(etconform):
+    Path("net.py").write_text(SOFTMAX.replace("Sequential(", "Sequential(nn.Softmax(-1), "))
+    ran = etconform("fix", "net.py", "-l", "xnnpack", "--explore=off", "--minutes=0.001")
+    assert 'etconform.keep_out(partitioner, ["softmax_1"])' in script_of(ran), ran.output
+
+
+def test_it_aims_at_the_users_metric_in_lines_of_stock_executorch(etconform):
+    Path("net.py").write_text(SCORED)
+    ran = etconform("fix", "net.py", "-l", INT8, "--min_sqnr=-99", "--min_metric=-0.05")
+    assert ran.status == 0 and "the metric is" in ran.output, ran.output
+    before, after = re.search(r"worst metric +(\S+) +(\S+)", ran.output).groups()
+    assert float(before) < -0.05 <= float(after)
+    quantizing = QUANTIZING.format(lines=script_of(ran))
+    exec(SCORED + STOCK.format(quantizing=quantizing, lines=""), names := {})
+    assert names["data"] == Path("model.pte").read_bytes()
+
+
+def test_of_two_repairs_it_takes_the_faster(etconform):
+    """The pool has the less arithmetic, and its portable kernel is far slower than the clamp's."""
+    Path("net.py").write_text(TWO_REPAIRS)
+    ran = etconform("fix", "net.py", "--explore=off")
+    assert ran.status == 0 and "Keep 1 node out of the delegate:\n  relu " in ran.output, ran.output
+    assert "Keeping out avg_pool2d mends it too" in ran.output
 
 
 def test_it_goes_on_while_the_unseen_inputs_fall_short(etconform):

@@ -1,5 +1,6 @@
 """What `check` and `compare` say of a model beside its verdict."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ def test_a_ruined_model_fails_with_a_warning_that_names_its_layer(etconform):
     [warning] = ruined["warnings"]
     assert "aten::add in 1 (ruined.py:" in warning.splitlines()[2]
     assert not sound["warnings"] and sound["model"]["quantization_sqnr"] > 20
-    assert sound["model"]["error_max"] is not None and sound["model"]["latency"] is None
+    assert sound["model"]["error_max"] is not None and sound["model"]["latency"] > 0
 
 
 def test_min_sqnr_holds_for_every_call(etconform):
@@ -80,6 +81,6 @@ def test_what_the_backend_left_is_shown_with_its_reason(etconform):
     Path("little.py").write_text(LITTLE)
     ran = etconform("check", "little.py", "-l", "xnnpack", "portable")
     assert ran.status == 0 and ran.output.count("Warning") == 1
-    assert "took next to nothing: 1 of 4 operators" in ran.output
+    assert "took next to nothing: 25% of the arithmetic" in ran.output
     [add] = [line for line in ran.output.splitlines() if "aten::add" in line]
-    assert "alpha" in add and "2  aten::cumsum" in ran.output
+    assert "alpha" in add and re.search("2  aten::cumsum .* has no such operator", ran.output)

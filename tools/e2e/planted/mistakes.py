@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from etconform.tools.e2e.planted.scene import COUNTS, EXPORT, MODEL
+from etconform.tools.e2e.planted.scene import COUNTS, EXPORT, METRIC, MODEL
 
 ADDMM = """
 import torch
@@ -64,6 +64,13 @@ VERDICTS = {
     "only lowered, as asked": Verdict(MODEL, "-l only_lowers --lower_only", 0, "lowered"),
     "ruined": Verdict(_MASKED, "-l planted_int8", 1, "quantization failed"),
     "ruined, as allowed": Verdict(_MASKED, "-l planted_int8 --min_sqnr=-9", 0, "dB"),
+    "under the user's limit": Verdict(
+        MODEL + METRIC, "-l planted_int8 --min_metric=-1e-6", 1, "the metric is"
+    ),
+    "a limit and no metric": Verdict(MODEL, "-l planted --min_metric=0", 2, "has no metric("),
+    "top-1 of one score": Verdict(
+        MODEL.replace("Linear(4, 3)", "Linear(4, 1)"), "-l planted --min_top1=1", 2, "each class"
+    ),
     "not good enough": Verdict(MODEL, "-l planted_int8 --min_sqnr=90", 1, "quantization failed"),
     "an uninitialised buffer": Verdict(COUNTS + EXPORT, "", 1, "InitializedMutableBufferPass"),
     "a warning": Verdict(COUNTS, "-l planted", 0, "InitializedMutableBufferPass"),

@@ -17,6 +17,7 @@ def model(): return nn.Linear(4, 3)
 def inputs(): return (torch.randn(2, 4),)
 def more_inputs(): return [inputs()]
 """
+METRIC = "def metric(got, expected): return -(got - expected).abs().max()\n"
 ONE_EXAMPLE = MODEL.replace(
     "more_inputs(): return [inputs()]",
     "dynamic_shapes(): return [{0: torch.export.Dim('n', max=5)}]",
@@ -76,7 +77,7 @@ FILES = {
     "plugin.py": f"from {faults.__name__} import FLOWS\nSUITES = {{'mine': 'my_cases'}}\n",
     "my_cases.py": _SUITE,
     "test_it.py": _TEST,
-    "one/m.py": MODEL,
+    "one/m.py": MODEL + METRIC,
     "models/m.py": MODEL,
     "three/a.py": MODEL,
     "three/b.py": MODEL,

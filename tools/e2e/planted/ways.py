@@ -91,7 +91,7 @@ _EXAMPLE_CACHED = "check example/m.py -l planted --cache=cache"
 _ON_LOADS = ["once", "on_a_later_load"]
 
 WAYS = {
-    "check": Way([_CHECK], [*_ALL, *_deaths("outputs limits")]),
+    "check": Way([_CHECK], [*_ALL, *_deaths("outputs limits quality timing")]),
     "one example": Way(["check example/m.py -l planted"], [*_EXPLORING, *_deaths("loads")]),
     "screened calls": Way(["check screened.py -l planted"], _EXPLORING),
     "screened quantized calls": Way(["check screened.py -l planted_int8"], _EXPLORING),
@@ -187,6 +187,20 @@ WAYS = {
         warns="Raise --max_tokens",
     ),
     "fix": Way(["fix one/m.py -l planted"], ["always", "once", *_deaths("lower run")]),
+    "profile": Way(
+        ["profile one/m.py -l planted"], ["always", "once", "on_a_later_load", *_deaths("profile")]
+    ),
+    "profile of a finished program": Way(
+        ["fix one/m.py -l planted -o m.pte", ARM, "profile one/m.py --pte=m.pte"], ["once"]
+    ),
+    "profile of a program alone": Way(
+        ["fix one/m.py -l planted -o m.pte", ARM, "profile m.pte"], _deaths("load run")
+    ),
+    "profile against a program": Way(
+        ["fix one/m.py -l planted -o m.pte", ARM, "profile m.pte --against=m.pte"],
+        _deaths("run"),
+        lambda ran: "not timed" not in ran.output,
+    ),
     "compare": Way(["compare one/m.py -l planted"], ["always", "once", *_deaths("run")]),
     "reduce": Way(
         ["reduce one/m.py -l planted --minutes=0.001"],
@@ -218,6 +232,8 @@ OPTIONS = {
     "soak": "--soak",
     "runtime_options": "--runtime_option=weight_cache_enabled=false",
     "min_sqnr": "--min_sqnr=-5",
+    "min_metric": "--min_metric=-1e9",
+    "min_top1": "--min_top1=0",
     "lower_only": "--lower_only",
     "executor": "--executor=cpp",
     "executor_command": "--executor_command=./runner",
