@@ -25,19 +25,21 @@ class Amount:
     shares: Sequence[Share] = ()
 
 
-Costs = Mapping[Figure, Amount]
+# By `Figure`, or by a figure and a method, as in `planned_memory@decode`.
+Costs = Mapping[str, Amount]
 
 
 def of(result: Result) -> Costs:
     """Nothing, unless it is of a model that made a program."""
     if not (stats := result.model) or not result.pte_bytes:
         return {}
-    totals = {
+    totals: dict[str, int | None] = {
         Figure.BYTES: result.pte_bytes + stats.data_bytes,
         Figure.PLANNED_MEMORY: stats.planned_memory_bytes,
         Figure.PARTITIONS: len(result.partitions),
         Figure.ARITHMETIC_INSIDE: stats.arithmetic_inside,
         Figure.ARITHMETIC_OUTSIDE: stats.arithmetic_outside,
+        **stats.by_method,
     }
     return {
         figure: Amount(total, tuple(stats.costliest.get(figure, ())))
@@ -46,15 +48,20 @@ def of(result: Result) -> Costs:
     }
 
 
-def growth(old: Costs, new: Costs) -> Iterator[tuple[Figure, str]]:
+def growth(old: Costs, new: Costs) -> Iterator[tuple[str, str]]:
     """Each figure that has grown by a tenth, or can no longer be held to that, with a sentence."""
     for figure, was in old.items() if new else ():
         if (now := new.get(figure)) is None:
-            yield figure, f"{_TITLES[figure]} can no longer be counted"
+            yield figure, f"{title(figure)} can no longer be counted"
         elif now.total > was.total and round(now.total / GROWTH, 6) >= was.total:
             factor = f" ({now.total / was.total:.2f} times)" if was.total else ""
             change = f"grew from {was.total:,} to {now.total:,}{factor}"
-            yield figure, f"{_TITLES[figure]} {change}{_where(was, now)}"
+            yield figure, f"{title(figure)} {change}{_where(was, now)}"
+
+
+def title(key: str) -> str:
+    figure, _, method = key.partition("@")
+    return f"in {method}, {_TITLES[Figure(figure)]}" if method else _TITLES[Figure(figure)]
 
 
 def _where(was: Amount, now: Amount) -> str:

@@ -62,6 +62,7 @@ class ModelStats:
             `timed_calls`.
         data_bytes: Of its `.ptd` files.
         undelegated_arithmetic: By operator.
+        by_method: Of several, each one's figures, under keys such as `planned_memory@decode`.
         costliest: For each figure, the operators that have most of it.
         metric_mean, metric_worst: Of the user's own measure, over the given calls.
         top1_changed: Those of the calls in which the highest score is another's.
@@ -86,6 +87,7 @@ class ModelStats:
     arithmetic_inside: int | None = None
     arithmetic_outside: int | None = None
     undelegated_arithmetic: dict[str, int] = field(default_factory=dict)
+    by_method: dict[str, int] = field(default_factory=dict)
     costliest: dict[str, list[Share]] = field(default_factory=dict)
     metric_mean: float | None = None
     metric_worst: float | None = None

@@ -50,6 +50,7 @@ py_module(
         "//harness:units",
         "//harness/cost:anatomy",
         "//harness/cost:copies",
+        "//harness/cost:operations",
         "//harness/cost:planned_memory",
         "//harness/cost:weights",
         "//harness/stages:program_file",

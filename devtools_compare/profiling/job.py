@@ -68,18 +68,25 @@ def _messages(request: Request, flow: Flow) -> Iterator[object]:
             profiles[0].timings.append(found)
         else:
             yield Untimed(name, str(found)) if isinstance(found, Failure) else found
+    if request.old and not request.method:
+        new, old = (set(_with_steps(profile)) for profile in profiles)
+        yield from (Untimed(name, "only one of the two has it") for name in sorted(new ^ old))
     times.add_findings(profiles[0])
     yield from profiles
 
 
+def _with_steps(profile: Profile) -> list[str]:
+    """A method with no instruction only gives a constant."""
+    return [name for name, steps in profile.anatomy.steps.items() if steps]
+
+
 def _methods(request: Request, profiles: Sequence[Profile]) -> list[str]:
-    """One with no instruction only gives a constant."""
-    each = [[name for name, steps in p.anatomy.steps.items() if steps] for p in profiles]
+    each = list(map(_with_steps, profiles))
     names = [name for name in each[0] if name in each[-1] and request.method in (None, name)]
     if not names and (request.method or request.old):
         wanted = f"the method {request.method}" if request.method else "a method that both have"
-        has = " against ".join(", ".join(methods) or "none" for methods in each)
-        raise UsageError(f"cannot find {wanted}: there is {has}")
+        has = ", and the old one has ".join(", ".join(methods) or "none" for methods in each)
+        raise UsageError(f"cannot find {wanted}. The program has {has}")
     if request.inputs and names[1:]:
         raise UsageError(f"--inputs are for one method. Name it with --method: {', '.join(names)}")
     return names

@@ -8,8 +8,8 @@ from executorch.exir import schema
 from executorch.exir.tensor import get_scalar_type
 
 from etconform.harness import units
-from etconform.harness.cost import copies, planned_memory, weights
-from etconform.harness.cost.anatomy import Anatomy, Finding, Operation, Part, Place, Profile, Step
+from etconform.harness.cost import copies, operations, planned_memory, weights
+from etconform.harness.cost.anatomy import Anatomy, Finding, Part, Place, Profile
 from etconform.harness.cost.copies import Blob
 from etconform.harness.stages.program_file import ProgramFile, describe_value, read_data
 
@@ -21,7 +21,7 @@ def read(path: Path, data_files: Sequence[Path]) -> Profile:
     plans, size = program.methods.values(), sum(f.stat().st_size for f in (path, *data_files))
     anatomy = Anatomy(size, planned_memory.total(plans))
     for plan in plans:
-        anatomy.steps[plan.name] = dict(_steps(plan))
+        anatomy.steps[plan.name] = dict(operations.steps_of_plan(plan))
         anatomy.memory += planned_memory.of_plan(plan)
     constants = _constants(program)
     anatomy.weights = [*constants.values(), *_of_delegates(program, data_files)]
@@ -54,24 +54,11 @@ def _values(plan: schema.ExecutionPlan, places: Sequence[int]) -> str:
     return ", ".join([*shown, f"and {len(rest)} more"] if rest else shown)
 
 
-def _instructions(plan: schema.ExecutionPlan) -> Iterator[tuple[int, object]]:
-    return enumerate(one.instr_args for chain in plan.chains for one in chain.instructions)
-
-
-def _steps(plan: schema.ExecutionPlan) -> Iterator[tuple[int, Step]]:
-    for number, step in _instructions(plan):
-        if isinstance(step, schema.DelegateCall):
-            yield number, Step((), plan.delegates[step.delegate_index].id)
-        elif isinstance(step, schema.KernelCall):
-            name = plan.operators[step.op_index].name
-            yield number, Step([Operation(Place(name), name)])
-
-
 def _constants(program: ProgramFile) -> dict[int, Part]:
     """The kernels' weights by their buffers, each with the first kernel that takes it."""
     found: dict[int, Part] = {}
     for plan in program.methods.values():
-        for _, step in _instructions(plan):
+        for _, step in operations.instructions(plan):
             if not isinstance(step, schema.KernelCall):
                 continue
             for value in (plan.values[index].val for index in step.args):

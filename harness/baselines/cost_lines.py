@@ -13,17 +13,17 @@ def render(costs: Mapping[str, Costs]) -> Iterator[str]:
     if costs:
         yield from ("", HEADING)
     for case, figures in sorted(costs.items()):
-        for figure in filter(figures.__contains__, Figure):
+        for figure in figures:
             shares = (f"{share.name}={share.amount}" for share in figures[figure].shares)
             yield " ".join([f"  {case} | {figure}: {figures[figure].total}", *shares])
 
 
-def parse(line: str) -> tuple[str, Figure, Amount]:
+def parse(line: str) -> tuple[str, str, Amount]:
     found = re.fullmatch(
-        r"([^|]+?)\s*\|\s*(\w+)\s*:\s*([0-9]{1,30})((?:\s+\S+=[0-9]{1,30})*)", line
+        r"([^|]+?)\s*\|\s*([\w@]+)\s*:\s*([0-9]{1,30})((?:\s+\S+=[0-9]{1,30})*)", line
     )
-    if not found or found[2] not in set(Figure):
+    if not found or found[2].partition("@")[0] not in set(Figure):
         raise ValueError(f"expected a case, `|`, one of {', '.join(Figure)}, a colon and a count")
     pairs = (word.rpartition("=") for word in found[4].split())
     shares = tuple(Share(name, int(amount)) for name, _, amount in pairs)
-    return found[1], Figure(found[2]), Amount(int(found[3]), shares)
+    return found[1], found[2], Amount(int(found[3]), shares)

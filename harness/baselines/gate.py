@@ -179,7 +179,14 @@ class Gate:
         status, listed = self._of_outcome(result, tier)
         grown = costs.growth(self._costs.get(result.case, {}), costs.of(result))
         result.growth = [text for _, text in grown]
-        return GateStatus.COSTLIER if result.growth and not status.gates else status, listed
+        is_missed = result.check == Check.QUALITY or (result.model and result.model.missed_limits)
+        if is_missed and not status.gates:
+            # Its user set the limit. Were a miss known, it could grow without end.
+            return GateStatus.FAILED, listed
+        is_gain = status in (GateStatus.FIXED, GateStatus.GAINED_DELEGATION)
+        return GateStatus.COSTLIER if result.growth and (
+            is_gain or not status.gates
+        ) else status, listed
 
     def _of_outcome(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         status, listed = self._standing(result, tier)
@@ -301,7 +308,8 @@ class Gate:
         tier = max(whole, default=None)
         if before and before.begun is None:
             return tier, None
-        reached = max([self.tier if before else Tier.SMOKE, *(tiers[c] for c in self._seen)])
+        ran = (tiers[case] for case in (*self._seen, *self._broken))
+        reached = max([self.tier if before else Tier.SMOKE, *ran])
         return tier, reached if tier is None or reached > tier else None
 
     def _distance(self, file: str) -> tuple[list[bool], bool]:

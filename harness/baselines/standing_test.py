@@ -142,7 +142,7 @@ def test_a_worse_failure_is_recorded_with_its_optional_sets(update):
 @pytest.mark.parametrize("widen", [False, True])
 def test_an_older_format_is_not_gated_on_snrs_until_an_update(update, change, widen):
     path = update(wrong(normal=0))
-    path.write_text(path.read_text().replace("format: 7", "format: 6"))
+    path.write_text(path.read_text().replace("format: 8", "format: 6"))
     assert not change(wrong(normal=87)) and not change(wrong(normal=-30))
     update(wrong(normal=87), widen=widen)
     assert change(wrong(normal=-30)) == "the SNR of normal fell from 87 dB to 0 dB or less"

@@ -95,11 +95,11 @@ def test_cases_beyond_the_tier_are_recorded_and_gated(gate, update, status, wide
 @pytest.mark.parametrize("number", [1, 2])
 def test_what_an_old_format_lists_beyond_its_tier_never_comes_to_count(update, status, number):
     path = update(right("a"))
-    path.write_text(update(wrong("d")).read_text().replace("format: 7", f"format: {number}"))
+    path.write_text(update(wrong("d")).read_text().replace("format: 8", f"format: {number}"))
     for _ in range(2):
         assert status(wrong("d")) == status(wrong("d", "other")) == GateStatus.UNGATED
         assert status(right("d")) == GateStatus.AS_EXPECTED
-        assert "format: 7\n" in update(wrong("a")).read_text()
+        assert "format: 8\n" in update(wrong("a")).read_text()
 
 
 def test_a_write_that_fails_leaves_the_old_file(update, monkeypatch, tmp_path):
@@ -131,7 +131,7 @@ def test_shards_end_as_the_whole_run_does(update, order):
     path.unlink()
     for index in order:
         update(*results[index::3])
-    assert path.read_text() == whole and "format: 7\n" in whole and "tier: full\n" in whole
+    assert path.read_text() == whole and "format: 8\n" in whole and "tier: full\n" in whole
 
 
 def test_an_overlay_records_cases_beyond_its_tier_by_itself(update, status):
@@ -197,7 +197,7 @@ def test_shipped_baselines_are_rewritten_as_they_are(tmp_path):
         folders = [tmp_path, path.parent]
         gate = Gate(name, folders, shipped.environment, delegates=True, packages=shipped.packages)
         tiers = dict.fromkeys(gate.strays(()), shipped.tier)
-        expected = re.sub(r"(?m)^format: \d$", "format: 7", path.read_text())
+        expected = re.sub(r"(?m)^format: \d$", "format: 8", path.read_text())
         assert gate.rewrite(tiers, widen=False).read_text() == expected, path
 
 

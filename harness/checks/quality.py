@@ -28,8 +28,8 @@ def check(subject: Subject) -> Iterator[Failure]:
         Answered(c.name, c.method, subject.outputs.get(c.name, ()), c.unquantized or c.expected)
         for c in measured or (c for c in prepared.calls if c.name in attempt.facts.input_sets)
     ]
-    if not all(call.fits for call in calls):
-        calls = []
+    if is_wrong and not all(call.fits for call in calls):
+        return
     try:
         with subject.tracker.beside().stage(Stage.BUILD):
             quality.note(stats, calls)

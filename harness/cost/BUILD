@@ -32,6 +32,7 @@ py_module(
     name = "measuring",
     deps = [
         ":anatomy",
+        ":arithmetic",
         ":left_out",
         ":operations",
         ":planned_memory",
@@ -62,6 +63,7 @@ py_module(
     name = "planned_memory",
     deps = [
         ":anatomy",
+        ":arithmetic",
         ":operations",
         "//harness:units",
         "//harness/patches:private",

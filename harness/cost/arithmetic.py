@@ -1,9 +1,11 @@
 """Counts a node's arithmetic: two for a layer's multiply-add, and else one for each element."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
+from torch.export import ExportedProgram
 from torch.fx import Node
 
 from etconform.harness.graph import names
@@ -16,11 +18,13 @@ _FREE = ("view", "alias", "detach", "sym_size", "alloc")
 _PICKING = ("embedding", "index", "gather", "slice", "select", "narrow", "split", "as_strided")
 _ATTENTION = ("scaled_dot_product_attention", "custom_sdpa", "sdpa_with_kv_cache")
 
+# A value for each dynamic size. One that is absent has the example's.
+Sizes = Mapping[Any, int]
 
-def of(node: Node) -> int:
-    """At the sizes of the example."""
-    op, given = Op(node), shapes(node)
-    operands = [shape for source in _sources(node) for shape in shapes(source)]
+
+def of(node: Node, sizes: Sizes) -> int:
+    op, given = Op(node), shapes(node, sizes)
+    operands = [shape for source in _sources(node) for shape in shapes(source, sizes)]
     if op.name in _FREE or not given:
         return 0
     elements = sum(map(math.prod, given))
@@ -35,16 +39,33 @@ def of(node: Node) -> int:
     return max([elements, *map(math.prod, operands)])
 
 
-def shapes(node: Node) -> list[list[int]]:
+def shapes(node: Node, sizes: Sizes) -> list[list[int]]:
     """Of each tensor that it gives."""
     values = filter(torch.is_tensor, pytree.tree_leaves(node.meta.get("val")))
-    return [list(map(example, value.shape)) for value in values]
+    return [[size_at(size, sizes) for size in value.shape] for value in values]
 
 
-def example(size: Any) -> int:
-    """A size that depends on values has no example, and counts as 1."""
-    hint = size.node.hint if isinstance(size, torch.SymInt) else size
-    return 1 if hint is None else int(hint)
+def size_at(size: Any, sizes: Sizes, unknown: int = 1) -> int:
+    """A size that depends on values is `unknown`."""
+    if not isinstance(size, torch.SymInt):
+        return int(size)
+    value = size.node.expr.xreplace(sizes)
+    if isinstance(value, int) or value.is_number:
+        return int(value)
+    return unknown if size.node.hint is None else int(size.node.hint)
+
+
+def reached(program: ExportedProgram, calls: Sequence[Sequence[Any]]) -> dict[Any, int]:
+    """The most that calls with these shapes of inputs give each dynamic size."""
+    nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
+    found: dict[Any, int] = {}
+    for call in calls:
+        for name, shape in zip(program.graph_signature.user_inputs, call, strict=False):
+            traced = getattr(nodes[name].meta.get("val"), "shape", ()) if name in nodes else ()
+            for size, given in zip(traced, shape if traced else (), strict=False):
+                if isinstance(size, torch.SymInt):
+                    found[size.node.expr] = max(given, found.get(size.node.expr, 0))
+    return found
 
 
 def _sources(node: Node) -> list[Node]:

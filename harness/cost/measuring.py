@@ -1,5 +1,6 @@
 """Takes a model's program apart as it is made, and gives its result the figures and warnings."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +9,9 @@ from typing import Any
 
 from executorch.exir import ExecutorchProgramManager
 
-from etconform.harness.cost import left_out, operations, planned_memory, weights
-from etconform.harness.cost.anatomy import Anatomy, Operation, Place, Step
+from etconform.harness.cost import arithmetic, left_out, operations, planned_memory, weights
+from etconform.harness.cost.anatomy import Anatomy, Operation, Part, Place, Step
+from etconform.harness.cost.arithmetic import Sizes
 from etconform.harness.cost.left_out import Refusals
 from etconform.harness.faults import masking
 from etconform.harness.graph import names
@@ -32,13 +34,13 @@ class Measure:
     delegates: bool
     is_quantized: bool
     anatomy: Anatomy | None = None
-    _steps: list[Step] = field(default_factory=list)
+    _steps: dict[str, list[Step]] = field(default_factory=dict)
 
     def lowered(self, edge: Any) -> None:
         """Serializing renames the operators."""
-        for graph in lower.graphs(edge).values():
-            for node, step in operations.steps(graph):
-                self._steps.append(step)
+        for name, graph in lower.graphs(edge).items():
+            for node, step in operations.steps(graph, self._reached(name, graph)):
+                self._steps.setdefault(name, []).append(step)
                 if not step.backend and (why := masking.reason(node)):
                     self.refusals.said[operations.place(node)] = f"{masking.KEPT_OUT}: {why}"
 
@@ -46,45 +48,63 @@ class Measure:
         facts, stats = self.facts, self.facts.model
         assert stats and facts.pte_bytes
         stats.data_bytes = sum(path.stat().st_size for path in data_files)
-        stats.planned_memory_bytes = planned_memory.total(program.executorch_program.execution_plan)
+        plans = program.executorch_program.execution_plan
+        stats.planned_memory_bytes = planned_memory.total(plans)
         if not isinstance(program, ExecutorchProgramManager):
             # It was made out of our sight.
             return
-        self.anatomy = anatomy = Anatomy(
-            facts.pte_bytes + stats.data_bytes, stats.planned_memory_bytes
-        )
+        size = facts.pte_bytes + stats.data_bytes
+        self.anatomy = anatomy = Anatomy(size, stats.planned_memory_bytes)
         graphs = {name: program.exported_program(name) for name in sorted(program.methods)}
-        given = [call for call in self.calls if call.origin != Origin.EXPLORED]
-        for name, graph in graphs.items():
-            # Emitting has put each instruction's number in the place of its debug handle.
-            anatomy.steps[name] = {
-                node.meta.get("debug_handle", -1): step
-                for node, step in operations.steps(graph)
-                if step.backend or names.schema(node.target)
-            }
-            shapes = [call.shapes() for call in given if call.method == name]
-            planned_memory.add(anatomy, graph, name, shapes)
+        for plan in (plan for plan in plans if plan.name in graphs):
+            graph, known = graphs[plan.name], len(anatomy.memory)
+            anatomy.steps[plan.name] = _numbered(plan, graph)
+            planned_memory.add(anatomy, graph, plan.name, self._reached(plan.name, graph))
+            if len(graphs) > 1:
+                self._note_method(plan, anatomy.memory[known:])
         weights.add(anatomy, graphs, self.is_quantized)
-        self._note_arithmetic(anatomy)
+        steps = [step for of_method in self._steps.values() for step in of_method]
         stats.costliest[Figure.BYTES] = _shares((p.place, p.size) for p in anatomy.weights)
         stats.costliest[Figure.PLANNED_MEMORY] = _shares((p.place, p.size) for p in anatomy.memory)
-        stats.costliest[Figure.PARTITIONS] = _shares((p, 1) for p in _partings(self._steps))
+        stats.costliest[Figure.PARTITIONS] = _shares((place, 1) for place in _partings(steps))
+        stats.arithmetic_inside, stats.arithmetic_outside = self._arithmetic(steps).values()
+        self._note_left_out([one for step in steps for one in step.operations], anatomy)
         if facts.is_users:
             facts.warnings += [finding.text for finding in anatomy.findings if finding.is_gross]
 
-    def _note_arithmetic(self, anatomy: Anatomy) -> None:
+    def _reached(self, method: str, graph: Any) -> Sizes:
+        given = (c for c in self.calls if c.method == method and c.origin != Origin.EXPLORED)
+        return arithmetic.reached(graph, [call.shapes() for call in given])
+
+    def _note_method(self, plan: Any, tensors: Sequence[Part]) -> None:
+        """A decoder's step may treble, and be lost in the sum beside its prefill."""
+        stats, suffix = self.facts.model, "@" + re.sub(r"\W", "_", plan.name)
+        assert stats
+        stats.by_method[Figure.PLANNED_MEMORY + suffix] = planned_memory.total([plan])
+        stats.costliest[Figure.PLANNED_MEMORY + suffix] = _shares(
+            (t.place, t.size) for t in tensors
+        )
+        stats.by_method |= self._arithmetic(self._steps.get(plan.name, ()), suffix)
+
+    def _arithmetic(self, steps: Sequence[Step], suffix: str = "") -> dict[str, int]:
+        """Inside and outside. It notes who has most of each."""
+        assert self.facts.model
+        totals = {}
+        for figure, side in ((Figure.ARITHMETIC_INSIDE, True), (Figure.ARITHMETIC_OUTSIDE, False)):
+            found = [
+                (o.place, o.arithmetic)
+                for s in steps
+                for o in s.operations
+                if o.is_delegated == side
+            ]
+            self.facts.model.costliest[figure + suffix] = _shares(found)
+            totals[figure + suffix] = sum(amount for _, amount in found)
+        return totals
+
+    def _note_left_out(self, every: Sequence[Operation], anatomy: Anatomy) -> None:
         facts, stats = self.facts, self.facts.model
         assert stats
-        every = [one for step in self._steps for one in step.operations]
-        inside, outside = ([o for o in every if o.is_delegated == side] for side in (True, False))
-        stats.arithmetic_inside, stats.arithmetic_outside = (
-            sum(one.arithmetic for one in side) for side in (inside, outside)
-        )
-        for figure, side in (
-            (Figure.ARITHMETIC_INSIDE, inside),
-            (Figure.ARITHMETIC_OUTSIDE, outside),
-        ):
-            stats.costliest[figure] = _shares((one.place, one.arithmetic) for one in side)
+        outside = [one for one in every if not one.is_delegated]
         by_name: dict[str, list[Operation]] = {}
         for one in sorted(outside, key=lambda one: -one.arithmetic):
             by_name.setdefault(one.name, []).append(one)
@@ -92,7 +112,7 @@ class Measure:
             name: sum(one.arithmetic for one in alike) for name, alike in sorted(by_name.items())
         }
         # A user's own export may have no partitioner.
-        was_asked = inside or self.refusals.said or self.refusals.known
+        was_asked = len(outside) < len(every) or self.refusals.said or self.refusals.known
         if not (self.delegates and was_asked and facts.is_users):
             return
         anatomy.reasons = left_out.reasons(every, self.refusals)
@@ -103,6 +123,16 @@ class Measure:
             facts.undelegated_places.pop(name, None)
             if places := list(dict.fromkeys(filter(None, (one.place.where for one in alike)))):
                 facts.undelegated_places[name] = places[: lower.MOST_PLACES]
+
+
+def _numbered(plan: Any, graph: Any) -> dict[int, Step]:
+    """Emitting has put each instruction's number in the place of its node's debug handle."""
+    of_nodes = {
+        node.meta.get("debug_handle"): step
+        for node, step in operations.steps(graph, {})
+        if step.backend or names.schema(node.target)
+    }
+    return {number: of_nodes.get(number, bare) for number, bare in operations.steps_of_plan(plan)}
 
 
 def _partings(steps: Sequence[Step]) -> Iterator[Place]:

@@ -2,16 +2,19 @@
 
 import operator
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 import torch
+from executorch.exir import schema
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.fx import GraphModule, Node
 
 from etconform.harness.cost import arithmetic
 from etconform.harness.cost.anatomy import Operation, Place, Step
+from etconform.harness.cost.arithmetic import Sizes
 from etconform.harness.graph import names, origins
 from etconform.harness.graph.op import Op
 from etconform.harness.patches.private import pytree
@@ -26,19 +29,37 @@ _OF_A_STORED_WEIGHT = ("permute", "view", "t", "transpose")
 
 
 def place(node: Node) -> Place:
-    source = Path(origins.source(node)).name
+    """A quantizer's node has no place of its own, and takes that of a neighbour."""
+    name, op = origins.name(node), Op(node)
+    if names.is_quantizing(op.name):
+        neighbours = (other.node for other in (op.input, *op.users))
+        node = next((other for other in neighbours if _computes(other)), node)
     if _OF_NO_MODULE in origins.module(node):
-        return Place(origins.name(node))
-    return Place(origins.name(node), origins.module(node), source, origins.layer(node))
+        return Place(name)
+    return Place(name, origins.module(node), Path(origins.source(node)).name, origins.layer(node))
 
 
 def lowered_module(call: Node) -> Any:
     return operator.attrgetter(call.args[0].target)(call.graph.owning_module)  # type: ignore[union-attr]
 
 
-def steps(program: ExportedProgram) -> Iterator[tuple[Node, Step]]:
+def steps(program: ExportedProgram, sizes: Sizes) -> Iterator[tuple[Node, Step]]:
     """In order. Both sides of a branch count, and the body of a `while_loop` counts once."""
-    return _steps(program.graph_module, _stored(program), 1)
+    return _steps(program.graph_module, _stored(program), sizes, 1)
+
+
+def steps_of_plan(plan: schema.ExecutionPlan) -> Iterator[tuple[int, Step]]:
+    """With their numbers. A serialized method has only the names of kernels and backends."""
+    for number, step in instructions(plan):
+        if isinstance(step, schema.DelegateCall):
+            yield number, Step((), plan.delegates[step.delegate_index].id)
+        elif isinstance(step, schema.KernelCall):
+            name = plan.operators[step.op_index].name
+            yield number, Step([Operation(Place(name), name)])
+
+
+def instructions(plan: schema.ExecutionPlan) -> Iterator[tuple[int, Any]]:
+    return enumerate(one.instr_args for chain in plan.chains for one in chain.instructions)
 
 
 def _stored(program: ExportedProgram) -> set[str]:
@@ -73,42 +94,43 @@ def _is_constant_output(item: Node, constants: Collection[Node]) -> bool:
     return inner.graph.output_node().args[0][output] in _constants(inner.graph_module, stored)
 
 
-def _steps(module: GraphModule, stored: Collection[str], times: int) -> Iterator[tuple[Node, Step]]:
+def _steps(
+    module: GraphModule, stored: Collection[str], sizes: Sizes, times: int
+) -> Iterator[tuple[Node, Step]]:
     constants = _constants(module, stored)
     for node in module.graph.nodes:
         if not _computes(node):
             continue
         if is_delegate_call(node.target):
-            yield node, _partition(lowered_module(node), times)
+            yield node, _partition(lowered_module(node), sizes, times)
         elif bodies := _bodies(node):
             for body in bodies:
-                yield from _steps(body, (), times * _rounds(node))
+                yield from _steps(body, (), sizes, times * _rounds(node, sizes))
         else:
-            operation = _operation(node, bool(replaced_by(node)), times, constants)
+            operation = _operation(
+                node, bool(replaced_by(node)), times * arithmetic.of(node, sizes), constants
+            )
             yield node, Step([operation])
 
 
-def _partition(lowered: Any, times: int) -> Step:
+def _partition(lowered: Any, sizes: Sizes, times: int) -> Step:
     """A backend prepares its weights once, so what it does to them alone costs nothing."""
-    found = []
-    for node, step in steps(lowered.original_module):
-        found += [
-            _operation(node, True, 0 if inner.is_constant else times, ())
-            for inner in step.operations
-        ]
+    found = [
+        replace(one, is_delegated=True, arithmetic=0 if one.is_constant else times * one.arithmetic)
+        for _, step in steps(lowered.original_module, sizes)
+        for one in step.operations
+    ]
     return Step(found, lowered.backend_id, dict(lowered.meta.get("debug_handle_map") or {}))
 
 
-def _operation(
-    node: Node, is_delegated: bool, times: int, constants: Collection[Node]
-) -> Operation:
+def _operation(node: Node, is_delegated: bool, work: int, constants: Collection[Node]) -> Operation:
     values = pytree.tree_leaves([other.meta.get("val") for other in (*node.all_input_nodes, node)])
     dtypes = (str(value.dtype).removeprefix("torch.") for value in filter(torch.is_tensor, values))
     weight = None if is_delegated else _varying_weight(Op(node), constants)
     return Operation(
         place(node),
         names.operator_name(node.target),
-        times * arithmetic.of(node),
+        work,
         is_delegated,
         dtype=" and ".join(dict.fromkeys(dtypes)),
         is_dynamic=Op(node).is_dynamic,
@@ -147,8 +169,8 @@ def _bodies(node: Node) -> list[GraphModule]:
     return [value for value in values if isinstance(value, GraphModule)]
 
 
-def _rounds(node: Node) -> int:
+def _rounds(node: Node, sizes: Sizes) -> int:
     if (argument := _LOOPS.get(Op(node).name)) is None:
         return 1
     rows = pytree.tree_leaves(node.args[argument])
-    return next((shape[0] for row in rows for shape in arithmetic.shapes(row) if shape), 1)
+    return next((shape[0] for row in rows for shape in arithmetic.shapes(row, sizes) if shape), 1)

@@ -16,6 +16,7 @@ from torch.fx import Node
 from etconform.harness import units
 from etconform.harness.cost import operations
 from etconform.harness.cost.anatomy import Anatomy, Finding, Part, Place, Resource
+from etconform.harness.cost.arithmetic import Sizes, size_at
 from etconform.harness.patches.private import pytree
 from etconform.harness.stages.lower import is_delegate_call
 from etconform.harness.stages.program_file import describe, describe_value
@@ -24,8 +25,6 @@ BOUND = Place("a dynamic bound")
 # Less memory than this is nobody's problem.
 _LEAST = 10**6
 _GROSS_BYTES, _GROSS_FACTOR = 32 * 10**6, 16
-# The shapes of one call's inputs, in order.
-Shapes = Sequence[Any]
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,9 @@ def total(plans: Iterable[schema.ExecutionPlan]) -> int:
     return sum(sum(plan.non_const_buffer_sizes[1:]) for plan in plans)
 
 
-def add(anatomy: Anatomy, program: ExportedProgram, method: str, calls: Sequence[Shapes]) -> None:
+def add(anatomy: Anatomy, program: ExportedProgram, method: str, reached: Sizes) -> None:
     """Of a graph that is serialized, and so has its plan."""
-    reached, bounds = _reached(program, calls)
-    tensors = list(_tensors(program, reached))
+    tensors, bounds = list(_tensors(program, reached)), _slack(program, reached)
     alive = _at_the_peak(tensors)
     anatomy.memory += [tensor.part for tensor in alive]
     planned, whole = sum(t.part.size for t in alive), anatomy.planned_memory + anatomy.size
@@ -71,7 +69,7 @@ def of_plan(plan: schema.ExecutionPlan) -> list[Part]:
     """Of a finished program, the largest tensor at each address, by the step that first has it."""
     parts: dict[tuple[int, int], Part] = {}
     homes = dict.fromkeys(plan.inputs, f"an input of {plan.name}")
-    for number, step in enumerate(i.instr_args for c in plan.chains for i in c.instructions):
+    for number, step in operations.instructions(plan):
         if isinstance(step, schema.KernelCall):
             name = plan.operators[step.op_index].name
         elif isinstance(step, schema.DelegateCall):
@@ -119,27 +117,21 @@ def _at_the_peak(tensors: Sequence[_Tensor]) -> list[_Tensor]:
     return sorted(alive, key=lambda tensor: -tensor.part.size)
 
 
-def _reached(program: ExportedProgram, calls: Sequence[Shapes]) -> tuple[dict[Any, int], list[str]]:
-    """The most that the calls give each dynamic size, and a phrase for each that may be more."""
-    nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
-    reached: dict[Any, int] = {}
+def _slack(program: ExportedProgram, reached: Sizes) -> list[str]:
+    """A phrase for each dynamic size that may be more than any call makes it."""
     phrases: dict[Any, str] = {}
-    for number, name in enumerate(program.graph_signature.user_inputs):
-        meta = nodes[name].meta if name in nodes else {}
-        given = [call[number] for call in calls if number < len(call)]
-        for axis, size in enumerate(getattr(meta.get("val"), "shape", ())):
-            if isinstance(size, torch.SymInt) and given and meta.get("spec"):
-                most, bound = max(shape[axis] for shape in given), meta["spec"].shape[axis]
-                reached[size.node.expr] = most
-                if isinstance(bound, int) and bound > most:
-                    phrase = (
-                        f"dimension {axis} of {name} may be {bound}, and your calls reach {most}"
-                    )
-                    phrases.setdefault(size.node.expr, phrase)
-    return reached, list(phrases.values())
+    for node in program.graph.find_nodes(op="placeholder"):
+        for axis, size in enumerate(getattr(node.meta.get("val"), "shape", ())):
+            most = reached.get(size.node.expr) if isinstance(size, torch.SymInt) else None
+            if most is not None and (bound := node.meta["spec"].shape[axis]) > most:
+                phrase = (
+                    f"dimension {axis} of {node.name} may be {bound}, and your calls reach {most}"
+                )
+                phrases.setdefault(size.node.expr, phrase)
+    return list(phrases.values())
 
 
-def _tensors(program: ExportedProgram, reached: Mapping[Any, int]) -> Iterator[_Tensor]:
+def _tensors(program: ExportedProgram, reached: Sizes) -> Iterator[_Tensor]:
     buffers, seen = program.graph_signature.inputs_to_buffers, set[int]()
     for node in program.graph.nodes:
         if node.op == "output" or node.target in (operator.getitem, memory.alloc, memory.view):
@@ -150,7 +142,7 @@ def _tensors(program: ExportedProgram, reached: Mapping[Any, int]) -> Iterator[_
                 continue
             seen.add(id(spec))
             sizes = zip(getattr(value, "shape", spec.shape), spec.shape, strict=False)
-            needed = math.prod(_size(size, bound, reached) for size, bound in sizes)
+            needed = math.prod(size_at(size, reached, bound) for size, bound in sizes)
             part = Part(
                 _maker(node, number, buffers),
                 spec.allocated_memory,
@@ -159,13 +151,6 @@ def _tensors(program: ExportedProgram, reached: Mapping[Any, int]) -> Iterator[_
             needed = min(needed * spec.dtype.itemsize, part.size)
             first, last = spec.lifetime
             yield _Tensor(part, needed, first, last, node.name in buffers)
-
-
-def _size(size: Any, bound: int, reached: Mapping[Any, int]) -> int:
-    if not isinstance(size, torch.SymInt):
-        return int(size)
-    value = size.node.expr.subs(reached)
-    return int(value if value.is_number else size.node.hint or bound)
 
 
 def _maker(node: Node, output: int, buffers: Mapping[str, str]) -> Place:

@@ -124,7 +124,7 @@ def _may_be(one: Blob, other: Blob) -> bool:
 
 def _partitions(programs: Iterable[ExportedProgram]) -> Iterable[Any]:
     """Those with equal payloads are stored once."""
-    calls = (node for program in programs for node, _ in operations.steps(program))
+    calls = (node for program in programs for node, _ in operations.steps(program, {}))
     modules = (operations.lowered_module(n) for n in calls if is_delegate_call(n.target))
     return {module.processed_bytes: module for module in modules}.values()
 

@@ -94,7 +94,7 @@ def test_a_missed_bound_goes_into_the_baseline_with_its_figure(run, tmp_path):
 
     (writing := gate()).record(tight)
     text = writing.rewrite({tight.case: Tier.FULL}, widen=False).read_text()
-    assert "format: 7" in text and f"rows/tight | figure: {tight.figure}" in text
+    assert "format: 8" in text and f"rows/tight | figure: {tight.figure}" in text
     elsewhere = dataclasses.replace(tight, figure="11 times")
     assert gate().judge(elsewhere, Tier.FULL)[0] == GateStatus.AS_EXPECTED
 

@@ -150,7 +150,7 @@ class _Mending:
             model = prepare.quantized(model, self.flow, Tracker.aside(), budgets=False)
         # What has least work is likeliest to cost least on the portable kernels.
         nodes = sorted(
-            _nodes(model), key=lambda op: (names.is_layer(op.name), arithmetic.of(op.node))
+            _nodes(model), key=lambda op: (names.is_layer(op.name), arithmetic.of(op.node, {}))
         )
         self.send(f"Searching {len(nodes)} nodes for the fewest to keep out of the delegate.")
         # Segments cost lowerings, so they are judged only once the outputs alone are right.

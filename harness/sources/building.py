@@ -27,6 +27,11 @@ def built(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) -> 
         tracker.facts.elements = made.elements
         if tracker.facts.is_users and settings.min_metric is not None and not made.metric:
             raise BadCase("min_metric was given, and the case has no metric(got, expected)")
+        if tracker.facts.is_users and settings.limits_quality and made.is_quantized:
+            raise BadCase(
+                "min_metric and min_top1 compare with the float model, and this one came "
+                "quantized. Give the float model, and quantize it by a flow or in export()"
+            )
     if fed_back.repeats_a_tensor(made):
         with tracker.stage(Stage.REFERENCE):
             made = fed_back.linked(made)

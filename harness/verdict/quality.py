@@ -16,8 +16,8 @@ from etconform.harness.verdict.fidelity import Outputs
 # Takes a method's name, the outputs to score, and the float model's.
 Score = Callable[[str, Outputs, Outputs], float]
 _NOT_A_CLASSIFIER = (
-    "min_top1 needs a first output with a score for each class along its last axis, or with "
-    "labels, and this one is {}. Define metric(), and give min_metric"
+    "min_top1 needs one output with a score for each class along its last axis, or with labels, "
+    "and the model has {}. Define metric(), and give min_metric"
 )
 
 
@@ -51,6 +51,8 @@ class Quality:
 
     def note(self, stats: ModelStats, calls: Sequence[Answered]) -> None:
         calls = [c for c in calls if not is_nothing(c.floats[c.written :])]
+        if not calls and self.min_metric is not None:
+            raise BadCase("min_metric was given, and no call returns anything to measure")
         self._note_top1(stats, calls)
         if self.metric and calls:
             scores = {call.name: self.metric(call.method, call.got, call.floats) for call in calls}
@@ -78,25 +80,40 @@ class Quality:
 
     def _note_top1(self, stats: ModelStats, calls: Sequence[Answered]) -> None:
         """A method that gives something else, such as an encoder's, does not count."""
-        firsts = {c.name: (c.got[c.written].values, c.floats[c.written].values) for c in calls}
         same = {
-            name: _answers(got) == _answers(floats)
-            for name, (got, floats) in firsts.items()
-            if self._are_answers(floats)
+            call.name: _answers(call.got[at].values) == _answers(call.floats[at].values)
+            for call in calls
+            if (at := self._place_of_answers(call)) is not None
         }
         if same:
             stats.top1_agreement = float(np.concatenate([s.ravel() for s in same.values()]).mean())
             stats.top1_changed = [name for name, agrees in same.items() if not agrees.all()]
         elif self.min_top1 is not None:
-            shapes = (f"of shape {list(floats.shape)}" for _, floats in firsts.values())
-            raise BadCase(_NOT_A_CLASSIFIER.format(next(shapes, "absent")))
+            raise BadCase(_NOT_A_CLASSIFIER.format("none"))
 
-    def _are_answers(self, values: Array) -> bool:
-        is_told = self.gives_scores or self.min_top1 is not None
-        if values.dtype.kind != "f" or not values.size:
-            return is_told and values.size > 0
+    def _place_of_answers(self, call: Answered) -> int | None:
+        if self.gives_scores:
+            return call.written
+        is_asked = self.min_top1 is not None
+        returned = {at: one.values for at, one in enumerate(call.floats) if _is_tensor(one)}
         # An image has its classes on another axis, and one score is always the highest.
-        return values.ndim in ((1, 2, 3) if is_told else (2,)) and values.shape[-1] > 1
+        places = [
+            at
+            for at, values in returned.items()
+            if values.dtype.kind == "f" and values.ndim in ((1, 2, 3) if is_asked else (2,))
+            if values.shape[-1] > 1
+        ]
+        if is_asked and not places:
+            places = [at for at, values in returned.items() if values.dtype.kind != "f"]
+        if is_asked and places[1:]:
+            raise BadCase(_NOT_A_CLASSIFIER.format(len(places)))
+        return places[0] if len(places) == 1 else None
+
+
+def _is_tensor(output: Expected) -> bool:
+    """That is returned, and has elements."""
+    is_number = output.dtype.islower() and not output.dtype.startswith(("complex", "str"))
+    return is_number and bool(output.values.size) and not output.is_input
 
 
 def _answers(values: Array) -> Array:

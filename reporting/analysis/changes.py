@@ -18,6 +18,7 @@ from etconform.reporting.results.merging import Merged, merge
 # Less than these is the noise between processors and kernels. So is all above the best SNR.
 _CLEAR_DECIBELS = {"snr": 10.0, "quantization_snr": 3.0}
 _CLEAR_SIZE_RATIO, _CLEAR_BYTES = 1.1, 1000
+_CLEAR_QUALITY, _ROUNDING = 0.1, 1e-3
 _LOWERING = (Stage.QUANTIZE, Stage.LOWER, Stage.SERIALIZE)
 
 
@@ -126,6 +127,7 @@ def _of_case(
             yield from _size(old, new)
         if same_inputs:
             yield from _accuracy(old, new)
+            yield from _quality(old, new)
     yield from _costs(old, new)
 
 
@@ -202,8 +204,18 @@ def _costs(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
         yield Kind.LARGER if figure == Figure.BYTES else Kind.COSTLIER, text
     for figure, _ in costs.growth(now, was):
         if figure in was:
-            fall = f"{was[figure].total:,} -> {now[figure].total:,} {figure.replace('_', ' ')}"
+            fall = f"{costs.title(figure)} fell from {was[figure].total:,} to {now[figure].total:,}"
             yield Kind.SMALLER if figure == Figure.BYTES else Kind.CHEAPER, fall
+
+
+def _quality(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
+    for name, title in (("metric_worst", "the worst metric"), ("top1_agreement", "top-1")):
+        was, now = (getattr(result.model, name, None) for result in (old, new))
+        if was is None or now is None or math.isnan(was):
+            continue
+        if not math.isclose(was, now, rel_tol=_CLEAR_QUALITY, abs_tol=_ROUNDING):
+            kind = Kind.MORE_ACCURATE if now > was else Kind.LESS_ACCURATE
+            yield kind, f"{title} {was:.4g} -> {now:.4g}"
 
 
 def _accuracy(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:

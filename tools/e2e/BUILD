@@ -337,7 +337,10 @@ py_unit_test(
     data = ["//:guides"],
     sample = "app.md",
     visibility = ["//tools:__pkg__"],
-    deps = ["//tools/cli:app"] + _BUILT_IN,
+    deps = [
+        "//tools/cli:app",
+        "@etconform_models//:overlay",
+    ] + _BUILT_IN,
 )
 
 py_unit_test(

@@ -96,7 +96,7 @@ def test_a_baseline_requires_that_an_explained_failure_stays_so(etconform):
     plugin("known")
     assert etconform(*words, "--update_baseline").status == 0
     text = Path("b/operators.own.txt").read_text()
-    assert "format: 7" in text and "faults: rsqrt_of_zero\nOUTPUT_MISMATCH_FAIL" in text
+    assert "format: 8" in text and "faults: rsqrt_of_zero\nOUTPUT_MISMATCH_FAIL" in text
     assert etconform(*words).status == 0
     plugin("none")
     ran = etconform(*words)

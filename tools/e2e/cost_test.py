@@ -66,6 +66,21 @@ def model(): return Net()
 def inputs(): return (torch.randn(1, 3),)
 def more_inputs(): return [inputs(), inputs()]
 """
+METHODS = """
+import torch
+
+class Net(torch.nn.Module):
+    def forward(self, x): return x.sin()
+
+    def step(self, x):
+        for _ in range({repeats}): x = x.cos()
+        return x
+
+def model(): return Net()
+def inputs(): return (torch.randn(99, 99),)
+def calls(): return [("step", (torch.randn(n, 4),)) for n in (2, 9)]
+def dynamic_shapes(): return {{"step": [{{0: torch.export.Dim("n", max=9)}}]}}
+"""
 QUICK = ("--explore=off", "--segments=off")
 
 
@@ -134,6 +149,16 @@ def test_growth_fails_the_gate_and_diff_and_names_its_line(etconform):
     assert etconform("diff", "new.jsonl", "old.jsonl").status == 0
 
 
+def test_a_small_method_and_a_large_call_are_gated_too(etconform):
+    Path("mine").mkdir()
+    words = ("run", "./mine", "-l", "portable", *QUICK)
+    for repeats, flag in ((1, "--update_baseline"), (2, "--seed=0")):
+        Path("mine/net.py").write_text(METHODS.format(repeats=repeats))
+        ran = etconform(*words, flag)
+    assert f"in step, its arithmetic outside the delegate grew from {9 * 4} to" in ran.output
+    assert ran.status == 1 and ran.output.count("its arithmetic") == 1
+
+
 def test_timing_makes_no_call_that_the_state_cannot_take(etconform):
     Path("net.py").write_text(CACHE)
     ran = etconform("check", "net.py", "-l", "portable", *QUICK, "--results=r.jsonl")
@@ -153,3 +178,6 @@ def test_a_changed_answer_is_shown_and_can_be_limited(etconform):
     assert "not the float model's in 1 of 2 calls: more_inputs[0]" in ran.output
     assert (ran.status, ran.results()["net"]["model"]["top1_agreement"]) == (1, 0.5)
     assert "top-1 agreement is 0.5, under 0.9" in etconform("replay", "bundle").output
+    # No baseline excuses it.
+    words = ("run", ".", *words[2:], "--min_top1=0.9")
+    assert [etconform(*words, flag).status for flag in ("--update_baseline", "--seed=0")] == [0, 1]

@@ -13,12 +13,17 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These differ between processors.
-FIGURE = re.compile(r"-?\d+\.\d+(e[-+]\d+)?|\d+e-\d+|worst at \[.*\]")
+FIGURE = re.compile(
+    r"-?\d+\.\d+(e[-+]\d+)?|\d+e-\d+|worst at \[.*\]|[\d.]+ ms( \(.*?\))?|<?\d+%"
+    r"|(?<=  )1(?=  )"
+)
+PROGRAMS = {"python": sys.executable}
 FINDINGS = ("Not as expected", "First culprit", "INCOMPLETE")
 
 
 def plain(line):
-    return " ".join(FIGURE.sub("#", line).split())
+    """A flow's mark rests on times."""
+    return " ".join(FIGURE.sub("#", line).replace(" * ", " ").split())
 
 
 @pytest.mark.parametrize(
@@ -31,13 +36,14 @@ def test_it_does_what_it_says(guide, etconform, tmp_path, monkeypatch):
     commands = 0
     for kind, text in BLOCK.findall((ROOT / guide).read_text()):
         if kind == "python":
-            Path(text.splitlines()[0].removeprefix("# ")).write_text(text)
+            (path := Path(text.splitlines()[0].removeprefix("# "))).parent.mkdir(exist_ok=True)
+            path.write_text(text)
             continue
         for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
             command, *shown = step.splitlines()
             program, *arguments = shlex.split(command)
             if program != "etconform":
-                subprocess.run([program, *arguments], check=True)
+                subprocess.run([PROGRAMS.get(program, program), *arguments], check=True)
                 continue
             ran, commands = etconform(*arguments), commands + 1
             printed = [plain(line) for line in ran.output.splitlines()]

@@ -59,6 +59,16 @@ class Verdict:
     place: str = "m.py"
 
 
+_QUANTIZED = """torch.export.export(Quantized(), inputs()).module()
+
+import executorch.kernels.quantized
+
+class Quantized(nn.Module):
+    def forward(self, x):
+        ops, grid = torch.ops.quantized_decomposed, (0.1, 0, -128, 127, torch.int8)
+        return ops.dequantize_per_tensor(ops.quantize_per_tensor(x, *grid), *grid)
+"""
+
 VERDICTS = {
     "only lowered": Verdict(MODEL, "-l only_lowers", 1, "--lower_only"),
     "only lowered, as asked": Verdict(MODEL, "-l only_lowers --lower_only", 0, "lowered"),
@@ -70,6 +80,15 @@ VERDICTS = {
     "a limit and no metric": Verdict(MODEL, "-l planted --min_metric=0", 2, "has no metric("),
     "top-1 of one score": Verdict(
         MODEL.replace("Linear(4, 3)", "Linear(4, 1)"), "-l planted --min_top1=1", 2, "each class"
+    ),
+    "top-1 of two outputs": Verdict(
+        MODEL.replace("nn.Linear(4, 3)", "lambda x: (x + x, x * x)"),
+        "-l planted --min_top1=1",
+        2,
+        "the model has 2",
+    ),
+    "a limit and no float model": Verdict(
+        MODEL.replace("nn.Linear(4, 3)", _QUANTIZED), "-l planted --min_top1=1", 2, "came quantized"
     ),
     "not good enough": Verdict(MODEL, "-l planted_int8 --min_sqnr=90", 1, "quantization failed"),
     "an uninitialised buffer": Verdict(COUNTS + EXPORT, "", 1, "InitializedMutableBufferPass"),
