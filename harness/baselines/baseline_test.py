@@ -57,7 +57,7 @@ def test_editors_change_nothing(tmp_path, data):
 @pytest.mark.parametrize(
     ("old", "new", "line"),
     [
-        ("format: 1", "format: 8", 1),
+        ("format: 1", "format: 9", 1),
         ("tier: core", "tier: some", 7),
         ("tier: core", "tier: core, part of some", 7),
         ("seed: 0\n", "", 1),

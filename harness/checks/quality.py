@@ -41,7 +41,7 @@ def check(subject: Subject) -> Iterator[Failure]:
         return
     # A stored program has the warning of the run that made it.
     attempt.facts.warnings = [w for w in attempt.facts.warnings if not w.startswith(_WARNING)]
-    if stats.top1_changed:
+    if stats.top1_changed and not stats.ruined:
         attempt.facts.warnings.append(_changes(stats, len(calls)))
     if misses := dict(quality.misses(stats)):
         stats.missed_limits, figure = list(misses), "; ".join(misses.values())

@@ -148,6 +148,7 @@ py_unit_test(
     size = "large",
     data = glob([
         "testdata/1.0.0/**",
+        "testdata/b86cc37/**",
         "testdata/d91c539/**",
     ]),
     deps = [

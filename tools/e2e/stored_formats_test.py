@@ -271,16 +271,16 @@ def in_todays_format(path):
     return re.sub(r"(?m)^format: \d$", f"format: {baseline.FORMAT}", path.read_text())
 
 
-@pytest.mark.parametrize(
-    "path", sorted([*SPECIMENS.glob("baselines/*"), *LATER.glob("baselines/*")]), ids=named
-)
+BASELINES = sorted(LATER.parent.glob("*/baselines/*"))
+
+
+@pytest.mark.parametrize("path", BASELINES, ids=named)
 def test_every_line_of_a_baseline_comes_back(path):
     assert baseline.render(baseline.read(path)) == in_todays_format(path)
 
 
 def test_there_is_a_baseline_of_each_earlier_format():
-    paths = [*SPECIMENS.glob("baselines/*"), *LATER.glob("baselines/*")]
-    formats = {re.search(r"format: (\d+)", path.read_text())[1] for path in paths}
+    formats = {re.search(r"format: (\d+)", path.read_text())[1] for path in BASELINES}
     assert sorted(map(int, formats)) == list(range(1, baseline.FORMAT))
 
 
