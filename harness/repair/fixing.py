@@ -58,6 +58,7 @@ class _Mending:
     seconds: float
     send: Callable[[Any], None]
     kept: list[Op] = field(default_factory=list)
+    in_float: Sequence[str] = ()
 
     def repair(self) -> Diagnosis[Repair]:
         if reason := self.flow.why_only_lowers():
@@ -76,7 +77,7 @@ class _Mending:
         if repair.after.result.failed and not repair.obstacle:
             repair = yield from self._with_nodes_kept_out(repair)
         # Only a program that is right is held to a quality.
-        if self._is_too_noisy(repair.after) and not (repair.obstacle or repair.in_float):
+        if self._is_too_noisy(repair.after) and repair.kept_out and not repair.obstacle:
             repair = yield from self._with_floats(repair)
         if repair.after.result.passed and repair.kept_out:
             repair = yield from self._with_stock_partitioner(repair)
@@ -88,9 +89,14 @@ class _Mending:
     def _checked(self, nodes: Sequence[Op] | None = None) -> Diagnosis[Result]:
         """A failure is tried again, since any change might seem to mend one that is flaky."""
         kept = tuple(op.node.name for op in (self.kept if nodes is None else nodes))
-        flow = self.flow.keeping_out(Nodes(kept)) if kept else self.flow
+        flow = self._quantizing.keeping_out(Nodes(kept)) if kept else self._quantizing
         case = replace(self.case, retried_on=self.settings.cpus)
         return failures.result(case, flow, self.settings)
+
+    @property
+    def _quantizing(self) -> Flow:
+        """With the layers that are kept in float so far."""
+        return floats.keeping(self.flow, self.in_float) if self.in_float else self.flow
 
     @property
     def _limit(self) -> float:
@@ -113,7 +119,7 @@ class _Mending:
         limits = self.settings.min_metric, self.settings.min_top1
         quality = Quality(building.metric_of(model.built), *limits, model.built.gives_scores)
         searching = floats.Search(model, self.flow, quality, self.seconds, self.alive)
-        flow, aim = self.flow, self._limit
+        aim = self._limit
         while True:
             try:
                 with Tracker.aside().stage(Stage.QUANTIZE):
@@ -130,9 +136,9 @@ class _Mending:
             if found.sqnr < self._limit:
                 best = f"the whole model in float has {found.sqnr:.1f} dB"
                 return replace(repair, obstacle=f"Nothing reaches {self._limit:g} dB: {best}.")
-            self.flow = floats.keeping(flow, found.names)
+            self.in_float = found.names
             in_float = [_kept(op) for op in _nodes(model) if op.node.name in found.names]
-            code, after = stock.float_code(flow, found.names), (yield from self._checked())
+            code, after = stock.float_code(self.flow, found.names), (yield from self._checked())
             repair = replace(repair, in_float=in_float, float_code=code, after=after)
             if found.is_whole or not self._is_too_noisy(repair.after):
                 return repair
@@ -147,7 +153,7 @@ class _Mending:
             return replace(repair, obstacle=f"Keeping nodes out cannot help: {whose}.")
         model = experiments.float_model(self.case, self.flow, self.settings)
         if not self.flow.export:
-            model = prepare.quantized(model, self.flow, Tracker.aside(), budgets=False)
+            model = prepare.quantized(model, self._quantizing, Tracker.aside(), budgets=False)
         # What has least work is likeliest to cost least on the portable kernels.
         nodes = sorted(
             _nodes(model), key=lambda op: (names.is_layer(op.name), arithmetic.of(op.node, {}))
@@ -170,10 +176,15 @@ class _Mending:
         return replace(repair, obstacle="No choice of nodes to keep out makes the model pass.")
 
     def _fastest(self, repair: Repair, nodes: Sequence[Op], segments: bool) -> Diagnosis[Repair]:
-        """Seeks repairs that do without one node or another of those found, and times each."""
+        """If this one cost time, it seeks repairs that do without some of its nodes."""
+        has_time = [
+            bool(side.model and side.model.latency) for side in (repair.before, repair.after)
+        ]
+        if not has_time[1] or (has_time[0] and not _is_faster(repair.before, repair.after)):
+            return repair
         deadline, repairs = time.monotonic() + self.seconds, [(self.kept, repair.after)]
         banned = [[op] for op in reversed(self.kept)]
-        for _ in range(_MOST_OTHERS if repair.after.model and repair.after.model.latency else 0):
+        for _ in range(_MOST_OTHERS):
             if not banned or time.monotonic() > deadline:
                 break
             self.send("Searching for a faster repair.")
@@ -203,7 +214,7 @@ class _Mending:
         ]
         if self.flow.export or not (code := stock.partitioner_code(self.flow, operators)):
             return repair
-        flow = replace(stock.with_partitioner_code(self.flow, code), executor=None)
+        flow = replace(stock.with_partitioner_code(self._quantizing, code), executor=None)
         case = replace(self.case.for_experiments(), whole_model=False)
         other = yield from driver.result(case, flow, self.settings.for_experiments())
         return replace(
@@ -217,7 +228,7 @@ class _Mending:
 
         def suffice(more: list[Op]) -> Diagnosis[bool]:
             choice = Nodes(tuple(op.node.name for op in [*beside, *more]))
-            result = yield from culprits.without(choice, self.case, self.flow, settings)
+            result = yield from culprits.without(choice, self.case, self._quantizing, settings)
             return result.result.passed
 
         if (yield from suffice(list(nodes))):

@@ -11,6 +11,7 @@ import pytest
 HERE = Path(__file__).absolute().parent
 FAULTY = f"--plugin={HERE / 'testdata/faulty_flows.py'}"
 INT8 = "xnnpack_static_int8_per_channel"
+QUICK = ("--explore=off", "--minutes=0.001")
 
 TWO_FAULTS = """
 import torch
@@ -59,11 +60,12 @@ from torch import nn
 def model(): torch.manual_seed(0); return nn.Sequential(nn.Conv2d(16, 16, 3), nn.Softmax(-1))
 def inputs(): return (torch.randn(1, 16, 32, 32),)
 """
-# Its backend is wrong only where it has both operators.
+# Its backend is wrong only where it has both operators. The pool has less work, and its kernel sleeps.
 TWO_REPAIRS = """
-import dataclasses, torch
+import dataclasses, time, torch
 from torch import nn
 from etconform.backends.xnnpack.flows import FLOWS
+from etconform.harness.executor import PythonRuntime
 
 def spoil(edge):
     graph = edge.exported_program().graph
@@ -71,9 +73,14 @@ def spoil(edge):
         raise RuntimeError("a pool cannot be fused with a clamp")
     return edge
 
-def flow(): return dataclasses.replace(FLOWS[0], transform=spoil)
+class Sleepy(PythonRuntime):
+    def load(self, program):
+        loaded, pause = super().load(program), 0.2 * (b"avg_pool" in program.path.read_bytes())
+        return lambda *call: time.sleep(pause) or loaded(*call)
+
+def flow(): return dataclasses.replace(FLOWS[0], transform=spoil, executor=Sleepy())
 def model(): return nn.Sequential(nn.ReLU(), nn.AvgPool2d(2))
-def inputs(): return (torch.randn(1, 16, 129, 129),)
+def inputs(): return (torch.randn(1, 2, 9, 9),)
 """
 QUANTIZING = """
 from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xq
@@ -133,16 +140,15 @@ def script_of(ran):
 
 def test_its_lines_give_the_same_program_with_stock_executorch(etconform):
     Path("net.py").write_text(SOFTMAX)
-    ran = etconform("fix", "net.py", "-l", "xnnpack", "--explore=off", "-o", "net.pte")
+    ran = etconform("fix", "net.py", "-l", "xnnpack", *QUICK, "-o", "net.pte")
     assert "etconform" not in script_of(ran), ran.output
-    assert "Keeping out conv2d mends it too, and is no faster" in ran.output
     exec(SOFTMAX + STOCK.format(quantizing="", lines=script_of(ran)), names := {})
     assert names["data"] == Path("net.pte").read_bytes()
 
 
 def test_one_node_of_several_alike_needs_our_own_lines(etconform):
     Path("net.py").write_text(SOFTMAX.replace("Sequential(", "Sequential(nn.Softmax(-1), "))
-    ran = etconform("fix", "net.py", "-l", "xnnpack", "--explore=off", "--minutes=0.001")
+    ran = etconform("fix", "net.py", "-l", "xnnpack", *QUICK)
     assert 'etconform.keep_out(partitioner, ["softmax_1"])' in script_of(ran), ran.output
 
 
@@ -158,7 +164,6 @@ def test_it_aims_at_the_users_metric_in_lines_of_stock_executorch(etconform):
 
 
 def test_of_two_repairs_it_takes_the_faster(etconform):
-    """The pool has the less arithmetic, and its portable kernel is far slower than the clamp's."""
     Path("net.py").write_text(TWO_REPAIRS)
     ran = etconform("fix", "net.py", "--explore=off")
     assert ran.status == 0 and "Keep 1 node out of the delegate:\n  relu " in ran.output, ran.output
