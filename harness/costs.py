@@ -8,6 +8,8 @@ from etconform.harness.stats import Figure, Share
 
 # Growth by this factor is a regression.
 GROWTH = 1.1
+# An operator that has grown by a tenth of the whole is among so many.
+MOST_SHARES = 12
 _TITLES = {
     Figure.BYTES: "its size in bytes",
     Figure.PLANNED_MEMORY: "its planned memory in bytes",
@@ -69,7 +71,7 @@ def _where(was: Amount, now: Amount) -> str:
         return ""
     before = {share.name: share.amount for share in was.shares}
     # The most that an operator can have had, and not be listed.
-    unlisted = max(0, min([was.total - sum(before.values()), *before.values()]))
+    unlisted = min(before.values()) if len(before) >= MOST_SHARES else 0
     grown = max(now.shares, key=lambda share: share.amount - before.get(share.name, unlisted))
     if grown.amount <= before.get(grown.name, unlisted):
         return f", in many places. The costliest is {now.shares[0]}"

@@ -37,6 +37,7 @@ py_module(
         ":operations",
         ":planned_memory",
         ":weights",
+        "//harness:costs",
         "//harness:result",
         "//harness:stats",
         "//harness/faults:masking",

@@ -13,15 +13,13 @@ from etconform.harness.cost import arithmetic, left_out, operations, planned_mem
 from etconform.harness.cost.anatomy import Anatomy, Operation, Part, Place, Step
 from etconform.harness.cost.arithmetic import Sizes
 from etconform.harness.cost.left_out import Refusals
+from etconform.harness.costs import MOST_SHARES
 from etconform.harness.faults import masking
 from etconform.harness.graph import names
 from etconform.harness.result import Result
 from etconform.harness.stages import lower
 from etconform.harness.stages.build import InputSet, Origin
 from etconform.harness.stats import Figure, Share
-
-# An operator that has grown by a tenth of the whole is among so many.
-_MOST_SHARES = 12
 
 
 @dataclass
@@ -155,5 +153,5 @@ def _shares(amounts: Iterable[tuple[Place, int]]) -> list[Share]:
         name = "_".join(name.replace("|", " ").split())
         totals[name] += amount
         sources.setdefault(name, place.source)
-    largest = totals.most_common(_MOST_SHARES)
+    largest = totals.most_common(MOST_SHARES)
     return [Share(name, amount, sources[name]) for name, amount in largest if amount]

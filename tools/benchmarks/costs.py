@@ -156,7 +156,6 @@ def overhead() -> bool:
         ran = measure([*ETCONFORM, "check", f"{name}.py", "-l", "xnnpack"], Path.cwd())
         measuring = sum(map(float, log.read_text().split()))
         shares.append(measuring / (ran.seconds - measuring))
-        print(ran.output)
         print(
             f"{name}: measuring adds {shares[-1]:.0%} to {ran.seconds - measuring:.0f} s.",
             flush=True,

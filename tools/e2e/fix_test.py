@@ -60,7 +60,7 @@ from torch import nn
 def model(): torch.manual_seed(0); return nn.Sequential(nn.Conv2d(16, 16, 3), nn.Softmax(-1))
 def inputs(): return (torch.randn(1, 16, 32, 32),)
 """
-# Its backend is wrong only where it has both operators. The pool has less work, and its kernel sleeps.
+# Its backend fails only with both operators. The pool has less work, and its kernel sleeps.
 TWO_REPAIRS = """
 import dataclasses, time, torch
 from torch import nn
