@@ -89,7 +89,8 @@ def stored_twice(
     if wasted < max(_LEAST, _NOTABLE * whole):
         return
     sizes, places = max(groups, key=lambda group: sum(group[0]) - max(group[0]))
-    users = " and ".join(dict.fromkeys(map(str, places)))
+    # Each method may have reached a layer by another line.
+    users = " and ".join({(p.operator, p.module): str(p) for p in places}.values())
     text = (
         f"{units.size(wasted)} of the program's {units.size(whole)} are weights that it stores "
         f"more than once. The largest, of {units.size(max(sizes))}, is there {len(sizes)} times"
@@ -165,6 +166,8 @@ def _is_quantizing_input(node: Node) -> bool:
 
 def _user(weight: Node, target: str) -> Place:
     users = [op.node for op in Op(weight).users if op.node.op == "call_function"]
+    if users and Op(users[0]).is_a("permute"):
+        return _user(users[0], target)
     if users and not is_delegate_call(users[0].target):
         return operations.place(users[0])
     module, _, name = target.rpartition(".")

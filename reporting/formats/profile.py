@@ -162,10 +162,15 @@ def _large_weights(anatomy: Anatomy) -> Iterator[Finding]:
     told = " ".join(one.text for one in anatomy.findings if one.resource == Resource.SIZE)
     for row in _by_place(anatomy.weights):
         share = row.amount / anatomy.size
-        if share >= _LARGE_WEIGHT and row.amount >= _LARGE_BYTES and str(row.place) not in told:
-            what = f": {row.remark}" if row.remark else ""
+        # A delegate's own bytes have no dtype, and no advice.
+        if (
+            row.remark
+            and share >= _LARGE_WEIGHT
+            and row.amount >= _LARGE_BYTES
+            and str(row.place) not in told
+        ):
             text = (
-                f"{row.place} is {row.shown}, or {units.share(share)} of the program{what}. "
-                "Make it smaller, quantize it, or compute it from something smaller."
+                f"{row.place} is {row.shown}, or {units.share(share)} of the program: "
+                f"{row.remark}. Make it smaller, quantize it, or compute it from something smaller."
             )
             yield Finding(Resource.SIZE, share, row.place, text, is_waste=False)
