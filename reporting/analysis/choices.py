@@ -68,7 +68,7 @@ def rows(results: Sequence[Result]) -> list[list[str]]:
         [r.case, r.column, MARK if id(r) in best else "", verdict(r), *(cell(c, r) for c in COUNTS)]
         for r in results
     ]
-    titles = ["model", "flow", "", "verdict", *(count.title for count in COUNTS)]
+    titles = ["model", "flow", "best", "verdict", *(count.title for count in COUNTS)]
     columns = [column for column in zip(titles, *body, strict=True) if any(column[1:])]
     return [list(row) for row in zip(*columns, strict=True)]
 
@@ -79,8 +79,8 @@ def notes(results: Sequence[Result]) -> list[str]:
         found.append(f"{MARK} It passed, and no other flow beats it on every count.")
     if any(map(LATENCY.value, results)):
         found.append(
-            "Times are this machine's, and not a phone's. Latency is the median of calls with "
-            "nothing else at work, and its quartiles."
+            "Times are this machine's, and not a phone's. Latency is a median, with its "
+            "quartiles."
         )
     return found
 

@@ -24,9 +24,9 @@ from etconform.tools.cli import flags, one_case, user_files
 from etconform.tools.driver import catalog, execution
 
 _DEFAULT_FLOW = "xnnpack"
-_UNJUDGED = "No output was compared. `etconform check MODEL --pte` does that."
+_UNJUDGED = "No output was compared. That takes the model: etconform check MODEL --pte FILE"
 _MADE_UP = "The inputs were made up, with each dynamic size at its bound. --inputs gives real ones."
-_IN_PART = "Only your own calls were judged. `etconform check` tries more."
+_IN_PART = "Only your own calls were judged. The command check tries more."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
