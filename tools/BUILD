@@ -55,6 +55,7 @@ test_suite(
         "//tools/e2e:explore_test",
         "//tools/e2e:exporters_test",
         "//tools/e2e:false_pass_test",
+        "//tools/e2e:fix_test",
         "//tools/e2e:fuzz_test",
         "//tools/e2e:guides_test",
         "//tools/e2e:listed_faults_test",

@@ -184,9 +184,9 @@ class Gate:
             # Its user set the limit. Were a miss known, it could grow without end.
             return GateStatus.FAILED, listed
         is_gain = status in (GateStatus.FIXED, GateStatus.GAINED_DELEGATION)
-        return GateStatus.COSTLIER if result.growth and (
-            is_gain or not status.gates
-        ) else status, listed
+        if result.growth and (is_gain or not status.gates):
+            return GateStatus.COSTLIER, listed
+        return status, listed
 
     def _of_outcome(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         status, listed = self._standing(result, tier)

@@ -114,12 +114,12 @@ def _steps(
 
 
 def _partition(lowered: Any, sizes: Sizes, times: int) -> Step:
-    """A backend prepares its weights once, so what it does to them alone costs nothing."""
-    found = [
-        replace(one, is_delegated=True, arithmetic=0 if one.is_constant else times * one.arithmetic)
-        for _, step in steps(lowered.original_module, sizes)
-        for one in step.operations
-    ]
+    """A backend lays its weights out once, so that costs nothing in a call."""
+    found = []
+    for node, step in steps(lowered.original_module, sizes):
+        for one in step.operations:
+            work = 0 if one.is_constant and _only_prepares(node) else times * one.arithmetic
+            found.append(replace(one, is_delegated=True, arithmetic=work))
     return Step(found, lowered.backend_id, dict(lowered.meta.get("debug_handle_map") or {}))
 
 
@@ -147,10 +147,14 @@ def _varying_weight(op: Op, constants: Collection[Node]) -> Node | None:
         return None
     weight: Any = op.node.args[2 if op.is_a("addmm") else 1]
     source = weight
-    while Op(source).is_a(*_OF_A_STORED_WEIGHT) or names.is_quantizing(Op(source).name):
+    while _only_prepares(source):
         source = source.all_input_nodes[0]
     is_stored = source.op == "placeholder" and source in constants
     return None if is_stored else weight
+
+
+def _only_prepares(node: Node) -> bool:
+    return Op(node).is_a(*_OF_A_STORED_WEIGHT) or names.is_quantizing(Op(node).name)
 
 
 def _computes(node: Node) -> bool:

@@ -107,8 +107,8 @@ def still_float(parts: Sequence[Part], whole: int) -> Iterator[Finding]:
     largest = max(parts, key=lambda part: part.size)
     text = (
         f"{units.size(size)} of this quantized program's {units.size(whole)} are weights that are "
-        f"still float. The largest is {largest.what}, for {largest.place}. Use a quantizer that "
-        "takes this operator."
+        f"still float. The largest is {largest.what}, for {largest.place}. If the quality "
+        "allows, use a quantizer that takes it too."
     )
     # In 8 bits they would still take a quarter.
     saved = size * 3 // 4

@@ -129,7 +129,7 @@ class _Mending:
                 return replace(repair, obstacle=obstacle)
             repair = replace(
                 repair,
-                unseen=found.unseen,
+                unseen=0 if quality.has_limits else found.unseen,
                 unseen_sqnrs=(found.sqnr_before, found.sqnr),
                 quantized_shares=(found.quantized_share_before, found.quantized_share),
             )

@@ -72,6 +72,8 @@ class Search:
         else:
             self._seen, self._calls = calls[: min(half, _MOST_CALLS)], calls
         self._unseen = {call.name for call in calls[half:]}
+        if quality.has_limits and not self._unseen:
+            self._unseen = {call.name for call in calls}
         if not self._unseen:
             raise UsageError(
                 "keeping layers in float needs two input sets or more, since some are kept from "
@@ -89,17 +91,17 @@ class Search:
 
     def reaching(self, limit: float) -> Diagnosis[InFloat]:
         """The quality too must hold. While the unseen inputs fall short, it aims higher."""
-        before, share, is_good = self._judged([])
+        before, share = self._judged([])
         found = InFloat([], before, before, share, share, len(self._unseen))
-        if before >= limit and is_good and self._reaches([], limit):
+        if before >= limit and self._reaches([], limit):
             return found
         everything, margin = list(self._nodes), _FIRST_MARGIN
         best, aim = self._sqnr(everything), limit + margin
         while True:
             names = (yield from self._fewest(self._groups, aim)) if aim < best else everything
-            sqnr, share, is_good = self._judged(names)
+            sqnr, share = self._judged(names)
             found = replace(found, names=names, sqnr=sqnr, quantized_share=share)
-            if (sqnr >= limit and is_good) or names is everything:
+            if sqnr >= limit or names is everything:
                 return replace(found, is_whole=names is everything)
             margin *= 2
             aim = self._sqnr(names) + margin
@@ -147,19 +149,22 @@ class Search:
 
     def _tried(self, names: Sequence[str]) -> tuple[float, bool]:
         if (key := frozenset(names)) not in self._tries:
-            answers = self._answers(self._converted(keeping(self._flow, names)), self._seen)
-            is_good = self._is_good(self._seen, self._eager, answers)
-            self._tries[key] = _least_sqnr(self._eager, answers), is_good
+            modules = self._converted(keeping(self._flow, names))
+            sqnr = _least_sqnr(self._eager, self._answers(modules, self._seen))
+            is_good = not self._quality.has_limits or self._is_good(
+                self._answers(modules, self._calls)
+            )
+            self._tries[key] = sqnr, is_good
         return self._tries[key]
 
-    def _is_good(
-        self, calls: Sequence[InputSet], eager: Mapping[str, Any], answers: Mapping[str, Any]
-    ) -> bool:
-        answered = [Answered(c.name, c.method, answers[c.name], eager[c.name]) for c in calls]
-        return self._quality.is_met_by(answered)
+    def _is_good(self, answers: Mapping[str, Any]) -> bool:
+        """On all the calls. Other inputs would say little of which answer changes among these."""
+        eager = self._model.eager
+        calls = [Answered(c.name, c.method, answers[c.name], eager[c.name]) for c in self._calls]
+        return self._quality.is_met_by(calls)
 
-    def _judged(self, names: Sequence[str]) -> tuple[float, float, bool]:
-        """The SQNR on the unseen inputs, the share of quantized weights, and the quality on all."""
+    def _judged(self, names: Sequence[str]) -> tuple[float, float]:
+        """On the unseen inputs, and the share of the weights that are quantized."""
         modules = self._converted(keeping(self._flow, names))
         answers = self._answers(modules, self._calls)
         unseen = {name: given for name, given in answers.items() if name in self._unseen}
@@ -170,9 +175,8 @@ class Search:
         ]
         matrices = [w for w in weights if isinstance(w, torch.Tensor) and w.dim() > 1]
         count = sum(w.numel() for w in matrices if w.dtype in (torch.int8, torch.uint8))
-        is_good = self._is_good(self._calls, self._model.eager, answers)
         share = count / (sum(w.numel() for w in matrices) or 1)
-        return _least_sqnr(self._model.eager, unseen), share, is_good
+        return _least_sqnr(self._model.eager, unseen), share
 
     def _converted(self, flow: Flow) -> Mapping[str, Any]:
         self._on_try()

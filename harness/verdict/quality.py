@@ -49,6 +49,10 @@ class Quality:
     min_top1: float | None = None
     gives_scores: bool = False
 
+    @property
+    def has_limits(self) -> bool:
+        return self.min_metric is not None or self.min_top1 is not None
+
     def note(self, stats: ModelStats, calls: Sequence[Answered]) -> None:
         calls = [c for c in calls if not is_nothing(c.floats[c.written :])]
         if not calls and self.min_metric is not None:
@@ -73,8 +77,6 @@ class Quality:
             yield "min_top1", f"the top-1 agreement is {share:.4g}, under {least:g}"
 
     def is_met_by(self, calls: Sequence[Answered]) -> bool:
-        if self.min_metric is None and self.min_top1 is None:
-            return True
         self.note(stats := ModelStats(), calls)
         return not any(self.misses(stats))
 

@@ -79,8 +79,7 @@ def notes(results: Sequence[Result]) -> list[str]:
         found.append(f"{MARK} It passed, and no other flow beats it on every count.")
     if any(map(LATENCY.value, results)):
         found.append(
-            "Times are this machine's, and not a phone's. Latency is a median, with its "
-            "quartiles."
+            "Times are this machine's, and not a phone's. Latency is a median, with its quartiles."
         )
     return found
 

@@ -54,6 +54,8 @@ py_unit_test(
     name = "fix_test",
     size = "large",
     data = ["testdata/faulty_flows.py"],
+    sample = "not (several_alike or fall_short or fewest_layers)",
+    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/vulkan",
         "//tools/cli:app",
@@ -351,7 +353,7 @@ py_unit_test(
         "testdata/exporters/optimum_whisper.pte",
         "//tools/example_runner",
     ],
-    sample = "not (death_in or always or lone_program or later_call or nothing or is_patched) or check-death or example or screened or llm or seed",
+    sample = "not (death_in or always or lone_program or later_call or nothing or is_patched or share_nothing) or check-death or example or screened or llm or seed or min_top1",
     shard_count = 2,
     visibility = ["//tools:__pkg__"],
     deps = [

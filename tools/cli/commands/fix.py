@@ -166,4 +166,4 @@ def _costs(repair: Repair) -> Iterator[list[str]]:
     if repair.unseen_sqnrs and repair.quantized_shares:
         yield row("weights quantized", repair.quantized_shares, units.share)
         title = f"SQNR on {counted(repair.unseen, 'unseen input set')}"
-        yield row(title, repair.unseen_sqnrs, "{:.1f} dB".format)
+        yield row(title if repair.unseen else "SQNR", repair.unseen_sqnrs, "{:.1f} dB".format)
