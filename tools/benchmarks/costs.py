@@ -124,7 +124,7 @@ def reruns() -> bool:
     with _busy():
         for number in range(_RERUNS):
             ran = etconform(*words, "-f", f"/{names[number % len(names)]}$")
-            if "1 passed" not in ran or "Not as expected" in ran or "no costs" in ran:
+            if "Not as expected" in ran or "no costs" in ran or "of 1" not in ran:
                 alarms += 1
                 print(ran, flush=True)
     print(f"The gate raised {alarms} alarms in {_RERUNS} reruns on a busy machine.")

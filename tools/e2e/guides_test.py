@@ -14,8 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These differ between processors.
 FIGURE = re.compile(
-    r"-?\d+\.\d+(e[-+]\d+)?|\d+e-\d+|worst at \[.*\]|[\d.]+ ms( \(.*?\))?|<?\d+%"
-    r"|(?<=  )1(?=  )"
+    r"[\d.]+ ms( \(.*?\))?|<?\d+%|(?<=  )1(?=  )|-?\d+\.\d+(e[-+]\d+)?|\d+e-\d+|worst at \[.*\]"
 )
 PROGRAMS = {"python": sys.executable}
 FINDINGS = ("Not as expected", "First culprit", "INCOMPLETE")
