@@ -203,13 +203,20 @@ py_module(
 
 py_module(
     name = "costs",
+    visibility = [
+        "//harness:__subpackages__",
+        "//reporting:__subpackages__",
+    ],
     deps = [
         ":result",
         ":stats",
     ],
 )
 
-py_module(name = "units")
+py_module(
+    name = "units",
+    visibility = ["//visibility:public"],
+)
 
 py_unit_test(
     name = "costs_test",

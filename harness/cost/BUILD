@@ -2,7 +2,10 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package")
 
 py_package(name = "cost")
 
-py_module(name = "anatomy")
+py_module(
+    name = "anatomy",
+    visibility = ["//visibility:public"],
+)
 
 py_module(
     name = "arithmetic",
