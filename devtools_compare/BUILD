@@ -125,7 +125,7 @@ py_module(
 
 py_module(
     name = "xnnpack",
-    deps = ["//harness/graph:names"],
+    deps = ["//harness"],
 )
 
 py_unit_test(

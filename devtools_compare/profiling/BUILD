@@ -6,7 +6,7 @@ py_module(
     name = "recording",
     deps = [
         "//devtools_compare:events",
-        "//harness:executor",
+        "//harness",
     ],
 )
 
@@ -16,17 +16,7 @@ py_module(
         ":of_program",
         ":times",
         ":unjudged",
-        "//harness:errors",
-        "//harness:executor",
-        "//harness:failure",
-        "//harness:flow",
-        "//harness:settings",
-        "//harness:tracker",
-        "//harness/cost:anatomy",
-        "//harness/diagnose:driver",
-        "//harness/scheduling:host",
-        "//harness/stages:program_file",
-        "//harness/workers:isolation",
+        "//harness",
     ],
 )
 
@@ -36,25 +26,13 @@ py_module(
         ":of_program",
         ":recording",
         ":times",
-        "//harness:executor",
-        "//harness:failure",
-        "//harness/checks:subject",
-        "//harness/checks:timing",
-        "//harness/cost:anatomy",
+        "//harness",
     ],
 )
 
 py_module(
     name = "of_program",
-    deps = [
-        "//harness:units",
-        "//harness/cost:anatomy",
-        "//harness/cost:copies",
-        "//harness/cost:operations",
-        "//harness/cost:planned_memory",
-        "//harness/cost:weights",
-        "//harness/stages:program_file",
-    ],
+    deps = ["//harness"],
 )
 
 py_module(
@@ -62,10 +40,7 @@ py_module(
     deps = [
         ":recording",
         "//devtools_compare:xnnpack",
-        "//harness:units",
-        "//harness/cost:anatomy",
-        "//harness/cost:left_out",
-        "//harness/graph:names",
+        "//harness",
     ],
 )
 
@@ -74,16 +49,6 @@ py_module(
     deps = [
         ":recording",
         ":times",
-        "//harness:errors",
-        "//harness:execute",
-        "//harness:executor",
-        "//harness:failure",
-        "//harness:prepared",
-        "//harness:requirements",
-        "//harness:result",
-        "//harness:tracker",
-        "//harness/authoring:input_files",
-        "//harness/cost:anatomy",
-        "//harness/stages:program_file",
+        "//harness",
     ],
 )

@@ -194,7 +194,7 @@ py_module(
 
 py_module(
     name = "planted_costs",
-    deps = ["//harness:case"],
+    deps = ["//harness"],
 )
 
 py_benchmark(

@@ -419,7 +419,7 @@ py_unit_test(
     name = "cost_test",
     size = "large",
     deps = [
-        "//devtools_compare/profiling:of_model",
+        "//devtools_compare",
         "//tools/cli:app",
     ] + _BUILT_IN,
 )
