@@ -121,14 +121,17 @@ def _of_case(
         yield from _change_of_failure(old, new, margin)
     elif kind := _change_of_outcome(old, new):
         yield kind, f"{_outcome(old)} -> {_outcome(new)}"
+    # An earlier release gave a model no cost but its program's size.
+    has_costs = all(r.model and r.model.planned_memory_bytes is not None for r in (old, new))
     if all(r.result.passed or r.result == Outcome.LOWERED_ONLY for r in (old, new)):
         yield from _delegation(old, new)
-        if not (old.model and new.model):
+        if not has_costs:
             yield from _size(old, new)
         if same_inputs:
             yield from _accuracy(old, new)
             yield from _quality(old, new)
-    yield from _costs(old, new)
+    if has_costs:
+        yield from _costs(old, new)
 
 
 def _change_of_failure(old: Result, new: Result, margin: int) -> Iterator[tuple[Kind, str]]:
