@@ -59,11 +59,13 @@ py_module(
     name = "settings",
     deps = [
         ":cpu",
+        ":device",
         ":errors",
         ":limits",
         ":machine",
         ":option_forms",
         ":options",
+        ":runtimes",
         ":stats",
         "//harness/processors:known",
     ],
@@ -175,7 +177,10 @@ py_module(
 
 py_module(
     name = "option_forms",
-    deps = [":limits"],
+    deps = [
+        ":limits",
+        ":machine",
+    ],
 )
 
 py_module(
@@ -223,5 +228,17 @@ py_unit_test(
     deps = [
         ":costs",
         ":stats",
+    ],
+)
+
+py_module(
+    name = "device",
+)
+
+py_module(
+    name = "runtimes",
+    deps = [
+        ":errors",
+        ":machine",
     ],
 )

@@ -1,4 +1,4 @@
-"""Where a program runs: on which processor, and on how many threads."""
+"""Where a program runs: on which processor, on how many threads, and in which runtime."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,12 +12,16 @@ _MOST_THREADS = 64
 
 @dataclass(frozen=True)
 class Cpu:
+    """`runtime` is the name of one that `--runtime` gave."""
+
     processor: str = NATIVE
     threads: int = 1
+    runtime: str = ""
 
     def __str__(self) -> str:
         """Empty for the default."""
         parts = [] if self.processor == NATIVE else [self.processor]
+        parts += [f"executorch {self.runtime}"] if self.runtime else []
         return ", ".join([*parts, f"{self.threads} threads"] if self.threads > 1 else parts)
 
 

@@ -39,9 +39,9 @@ class Attempt:
     input_set: str | None = None
 
     def on(self, cpu: Cpu) -> "Attempt":
-        """A copy, for another processor or count of threads."""
+        """A copy, for another processor, count of threads or runtime."""
         attempt = copy.deepcopy(self)
-        attempt.facts.processor, attempt.facts.threads = cpu.processor, cpu.threads
+        attempt.facts.move_to(cpu)
         return attempt
 
     @property

@@ -33,8 +33,9 @@ def run_program(
 
     calls = list(map(for_executor, prepared.calls))
     program = Program(
-        prepared.program, prepared.methods, prepared.graphs, calls, data_files=prepared.data_files
-    )
+        prepared.program, prepared.methods, prepared.graphs, calls, data_files=prepared.data_files,
+        kernels=prepared.kernels, backends=tracker.facts.partitions,
+    )  # fmt: skip
     note_executor(tracker.facts, executor)
     with tracker.stage(Stage.LOAD):
         if lacking := executor.lacking(prepared.kernels):

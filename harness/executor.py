@@ -41,6 +41,7 @@ class Program:
     `calls` are those that will be made, in order, for an executor that makes them all at once.
     After a failure the program is loaded again, and they start at `first_call`.
     `data_files` are the `.ptd` files that it must be loaded with.
+    `kernels` and `backends` are those that it is known to need.
     """
 
     path: Path
@@ -49,6 +50,8 @@ class Program:
     calls: Sequence[Call] = ()
     first_call: int = 0
     data_files: tuple[Path, ...] = ()
+    kernels: Collection[str] = ()
+    backends: Sequence[str] = ()
 
     def laid_out(self, method: str, inputs: Sequence[Any]) -> list[Any]:
         """As raw values, in the order in memory that the method was exported with."""
@@ -99,7 +102,7 @@ class Executor:
 
     def has_half_arithmetic(self) -> bool:
         """Whether its processor computes in float16 itself, and flushes subnormals as it goes."""
-        return False
+        return "fp16arith" in self.features()
 
     def runtime_options(self) -> Options:
         """Those that it sets before it loads a program."""
@@ -159,6 +162,9 @@ class PythonRuntime(Executor):
 
     def runtime_options(self) -> Options:
         return self.chosen_options if _SETS_OPTIONS else {}
+
+    def features(self) -> Sequence[str]:
+        return machine.arm_features()
 
     def set_options(self) -> None:
         registry = self._runtime().backend_registry

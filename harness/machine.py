@@ -1,10 +1,12 @@
 """What this machine is, and how much of it a run may take."""
 
+import functools
 import importlib.metadata
 import os
 import platform
 import re
 import resource
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -15,6 +17,18 @@ import psutil
 _BYTES_PER_WORKER = 2**30
 _BYTES_PER_MODEL = 5 * 2**30
 _LEAST_ROOM = 2**23
+# The features that kernels are chosen by: the runner's name for each, then Linux's and macOS's.
+_ARM_FEATURES = (
+    ("crc32", "crc32", "FEAT_CRC32"),
+    ("fp16arith", "asimdhp", "FEAT_FP16"),
+    ("dot", "asimddp", "FEAT_DotProd"),
+    ("i8mm", "i8mm", "FEAT_I8MM"),
+    ("bf16", "bf16", "FEAT_BF16"),
+    ("sve", "sve", "FEAT_SVE"),
+    ("sve2", "sve2", "FEAT_SVE2"),
+    ("sme", "sme", "FEAT_SME"),
+    ("sme2", "sme2", "FEAT_SME2"),
+)
 
 
 def version(package: str) -> str | None:
@@ -29,6 +43,11 @@ def release(package: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", version(package) or "")[:2]))
 
 
+def without_commit(version: str) -> str:
+    """A source build's version ends in its commit, and a nightly one's in its date."""
+    return re.sub(r"(\.dev\d+)?(\+.*)?$", "", version)
+
+
 def platform_name() -> str:
     return f"{sys.platform}-{platform.machine()}"
 
@@ -38,6 +57,28 @@ def processor() -> str:
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
     return platform.processor() or platform.machine()
+
+
+def is_arm(platform_name: str) -> bool:
+    return platform_name.rpartition("-")[2] in ("aarch64", "arm64")
+
+
+@functools.cache
+def arm_features() -> tuple[str, ...]:
+    """This machine's, if it is an Arm one."""
+    if not is_arm(platform_name()):
+        return ()
+    if sys.platform == "darwin":
+        listed = subprocess.run(["/usr/sbin/sysctl", "hw.optional.arm"], capture_output=True)
+        return arm_features_in(listed.stdout.decode())
+    return arm_features_in(_read("/proc/cpuinfo"))
+
+
+def arm_features_in(listing: str) -> tuple[str, ...]:
+    """Of Linux's cpuinfo, or of macOS's sysctl."""
+    found = {*re.findall(r"(?m)\.(FEAT_\w+): 1$", listing)}
+    found |= {*" ".join(re.findall(r"(?m)^Features\s*:(.*)", listing)[:1]).split()}
+    return tuple(name for name, *theirs in _ARM_FEATURES if found.intersection(theirs))
 
 
 def memory() -> int:

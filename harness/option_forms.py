@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from etconform.harness import machine
 from etconform.harness.limits import RANGES, Limits
 
 # A flag, with the keywords that `argparse` takes for it.
@@ -149,6 +150,25 @@ class Items(Form):
 
     def labels(self, name: str, value: Any) -> Mapping[str, object]:
         return {name: "+".join(map(str, value))}
+
+
+class Runtimes(Items):
+    is_local = True
+
+    def read(self, given: Any) -> tuple[Any, ...]:
+        """A path may hold a comma."""
+        words = [given] if isinstance(given, str | Path) else given
+        parts = ([word] if os.path.exists(word) else word.split(",") for word in map(str, words))
+        return self.check(part for some in parts for part in some if part)
+
+    def plain(self, value: Any) -> list[Any]:
+        return list(map(str, value))
+
+    def words(self, flag: str, value: Any) -> list[str]:
+        return [f"--{flag}={runtime}" for runtime in value]
+
+    def labels(self, name: str, value: Any) -> Mapping[str, object]:
+        return {name: "+".join(machine.without_commit(runtime.version) for runtime in value)}
 
 
 class Pairs(Form):

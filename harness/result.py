@@ -229,13 +229,17 @@ class Result:
     saved_inputs: list[str] = field(default_factory=list)
     runtime_options: dict[str, bool | int | str] = field(default_factory=dict)
     growth: list[str] = field(default_factory=list)
+    runtime: str = ""
 
     @property
     def cpu(self) -> Cpu:
-        return Cpu(self.processor, self.threads)
+        return Cpu(self.processor, self.threads, self.runtime)
+
+    def move_to(self, cpu: Cpu) -> None:
+        vars(self).update(vars(cpu))
 
     def on(self, cpu: Cpu) -> "Result":
-        """A copy, for another processor or count of threads."""
+        """A copy, for another processor, count of threads or runtime."""
         return dataclasses.replace(copy.deepcopy(self), **vars(cpu))
 
     @property

@@ -1,19 +1,22 @@
 """A run's settings: one frozen value, passed down. It is the table of options too."""
 
+import itertools
 import math
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from etconform.harness import machine
+from etconform.harness import machine, runtimes
 from etconform.harness import option_forms as forms
 from etconform.harness.cpu import NATIVE, Cpu, thread_counts
+from etconform.harness.device import Device
 from etconform.harness.errors import UsageError
 from etconform.harness.limits import Limits
 from etconform.harness.option_forms import SWITCH, Number
 from etconform.harness.options import Affects, option
 from etconform.harness.processors import known
+from etconform.harness.runtimes import Runtime
 from etconform.harness.stats import RUINED_SQNR
 
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
@@ -52,6 +55,7 @@ class Settings:
         cache: That of `cache_dir`. A case or a flow that is made from another must not use it.
         resumable: Whether each result must say what tensors a user's case had.
         only_cpus: In the place of those that the options give.
+        device: What the `executor_command` said of itself, if anything.
     """
 
     # fmt: off
@@ -95,6 +99,13 @@ class Settings:
     executor_command: tuple[str, ...] = option(
         (), Affects.RUNNING, forms.Command(),
         "run each program with this command, which is given a folder")
+    keep_alive: bool = option(
+        False, Affects.RUNNING, SWITCH,
+        "start that command once, with --serve, and send it each program and call")
+    runtime: tuple[Runtime, ...] = option(
+        (), Affects.RUNNING, forms.Runtimes(runtimes.read, "PYTHON|RELEASE"),
+        "run each program on the ExecuTorch of each: another environment's Python, or a release "
+        "such as 1.4.1, which is installed once", overlay=True, keyword=True)
     processor: tuple[str, ...] = option(
         (NATIVE,), Affects.RUNNING, forms.Items(known.names, "NAME"),
         "run each program on each of these: see `etconform processors`",
@@ -168,6 +179,7 @@ class Settings:
     cache: CacheState | None = None
     resumable: bool = False
     only_cpus: tuple[Cpu, ...] = ()
+    device: Device | None = None
 
     def __post_init__(self) -> None:
         if self.executor and self.executor_command:
@@ -178,8 +190,16 @@ class Settings:
             raise UsageError("a bundle holds no code, so its replay could not apply --min_metric")
         if self.soak and tuple(self.processor) != (NATIVE,):
             raise UsageError("--soak runs on this machine's own processor. Leave out --processor")
+        if self.keep_alive and not self.executor_command:
+            raise UsageError("--keep_alive is for an --executor_command")
+        needs_runner = self.memory_check or self.soak or tuple(self.processor) != (NATIVE,)
+        if self.runtime and (self.executor_name or needs_runner):
+            raise UsageError(
+                "--runtime runs programs in that environment's Python, so it goes with none of "
+                "--executor, --executor_command, --processor, --memory_check and --soak"
+            )
         runs = self.executor_name or self.threads or self.memory_check or self.require_sharp
-        tunes = self.soak or self.runtime_options
+        tunes = self.soak or self.runtime or self.runtime_options
         if self.lower_only and (runs or tunes or tuple(self.processor) != (NATIVE,)):
             raise UsageError("--lower_only runs nothing, so it goes with no flag on how to run")
 
@@ -191,7 +211,9 @@ class Settings:
     def cpus(self) -> tuple[Cpu, ...]:
         """A program is lowered once, and has a result on each."""
         counts = self.threads or (1,)
-        return self.only_cpus or tuple(Cpu(name, n) for name in self.processor for n in counts)
+        names = [runtime.name for runtime in self.runtime] or [""]
+        places = itertools.product(names, self.processor, counts)
+        return self.only_cpus or tuple(Cpu(name, n, runtime) for runtime, name, n in places)
 
     @property
     def executor_name(self) -> str | None:
@@ -224,7 +246,9 @@ class Settings:
     def asking_for(self, cpu: Cpu) -> "Settings":
         """With the options that give the result on this one alone."""
         threads = (cpu.threads,) if self.threads else ()
-        return replace(self, processor=(cpu.processor,), threads=threads, only_cpus=())
+        runtime = (runtimes.named(cpu.runtime, self.runtime),) if cpu.runtime else ()
+        alone = replace(self, only_cpus=(), threads=threads)
+        return replace(alone, processor=(cpu.processor,), runtime=runtime)
 
     def without_limits_on_quality(self) -> "Settings":
         return replace(self, min_metric=None, min_top1=None)

@@ -36,8 +36,17 @@ def of_exception(error: BaseException) -> str:
 
 def of_log(log: str) -> str:
     """Of the runtime's last complaint, before it died."""
-    found = [match for match in _NATIVE_ERROR.finditer(log) if not _CHATTER.search(match[0])]
+    found = _logged(log)
     return of_text("{}: {}".format(*found[-1].groups())) if found else ""
+
+
+def complaints(log: str) -> list[str]:
+    """The runtime's own, in order."""
+    return [match[2] for match in _logged(log)]
+
+
+def _logged(log: str) -> list[re.Match[str]]:
+    return [match for match in _NATIVE_ERROR.finditer(log) if not _CHATTER.search(match[0])]
 
 
 def of_runtime_error(error: BaseException) -> str:

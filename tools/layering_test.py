@@ -84,7 +84,9 @@ SCRIPTS = ("tools.setup", "tools.starlark")
 
 
 THEIRS = ("torch", "torchao", "torchgen", "executorch")
-MAY_USE_PRIVATE_NAMES = ("harness.patches", "backends", "suites", "tools.benchmarks")
+# It runs in another environment, where it cannot import our patches.
+ELSEWHERE = "harness.executors.runtime_server"
+MAY_USE_PRIVATE_NAMES = ("harness.patches", "backends", "suites", "tools.benchmarks", ELSEWHERE)
 # These find a frame by its function's name, or read its variables.
 FRAME_DETAILS = ("f_locals", "co_name")
 # It reads those of Python's `deepcopy`.

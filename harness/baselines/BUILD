@@ -14,6 +14,7 @@ py_module(
         "//harness:costs",
         "//harness:cpu",
         "//harness:errors",
+        "//harness:machine",
         "//harness:result",
         "//harness:tier",
     ],

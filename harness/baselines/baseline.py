@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 
+from etconform.harness import machine
 from etconform.harness.baselines import cost_lines
 from etconform.harness.baselines.braces import contract, expand
 from etconform.harness.costs import Costs
@@ -46,6 +47,10 @@ class Environment:
     seed: str
     options: str = "none"
     processor: str = NATIVE
+
+    def __post_init__(self) -> None:
+        # Else an author's overlay would be lost at each commit.
+        object.__setattr__(self, "executorch", machine.without_commit(self.executorch))
 
     def differences(self, other: "Environment") -> list[str]:
         ours, theirs = asdict(self), asdict(other)

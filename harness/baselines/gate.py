@@ -39,7 +39,8 @@ class Gate:
 
     A backend from `outside` does not answer for the failures of the portable kernels.
     A `strict` suite is a folder of the user's own models. Nothing is excused there that the
-    baseline does not record.
+    baseline does not record. `like` has the processors whose baselines serve, best first, where
+    the environment's own kernels have none.
     """
 
     def __init__(
@@ -50,10 +51,11 @@ class Gate:
         delegates: bool,
         outside: bool = False,
         packages: Mapping[str, str] | None = None,
+        like: Sequence[str] = (),
         *,
         strict: bool = False,
     ) -> None:
-        self._strict = strict
+        self._strict, self._like = strict, like
         self._packages = dict(packages or {})
         self._name, self._folders, self._outside = name, folders, outside and delegates
         self._environment, self._delegates = environment, delegates
@@ -75,7 +77,7 @@ class Gate:
         if self._files and not self._base:
             raise UsageError(f"{next(iter(paths.values()))} is an overlay with no {name}.txt")
         # One processor's differences say nothing of another's.
-        ours = (NATIVE, self._environment.processor)
+        ours = (NATIVE, self._environment.processor, *self._like)
         usable = [f for f, content in self._files.items() if content.environment.processor in ours]
         self._nearest = min(usable or self._files, key=self._distance, default=None)
         self._entries: dict[str, tuple[Entry, ...]] = {}
@@ -312,11 +314,14 @@ class Gate:
         reached = max([self.tier if before else Tier.SMOKE, *ran])
         return tier, reached if tier is None or reached > tier else None
 
-    def _distance(self, file: str) -> tuple[list[bool], bool]:
+    def _distance(self, file: str) -> tuple[int, list[bool], bool]:
         """The earlier a key, the more it matters."""
-        differences = self._files[file].environment.differences(self._environment)
+        theirs, kernels = self._files[file].environment, 0
+        if self._like and not theirs.has_kernels_of(self._environment):
+            kernels = 1 + [*self._like, theirs.processor].index(theirs.processor)
+        differences = theirs.differences(self._environment)
         order = ("processor", "executor", "platform", "executorch", "options", "seed")
-        return [key in differences for key in order], "@" in file
+        return kernels, [key in differences for key in order], "@" in file
 
     def _overlay_name(self) -> str:
         assert self._base and self._nearest

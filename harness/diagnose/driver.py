@@ -114,7 +114,7 @@ def _called(call: Call) -> Task[Any]:
     if call.holds_graphs and call.settings.start_method != "fork":
         work((finished := Finished()).messages.append)
     else:
-        finished = yield Job(host.in_worker(work, (), call.flow, call.settings), call.large)
+        finished = yield from host.run(Job(work, call.large), (), call.flow, call.settings)
     *_, last = Tracker.aside().attempt, *finished.messages
     if not isinstance(last, Attempt):
         return last[0]

@@ -2,10 +2,31 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package")
 
 py_package(name = "executors")
 
+py_module(name = "runtime_server")
+
+py_module(
+    name = "served",
+    deps = [
+        ":command",
+        ":keeper",
+        ":manifest",
+        ":runtime_server",
+        ":server",
+        "//harness:data_files",
+        "//harness:device",
+        "//harness:executor",
+        "//harness:machine",
+        "//harness:result",
+        "//harness:runtime_options",
+        "//harness:signature",
+    ],
+)
+
 py_module(
     name = "command",
     deps = [
         ":manifest",
+        "//harness:device",
         "//harness:executor",
         "//harness:flow",
         "//harness:runtime_options",
@@ -57,4 +78,17 @@ py_module(
         "//harness/verdict:expected",
         "//harness/verdict:raw",
     ],
+)
+
+py_module(
+    name = "keeper",
+    deps = [
+        ":server",
+        "//harness:executor",
+    ],
+)
+
+py_module(
+    name = "server",
+    deps = [":command"],
 )

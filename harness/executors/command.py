@@ -6,12 +6,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from etconform.harness import runtime_options
+from etconform.harness import device, runtime_options
+from etconform.harness.device import Device
 from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime, Unreliable
 from etconform.harness.executors import manifest
 from etconform.harness.flow import Flow
@@ -27,15 +28,19 @@ _LOG_LINES = 20
 
 @dataclass(frozen=True)
 class Command(Executor):
-    """Stands in for `runtime`."""
+    """Stands in for `runtime`. `device` is what it said of itself before the run, if anything."""
 
     words: tuple[str, ...]
     runtime: PythonRuntime
+    device: Device | None = None
     name: str = "command"
     needs_torch = False
 
-    def platform(self) -> None:
-        return None
+    def platform(self) -> str | None:
+        return self.device.platform if self.device else None
+
+    def features(self) -> Sequence[str]:
+        return self.device.features if self.device else ()
 
     def keeps_strides(self) -> bool:
         return False
@@ -53,9 +58,8 @@ class Command(Executor):
             ended = self.call(name)
             if not manifest.loaded(folder):
                 fail(ended.returncode, ended.stdout, LOAD_FAILED)
-            ignores_options = not (folder / runtime_options.RECEIPT).exists()
-            if ignores_options and self.runtime.asked:
-                raise Unreliable(f"the command did not set the options in {runtime_options.FILE}")
+            self.check_device(folder)
+            ignores_options = self.has_ignored_options(folder)
             try:
                 count = len(program.calls) - program.first_call
                 outputs = [manifest.read_outputs(folder, f"output.{n}") for n in range(count)]
@@ -64,6 +68,26 @@ class Command(Executor):
         if ended.returncode and None not in outputs:
             outputs[-1] = None
         return _Ended(ended, iter(outputs), ignores_options)
+
+    def describe(self, folder: Path) -> None:
+        """Gives it a folder with no program, for the sake of what it writes before it fails."""
+        self.call(str(folder))
+
+    def check_device(self, folder: Path) -> None:
+        """The arithmetic and the baseline were chosen for the one that it named at first."""
+        try:
+            found = device.read(folder)
+        except ValueError as error:
+            raise Unreliable(f"the command's {error}") from None
+        if found != self.device:
+            now, before = (str(one or "no device") for one in (found, self.device))
+            raise Unreliable(f"the command reports {now}, and before the run it reported {before}")
+
+    def has_ignored_options(self, folder: Path) -> bool:
+        has_ignored = not (folder / runtime_options.RECEIPT).exists()
+        if has_ignored and self.runtime.asked:
+            raise Unreliable(f"the command did not set the options in {runtime_options.FILE}")
+        return has_ignored
 
     def call(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
         with environment_of(self.runtime) as environment:
@@ -90,15 +114,19 @@ class _Ended:
         return returned
 
 
+def environment_of(runtime: PythonRuntime) -> contextlib.AbstractContextManager[dict[str, str]]:
+    return finding(runtime.libraries(), os.environ)
+
+
 @contextlib.contextmanager
-def environment_of(runtime: PythonRuntime) -> Iterator[dict[str, str]]:
-    """In which the dynamic linker finds the delegate's libraries."""
+def finding(libraries: Mapping[str, Path], given: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """The given environment, in which the dynamic linker finds a delegate's libraries."""
     with tempfile.TemporaryDirectory() as links:
         folders = []
-        for name, library in runtime.libraries().items():
+        for name, library in libraries.items():
             Path(links, name).symlink_to(library)
             folders += [str(library.parent), links]
-        environment = dict(os.environ)
+        environment = dict(given)
         if folders:
             folders += filter(None, [environment.get("LD_LIBRARY_PATH")])
             environment["LD_LIBRARY_PATH"] = os.pathsep.join(folders)
@@ -121,9 +149,10 @@ def fail(status: int, log: str, expected: int) -> NoReturn:
     raise Unreliable(f"the command exited with {status}, and did not write {step}: {last}")
 
 
-def through_command(flow: Flow, words: Sequence[str]) -> Flow:
-    def command(executor: Executor | None) -> Command:
-        runtime = executor if isinstance(executor, PythonRuntime) else PythonRuntime()
-        return Command(tuple(words), runtime)
+def through_command(flow: Flow, command: Command) -> Flow:
+    def change(executor: Executor | None) -> Command:
+        return (
+            replace(command, runtime=executor) if isinstance(executor, PythonRuntime) else command
+        )
 
-    return flow.with_executors(command)
+    return flow.with_executors(change)

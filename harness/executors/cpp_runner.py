@@ -34,7 +34,6 @@ class Launcher:
     words: tuple[str, ...]
     platform: str = machine.platform_name()
     processor: str = NATIVE
-    half_arithmetic: bool = False
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -66,9 +65,6 @@ class CppRunner(Executor):
 
     def features(self) -> Sequence[str]:
         return self.launcher.features
-
-    def has_half_arithmetic(self) -> bool:
-        return self.launcher.half_arithmetic
 
     def keeps_strides(self) -> bool:
         return False

@@ -7,6 +7,7 @@ py_module(
     deps = [
         "//harness:result",
         "//harness/graph:op",
+        "//harness/processors:known",
     ],
 )
 

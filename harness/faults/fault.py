@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from etconform.harness.processors import known
 from etconform.harness.result import Result
 
 if TYPE_CHECKING:
@@ -79,7 +80,8 @@ class Fault:
         return f"{self.summary} {self.advice}".strip()
 
     def can_give(self, failure: Result) -> bool:
-        is_there = not self.processors or failure.processor in self.processors
+        processor, *_ = *known.like(failure.platform, failure.features), failure.processor
+        is_there = not self.processors or processor in self.processors
         # A user's own flow has the catalogues of every backend.
         is_there &= not failure.partitions or self.delegate in (None, *failure.partitions)
         is_there &= failure.uninitialized or not self.uninitialized

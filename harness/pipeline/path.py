@@ -60,7 +60,7 @@ def attempts(
             if made:
                 with tracker.ending():
                     # An experiment may only lower, whatever processor its case was meant for.
-                    on_cpu = placed(flow, cpu) if flow.executor else flow
+                    on_cpu = placed(flow, cpu, settings.runtime) if flow.executor else flow
                     checking.run(Subject(made, on_cpu, settings, tracker))
             # A bundle holds its inputs already, and is replayed with no torch.
             if made and (isinstance(case, NamedCase) or case.cached):

@@ -15,12 +15,15 @@ py_module(
     name = "placing",
     deps = [
         ":known",
+        ":releases",
         ":toolchain",
         "//harness:cpu",
         "//harness:errors",
         "//harness:executor",
         "//harness:flow",
+        "//harness:runtimes",
         "//harness/executors:cpp_runner",
+        "//harness/executors:served",
     ],
 )
 
@@ -38,6 +41,19 @@ py_unit_test(
     size = "small",
     deps = [
         ":toolchain",
+        "//harness:errors",
+    ],
+)
+
+py_module(
+    name = "installing",
+    deps = ["//harness:errors"],
+)
+
+py_module(
+    name = "releases",
+    deps = [
+        ":installing",
         "//harness:errors",
     ],
 )

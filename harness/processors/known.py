@@ -1,6 +1,6 @@
 """The processors that programs can be run on."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from etconform.harness import machine
@@ -44,6 +44,16 @@ PROCESSORS = {
         Processor("x86-sse4", "x86 with no AVX", X86_64, "sse4", "sse4_1", "avx"),
     )
 }  # fmt: skip
+
+
+def like(platform: str | None, features: Collection[str]) -> tuple[str, ...]:
+    """Of an Arm processor: ours whose kernels and arithmetic are most like its own, best first."""
+    if not machine.is_arm(platform or ""):
+        return ()
+    if "fp16arith" not in features:
+        return ("cortex-a53",)
+    newer = [name for name in ("arm-max", "neoverse-n2") if PROCESSORS[name].newest in features]
+    return (*newer, "cortex-a76")
 
 
 def names(given: Iterable[object]) -> tuple[str, ...]:

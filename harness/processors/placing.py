@@ -1,21 +1,29 @@
-"""Gives a flow the executor that runs its programs on a processor, on some threads."""
+"""Gives a flow the executor that runs its programs on a processor, or in another runtime."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import replace
 
+from etconform.harness import runtimes
 from etconform.harness.cpu import DEFAULT, NATIVE, Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.executor import Executor, PythonRuntime
 from etconform.harness.executors import cpp_runner
 from etconform.harness.executors.cpp_runner import CppRunner, Launcher
+from etconform.harness.executors.served import SCRIPT, OtherRuntime
 from etconform.harness.flow import Flow, Missing
+from etconform.harness.processors import releases
 from etconform.harness.processors.known import AARCH64, PROCESSORS, Processor
 from etconform.harness.processors.toolchain import Toolchain
+from etconform.harness.runtimes import Runtime
 
 
-def placed(flow: Flow, cpu: Cpu) -> Flow:
-    """Raises `UsageError` if the flow cannot run there."""
-    if cpu == DEFAULT:
+def placed(flow: Flow, cpu: Cpu, given: Iterable[Runtime] = ()) -> Flow:
+    """Raises `UsageError` if the flow cannot run there. `given` are those of `--runtime`."""
+    runtime = runtimes.named(cpu.runtime, given) if cpu.runtime else None
+    if runtime and not runtime.is_ours:
+        return flow.with_executors(functools.partial(_in_runtime, runtime, flow.name, cpu.threads))
+    if replace(cpu, runtime="") == DEFAULT:
         return flow
 
     def change(executor: Executor | None) -> Executor:
@@ -24,6 +32,19 @@ def placed(flow: Flow, cpu: Cpu) -> Flow:
         return on_runner(executor, flow.name, cpu)
 
     return flow.with_executors(change)
+
+
+def _in_runtime(
+    runtime: Runtime, flow_name: str, threads: int, executor: Executor | None
+) -> OtherRuntime:
+    """Installs a release."""
+    if not isinstance(executor, PythonRuntime):
+        runs_on = f"runs on {executor.name}" if executor else "is only lowered"
+        raise UsageError(f"{flow_name} {runs_on}, and --runtime needs ExecuTorch's runtime")
+    python = runtime.python or str(releases.python_of(runtime.version))
+    # -E, since our PYTHONPATH may name our own ExecuTorch.
+    words = (python, "-E", str(SCRIPT), str(threads))
+    return OtherRuntime(words, executor, version=runtime.version)
 
 
 def on_runner(executor: Executor | None, flow_name: str, cpu: Cpu) -> CppRunner:
@@ -74,7 +95,7 @@ def _launcher(processor: Processor) -> Launcher:
     tools = _toolchain(processor)
     if processor.name != NATIVE and processor.platform == AARCH64:
         words = (*tools.emulator(processor.model), str(tools.install()))
-        return Launcher(words, processor.platform, processor.name, processor.half_arithmetic)
+        return Launcher(words, processor.platform, processor.name)
     runner = cpp_runner.find() or str(tools.install())
     level = ("env", f"ETCONFORM_X86_LEVEL={processor.model}") if processor.model else ()
     return Launcher((*level, runner), processor.platform, processor.name)

@@ -17,6 +17,7 @@ py_module(
         "//harness:settings",
         "//harness/cache:entries",
         "//harness/checks:verdict",
+        "//harness/executors:keeper",
         "//harness/scheduling:host",
         "//harness/workers:isolation",
     ],

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import gc
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from etconform.harness.case import AnyCase, NamedCase
 from etconform.harness.checks import verdict
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.evidence import Attempt
+from etconform.harness.executors import keeper
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.result import AtStage, Outcome, Result, Stage
@@ -101,7 +102,7 @@ def supervise(work: FlowWork, flow: FlowSource, settings: Settings) -> Messages:
 
 def start(work: FlowWork, flow: FlowSource, settings: Settings) -> Worker:
     """Each flow has a process of its own, since backends change torch's global state on import."""
-    with_flow = functools.partial(_with_flow, work, flow, bool(settings.cache))
+    with_flow = functools.partial(_with_flow, work, flow, settings)
     return Worker(with_flow, settings.start_method, timeout=silence(settings), supervisor=True)
 
 
@@ -117,17 +118,36 @@ def check_ending(process: Worker) -> None:
         raise Lost(death.cause if death.raised else process.last_words or death.cause, process.log)
 
 
-def _with_flow(work: FlowWork, flow: FlowSource, is_watched: bool, send: Send) -> None:
+def _with_flow(work: FlowWork, flow: FlowSource, settings: Settings, send: Send) -> None:
     # Collecting while ExecuTorch is imported takes a fifth of the time, and frees nothing.
     gc.disable()
-    from etconform.harness.scheduling import host
+    with _keeping_servers(settings):
+        from etconform.harness.scheduling import host
 
-    progress.listen(send)
-    if is_watched:
-        host.start_watching()
-    with host.flows_own_code():
-        made = flow if isinstance(flow, Flow) else flow()
-    work(made, send)
+        progress.listen(send)
+        if settings.cache:
+            host.start_watching()
+        with host.flows_own_code():
+            made = flow if isinstance(flow, Flow) else flow()
+        work(made, send)
+
+
+@contextlib.contextmanager
+def _keeping_servers(settings: Settings) -> Iterator[None]:
+    if not (settings.runtime or settings.keep_alive):
+        yield
+        return
+    with keeper.opened() as door:
+        work = functools.partial(_keep, door, settings.memory_bytes)
+        process = Worker(work, settings.start_method)
+        try:
+            yield
+        finally:
+            process.stop()
+
+
+def _keep(door: int, memory_limit: int, send: Send) -> None:
+    keeper.keep(door, memory_limit)
 
 
 def _serve(warm: bool, left: _Cases, settings: Settings, flow: Flow, send: Send) -> None:

@@ -14,6 +14,7 @@ py_module(
     name = "batches",
     deps = [
         ":together",
+        ":traces",
         "//harness:case",
         "//harness:evidence",
         "//harness:failure",
@@ -43,6 +44,7 @@ py_module(
 py_module(
     name = "host",
     deps = [
+        ":traces",
         "//harness:case",
         "//harness:errors",
         "//harness:flow",
@@ -60,6 +62,8 @@ py_module(
         "//harness/sources:tensors",
         "//harness/workers:isolation",
         "//harness/workers:memory",
+        "//harness/workers:pool",
+        "//harness/workers:spares",
     ],
 )
 
@@ -123,6 +127,7 @@ py_module(
         "//harness/pipeline:path",
         "//harness/workers:isolation",
         "//harness/workers:pool",
+        "//harness/workers:spares",
     ],
 )
 
@@ -131,6 +136,7 @@ py_module(
     deps = [
         ":batches",
         ":host",
+        ":traces",
         "//harness:case",
         "//harness:flow",
         "//harness:settings",
@@ -156,5 +162,13 @@ py_unit_test(
         "//harness:result",
         "//harness:stats",
         "//harness/workers:child",
+    ],
+)
+
+py_module(
+    name = "traces",
+    deps = [
+        "//harness:shortcut",
+        "//harness/patches:private",
     ],
 )

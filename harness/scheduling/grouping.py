@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from etconform.harness.case import AnyCase, NamedCase, StoredCase
 from etconform.harness.flow import Flow
-from etconform.harness.scheduling import batches, host
+from etconform.harness.scheduling import host, traces
 from etconform.harness.settings import Settings
 
 # Halving a pack of so few costs more than running each alone.
@@ -59,10 +59,12 @@ def _can_batch(case: AnyCase, settings: Settings) -> bool:
 
 def _batches(waiting: list[int], settings: Settings) -> Groups:
     """Few cases have little to gain, and so share a worker only if `--pack` asks for that."""
-    if not waiting or (len(waiting) <= host.MANY_CASES and not settings.pack):
+    # A spawned worker is kept anyway.
+    is_worth_it = len(waiting) > host.MANY_CASES and settings.start_method == "fork"
+    if not (waiting and (is_worth_it or settings.pack)):
         return []
     if settings.start_method == "fork":
-        batches.stock_functions()
+        traces.stock_functions()
     found = []
     while waiting:
         # Long batches save forks, and short ones at the end let the workers finish together.

@@ -15,12 +15,17 @@ from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.executors.numpy_runtime import NumpyRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.path import run_case
+from etconform.harness.scheduling.traces import Traces
 from etconform.harness.settings import Settings
 from etconform.harness.workers import memory
 from etconform.harness.workers.isolation import Send, Work
+from etconform.harness.workers.pool import Finished, Job, Task
+from etconform.harness.workers.spares import Needs
 
 # Past this, a longer warm-up pays for itself.
 MANY_CASES = 50
+# Of a spawned worker that is kept, from when it was set up.
+_traces: list[Traces] = []
 
 
 def start(flow: Flow, settings: Settings, cases: Sequence[AnyCase] = (), warm: bool = True) -> None:
@@ -44,23 +49,51 @@ def start(flow: Flow, settings: Settings, cases: Sequence[AnyCase] = (), warm: b
     gc.enable()
 
 
-def in_worker(work: Work, cases: Sequence[AnyCase], flow: Flow, settings: Settings) -> Work:
-    """`work`, in a worker that is ready for it."""
-    return functools.partial(_in_worker, work, cases, flow, settings)
+def run(job: Job, cases: Sequence[AnyCase], flow: Flow, settings: Settings) -> Task[Finished]:
+    """The job, in a worker that is ready for it."""
+
+    def ready(is_kept: bool) -> Job:
+        work = functools.partial(_in_worker, job.work, cases, flow, settings, is_kept)
+        needs = job.needs if is_kept else Needs.NEW
+        return replace(job, work=work, needs=needs, cases=[case.id for case in cases])
+
+    is_kept = _keeps_workers(cases, settings)
+    finished: Finished = yield ready(is_kept)
+    if is_kept and finished.death and not (finished.messages or finished.company):
+        # Warming up runs the backend's code outside any case. If that is fatal, do without.
+        finished = yield ready(is_kept=False)
+    return finished
 
 
 def _in_worker(
-    work: Work, cases: Sequence[AnyCase], flow: Flow, settings: Settings, send: Send
-) -> None:
-    if settings.start_method != "fork":
+    work: Work, cases: Sequence[AnyCase], flow: Flow, settings: Settings, is_kept: bool, send: Send
+) -> bool:
+    """Whether the worker can take another job."""
+    if settings.start_method != "fork" and not _traces:
         if settings.cache:
             start_watching()
         set_up(flow, settings, cases)
+        if is_kept:
+            # Else the imports that lowering makes would pass for a case's changes.
+            warm_up(flow, settings)
+            _traces.append(Traces())
     # Most workers are gone before their garbage matters, and what they inherit is not garbage.
     gc.freeze()
     gc.set_threshold(200_000)
     gc.enable()
     work(send)
+    if not is_kept or any(traces.is_spoilt() or traces.is_patched() for traces in _traces):
+        return False
+    # Its programs must be gone before the next case loads its own.
+    gc.collect()
+    return True
+
+
+def _keeps_workers(cases: Sequence[AnyCase], settings: Settings) -> bool:
+    """The cache notes what a process reads, and a whole model leaves it too large."""
+    needs_its_own = settings.stock or settings.pack == 1 or settings.cache or _replays(cases)
+    is_large = any(case.whole_model for case in cases)
+    return settings.start_method != "fork" and not (needs_its_own or is_large)
 
 
 def start_watching() -> None:

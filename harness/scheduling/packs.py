@@ -168,8 +168,10 @@ def _attempt(
         model = replace(model, built=replace(model.built, input_sets=rounds))
         prepared = prepare.lowered(model, flow, folder, pack, share_out)
         for cpu in settings.cpus:
-            pack.facts.processor, pack.facts.threads = cpu.processor, cpu.threads
-            outputs[cpu] = execute.outputs_of(prepared, placed(flow, cpu).executor, pack)
+            pack.facts.move_to(cpu)
+            outputs[cpu] = execute.outputs_of(
+                prepared, placed(flow, cpu, settings.runtime).executor, pack
+            )
             for of_round in outputs[cpu]:
                 if len(of_round) != sum(counts):
                     detail = f"got {len(of_round)} outputs, expected {sum(counts)}"
@@ -192,7 +194,8 @@ def _attempt(
             attempt.facts.times |= times
             share.note_in(attempt.facts)
             given = [of_round[end - member.output_count : end] for of_round in of_cpu]
-            _check(member.model, prepared, given, placed(flow, cpu), settings, attempt)
+            on_cpu = placed(flow, cpu, settings.runtime)
+            _check(member.model, prepared, given, on_cpu, settings, attempt)
             attempts[member.place].append(attempt)
     return attempts
 

@@ -20,6 +20,7 @@ from etconform.harness.scheduling.together import AtWork, Seen, Together
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send
 from etconform.harness.workers.pool import Finished, Job, Task
+from etconform.harness.workers.spares import Needs
 
 # Parts a worker's log, so that one processor's complaint is not taken for another's.
 _NEXT_CPU = "\n=== etconform: the next processor ===\n"
@@ -41,13 +42,33 @@ def alone(case: AnyCase, flow: Flow, settings: Settings) -> Task[list[Attempt]]:
             stage = Stage.SEGMENTS if at.check == Check.SEGMENTS else at.stage
             progress.tell(AtStage(case.id, stage, at.input_set, list(at.facts.all_sets)))
 
-    done: list[Attempt] = []
-    while cpus := settings.cpus[len(done) :]:
-        rest = settings.on(cpus)
+    def on(rest: Settings, needs: Needs) -> Task[tuple[list[Attempt], Sequence[str]]]:
         work = functools.partial(_run_alone, case, flow, rest)
-        finished = yield Job(host.in_worker(work, [case], flow, rest), case.whole_model, watch)
-        done += _attempts(finished, case, flow, rest)
-    return done
+        job = Job(work, case.whole_model, watch, needs, _went_well)
+        finished = yield from host.run(job, [case], flow, rest)
+        return _attempts(finished, case, flow, rest), finished.company
+
+    is_experiment = not settings.blame
+    usual = Needs.NEW if case.likely_fails else Needs.WITHOUT_FAILURES
+    needs = Needs.ANY if is_experiment else usual
+    done, in_company = list[Attempt](), list[Attempt]()
+    while cpus := settings.cpus[len(done) :]:
+        attempts, company = yield from on(settings.on(cpus), needs)
+        if company and not is_experiment and not batches.went_well(attempts):
+            # As in a batch: the failure counts, and the case is run alone too.
+            in_company += [replace(a, company=company) for a in attempts if a.has_failed]
+            needs = Needs.NEW
+        else:
+            done += attempts
+    return [*in_company, *done]
+
+
+def _went_well(messages: Sequence[Any]) -> bool:
+    seen = [message for message in messages if isinstance(message, Seen)]
+    attempts = [message for message in messages if isinstance(message, Attempt)]
+    if attempts:
+        return batches.went_well(attempts)
+    return bool(seen) and all(one.enough for one in seen)
 
 
 class Scheduler:
@@ -99,8 +120,10 @@ class Scheduler:
         """Those that are done, and those not begun. Then the suspects of a failure, and that."""
         cases = [self._cases[index] for index in group]
         work = functools.partial(how, cases, self._flow, self._settings)
-        in_worker = host.in_worker(work, cases, self._flow, self._settings)
-        finished = yield Job(in_worker, watch=lambda message: True)
+        # What fails in a batch names its company, so nothing else may have come before.
+        needs = Needs.WITHOUT_FAILURES if how is _pack else Needs.NEW
+        job = Job(work, watch=lambda message: True, needs=needs, went_well=_went_well)
+        finished = yield from host.run(job, cases, self._flow, self._settings)
         seen = {group[m.place]: m for m in finished.messages if isinstance(m, Seen)}
         for index, message in seen.items():
             self._evidence[index] += message.attempts

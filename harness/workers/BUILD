@@ -32,6 +32,7 @@ py_module(
     deps = [
         ":isolation",
         ":quiet",
+        ":spares",
         "//harness:settings",
     ],
 )
@@ -49,6 +50,17 @@ py_unit_test(
     name = "quiet_test",
     deps = [
         ":pool",
+        ":quiet",
+        "//harness:settings",
+    ],
+)
+
+py_module(
+    name = "spares",
+    deps = [
+        ":descendants",
+        ":isolation",
+        ":pickling",
         ":quiet",
         "//harness:settings",
     ],

@@ -40,6 +40,11 @@ def kill(worker: int, supervisor: bool) -> None:
         os.killpg(worker, signal.SIGKILL)
 
 
+def any_of_ours() -> bool:
+    """In a worker."""
+    return bool(_find(os.getpid(), supervisor=False) - {os.getpid()})
+
+
 def memory(worker: int) -> int:
     """Bytes. A forked child counts for what it no longer shares."""
     total = 0

@@ -143,10 +143,15 @@ class Worker:
         if self._status is None:
             os.kill(self._pid, signal.SIGKILL)
             self._status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-        with contextlib.suppress(OSError), self._log_path.open("rb") as log:
+        self.end_log()
+        shutil.rmtree(self._log_path.parent, ignore_errors=True)
+
+    def end_log(self) -> None:
+        """Keeps the end of what it has printed in `log`, and starts anew."""
+        with contextlib.suppress(OSError), self._log_path.open("r+b") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
             self.log = log.read().decode(errors="replace")
-        shutil.rmtree(self._log_path.parent, ignore_errors=True)
+            log.truncate(0)
 
     def _exit(self) -> Death:
         status = self._status or 0

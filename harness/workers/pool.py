@@ -1,27 +1,30 @@
 """The pool: runs jobs in workers, a few at a time. It knows nothing of what a job is."""
 
 import contextlib
-import functools
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from etconform.harness.settings import Settings
-from etconform.harness.workers import quiet
-from etconform.harness.workers.isolation import Death, Send, Work, Worker, wait_for_any
+from etconform.harness.workers.isolation import Death, Work, Worker, wait_for_any
 from etconform.harness.workers.quiet import Quiet
+from etconform.harness.workers.spares import Idle, Needs, Past, Spares
 
 _Value = TypeVar("_Value")
 
 
 @dataclass
 class Finished:
-    """All that a worker sent, how it died if it did, and the end of its log."""
+    """All that a worker sent, how it died if it did, and the end of its log.
+
+    `company` has the cases that the worker had run before.
+    """
 
     messages: list[Any] = field(default_factory=list)
     death: Death | None = None
     log: str = ""
+    company: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,16 @@ class Job:
     """Work for one worker.
 
     Fewer `large` jobs run at once. `watch` is shown each message as it arrives, and says whether
-    the timeout starts anew.
+    the timeout starts anew. The rest is for a worker that is kept: `went_well` is given the
+    job's messages, and `cases` names what it runs.
     """
 
     work: Work
     large: bool = False
     watch: Callable[[Any], object] = lambda message: False
+    needs: Needs = Needs.ANY
+    went_well: Callable[[list[Any]], bool] = lambda messages: False
+    cases: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,8 @@ class _Running:
 def run(task: Task[Any], settings: Settings) -> Generator[Any, None, None]:
     """The products, as they come, and None after each job. Closing it stops every worker."""
     waiting: deque[tuple[Job, _Running]] = deque()
-    workers: dict[Worker, tuple[Job, _Running, Finished]] = {}
+    workers: dict[Worker, tuple[Job, _Running, Finished, Past]] = {}
+    spares = Spares(settings)
 
     def has_room(job: Job) -> bool:
         large = sum(other.large for other, *_ in workers.values())
@@ -78,21 +86,34 @@ def run(task: Task[Any], settings: Settings) -> Generator[Any, None, None]:
         while waiting or workers:
             while waiting and has_room(waiting[0][0]):
                 job, running = waiting.popleft()
-                workers[_start(job.work, settings)] = job, running, Finished()
+                worker, past = spares.start(job.work, job.needs)
+                workers[worker] = job, running, Finished(company=past.cases), past
             wait_for_any(workers)
-            for worker, (job, running, finished) in list(workers.items()):
-                for message in _messages(worker, workers):
-                    finished.messages.append(message)
-                    if job.watch(message):
-                        worker.renew()
-                if worker.done:
+            for worker, (job, running, finished, past) in list(workers.items()):
+                if is_idle := _listen(worker, workers, job, finished):
+                    worker.end_log()
+                if is_idle or worker.done:
                     del workers[worker]
                     finished.death, finished.log = worker.death, worker.log
+                    if not worker.done:
+                        spares.keep(worker, past.then(job.cases, job.went_well(finished.messages)))
                     yield from resume(running, finished)
                     yield None
     finally:
         for worker in workers:
             worker.stop()
+        spares.stop()
+
+
+def _listen(worker: Worker, workers: Iterable[Worker], job: Job, finished: Finished) -> bool:
+    """Takes what has arrived, and says whether the worker now waits for another job."""
+    for message in _messages(worker, workers):
+        if isinstance(message, Idle):
+            return True
+        finished.messages.append(message)
+        if job.watch(message):
+            worker.renew()
+    return False
 
 
 def _messages(worker: Worker, workers: Iterable[Worker]) -> Iterator[Any]:
@@ -140,14 +161,3 @@ def _advance(running: _Running, value: Any, jobs: list[tuple[Job, _Running]]) ->
             return
         else:
             value = []
-
-
-def _start(work: Work, settings: Settings) -> Worker:
-    seconds, most_bytes = settings.seconds, settings.memory_bytes
-    work = functools.partial(_in_pool, work)
-    return Worker(work, settings.start_method, timeout=seconds, memory_limit=most_bytes)
-
-
-def _in_pool(work: Work, send: Send) -> None:
-    quiet.ask_through(send.connection)
-    work(send)

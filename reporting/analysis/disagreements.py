@@ -1,4 +1,4 @@
-"""The cases that end otherwise on one processor, or one count of threads, than on another."""
+"""The cases that end otherwise on one processor, count of threads or runtime than on another."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +22,7 @@ def rows(results: Iterable[Result]) -> list[list[str]]:
 def lines(found: Sequence[Sequence[str]]) -> Iterator[str]:
     """Of rows with no titles."""
     if found:
-        yield f"\nProcessors or threads disagree on {len(found)} of the cases:"
+        yield f"\nProcessors, threads or runtimes disagree on {len(found)} of the cases:"
     yield from (printable(f"  {'  '.join(row)}") for row in found[:_MOST_LINES])
     if rest := found[_MOST_LINES:]:
         yield f"  ... and {len(rest)} more, which `report --html` shows."

@@ -18,7 +18,9 @@ def _load_seconds(result: Result) -> float | None:
     """Another processor's would be the emulator's, or this machine's."""
     if result.model and result.model.load_time is not None:
         return result.model.load_time
-    return result.times.get(Stage.LOAD) if result.processor == NATIVE else None
+    return (
+        result.times.get(Stage.LOAD) if result.processor == NATIVE and not result.runtime else None
+    )
 
 
 def _stat(name: str, factor: float = 1) -> Callable[[Result], float | None]:

@@ -48,6 +48,7 @@ py_module(
         ":parsing",
         "//harness",
         "//tools/driver:catalog",
+        "//tools/driver:devices",
         "//tools/driver:flow_states",
         "//tools/driver:suites",
     ],

@@ -12,13 +12,13 @@ from etconform.harness import cpu, machine, options
 from etconform.harness.case import AnyCase, NamedCase
 from etconform.harness.dependencies import watch
 from etconform.harness.errors import UsageError
-from etconform.harness.flow import Flow
+from etconform.harness.flow import NO_DELEGATE, Flow
 from etconform.harness.plan import Plan, ReportPaths, Workload
 from etconform.harness.processors import known, placing
 from etconform.harness.settings import MODEL_GIB, Settings
 from etconform.harness.tier import TIERS, Tier
 from etconform.tools.cli import parsing
-from etconform.tools.driver import catalog, flow_states
+from etconform.tools.driver import catalog, devices, flow_states
 from etconform.tools.driver.suites import Suites
 
 
@@ -97,12 +97,12 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
 
 
 def add_processors(parser: argparse.ArgumentParser) -> None:
-    add(parser, "processor", "threads", "memory_check", "soak")
+    add(parser, "processor", "runtime", "threads", "memory_check", "soak")
 
 
 def add_isolation(parser: argparse.ArgumentParser) -> None:
     add(parser, "jobs", "timeout", "memory_budget", "memory_limit", "segments", "start_method")
-    add(parser, "executor", "executor_command", "runtime_options")
+    add(parser, "executor", "executor_command", "keep_alive", "runtime_options")
 
 
 def settings(args: argparse.Namespace, **stored: object) -> Settings:
@@ -116,6 +116,8 @@ def settings(args: argparse.Namespace, **stored: object) -> Settings:
         raise UsageError("--lower_only runs nothing, and --require_run asks for a run. Keep one")
     budget = found.memory_budget or min(MODEL_GIB, free / 2**30)
     found = replace(found, model_jobs=machine.model_jobs(int(budget * 2**30)))
+    if found.executor_command:
+        found = replace(found, device=devices.asked(found))
     if not found.cache_dir:
         return found
     # It loads numpy, which must wait until threads are limited.
@@ -162,7 +164,18 @@ def take_positionals(args: argparse.Namespace, is_positional: Callable[[str], bo
         # The first is always the flag's own, though `recipes` is a suite too.
         taken += filter(is_positional, words[1:])
         words[1:] = itertools.filterfalse(is_positional, words[1:])
+    # An interpreter is a path too.
+    if words := vars(args).get("runtime"):
+        moved = [word for word in words[1:] if is_positional(word) and not _is_a_python(word)]
+        taken, words[1:] = taken + moved, [word for word in words[1:] if word not in moved]
     return taken
+
+
+def _is_a_python(word: str) -> bool:
+    path = Path(word)
+    return (path / "bin/python").exists() or (
+        path.name.startswith("python") and path.suffix != ".py"
+    )
 
 
 def names_flows(args: argparse.Namespace) -> bool:
@@ -195,8 +208,10 @@ def _placeable(usual: list[Flow], settings: Settings) -> list[Flow]:
     """Those that can run on the processors."""
     for name in set(settings.processor) - {cpu.NATIVE}:
         placing.launcher(known.PROCESSORS[name])
+    for runtime in settings.runtime:
+        placing.placed(NO_DELEGATE, cpu.Cpu(runtime=runtime.name), settings.runtime)
     placing_alone = replace(
-        settings, executor=None, executor_command=(), lower_only=False, guard=None
+        settings, executor=None, executor_command=(), keep_alive=False, lower_only=False, guard=None
     )
     kept = []
     for flow in usual:

@@ -5,6 +5,7 @@ py_package(name = "driver")
 py_module(
     name = "catalog",
     deps = [
+        ":devices",
         "//backends:init",
         "//backends/portable",
         "//harness",
@@ -19,6 +20,7 @@ py_module(
         ":history",
         ":reports",
         ":resuming",
+        ":slow_lowering",
         ":stored",
         "//harness",
         "//reporting",
@@ -71,7 +73,10 @@ py_module(
 
 py_module(
     name = "services",
-    deps = ["//harness"],
+    deps = [
+        ":slow_lowering",
+        "//harness",
+    ],
 )
 
 py_module(name = "signals")
@@ -138,4 +143,14 @@ py_module(
         "//harness",
         "//reporting",
     ],
+)
+
+py_module(
+    name = "devices",
+    deps = ["//harness"],
+)
+
+py_module(
+    name = "slow_lowering",
+    deps = ["//harness"],
 )

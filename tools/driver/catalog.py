@@ -23,6 +23,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.processors import placing
 from etconform.harness.settings import Settings
+from etconform.tools.driver import devices
 
 ENTRY_POINT_GROUP = "etconform.flows"
 # The suite that `Limits` apply to.
@@ -123,17 +124,18 @@ class Flows:
 def executing(flow: Flow, settings: Settings) -> Flow:
     """The flow with the executor that the options ask for. It can run on each of their CPUs."""
     if asked := settings.runtime_options:
-        flow = flow.with_executors(partial(with_asked_options, asked, settings.executor_name))
+        instead = "runtime" if settings.runtime else settings.executor_name
+        flow = flow.with_executors(partial(with_asked_options, asked, instead))
     if settings.lower_only:
         flow = flow.with_executors(lambda executor: None)
     elif settings.executor_command:
-        flow = command.through_command(flow, settings.executor_command)
+        flow = command.through_command(flow, devices.command_of(settings))
     elif settings.executor:
         flow = cpp_runner.through_runner(flow)
     if settings.guard:
         flow = flow.keeping_out(KnownFaults(tuple(flow.faults), settings.guard == "extremes"))
     for cpu in settings.cpus:
-        placing.placed(flow, cpu)
+        placing.placed(flow, cpu, settings.runtime)
         if settings.memory_check or settings.soak:
             placing.on_runner(flow.executor, flow.name, cpu)
     return flow

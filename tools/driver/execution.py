@@ -15,7 +15,7 @@ from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.running import runner
 from etconform.harness.units import counted
 from etconform.reporting.report import printable
-from etconform.tools.driver import heartbeat, history, resuming, stored
+from etconform.tools.driver import heartbeat, history, resuming, slow_lowering, stored
 from etconform.tools.driver.reports import Reports
 
 AS_EXPECTED, FINDING, WRONG_USE, INTERNAL_ERROR = range(4)
@@ -130,6 +130,7 @@ def _results(workloads: Sequence[Workload], plan: Plan) -> Generator[Result, Non
         with contextlib.closing(results):
             for result in results:
                 plan.assess(workload, result)
+                slow_lowering.tell_once(result)
                 yield result
 
 

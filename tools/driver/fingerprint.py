@@ -24,13 +24,13 @@ def of(plan: Plan) -> dict[str, str]:
     words = [word for executor in executors for word in getattr(executor, "words", ())]
     cases = (case for workload in plan.workloads for case in workload.named_cases)
     files = {case.file for case in cases if isinstance(case, NamedCase) and case.file}
-    found = scan.Scan()
+    found, settings = scan.Scan(), plan.settings
     programs = found.sources(map(Path, scan.files_in_command(words)), users=True)
     return {
         "etconform": _digest(found.sources(_our_folders(), users=False), etconform.__version__),
-        "plugins": _digest(found.sources([*plugins, *plan.settings.plugins], users=True)),
+        "plugins": _digest(found.sources([*plugins, *settings.plugins], users=True)),
         "cases": _digest(found.sources(sorted(files), users=True)),
-        "executor": _digest(programs, *plan.settings.executor_command),
+        "executor": _digest(programs, *settings.executor_command, *map(repr, settings.runtime)),
         "packages": _digest(found.packages(), *states.installed_versions()),
     }
 

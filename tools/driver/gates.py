@@ -9,11 +9,14 @@ from etconform.harness import machine, options
 from etconform.harness.baselines.baseline import Environment
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.cpu import DEFAULT, Cpu
+from etconform.harness.device import Device
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
+from etconform.harness.processors import known
 from etconform.harness.processors.known import PROCESSORS
 from etconform.harness.processors.placing import placed
+from etconform.harness.runtimes import Runtime
 from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
 from etconform.tools.driver import catalog
@@ -23,10 +26,12 @@ def gate(
     suite: str, flow: Flow, settings: Settings, cpu: Cpu = DEFAULT, strict: bool = False
 ) -> Gate:
     """That of a run on this machine. It is `strict` with a folder of the user's own models."""
-    executor = placed(flow, cpu).executor
+    executor = placed(flow, cpu, settings.runtime).executor
     versions = {"executorch": machine.version("executorch"), **flow.versions()}
-    where = PROCESSORS[cpu.processor].platform, executor.name if executor else "none"
-    return gate_of(suite, flow, settings, cpu, versions, *where, strict)
+    platform = (executor and executor.platform()) or PROCESSORS[cpu.processor].platform
+    where = Device(platform, tuple(executor.features()) if executor else ())
+    name = executor.name if executor else "none"
+    return gate_of(suite, flow, settings, cpu, versions, where, name, strict)
 
 
 def gate_of(
@@ -35,25 +40,30 @@ def gate_of(
     settings: Settings,
     cpu: Cpu,
     versions: Mapping[str, str | None],
-    platform: str,
+    device: Device,
     executor: str,
     strict: bool = False,
 ) -> Gate:
     # One thread, run three times, gives what it gives once.
     threads = (cpu.threads,) if cpu.threads > 1 else ()
     limits = settings.limits if suite == catalog.DRAWN_SUITE else Limits()
+    is_another = cpu.runtime not in ("", versions.get("executorch"))
+    runtime = (Runtime(cpu.runtime),) if is_another else ()
     environment = Environment(
         versions.get("executorch") or "unknown",
-        platform,
+        device.platform,
         executor,
         seed=str(settings.seed),
-        options=options.as_overlay(replace(settings, threads=threads, limits=limits)),
+        options=options.as_overlay(
+            replace(settings, threads=threads, limits=limits, runtime=runtime)
+        ),
         processor=cpu.processor,
     )
     packages = {name: version for name in flow.packages if (version := versions.get(name))}
     name, folders = f"{suite}.{flow.name}", _folders(flow, settings)
+    like = known.like(device.platform, device.features)
     return Gate(
-        name, folders, environment, flow.delegates, flow.is_outside, packages, strict=strict
+        name, folders, environment, flow.delegates, flow.is_outside, packages, like, strict=strict
     )
 
 

@@ -8,6 +8,7 @@ from etconform.harness.flow import Flow
 from etconform.harness.plan import Plan
 from etconform.harness.result import Result
 from etconform.harness.running.service import Service
+from etconform.tools.driver import slow_lowering
 
 # Each holds some 600 MB, and a new one takes seconds to start.
 _MOST_SERVICES = 3
@@ -23,7 +24,7 @@ def execute(plan: Plan, declared: Flow) -> list[Result]:
     assert isinstance(workload.flow, Flow) and isinstance(named_case, NamedCase)
     # Shortcuts cannot be taken back, so a stock run needs a process that never took them.
     settings = plan.settings
-    options = settings.flow_options, settings.runtime_options
+    options = settings.flow_options, settings.runtime_options, settings.runtime
     key = (declared, options, settings.lower_only, settings.stock)
     with _lock:
         warm = [service for its, service in _services if its == key and service.alive]
@@ -33,6 +34,7 @@ def execute(plan: Plan, declared: Flow) -> list[Result]:
         results = service.run(named_case.id, named_case.build(), plan.settings)
     for result in results:
         plan.assess(workload, result)
+        slow_lowering.tell_once(result)
     return results
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.cpu import NATIVE
+from etconform.harness.device import Device
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
@@ -98,7 +99,10 @@ def _gate(suite: str, flow: Flow, settings: Settings, run: Run, results: list[Re
         raise UsageError(f"{run.source} has the processor {cpu.processor}, which is unknown here")
     is_native = cpu.processor == NATIVE
     platform = str(header.get("platform")) if is_native else PROCESSORS[cpu.processor].platform
+    # A case that made no program ran nowhere.
+    ran = next((result for result in results if result.platform), None)
+    device = Device(str(ran.platform), tuple(ran.features)) if ran else Device(platform)
     usual = (flow.executor.name if flow.executor else "none") if is_native else "cpp"
     versions = header.get("versions", {})
     executor = header.get("executor") or usual
-    return gates.gate_of(suite, flow, settings, cpu, versions, platform, executor)
+    return gates.gate_of(suite, flow, settings, cpu, versions, device, executor)

@@ -46,7 +46,7 @@ def main(args: argparse.Namespace) -> int:
         raise UsageError(f"cannot write {output}: a program's name ends in .pte")
     named_case, flow, settings = one_case.chosen(args, [output])
     if settings.cpus[1:]:
-        raise UsageError("fix takes one processor, and one count of threads")
+        raise UsageError("fix takes one processor, one runtime, and one count of threads")
     print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         work = functools.partial(_work, named_case, settings, 60 * args.minutes, Path(folder))

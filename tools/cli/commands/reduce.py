@@ -44,7 +44,7 @@ def main(args: argparse.Namespace) -> int:
     one_case.check_beside(output.with_suffix(".pt"), output)
     named_case, flow, settings = one_case.chosen(args, [output])
     if settings.cpus[1:]:
-        raise UsageError("reduce takes one processor, and one count of threads")
+        raise UsageError("reduce takes one processor, one runtime, and one count of threads")
     print(f"Running {printable(named_case.id)} with seed {settings.seed}.", flush=True)
     theirs, named_case = one_case.judge_program(named_case, flow, settings)
     if theirs and not theirs.result.failed:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from etconform.harness.case import NamedCase
-from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.plan import Workload
@@ -165,7 +164,7 @@ def _check_baselines(chosen: Sequence[Part], settings: Settings, updating: bool)
             continue
         gates.check_readable(settings)
         # More threads should change nothing, so they need no baseline of their own.
-        for cpu in map(Cpu, settings.processor):
+        for cpu in dict.fromkeys(replace(cpu, threads=1) for cpu in settings.cpus):
             gate = part.gates.get(cpu) or gates.gate(
                 part.suite.name, part.suite.gated(part.flow), settings, cpu
             )

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an empty or a new folder (default: %(default)s)")  # fmt: skip
     add("--minutes", type=parsing.minutes, default=0.5,
         help="stop shrinking a cause's example after this long (default: %(default)g)")  # fmt: skip
-    flags.add(parser, "plugins")
+    flags.add(parser, "plugins", "runtime")
     flags.add_isolation(parser)
 
 
