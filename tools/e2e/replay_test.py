@@ -116,7 +116,7 @@ def test_a_damaged_or_partial_bundle_is_refused_by_name(etconform):
         (
             "bundle.jsonl",
             lambda path: path.write_text(json.dumps({"bundle": 9})),
-            "formats up to 5, not 9",
+            "formats up to 6, not 9",
         ),
         ("bundle.jsonl", Path.unlink, "not a bundle"),
     ]
