@@ -225,10 +225,7 @@ py_module(
 
 py_unit_test(
     name = "costs_test",
-    deps = [
-        ":costs",
-        ":stats",
-    ],
+    deps = ["//harness"],
 )
 
 py_module(

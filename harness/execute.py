@@ -41,6 +41,8 @@ def run_program(
         if lacking := executor.lacking(prepared.kernels):
             raise NoKernel(lacking)
         loaded = executor.load(program)
+    # A command may name its device only now.
+    note_executor(tracker.facts, executor)
     if getattr(loaded, "ignores_options", False):
         tracker.facts.runtime_options = {}
     sources = {(source, output) for call in calls for _, source, output in call.carried}

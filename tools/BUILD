@@ -33,7 +33,6 @@ py_unit_test(
 
 py_unit_test(
     name = "layering_test",
-    size = "small",
     data = ["//:source_files"],
 )
 
@@ -63,6 +62,7 @@ test_suite(
         "//tools/e2e:processors_test",
         "//tools/e2e:recipes_test",
         "//tools/e2e:replay_test",
+        "//tools/e2e:runtimes_test",
         "//tools/e2e:selection_test",
         "//tools/e2e:summary_test",
     ],

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -167,3 +168,34 @@ def test_an_input_sets_name_may_have_a_space(tmp_path):
     record(tmp_path, called)
     assert standing(tmp_path, called) == GateStatus.AS_EXPECTED
     assert standing(tmp_path, replace(called, failing_snrs={name: 5})).gates
+
+
+@pytest.mark.parametrize(
+    ("then", "now"),
+    [("1.7.0a0+1a2b3c4", "1.7.0a0+5d6e7f8"), ("1.7.0.dev20261201+cpu", "1.7.0.dev20261202+cpu")],
+)
+def test_an_overlay_outlives_the_commit_that_it_was_made_at(tmp_path, then, now):
+    record(tmp_path, PASS)
+    made = record(tmp_path, WRONG, environment=replace(HERE, executorch=then))
+    later = replace(HERE, executorch=now)
+    assert standing(tmp_path, WRONG, later) == GateStatus.AS_EXPECTED
+    assert record(tmp_path, WRONG, environment=later) == made and "+" not in made.name
+    # One that names its commit serves too.
+    made.write_text(re.sub("executorch: .*", f"executorch: {then}", made.read_text()))
+    assert standing(tmp_path, WRONG, later) == GateStatus.AS_EXPECTED
+
+
+def test_a_device_is_held_to_the_processor_like_it_until_it_has_a_baseline(tmp_path):
+    phone = replace(HERE, platform="android-aarch64", executor="command")
+    emulated = replace(HERE, platform="linux-aarch64", executor="cpp", processor="cortex-a76")
+    record(tmp_path, PASS)
+    theirs = record(tmp_path, WRONG, environment=emulated)
+
+    def of_phone():
+        return Gate("s.f", [tmp_path], phone, True, like=["neoverse-n2", "cortex-a76"])
+
+    assert of_phone().judge(WRONG, Tier.CORE)[0] == GateStatus.AS_EXPECTED
+    (writer := of_phone()).record(WRONGER)
+    assert writer.rewrite(TIERS, widen=False) != theirs
+    assert of_phone().judge(WRONGER, Tier.CORE)[0] == GateStatus.AS_EXPECTED
+    assert standing(tmp_path, WRONG) == GateStatus.NEW_FAILURE

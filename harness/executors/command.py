@@ -24,6 +24,8 @@ LOAD_FAILED, RUN_FAILED = 10, 11
 _FAULTS = (signal.SIGILL, signal.SIGTRAP, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE,
            signal.SIGKILL, signal.SIGSEGV)  # fmt: skip
 _LOG_LINES = 20
+# Of commands that name their device only when they are given a program.
+_reported: dict[tuple[str, ...], Device] = {}
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,14 @@ class Command(Executor):
     needs_torch = False
 
     def platform(self) -> str | None:
-        return self.device.platform if self.device else None
+        return self._device.platform if self._device else None
 
     def features(self) -> Sequence[str]:
-        return self.device.features if self.device else ()
+        return self._device.features if self._device else ()
+
+    @property
+    def _device(self) -> Device | None:
+        return self.device or _reported.get(self.words)
 
     def keeps_strides(self) -> bool:
         return False
@@ -79,9 +85,10 @@ class Command(Executor):
             found = device.read(folder)
         except ValueError as error:
             raise Unreliable(f"the command's {error}") from None
-        if found != self.device:
-            now, before = (str(one or "no device") for one in (found, self.device))
-            raise Unreliable(f"the command reports {now}, and before the run it reported {before}")
+        if self._device and found != self._device:
+            raise Unreliable(f"the command reports {found or 'no device'}, after {self._device}")
+        if found:
+            _reported[self.words] = found
 
     def has_ignored_options(self, folder: Path) -> bool:
         has_ignored = not (folder / runtime_options.RECEIPT).exists()

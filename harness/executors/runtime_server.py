@@ -5,7 +5,8 @@ Usage: python runtime_server.py [THREADS] --serve
 """
 
 import contextlib
-import importlib
+import importlib.util
+import itertools
 import json
 import multiprocessing
 import os
@@ -17,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 LOAD_FAILED, RUN_FAILED, WRONG_USE = 10, 11, 2
-# Importing them registers kernels. A build may lack either.
-_KERNELS = ("executorch.kernels.quantized", "executorch.extension.llm.custom_ops.custom_ops")
+# They register kernels as they are loaded. A build may lack either.
+_KERNELS = ("kernels/quantized/*_aot_lib.*", "extension/llm/custom_ops/*_aot_lib.*")
 _SCALARS: dict[str, Callable[..., Any]] = {
     "int": int,
     "float": float,
@@ -161,17 +162,27 @@ def _line(value: Any, data: Path) -> str:
     return f"tensor {str(dense.dtype).removeprefix('torch.')} {shape} {order} {data.name}\n"
 
 
+def _import_runtime() -> None:
+    # Torch comes first, since the bindings of some releases cannot find its libraries.
+    import torch
+
+    # Older bindings take one warning from the compiler's package, whose import takes seconds.
+    if compiler := importlib.util.find_spec("executorch.exir"):
+        sys.modules[compiler.name] = importlib.util.module_from_spec(compiler)
+        vars(sys.modules["executorch"])["exir"] = sys.modules[compiler.name]
+    importlib.import_module("executorch.runtime")
+    for folder, pattern in itertools.product(sys.modules["executorch"].__path__, _KERNELS):
+        for library in Path(folder).glob(pattern):
+            with contextlib.suppress(OSError):
+                torch.ops.load_library(library)
+
+
 def main(threads: int) -> None:
     # Its neighbours must not hide that environment's modules.
     sys.path[:] = [path for path in sys.path if path != os.path.dirname(os.path.realpath(__file__))]
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ[variable] = "1"
-    # Torch comes first, since the bindings of some releases cannot find its libraries.
-    for name in ("torch", "executorch.runtime"):
-        importlib.import_module(name)
-    for name in _KERNELS:
-        with contextlib.suppress(Exception):
-            importlib.import_module(name)
+    _import_runtime()
     session: Session | Forked | None = None
     for request in sys.stdin:
         verb, _, folder = request.rstrip("\n").partition(" ")

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from etconform.harness.case import AnyCase
 from etconform.harness.diagnose import driver, failures
@@ -13,6 +13,9 @@ from etconform.harness.scheduling.scheduler import Scheduler
 from etconform.harness.settings import Settings
 from etconform.harness.workers import pool
 from etconform.harness.workers.pool import Product, Task
+
+# A spawned worker's imports take as long as this many small cases.
+_CASES_PER_SPAWN = 24
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,15 @@ def of(
         yield Product(Done(position, attempts, (yield from driver.task(diagnosis))))
 
     task = Scheduler(cases, flow, settings, then, earlier).task()
-    with contextlib.closing(pool.run(task, settings)) as products:
+    with contextlib.closing(pool.run(task, _with_useful_workers(settings, len(cases)))) as products:
         for product in products:
             if product:
                 yield product
             else:
                 say(None)
+
+
+def _with_useful_workers(settings: Settings, case_count: int) -> Settings:
+    if settings.start_method == "fork" or settings.has_models:
+        return settings
+    return replace(settings, jobs=min(settings.jobs, 1 + case_count // _CASES_PER_SPAWN))

@@ -168,9 +168,25 @@ def test_a_case_cannot_change_the_next(run):
     assert run(vandal=vandal, case=healthy)["case"].pte_sha256 == alone.pte_sha256
 
 
-def test_workers_can_be_spawned(run):
-    def build():
-        return Case(torch.neg, [torch.ones(2)])
+def test_a_spawned_worker_is_kept_until_a_case_spoils_it(run, tmp_path):
+    def case(then=lambda: None):
+        def build():
+            with (tmp_path / "workers").open("a") as file:
+                print(os.getpid(), file=file)
+            then()
+            return Case(torch.neg, [torch.ones(2)])
 
-    result = run(settings=Settings(start_method="spawn"), case=build)["case"]
-    assert result.result == Outcome.SUCCESS, result.error
+        return build
+
+    def patch():
+        torch.tanh = torch.sin
+
+    def fail_in_company():
+        assert (tmp_path / "workers").read_text().split().count(str(os.getpid())) == 1
+
+    cases = {"a": case(), "patch": case(patch), "b": case(), "shy": case(fail_in_company)}
+    results = run(settings=Settings(start_method="spawn"), **cases)
+    workers = (tmp_path / "workers").read_text().split()
+    assert list(map(workers.index, workers)) == [0, 0, 2, 2, 4]
+    assert {name for name, result in results.items() if not result.result.passed} == {"shy"}
+    assert results["shy"].company == ["b"]

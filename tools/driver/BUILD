@@ -154,3 +154,12 @@ py_module(
     name = "slow_lowering",
     deps = ["//harness"],
 )
+
+py_unit_test(
+    name = "slow_lowering_test",
+    size = "small",
+    deps = [
+        ":slow_lowering",
+        "//harness",
+    ],
+)

@@ -292,7 +292,7 @@ py_unit_test(
         "//tools/example_runner",
         "//tools/example_runner:build_inputs",
     ],
-    sample = "one_more or race or wrong_use",
+    sample = "one_more or race or wrong_use or arm_device",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//harness/processors",
@@ -318,6 +318,17 @@ py_unit_test(
     name = "batches_test",
     size = "large",
     deps = ["//tools/cli:app"] + _BUILT_IN,
+)
+
+py_unit_test(
+    name = "runtimes_test",
+    size = "large",
+    sample = "column or wrong_use or becomes or built_with",
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//harness",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
 )
 
 py_unit_test(
@@ -353,7 +364,7 @@ py_unit_test(
         "testdata/exporters/optimum_whisper.pte",
         "//tools/example_runner",
     ],
-    sample = "not (death_in or always or lone_program or later_call or nothing or is_patched or share_nothing) or check-death or example or screened or llm or seed or min_top1",
+    sample = "not (death_in or always or lone_program or later_call or nothing or is_patched or share_nothing or spawned or kept or (another and runtime-)) or check-death or example or screened or llm or seed or min_top1",
     shard_count = 2,
     visibility = ["//tools:__pkg__"],
     deps = [

@@ -71,7 +71,7 @@ def test_every_command_option_and_fault_has_a_row():
     assert app.COMMANDS.keys() - words == OTHER_COMMANDS
     for kind in (Settings, Given, Request, CostLimits):
         for name, option in options.declared(kind).items():
-            flag = OPTIONS.get(name, f"--{option.flag}").partition("=")[0]
+            flag = OPTIONS.get(name, f"--{option.flag}").split()[0].partition("=")[0]
             assert option.affects == Affects.DISPLAY or flag in words, name
     assert OPTIONS.keys() == {n for n, one in SETTINGS.items() if one.affects in Affects.RESULTS}
     assert {*faults.WRONG, *faults.DEATHS} - {fault for _, fault in CELLS} == {"on_large_values"}

@@ -2,12 +2,15 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from etconform.harness.processors.known import PROCESSORS
+from etconform.harness.processors.placing import launcher
 from etconform.harness.processors.toolchain import Toolchain
 
 PLANTED = Path(__file__).absolute().with_name("testdata") / "planted_faults.c"
@@ -205,3 +208,17 @@ def test_the_api_gives_the_worst_processors_result():
     result = etconform.check(torch.nn.Softmax(-1), (logits,), processor=["native", "cortex-a76"])
     assert (result.processor, result.result.failed) == ("cortex-a76", True)
     assert result.elsewhere["xnnpack"] == "SUCCESS"
+
+
+def test_an_arm_device_is_judged_by_what_it_reports(check, etconform):
+    """The aarch64 runner under qemu stands in for a phone."""
+    device = f"--executor_command={shlex.join(launcher(PROCESSORS['cortex-a76']).words)}"
+    tiny = case("tiny", "F.hardswish(x)", (4, 64), "float16", "3.5e-4 * torch.rand")
+    ran = check(tiny, device)
+    [result] = results().values()
+    assert ran.status == 0 and "fp16arith" in result["features"], ran.output
+    assert result["platform"] == "linux-aarch64"
+    # On x86 this loses NaN, and x86's baseline says so.
+    ran = etconform("run", "operators", "-lxnnpack", "-f^operators/max_pool2d$", device)
+    assert ran.status == 0 and "1 passed" in ran.output, ran.output
+    assert "operators.xnnpack@processor-cortex-a76.txt" in ran.output

@@ -38,6 +38,7 @@ py_module(
     deps = [
         ":faults",
         ":scene",
+        "//harness",
     ],
 )
 

@@ -14,6 +14,7 @@ from etconform.harness.executor import Executor, Loaded, Program, PythonRuntime
 from etconform.harness.executors.command import Command
 from etconform.harness.executors.cpp_runner import CppRunner
 from etconform.harness.executors.numpy_runtime import NumpyRuntime
+from etconform.harness.executors.served import ServedCommand
 from etconform.harness.result import Check, Stage
 from etconform.harness.tracker import Tracker
 from etconform.harness.verdict import raw
@@ -134,7 +135,7 @@ def _mortal(enter: Callable[..., Any]) -> Callable[..., Any]:
 @functools.cache
 def plant() -> None:
     kind: Any
-    for kind in (PythonRuntime, NumpyRuntime, CppRunner, Command):
+    for kind in (PythonRuntime, NumpyRuntime, CppRunner, Command, ServedCommand):
         kind.load = _faulty(kind.load)
     for name in ("stage", "working_for"):
         setattr(Tracker, name, _mortal(getattr(Tracker, name)))

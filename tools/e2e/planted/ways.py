@@ -5,6 +5,7 @@ import io
 import os
 import re
 import shlex
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ import pytest
 import torch
 
 import etconform
+from etconform.harness import machine
+from etconform.harness.executors import served
 from etconform.tools.e2e.planted import faults
 from etconform.tools.e2e.planted.scene import ARM, DISARM, Ran, Step
 
@@ -88,6 +91,8 @@ _LLM_HEARING = "llm {0} --pte={0}.pte --audio={0}.flac --max_tokens=4 --max_wer=
 )
 _EXPLORING = ["on_a_later_call", "on_a_later_load", "at_another_size"]
 _EXAMPLE_CACHED = "check example/m.py -l planted --cache=cache"
+_SERVER = shlex.join([sys.executable, str(served.SCRIPT)])
+_KEPT_ALIVE = f"--keep_alive --executor_command={shlex.quote(_SERVER)}"
 _ON_LOADS = ["once", "on_a_later_load"]
 
 WAYS = {
@@ -159,6 +164,15 @@ WAYS = {
     ),
     "the C++ runner": Way([f"{_CHECK} --executor=cpp"], _CALLS),
     "a command": Way([f"{_CHECK} --executor_command=./runner"], _CALLS),
+    "a command kept alive": Way([f"{_CHECK} {_KEPT_ALIVE}"], [*_CALLS, "on_a_later_load"]),
+    "another runtime": Way(
+        [f"{_CHECK} --runtime {machine.version('executorch')} {shlex.quote(sys.executable)}"],
+        [*_RUNNING, "on_another_runtime"],
+    ),
+    "spawned workers": Way(
+        ["run ./three -l planted --start_method=spawn"],
+        ["once", "after_another_program", *_deaths("lower run")],
+    ),
     "lowering alone": Way([f"{_CHECK} --lower_only"], _LOWERING),
     "the API": Way([_api], [*_ALL, "on_a_later_load"]),
     "pytest": Way([_pytest], _ALL),
@@ -237,6 +251,8 @@ OPTIONS = {
     "lower_only": "--lower_only",
     "executor": "--executor=cpp",
     "executor_command": "--executor_command=./runner",
+    "keep_alive": _KEPT_ALIVE,
+    "runtime": f"--runtime={shlex.quote(sys.executable)}",
     "processor": "--processor=x86-sse4",
     "threads": "--threads=2",
     "memory_check": "--memory_check",
@@ -249,5 +265,5 @@ OPTIONS = {
 WAYS |= {
     flag: Way([f"{_FOLDER} {flag}"], ["once"])
     for flag in (*OPTIONS.values(), "--baseline_dir=.")
-    if not any(flag.partition("=")[0] in " ".join(way.words) for way in WAYS.values())
+    if not any(flag.split()[0].partition("=")[0] in " ".join(way.words) for way in WAYS.values())
 }
