@@ -11,6 +11,7 @@ py_module(
         ":keeper",
         ":manifest",
         ":runtime_server",
+        ":schemas",
         ":server",
         "//harness:data_files",
         "//harness:device",
@@ -91,4 +92,8 @@ py_module(
 py_module(
     name = "server",
     deps = [":command"],
+)
+
+py_module(
+    name = "schemas",
 )

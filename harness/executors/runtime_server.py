@@ -84,6 +84,7 @@ class Session:
         lines += [f"backend {n}" for n in self._runtime.backend_registry.registered_backend_names]
         lines += [f"kernel {name}" for name in self._runtime.operator_registry.operator_names]
         (folder / "device.txt").write_text("\n".join(lines) + "\n")
+        (folder / "package.txt").write_text("\n".join(sys.modules["executorch"].__path__))
 
     def _set_options(self, folder: Path) -> None:
         registry = self._runtime.backend_registry

@@ -5,7 +5,7 @@ import os
 import tempfile
 import weakref
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from etconform.harness import data_files, device, machine, runtime_options, signature
 from etconform.harness.device import Device
 from etconform.harness.executor import Loaded, NoKernel, Program, Unreliable
-from etconform.harness.executors import command, keeper, manifest
+from etconform.harness.executors import command, keeper, manifest, schemas
 from etconform.harness.executors.command import LOAD_FAILED, RUN_FAILED, Command
 from etconform.harness.executors.server import Launch, Reply
 from etconform.harness.result import PYTHON_RUNTIME
@@ -62,7 +62,7 @@ class OtherRuntime(ServedCommand):
         """It is this machine."""
 
     @contextlib.contextmanager
-    def data_files(self, program: Program) -> Any:
+    def data_files(self, program: Program) -> Iterator[Sequence[Path]]:
         with data_files.as_one(program.data_files) as one:
             yield [one] if one else []
 
@@ -73,7 +73,19 @@ class OtherRuntime(ServedCommand):
         has = device.read(folder) if expected == LOAD_FAILED else None
         if lack := has and self._lack(program, has):
             raise RuntimeError(f"executorch {self.version} lacks {lack}")
-        raise RuntimeError(complaint)
+        raise RuntimeError(
+            complaint + (self._of_schemas(program, complaint, folder) if has else "")
+        )
+
+    def _of_schemas(self, program: Program, complaint: str, folder: Path) -> str:
+        backend = next((name for name in program.backends if name in complaint), None)
+        theirs = list(map(Path, (folder / "package.txt").read_text().splitlines()))
+        if not (names := schemas.lacking(theirs, backend)):
+            return ""
+        return (
+            f"\nIn executorch {self.version}, the schema of {backend or 'programs'} lacks "
+            f"{', '.join(names)}, which may be the cause."
+        )
 
     def _lack(self, program: Program, has: Device) -> str:
         kernels = sorted(set(program.kernels) - has.kernels)

@@ -323,7 +323,7 @@ py_unit_test(
 py_unit_test(
     name = "runtimes_test",
     size = "large",
-    sample = "column or wrong_use or becomes or built_with",
+    sample = "column or wrong_use or becomes or built_with or schema",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//harness",

@@ -1,6 +1,8 @@
 """--runtime and --keep_alive, on real runtimes. Another environment is ours, less some parts."""
 
+import importlib.util
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -9,7 +11,7 @@ import psutil
 import pytest
 
 from etconform.harness import machine
-from etconform.harness.executors import served
+from etconform.harness.executors import schemas, served
 from etconform.harness.processors import releases
 
 CASE = """
@@ -99,7 +101,7 @@ def test_each_runtime_has_a_column_and_one_process(check, old):
         case("dies", "x.sin()"),
         case("lacks", "x.erf()"),
         case("kinds", "(x > 0, x.to(torch.bfloat16), x.sum(), x[:, :0], x.argmax(1))"),
-        case("laid_out", "x + 1", "memory_format=torch.channels_last"),
+        case("laid_out", "x.neg()", "memory_format=torch.channels_last"),
     ]
     ours = machine.version("executorch")
     ran = check("-lportable", "--runtime", old, ours, *files)
@@ -174,3 +176,12 @@ def test_wrong_use(check, flags, words):
 def test_a_release_gets_the_torch_that_it_was_built_with():
     assert releases.requirements("1.4.1") == ["executorch==1.4.1", "torch==2.13.*"]
     assert releases.requirements("1.6.0") == ["executorch==1.6.0"]
+
+
+def test_what_an_older_schema_lacks_is_named(tmp_path):
+    ours = next(iter(importlib.util.find_spec("executorch").submodule_search_locations))
+    for path in Path(ours).glob("backends/xnnpack/serialization/*.fbs"):
+        (theirs := tmp_path / path.relative_to(ours)).parent.mkdir(parents=True, exist_ok=True)
+        theirs.write_text(re.sub(r".*XNNSigmoid.*", "", path.read_text()))
+    assert schemas.lacking([tmp_path], "XnnpackBackend") == ["XNNSigmoid"]
+    assert schemas.lacking([tmp_path], "VulkanBackend") == []
