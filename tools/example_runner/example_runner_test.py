@@ -1,4 +1,6 @@
+import platform
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,6 +70,13 @@ def test_the_etdump_has_outputs_or_intermediate_outputs(run):
 
 def test_it_lists_its_delegates(run):
     assert "XnnpackBackend" in run("-list_delegates").stdout.split()
+
+
+def test_it_describes_the_device_in_a_folder_with_no_program(run):
+    assert run(".").returncode == 2
+    features = [f"feature {name}" for name in run("-list_features").stdout.split()]
+    described = Path("device.txt").read_text().splitlines()
+    assert features and described == [f"platform {sys.platform}-{platform.machine()}", *features]
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,14 @@ void Serve(Program& program, const std::filesystem::path& folder, int replies) {
   }
 }
 
+void DescribeDevice(const std::filesystem::path& folder) {
+  std::string text = "platform " + Platform() + "\n";
+  for (const std::string& name : Features()) {
+    text += "feature " + name + "\n";
+  }
+  WriteFile(folder / "device.txt", text.data(), text.size());
+}
+
 }  // namespace
 
 Session LoadSession(const Manifest& manifest) {
@@ -56,6 +64,8 @@ Session LoadSession(const Manifest& manifest) {
 
 void RunFolder(const Flags& flags) {
   const std::filesystem::path folder = flags.folder;
+  // First: the harness asks with a folder that has no program.
+  DescribeDevice(folder);
   const Manifest manifest = ReadManifest(folder);
   UseThreads(flags.threads);
   SetOptionsOf(folder);

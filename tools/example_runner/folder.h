@@ -9,7 +9,7 @@ namespace example_runner {
 // With each of its methods.
 Session LoadSession(const Manifest& manifest);
 
-// Makes the manifest's calls.
+// Writes `device.txt`, then makes the manifest's calls.
 void RunFolder(const Flags& flags);
 
 // Reads calls from standard input, in the manifest's words, each up to an empty line. It writes

@@ -1,6 +1,7 @@
 #include "tools/example_runner/processor.h"
 
 #include <executorch/extension/threadpool/threadpool_guard.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -83,6 +84,18 @@ extern "C" __attribute__((visibility("default"))) bool cpuinfo_initialize() {
 #endif
 
 namespace example_runner {
+
+std::string Platform() {
+#if defined(__ANDROID__)
+  const std::string system = "android";
+#elif defined(__APPLE__)
+  const std::string system = "darwin";
+#else
+  const std::string system = "linux";
+#endif
+  utsname names;
+  return system + "-" + (uname(&names) == 0 ? names.machine : "unknown");
+}
 
 std::vector<std::string> Features() {
   std::vector<std::string> names;

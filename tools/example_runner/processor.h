@@ -7,6 +7,9 @@
 
 namespace example_runner {
 
+// Such as "android-aarch64": Python's `sys.platform` and `platform.machine()`.
+std::string Platform();
+
 // Those that kernels are chosen by, as the runtime's own cpuinfo has detected them.
 //
 // On x86, ETCONFORM_X86_LEVEL=avx2 or sse4 hides the newer ones from the runtime.
