@@ -79,6 +79,16 @@ def test_it_describes_the_device_in_a_folder_with_no_program(run):
     assert features and described == [f"platform {sys.platform}-{platform.machine()}", *features]
 
 
+@pytest.mark.skipif(sys.platform != "linux" or platform.machine() != "x86_64", reason="x86 Linux")
+def test_its_features_are_those_of_the_processor_or_of_a_level(run, monkeypatch):
+    flags = set(Path("/proc/cpuinfo").read_text().replace("_", "").split())
+    found = run("-list_features").stdout.split()
+    for name in ("sse4_1", "avx", "f16c", "avx2", "avxvnni", "avx512f", "avx512vnni", "avx512bf16"):
+        assert (name in found) == (name.replace("_", "") in flags)
+    monkeypatch.setenv("ETCONFORM_X86_LEVEL", "sse4")
+    assert run("-list_features").stdout.split() == ["sse4_1"]
+
+
 @pytest.mark.parametrize(
     ("flags", "change", "status", "message"),
     [

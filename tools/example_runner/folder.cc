@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "tools/example_runner/cpu_features.h"
 #include "tools/example_runner/failure.h"
 #include "tools/example_runner/fenced_program.h"
 #include "tools/example_runner/files.h"

@@ -5,11 +5,11 @@
 #include <iostream>
 
 #include "tools/example_runner/bundled.h"
+#include "tools/example_runner/cpu_features.h"
 #include "tools/example_runner/failure.h"
 #include "tools/example_runner/flags.h"
 #include "tools/example_runner/folder.h"
 #include "tools/example_runner/options.h"
-#include "tools/example_runner/processor.h"
 #include "tools/example_runner/race.h"
 #include "tools/example_runner/session.h"
 
