@@ -86,8 +86,12 @@ void ServeFolder(const Flags& flags) {
   UseThreads(flags.threads);
   SetOptionsOf(flags.serve);
   if (flags.fence) {
+#ifdef ETCONFORM_NO_FENCES
+    throw Failure(kWrongUse, "this runner was built without flatbuffers, so it cannot fence");
+#else
     FencedProgram program(manifest, flags.planned_fill, flags.padding_fill);
     Serve(program, flags.serve, replies);
+#endif
   } else {
     Session session = LoadSession(manifest);
     Serve(session, flags.serve, replies);

@@ -38,7 +38,11 @@ int main(int argc, char** argv) {
     } else if (!flags.folder.empty()) {
       RunFolder(flags);
     } else {
+#ifdef ETCONFORM_NO_BUNDLED
+      throw Failure(kWrongUse, "this runner was built without bundled programs. See -help");
+#else
       RunBundled(flags);
+#endif
     }
   } catch (const Failure& failure) {
     std::cerr << "example_runner: " << failure.what() << '\n';

@@ -1,0 +1,35 @@
+# Adds -fence and bundled programs where they can be built. A command's folder needs neither.
+
+function(_compile_schemas folder)
+  list(TRANSFORM ARGN PREPEND ${EXECUTORCH_SCHEMAS}/ OUTPUT_VARIABLE schemas)
+  execute_process(COMMAND ${FLATBUFFERS_PREFIX}/bin/flatc --cpp --scoped-enums -o ${folder}
+                          ${schemas} RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR "Cannot compile ${ARGV1}. Check FLATBUFFERS_PREFIX and EXECUTORCH_SCHEMAS")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schemas})
+endfunction()
+
+function(add_what_needs_schemas runner folder)
+  if(NOT FLATBUFFERS_PREFIX)
+    message(STATUS "No FLATBUFFERS_PREFIX: the runner has neither -fence nor bundled programs")
+    target_compile_definitions(${runner} PRIVATE ETCONFORM_NO_FENCES ETCONFORM_NO_BUNDLED)
+    return()
+  endif()
+  list(GET EXECUTORCH_INCLUDE_DIRS 0 headers)
+  if(NOT EXECUTORCH_SCHEMAS)
+    set(EXECUTORCH_SCHEMAS ${headers}/..)
+  endif()
+  # Only this folder: the prefix's other headers may be for another system.
+  file(CREATE_LINK ${FLATBUFFERS_PREFIX}/include/flatbuffers ${folder}/flatbuffers SYMBOLIC)
+  _compile_schemas(${folder} schema/program.fbs schema/scalar_type.fbs)
+  target_sources(${runner} PRIVATE fenced_program.cc fences.cc)
+  if(EXISTS ${headers}/executorch/devtools/etdump/etdump_flatcc.h)
+    _compile_schemas(${folder} devtools/bundled_program/schema/bundled_program_schema.fbs
+                     devtools/bundled_program/schema/scalar_type.fbs)
+    target_sources(${runner} PRIVATE bundled.cc)
+  else()
+    message(STATUS "ExecuTorch has installed no ETDump headers: the runner has no bundled programs")
+    target_compile_definitions(${runner} PRIVATE ETCONFORM_NO_BUNDLED)
+  endif()
+endfunction()
