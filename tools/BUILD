@@ -14,13 +14,6 @@ py_command(
     ],
 )
 
-py_binary(
-    name = "android_runner",
-    srcs = ["//tools/cli:android_runner.py"],
-    main = "//tools/cli:android_runner.py",
-    deps = ["//tools/cli:android_runner"],
-)
-
 py_unit_test(
     name = "bazel_test",
     size = "small",

@@ -36,6 +36,8 @@ PROCESSORS = {
         Processor("cortex-a53", "Armv8.0: NEON alone", AARCH64, "cortex-a53", "crc32", "dot"),
         Processor("cortex-a76", "Armv8.2: dot products, float16", AARCH64, "cortex-a76",
                   "dot", "i8mm", half_arithmetic=True),
+        Processor("cortex-a55", "Armv8.2: the same, in a little core", AARCH64, "cortex-a55",
+                  "dot", "i8mm", half_arithmetic=True),
         Processor("neoverse-n2", "Armv9.0: i8mm, bfloat16, SVE2", AARCH64, "neoverse-n2",
                   "i8mm", "sme", half_arithmetic=True),
         Processor("arm-max", "all that qemu has: SME2 too", AARCH64, "max",

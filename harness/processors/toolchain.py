@@ -3,23 +3,26 @@
 import contextlib
 import fcntl
 import hashlib
-import importlib.util
 import os
 import platform
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from etconform.harness import machine
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Missing
+from etconform.harness.processors import packages
 
 FOLDER = "ETCONFORM_TOOLS"
+ARM_BUILD = "ETCONFORM_EXECUTORCH_BUILD_AARCH64"
 
 _GCC = "14.3.0"
 _FLATBUFFERS = "flatbuffers==25.2.10"
@@ -33,6 +36,8 @@ _PACKAGES = {
     ],
     "x86_64": [f"gxx_impl_linux-64=={_GCC}", "sysroot_linux-64==2.28", _FLATBUFFERS],
 }
+_CMAKE = ("cmake==3.31.8", "ninja==1.13.1")
+_CORE = "lib/libexecutorch.so"
 _LIBRARIES = ("", "_threadpool", "_etdump", "_kernels_optimized", "_kernels_quantized")
 _DELEGATES = ("_backend_xnnpack", "_backend_openvino", "_backend_qnn")
 _DEFINES = ("C10_USING_CUSTOM_GENERATED_MACROS", "ET_EVENT_TRACER_ENABLED", "ET_USE_THREADPOOL")
@@ -41,8 +46,9 @@ _SCHEMAS = (
     "devtools/bundled_program/schema/scalar_type.fbs",
     "schema/program.fbs",
 )
-_ANDROID = "aarch64-linux-android28"
+_LLM_KERNELS = "extension/llm/custom_ops/libcustom_ops_aot_lib.so"
 _ROOT = Path(__file__).parents[2]
+_PROJECT = _ROOT / "tools/example_runner"
 _INSTALLERS = ("micromamba", "mamba", "conda")
 
 
@@ -61,8 +67,12 @@ class Toolchain:
     @property
     def runner(self) -> Path:
         """Its name changes with all that it is made of."""
-        sources = (path.read_text(encoding="utf-8") for path in _sources("*.cc", "*.h"))
-        return self.folder / f"example_runner-{_digest(str(self._runtime), _version(), *sources)}"
+        files = _sources("*.cc", "*.h", "*.cmake", "CMakeLists.txt", "stand_ins/*.cc")
+        parts = [str(self._runtime), packages.version()]
+        parts += [path.read_text(encoding="utf-8") for path in files]
+        if self._runtime and self._runtime != self._wheel:
+            parts += _stamps(self._runtime)
+        return self.folder / f"example_runner-{_digest(*parts)}"
 
     @property
     def compiler(self) -> Path:
@@ -76,9 +86,8 @@ class Toolchain:
         """What stands in the way of `install`."""
         if machine.platform_name() != "linux-x86_64":
             return Missing("its tools are for x86-64 Linux", "Use --executor_command and a device.")
-        if not (_package("executorch") / "lib/libexecutorch.so").exists():
-            cure = "pip install 'executorch>=1.6'"
-            return Missing(f"executorch {_version()} has no C++ libraries", cure)
+        if lack := self._lack_of_runtime():
+            return lack
         installers = (*_INSTALLERS, *filter(None, map(os.environ.get, ("MAMBA_EXE", "CONDA_EXE"))))
         if not self.compiler.exists() and not any(map(shutil.which, installers)):
             cure = "Install micromamba, mamba or conda."
@@ -91,14 +100,17 @@ class Toolchain:
             return runner
         if missing := self.missing():
             raise UsageError(f"{missing.reason}. {missing.cure}")
+        runtime = self._runtime
+        assert runtime
         try:
-            with _locked(self.folder), tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            with _locked(self.folder), tempfile.TemporaryDirectory(dir=self.folder) as name:
                 if not runner.exists():
                     print(f"Building the C++ runner in {self.folder}, once.", file=sys.stderr)
                     _install(self.folder / "conda", *_PACKAGES[self.architecture])
-                    if not self._runtime.exists():
-                        self._download_runtime(Path(scratch))
-                    self._build(Path(scratch)).rename(runner)
+                    if not runtime.exists():
+                        self._download_wheel(runtime, Path(name))
+                    build = self._build_with_cmake if _is_cmake_install(runtime) else self._build
+                    build(runtime, Path(name)).rename(runner)
         except OSError as error:
             raise UsageError(f"cannot build the runner: {error}. Set {FOLDER}") from None
         return runner
@@ -108,110 +120,168 @@ class Toolchain:
         return f"{self.architecture}-conda-linux-gnu"
 
     @property
-    def _runtime(self) -> Path:
-        """Laid out as the wheel is."""
-        if self.architecture == platform.machine():
-            return _package("executorch")
-        return self.folder / f"executorch-{_version()}"
+    def _is_native(self) -> bool:
+        return self.architecture == platform.machine()
 
-    def _download_runtime(self, scratch: Path) -> None:
+    @property
+    def _wheel(self) -> Path | None:
+        """Where the published wheel's libraries go. They are not those of a build from source."""
+        release = packages.release()
+        return self.folder / f"wheel-{release}" if release else None
+
+    @property
+    def _runtime(self) -> Path | None:
+        """Laid out as the wheel is, or as `cmake --install` leaves it."""
+        if self._is_native:
+            return packages.folder_with("executorch", _CORE)
+        named = os.environ.get(ARM_BUILD)
+        return Path(named).resolve() if named else self._wheel
+
+    def _lack_of_runtime(self) -> Missing | None:
+        runtime, version = self._runtime, packages.version()
+        name_one = (
+            f"Build it for aarch64 Linux, and set {ARM_BUILD} to the folder that it is installed "
+            "in. See docs/processors.md."
+        )
+        if not runtime and not self._is_native:
+            reason = f"executorch {version} is no release, so no published wheel has its kernels"
+            return Missing(reason, name_one)
+        if not runtime or runtime == self._wheel:
+            if packages.folder_with("executorch", _CORE):
+                return None
+            cure = "pip install 'executorch>=1.6'"
+            return Missing(f"executorch {version} has no C++ libraries", cure)
+        if _is_cmake_install(runtime):
+            return None
+        for needed in ("include/executorch", *map("lib/libexecutorch{}.so".format, _LIBRARIES)):
+            if not (runtime / needed).exists():
+                cure = "Build it as its wheel is built." if self._is_native else name_one
+                return Missing(f"{runtime} has no {needed}", cure)
+        return None
+
+    def _download_wheel(self, runtime: Path, scratch: Path) -> None:
         _run(
-            f"download executorch {_version()} for {self.architecture}",
+            f"download executorch {packages.release()} for {self.architecture}",
             sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:",
             f"--platform=manylinux_2_28_{self.architecture}", "--python-version=3.11",
-            f"--dest={scratch}", f"executorch=={_version()}",
+            f"--dest={scratch}", f"executorch=={packages.release()}",
         )  # fmt: skip
         [wheel] = scratch.glob("*.whl")
         with zipfile.ZipFile(wheel) as archive:
-            wanted = ("executorch/lib/", "executorch/include/")
+            wanted = ("executorch/lib/", "executorch/include/", f"executorch/{_LLM_KERNELS}")
             archive.extractall(scratch, [n for n in archive.namelist() if n.startswith(wanted)])
-        (scratch / "executorch").rename(self._runtime)
+        (scratch / "executorch").rename(runtime)
 
-    def _build(self, scratch: Path) -> Path:
-        conda, runtime = self.folder / "conda", self._runtime
+    def _search_paths(self, *folders: Path) -> list[str]:
+        # First, and inherited: the compiler adds a folder that has the host's libstdc++.
+        first = self.folder / f"conda/lib/gcc/{self._triple}/{_GCC}"
+        paths = (word for folder in (first, *folders) for word in ("-Xlinker", f"-rpath={folder}"))
+        return ["-Wl,--disable-new-dtags", *paths]
+
+    def _build(self, runtime: Path, scratch: Path) -> Path:
+        """With the compiler alone, which spares the download of CMake."""
+        unit, runner = self._compile(runtime, scratch), scratch / "example_runner"
         # Each library that is loaded costs time under emulation.
-        delegates = _DELEGATES if self.architecture == platform.machine() else _DELEGATES[:1]
-        paths = (
-            # First, and inherited: the compiler adds a folder that has the host's libstdc++.
-            "-Wl,--disable-new-dtags",
-            *("-Xlinker", f"-rpath={conda}/lib/gcc/{self._triple}/{_GCC}"),
-            *("-Xlinker", f"-rpath={runtime}/lib"),
-        )
-        return _compile([self.compiler, *paths], conda, runtime, delegates, scratch)
+        delegates = _DELEGATES if self._is_native else _DELEGATES[:1]
+        has = [name for name in delegates if (runtime / f"lib/libexecutorch{name}.so").exists()]
+        link: list[str | Path] = [
+            self.compiler, unit, "-o", runner, *self._search_paths(runtime / "lib"),
+            # Kernels and delegates register themselves when they are loaded.
+            f"-L{runtime}/lib", "-Wl,--no-as-needed",
+            *(f"-lexecutorch{name}" for name in (*_LIBRARIES, *has)), "-ldl", "-pthread",
+        ]  # fmt: skip
+        if self._is_native:
+            # A build from source needs this machine's C library, which is newer than ours.
+            link.append("-Wl,--allow-shlib-undefined")
+        elif (kernels := runtime / _LLM_KERNELS).exists():
+            try:
+                _run("link the runner", *link, *self._llm_flags(kernels))
+                _run("start the runner", *self.emulator("max"), runner, "-list_kernels")
+                return runner
+            except UsageError as error:
+                print(f"The runner will lack the llama:: kernels: {error}", file=sys.stderr)
+        _run("link the runner", *link)
+        return runner
+
+    def _compile(self, runtime: Path, scratch: Path) -> Path:
+        conda = self.folder / "conda"
+        schemas = [packages.file_of("executorch", schema) for schema in _SCHEMAS]
+        flatc = conda / "bin/flatc"
+        _run("compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas)
+        (scratch / "flatbuffers").symlink_to(conda / "include/flatbuffers")
+        if self._is_native:
+            (scratch / "cpuinfo.h").symlink_to(packages.file_of("torch", "include/cpuinfo.h"))
+        # As one unit, the runtime's headers are read once.
+        whole, unit = scratch / "whole.cc", scratch / "whole.o"
+        whole.write_text("".join(f'#include "{path.name}"\n' for path in _sources("*.cc")))
+        headers = runtime / "include"
+        includes = [_ROOT, _PROJECT, scratch, headers]
+        includes.append(headers / "executorch/runtime/core/portable_type/c10")
+        _run(
+            "compile the runner", self.compiler, "-std=c++20", "-O1", "-w", "-c", whole, "-o", unit,
+            *(f"-D{name}" for name in _DEFINES), *(f"-I{folder}" for folder in includes),
+        )  # fmt: skip
+        return unit
+
+    def _llm_flags(self, kernels: Path) -> list[str]:
+        """Their library asks for PyTorch and the Python extension, which no kernel calls."""
+        folder = self.runner.with_suffix(".libs")
+        folder.mkdir(exist_ok=True)
+        stand_in = folder / "stand_in.so"
+        source = _PROJECT / "stand_ins/libtorch.cc"
+        _run("compile a stand-in", self.compiler, "-shared", "-fPIC", source, "-o", stand_in)
+        listed = _run("read them", self.compiler.with_name(f"{self._triple}-readelf"), "-d", kernels)
+        names = re.findall(r"\(NEEDED\).*\[((?:libtorch|libc10|_C\.).*)\]", listed)
+        for name in names:
+            shutil.copy(stand_in, folder / name)
+        return [
+            *self._search_paths(folder, kernels.parent), "-Wl,--allow-shlib-undefined",
+            f"-L{folder}", *(f"-l:{name}" for name in names), str(kernels),
+        ]  # fmt: skip
+
+    def _build_with_cmake(self, runtime: Path, scratch: Path) -> Path:
+        """Only its own package knows the parts of such an install, which may be static."""
+        tools = self.folder / f"cmake-{_digest(*_CMAKE)}"
+        _install(tools, *_CMAKE)
+        settings = {
+            "CMAKE_MAKE_PROGRAM": tools / "bin/ninja",
+            "CMAKE_SYSTEM_NAME": "Linux",
+            "CMAKE_SYSTEM_PROCESSOR": self.architecture,
+            "CMAKE_C_COMPILER": self.compiler.with_name(f"{self._triple}-gcc"),
+            "CMAKE_CXX_COMPILER": self.compiler,
+            "CMAKE_CXX_FLAGS": "-O1 -w",
+            "CMAKE_EXE_LINKER_FLAGS": shlex.join(self._search_paths()),
+            "EXECUTORCH_PREFIX": runtime,
+            "EXECUTORCH_SCHEMAS": packages.file_of("executorch", _SCHEMAS[-1]).parents[1],
+            "FLATBUFFERS_PREFIX": self.folder / "conda",
+        }
+        cmake, defines = tools / "bin/cmake", map("-D{}={}".format, settings, settings.values())
+        _run("configure the runner", cmake, "-GNinja", "-S", _PROJECT, "-B", scratch, *defines)
+        _run("build the runner", cmake, "--build", scratch)
+        return scratch / "example_runner"
 
 
-def build_for_android(ndk: Path, runtime: Path, runner: Path) -> None:
-    """For arm64. `runtime` is ExecuTorch's build for that, laid out as the wheel is."""
-    compiler = next(ndk.glob(f"toolchains/llvm/prebuilt/*/bin/{_ANDROID}-clang++"), None)
-    if not compiler:
-        raise UsageError(f"{ndk} is not an Android NDK: it has no {_ANDROID}-clang++")
-    for needed in (
-        "include/executorch",
-        *(f"lib/libexecutorch{suffix}.so" for suffix in _LIBRARIES),
-    ):
-        if not (runtime / needed).exists():
-            raise UsageError(f"{runtime} is not a shared build of ExecuTorch: it has no {needed}")
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        _install(scratch / "conda", _FLATBUFFERS)
-        shutil.copy(_compile([compiler], scratch / "conda", runtime, _DELEGATES, scratch), runner)
+def _is_cmake_install(runtime: Path) -> bool:
+    return any(runtime.glob("lib*/cmake/ExecuTorch/ExecuTorchTargets.cmake"))
 
 
-def _install(prefix: Path, *packages: str) -> None:
-    _run("install its tools", "bash", _ROOT / "tools/setup/conda_install", prefix, *packages)
+def _stamps(runtime: Path) -> list[str]:
+    """They change when a library is built again."""
+    found = sorted([*runtime.glob("lib*/lib*"), *runtime.glob(_LLM_KERNELS)])
+    stats = {path.name: path.stat() for path in found if path.exists()}
+    return [f"{name} {stat.st_size} {stat.st_mtime_ns}" for name, stat in stats.items()]
 
 
-def _compile(
-    compiler: Sequence[str | Path],
-    conda: Path,
-    runtime: Path,
-    delegates: Sequence[str],
-    scratch: Path,
-) -> Path:
-    """Gives the runner, with those of the delegates that the runtime has."""
-    schemas = [_package("executorch") / schema for schema in _SCHEMAS]
-    flatc = conda / "bin/flatc"
-    _run("compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas)
-    (scratch / "flatbuffers").symlink_to(conda / "include/flatbuffers")
-    (scratch / "cpuinfo.h").symlink_to(_package("torch") / "include/cpuinfo.h")
-    # As one unit, the runtime's headers are read once.
-    whole, runner = scratch / "whole.cc", scratch / "example_runner"
-    whole.write_text("".join(f'#include "{path.name}"\n' for path in _sources("*.cc")))
-    headers = runtime / "include"
-    includes = [_ROOT, _ROOT / "tools/example_runner", scratch, headers]
-    includes.append(headers / "executorch/runtime/core/portable_type/c10")
-    has = [name for name in delegates if (runtime / f"lib/libexecutorch{name}.so").exists()]
-    _run(
-        "compile the runner", *compiler, "-std=c++20", "-O1", "-w", whole, "-o", runner,
-        *(f"-D{name}" for name in _DEFINES), *(f"-I{folder}" for folder in includes),
-        # Kernels and delegates register themselves when they are loaded.
-        f"-L{runtime}/lib", "-Wl,--no-as-needed",
-        *(f"-lexecutorch{name}" for name in (*_LIBRARIES, *has)), "-ldl", "-pthread",
-    )  # fmt: skip
-    return runner
+def _install(prefix: Path, *specs: str) -> None:
+    _run("install its tools", "bash", _ROOT / "tools/setup/conda_install", prefix, *specs)
 
 
 def _sources(*patterns: str) -> list[Path]:
-    return sorted(
-        path for pattern in patterns for path in _ROOT.glob(f"tools/example_runner/{pattern}")
-    )
+    return sorted(path for pattern in patterns for path in _PROJECT.glob(pattern))
 
 
 def _digest(*texts: str) -> str:
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:10]
-
-
-def _version() -> str:
-    """Without a local part, such as "+cpu"."""
-    return (machine.version("executorch") or "unknown").partition("+")[0]
-
-
-def _package(name: str) -> Path:
-    """Found without importing it."""
-    spec = importlib.util.find_spec(name)
-    if not spec or not spec.submodule_search_locations:
-        raise UsageError(f"the runner is built from the package {name}, which is not installed")
-    return Path(list(spec.submodule_search_locations)[-1]).resolve()
 
 
 @contextlib.contextmanager
@@ -222,7 +292,8 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def _run(purpose: str, *words: str | Path) -> None:
+def _run(purpose: str, *words: str | Path) -> str:
     ended = subprocess.run(words, capture_output=True, text=True, errors="replace")
     if ended.returncode:
         raise UsageError(f"cannot {purpose}:\n{(ended.stderr or ended.stdout).strip()[-2000:]}")
+    return ended.stdout

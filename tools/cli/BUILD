@@ -81,7 +81,6 @@ py_unit_test(
 )
 
 exports_files([
-    "android_runner.py",
     "app.py",
     "suite_runner.py",
 ])
@@ -131,10 +130,4 @@ py_module(
         "//tools/driver:history",
         "//tools/driver:suites",
     ],
-)
-
-py_module(
-    name = "android_runner",
-    data = ["//tools/example_runner:build_inputs"],
-    deps = ["//harness"],
 )

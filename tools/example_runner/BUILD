@@ -15,7 +15,13 @@ _SOURCES = glob([
 # What --processor builds a runner from.
 filegroup(
     name = "build_inputs",
-    srcs = _SOURCES + ["//tools/setup:conda_install"],
+    srcs = _SOURCES + glob([
+        "*.cmake",
+        "stand_ins/*.cc",
+    ]) + [
+        "CMakeLists.txt",
+        "//tools/setup:conda_install",
+    ],
     visibility = ["//visibility:public"],
 )
 
