@@ -11,6 +11,8 @@ _BUILD_LOCK = Label("//requirements:build.txt")
 _SUPPORT_LOCK = Label("//requirements:support.txt")
 _RULES = Label(":rules.bzl")
 
+_ARM_BUILD = "ETCONFORM_EXECUTORCH_BUILD_AARCH64"
+
 _INSTALL_ARM_TOOLS = """\
 from etconform.harness.processors.toolchain import Toolchain
 print(Toolchain("aarch64").install())
@@ -187,11 +189,20 @@ def _arm_tools_impl(ctx):
     toolchain = ctx.path(Label("//harness/processors:toolchain.py"))
     root = toolchain.dirname.dirname.dirname
     ctx.watch(toolchain)
+    ctx.watch(toolchain.dirname.get_child("packages.py"))
     ctx.watch_tree(root.get_child("tools/example_runner"))
     lent = [_root(ctx, "etconform_support").get_child("site")] if _own_python(ctx) else []
     settings = ["ETCONFORM_TOOLS=%s" % ctx.path("tools"), "PYTHONPATH=%s" % ":".join([str(p) for p in [root] + lent])]
+    build = ctx.getenv(_ARM_BUILD)
+    if build:
+        settings.append("%s=%s" % (_ARM_BUILD, ctx.path(build)))
+        for folder in [ctx.path(build).get_child(name) for name in ("lib", "lib64")]:
+            if folder.exists:
+                ctx.watch_tree(folder)
     runner = run_step(ctx, "Building the runner for Arm", ["env"] + settings + [python_of(ctx), "-B", "-P", "-c", _INSTALL_ARM_TOOLS])
     script = "export ETCONFORM_TOOLS=%s\n" % _relocatable(ctx, ctx.path("tools"))
+    if build:
+        script += "export %s=%s\n" % (_ARM_BUILD, _relocatable(ctx, ctx.path(build)))
     ctx.file("etconform_overlay.sh", script, executable = False)
 
     # Its name is a digest of all that it was built from.
