@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 REQUIREMENTS = ROOT / "requirements"
-OVERLAID = ("backends", "reporting", "suites")
+OVERLAID = ("backends", "reporting", "suites", "tools")
 HEADER = "# Written by tools/lock.\n"
 
 

@@ -62,6 +62,10 @@ def _declare(_ctx = None):
         conda = ["alsa-lib==1.2.16.1", "firefox==157.0", "geckodriver==0.37.1", "gtk3==3.24.52"],
         env = {"ETCONFORM_BROWSER": "{conda}"},
     )
+    python_overlay(
+        name = "etconform_build_tools",
+        requirements = Label("//tools/example_runner:requirements.txt"),
+    )
     _backend_index(
         name = "etconform_backends",
         files = {name: str(Label("//backends/%s:flows.bzl" % name)) for name in BACKENDS},
