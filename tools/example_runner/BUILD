@@ -35,6 +35,18 @@ py_unit_test(
     data = [":example_runner"],
 )
 
+py_unit_test(
+    name = "portability_test",
+    data = [":build_inputs"],
+    sample = "(aarch64 and musl) or least",
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//harness",
+        "@etconform_arm64//:overlay",
+        "@etconform_build_tools//:overlay",
+    ],
+)
+
 [
     runner_sample(
         name = flow + "_test",
