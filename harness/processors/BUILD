@@ -27,6 +27,7 @@ py_module(
 py_module(
     name = "toolchain",
     deps = [
+        ":packages",
         "//harness:errors",
         "//harness:flow",
         "//harness:machine",
@@ -37,7 +38,17 @@ py_unit_test(
     name = "toolchain_test",
     size = "small",
     deps = [
+        ":packages",
         ":toolchain",
         "//harness:errors",
+        "//harness:machine",
+    ],
+)
+
+py_module(
+    name = "packages",
+    deps = [
+        "//harness:errors",
+        "//harness:machine",
     ],
 )

@@ -230,7 +230,9 @@ class Toolchain:
         stand_in = folder / "stand_in.so"
         source = _PROJECT / "stand_ins/libtorch.cc"
         _run("compile a stand-in", self.compiler, "-shared", "-fPIC", source, "-o", stand_in)
-        listed = _run("read them", self.compiler.with_name(f"{self._triple}-readelf"), "-d", kernels)
+        listed = _run(
+            "read them", self.compiler.with_name(f"{self._triple}-readelf"), "-d", kernels
+        )
         names = re.findall(r"\(NEEDED\).*\[((?:libtorch|libc10|_C\.).*)\]", listed)
         for name in names:
             shutil.copy(stand_in, folder / name)

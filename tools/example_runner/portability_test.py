@@ -28,7 +28,8 @@ target_link_libraries(custom_ops PRIVATE executorch)
 """
 KERNEL = """
 #include <executorch/runtime/kernel/operator_registry.h>
-static auto registered = executorch::runtime::register_kernel({"test::kept.out", nullptr});
+using namespace executorch::runtime;
+static auto registered = register_kernel(Kernel("test::kept.out", nullptr));
 """
 
 
@@ -53,7 +54,9 @@ def static_install(folder, tensor="extension_tensor"):
     config = folder / "lib/cmake/ExecuTorch/executorch-config.cmake"
     config.parent.mkdir(parents=True)
     headers = " ".join(map(str, HEADERS))
-    config.write_text(STATIC_PACKAGE.format(headers=headers, tensor=tensor, wheel=WHEEL, folder=folder))
+    config.write_text(
+        STATIC_PACKAGE.format(headers=headers, tensor=tensor, wheel=WHEEL, folder=folder)
+    )
     (folder / "kernel.cc").write_text(KERNEL)
     return folder
 
@@ -94,6 +97,7 @@ def test_with_flatbuffers_and_cpuinfo_it_does_all(tmp_path, monkeypatch):
     )
     assert "cannot read model_bundled.bpte" in run(runner, status=2)
     (tmp_path / "manifest.txt").write_text("format 1\nmethod forward\n")
+    (tmp_path / "program.pte").write_bytes(bytes(64))
     assert "loading the program" in run(runner, f"-serve={tmp_path}", "-fence", status=10)
     monkeypatch.setenv("ETCONFORM_X86_LEVEL", "sse4")
     assert run(runner, "-list_features").split() == ["sse4_1"]
