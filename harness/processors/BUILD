@@ -30,6 +30,7 @@ py_module(
 py_module(
     name = "toolchain",
     deps = [
+        ":packages",
         "//harness:errors",
         "//harness:flow",
         "//harness:machine",
@@ -40,8 +41,18 @@ py_unit_test(
     name = "toolchain_test",
     size = "small",
     deps = [
+        ":packages",
         ":toolchain",
         "//harness:errors",
+        "//harness:machine",
+    ],
+)
+
+py_module(
+    name = "packages",
+    deps = [
+        "//harness:errors",
+        "//harness:machine",
     ],
 )
 

@@ -82,7 +82,6 @@ py_unit_test(
 )
 
 exports_files([
-    "android_runner.py",
     "app.py",
     "suite_runner.py",
 ])
@@ -132,10 +131,4 @@ py_module(
         "//tools/driver:history",
         "//tools/driver:suites",
     ],
-)
-
-py_module(
-    name = "android_runner",
-    data = ["//tools/example_runner:build_inputs"],
-    deps = ["//harness"],
 )

@@ -15,7 +15,13 @@ _SOURCES = glob([
 # What --processor builds a runner from.
 filegroup(
     name = "build_inputs",
-    srcs = _SOURCES + ["//tools/setup:conda_install"],
+    srcs = _SOURCES + glob([
+        "*.cmake",
+        "stand_ins/*.cc",
+    ]) + [
+        "CMakeLists.txt",
+        "//tools/setup:conda_install",
+    ],
     visibility = ["//visibility:public"],
 )
 
@@ -27,6 +33,18 @@ runner_binary(
 py_unit_test(
     name = "example_runner_test",
     data = [":example_runner"],
+)
+
+py_unit_test(
+    name = "portability_test",
+    data = [":build_inputs"],
+    sample = "(aarch64 and musl) or least",
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//harness",
+        "@etconform_arm64//:overlay",
+        "@etconform_build_tools//:overlay",
+    ],
 )
 
 [

@@ -5,11 +5,11 @@
 #include <iostream>
 
 #include "tools/example_runner/bundled.h"
+#include "tools/example_runner/cpu_features.h"
 #include "tools/example_runner/failure.h"
 #include "tools/example_runner/flags.h"
 #include "tools/example_runner/folder.h"
 #include "tools/example_runner/options.h"
-#include "tools/example_runner/processor.h"
 #include "tools/example_runner/race.h"
 #include "tools/example_runner/session.h"
 
@@ -38,7 +38,11 @@ int main(int argc, char** argv) {
     } else if (!flags.folder.empty()) {
       RunFolder(flags);
     } else {
+#ifdef ETCONFORM_NO_BUNDLED
+      throw Failure(kWrongUse, "this runner was built without bundled programs. See -help");
+#else
       RunBundled(flags);
+#endif
     }
   } catch (const Failure& failure) {
     std::cerr << "example_runner: " << failure.what() << '\n';
