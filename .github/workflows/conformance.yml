@@ -19,8 +19,8 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
       - run: .ci/run
 
   long_tests:
@@ -28,8 +28,8 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
       - run: tools/bazel test //tools:long_tests
 
   backend:
@@ -57,11 +57,11 @@ jobs:
           - { backend: target recipes, extras: "coreml,models,qnn", run: recipes -l ios-arm64-coreml-fp16 ios-arm64-coreml-fp32 ios-arm64-coreml-int8 android-arm64-snapdragon-fp16, lowers: true }
           - { backend: coreml, extras: coreml, run: operators -b coreml, lowers: true }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         if: ${{ contains(matrix.run, '--processor') }}
       - name: Install the releases that the baselines are of
         run: tools/pins > pins.txt && pip install -c pins.txt ".[$EXTRAS]"
@@ -75,7 +75,7 @@ jobs:
           SELECTION: ${{ matrix.run }} ${{ !matrix.lowers && '--require_run' || '' }}
           SHARD: ${{ matrix.shard || '1/1' }}
           JOB: ${{ strategy.job-index }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results-${{ strategy.job-index }}
@@ -88,8 +88,8 @@ jobs:
     runs-on: macos-15
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: tools/pins > pins.txt && pip install -c pins.txt ".[coreml]"
@@ -99,7 +99,7 @@ jobs:
           if compgen -G 'backends/coreml/baselines/*@*darwin*' >/dev/null; then record=(); fi
           etconform run operators -l coreml coreml_fp32 --tier smoke --require_run \
             --results results-macos.jsonl "${record[@]}"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: coreml-on-macos
@@ -112,18 +112,18 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Install without torch, which reports do not need
         run: pip install --no-deps . && pip install cloudpickle jinja2 msgspec numpy psutil tqdm
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: results-*
           merge-multiple: true
       - run: etconform report results-*.jsonl --html report.html --markdown "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
