@@ -1,6 +1,7 @@
 """JUnit XML, as Bazel and CI systems read it: one test case for each result.
 
 Only a pass shows as one. A failure that the baseline knows shows as skipped.
+A suite's time is the sum of its cases', however many workers shared them.
 """
 
 import itertools
@@ -20,11 +21,12 @@ class JunitReport(Report):
     """Until the run has ended, the file holds one error that says so."""
 
     def __init__(self, path: Path) -> None:
-        meanwhile = _start(Counter(testcase=1, error=1)) + _text(_unfinished(NEVER_ENDED)) + _END
+        meanwhile = _start(Counter(testcase=1, error=1), 0.0) + _text(_unfinished(NEVER_ENDED)) + _END
         self._file = files.Stream(path, "", unfinished=meanwhile)
         # The counts come first in the file, so the cases wait on disk.
         self._cases = files.Spool(path)
         self._counts: Counter[str] = Counter()
+        self._seconds = 0.0
 
     def add(self, result: Result) -> None:
         case = _case(result.column, result.case, sum(result.times.values()))
@@ -39,19 +41,21 @@ class JunitReport(Report):
     def close(self, unfinished: int) -> None:
         if unfinished:
             self._keep(_unfinished(cut_short(unfinished)))
-        self._file.finish(itertools.chain([_start(self._counts)], self._cases.drained(), [_END]))
+        start = _start(self._counts, self._seconds)
+        self._file.finish(itertools.chain([start], self._cases.drained(), [_END]))
 
     def _keep(self, case: ElementTree.Element) -> None:
         self._counts.update(element.tag for element in case.iter())
+        self._seconds += float(case.attrib["time"])
         self._cases.add(_text(case))
 
 
-def _start(counts: Counter[str]) -> str:
+def _start(counts: Counter[str], seconds: float) -> str:
     return (
-        '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites>\n'
+        f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites time="{seconds:.3f}">\n'
         f'<testsuite name="etconform" tests="{counts["testcase"]}" '
         f'failures="{counts["failure"]}" errors="{counts["error"]}" '
-        f'skipped="{counts["skipped"]}">\n'
+        f'skipped="{counts["skipped"]}" time="{seconds:.3f}">\n'
     )
 
 

@@ -116,6 +116,14 @@ def test_junit_shows_only_a_pass_as_one(tmp_path):
     )
 
 
+def test_junit_gives_its_suite_and_root_the_time_of_their_cases(tmp_path):
+    slow = replace(HOSTILE, times={Stage.RUN: 2.0})
+    feed(JunitReport(tmp_path / "t.xml"), PASS, slow, unfinished=1)
+    root = ElementTree.parse(tmp_path / "t.xml").getroot()
+    assert [case.get("time") for case in root[0]] == ["0.350", "2.000", "0.000"]
+    assert (root.get("time"), root[0].get("time")) == ("2.350", "2.350")
+
+
 def test_a_short_run_never_looks_complete(tmp_path):
     stream = io.StringIO()
     for report in CsvReport(tmp_path / "c"), JunitReport(tmp_path / "x"), ConsoleReport(stream, 3):
