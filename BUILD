@@ -20,6 +20,12 @@ filegroup(
     visibility = ["//tools:__pkg__"],
 )
 
+filegroup(
+    name = "acme_makefile",
+    srcs = ["examples/acme/Makefile"],
+    visibility = ["//tools/starlark:__pkg__"],
+)
+
 # A glob does not see the example, which .bazelignore hides.
 filegroup(
     name = "guides",

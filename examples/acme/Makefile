@@ -1,6 +1,11 @@
-# Builds Acme's runtime against the ExecuTorch wheel that PYTHON has.
+# Builds Acme's runtime against the ExecuTorch that PYTHON has.
 PYTHON ?= python3
-WHEEL := $(shell "$(PYTHON)" -c "import executorch; print(list(executorch.__path__)[-1])")
+# An editable install gives the package several folders, and one that is only a placeholder.
+WHEEL := $(shell "$(PYTHON)" -c "import executorch, pathlib; print(next((folder \
+  for folder in executorch.__path__ if any(pathlib.Path(folder).glob('lib/libexecutorch.*'))), ''))")
+ifeq ($(WHEEL),)
+$(error $(PYTHON) has no ExecuTorch with lib/libexecutorch. Name one that has, with PYTHON=)
+endif
 
 CXXFLAGS += -std=c++17 -O2 -fPIC
 CPPFLAGS += -DC10_USING_CUSTOM_GENERATED_MACROS -DET_EVENT_TRACER_ENABLED \

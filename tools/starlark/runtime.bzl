@@ -3,7 +3,6 @@
 load(":environment.bzl", "python_of", "run_step")
 
 _FLATBUFFERS = "flatbuffers==25.2.10"
-_FIND_WHEEL = "import executorch; print(*executorch.__path__, sep='\\n')"
 _CORE = ["executorch", "executorch_threadpool", "executorch_etdump", "executorch_kernels_optimized", "executorch_kernels_quantized"]
 
 # The names that each delegate's library may have.
@@ -30,9 +29,11 @@ cc_library(
 )
 """
 
+def _candidates(root, names):
+    return [root.get_child("lib/lib%s.%s" % (name, kind)) for name in names for kind in ("so", "dylib", "a")]
+
 def _library(root, names):
-    files = [root.get_child("lib/lib%s.%s" % (name, kind)) for name in names for kind in ("so", "dylib", "a")]
-    return ([file for file in files if file.exists] + [None])[0]
+    return ([file for file in _candidates(root, names) if file.exists] + [None])[0]
 
 def _linked(ctx, library):
     """Flags that keep a library although nothing calls it: it registers itself when loaded."""
@@ -41,17 +42,21 @@ def _linked(ctx, library):
     return ["'-Wl,--push-state,--no-as-needed,--whole-archive,%s,--pop-state'" % library]
 
 def _executorch_runtime_impl(ctx):
-    wheels = run_step(ctx, "Finding ExecuTorch", [python_of(ctx), "-B", "-E", "-P", "-c", _FIND_WHEEL]).splitlines()
-    schemas = [ctx.path(wheel).get_child("devtools/bundled_program/schema/bundled_program_schema.fbs") for wheel in wheels]
+    finder = Label(":find_runtime.py")
+    ctx.watch(finder)
+    paths = json.decode(run_step(ctx, "Finding ExecuTorch", [python_of(ctx), "-B", "-E", "-P", finder]).splitlines()[-1])
     named = ctx.getenv("ETCONFORM_EXECUTORCH_BUILD")
-    root = ctx.path(named or wheels[-1])
+    root = ctx.path(named or paths["root"])
     core = [_library(root, [name]) for name in _CORE]
     if None in core:
         lacking = "%s has no lib/lib%s." % (root, _CORE[core.index(None)])
         if named:
             fail("ETCONFORM_EXECUTORCH_BUILD must be laid out as the wheel is, with include/ and lib/. " + lacking)
 
-        # The command is still of use with no runner.
+        # The command is still of use with no runner. A source checkout may be built later.
+        for name in _CORE:
+            for file in _candidates(root, [name]):
+                ctx.watch(file)
         ctx.file("BUILD")
         ctx.file("found.bzl", "DELEGATES = []\nLACKING = %r\n" % lacking)
         return
@@ -60,15 +65,15 @@ def _executorch_runtime_impl(ctx):
 
     # The wheel has a flatc, but not the headers that its output needs.
     run_step(ctx, "Installing " + _FLATBUFFERS, [Label("//tools/setup:conda_install"), ctx.path("conda"), _FLATBUFFERS])
-    [schema] = [file for file in schemas if file.exists][:1]
-    program = schema.dirname.dirname.dirname.dirname.get_child("schema/program.fbs")
+    for name, file in paths["schemas"].items():
+        if not file:
+            fail("The package `executorch` of %s has no %s." % (python_of(ctx), name))
     flatc = [ctx.path("conda/bin/flatc"), "--cpp", "--scoped-enums", "-o", "generated"]
-    run_step(ctx, "Compiling the schema", flatc + [schema, schema.dirname.get_child("scalar_type.fbs"), program])
+    run_step(ctx, "Compiling the schema", flatc + paths["schemas"].values())
 
     # The runtime exports cpuinfo, and only PyTorch's wheel has its header.
-    cpuinfo = ctx.path(wheels[-1]).dirname.get_child("torch/include/cpuinfo.h")
-    if cpuinfo.exists:
-        ctx.symlink(cpuinfo, "generated/cpuinfo.h")
+    if paths["cpuinfo"]:
+        ctx.symlink(paths["cpuinfo"], "generated/cpuinfo.h")
 
     linkopts = ["-ldl", "-pthread", "'-Wl,-rpath,%s'" % root.get_child("lib")] + [flag for library in core for flag in _linked(ctx, library)]
     build = [_BUILD.format(rules = Label(":rules.bzl"), linkopts = linkopts)]
