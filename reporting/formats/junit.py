@@ -21,7 +21,9 @@ class JunitReport(Report):
     """Until the run has ended, the file holds one error that says so."""
 
     def __init__(self, path: Path) -> None:
-        meanwhile = _start(Counter(testcase=1, error=1), 0.0) + _text(_unfinished(NEVER_ENDED)) + _END
+        meanwhile = (
+            _start(Counter(testcase=1, error=1), 0.0) + _text(_unfinished(NEVER_ENDED)) + _END
+        )
         self._file = files.Stream(path, "", unfinished=meanwhile)
         # The counts come first in the file, so the cases wait on disk.
         self._cases = files.Spool(path)
