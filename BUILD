@@ -41,6 +41,7 @@ filegroup(
         "examples/acme/baselines/operators.acme.txt",
         "examples/acme/faults/add_ignores_alpha.py",
         "examples/acme/faults/relu_loses_nan.py",
+        "examples/acme/format/acme_format.py",
         "examples/acme/runtime/backend.cc",
         "examples/acme/runtime/kernels.cc",
         "examples/acme/runtime/kernels.h",

@@ -1,8 +1,7 @@
 workspace(name = "etconform")
 
-load("//tools/starlark:rules.bzl", "local_repository")
-
 # Bazel's built-in C++ toolchain loads from rules_cc, which it would otherwise download.
+# buildifier: disable=native-local-repository
 local_repository(
     name = "rules_cc",
     path = "tools/starlark/stand_ins/rules_cc",

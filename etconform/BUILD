@@ -10,3 +10,17 @@ py_library(
     imports = [".."],
     visibility = ["//visibility:public"],
 )
+
+# What `import etconform` offers, for another workspace's own tests. It installs no overlay.
+py_library(
+    name = "etconform",
+    visibility = ["//visibility:public"],
+    deps = [
+        "//backends",
+        "//harness",
+        "//reporting",
+        "//suites:init",
+        "//tools/api",
+        "//tools/driver",
+    ],
+)

@@ -12,7 +12,11 @@ CPPFLAGS += -DC10_USING_CUSTOM_GENERATED_MACROS -DET_EVENT_TRACER_ENABLED \
   -I"$(WHEEL)/include" -I"$(WHEEL)/include/executorch/runtime/core/portable_type/c10"
 OBJECTS := runtime/backend.o runtime/kernels.o
 
-libacme.so: $(OBJECTS)
+libacme.so: $(OBJECTS) | acme_format.py
 	$(CXX) -shared -o $@ $^ -L"$(WHEEL)/lib" -Wl,-rpath,"$(WHEEL)/lib" -lexecutorch
 
 $(OBJECTS): runtime/kernels.h
+
+# --plugin imports from the plugin's own folder. Bazel and pip need no such link.
+acme_format.py:
+	ln -s format/$@ $@

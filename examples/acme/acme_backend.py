@@ -1,9 +1,9 @@
 """Acme's half that runs ahead of time: what it takes, and how it writes that down."""
 
-import struct
 from typing import Any
 
 import torch
+from acme_format import instruction
 from executorch.exir.backend.backend_details import BackendDetails, PreprocessResult
 from executorch.exir.backend.partitioner import DelegationSpec, Partitioner, PartitionResult
 from executorch.exir.dialects._ops import ops
@@ -38,12 +38,11 @@ class AcmePartitioner(Partitioner):
 class AcmeBackend(BackendDetails):
     @staticmethod
     def preprocess(program: ExportedProgram, compile_specs: Any) -> PreprocessResult:
-        """Writes the `Instruction` of runtime/backend.cc."""
         inputs = program.graph.find_nodes(op="placeholder")
         [node] = (node for node in program.graph.nodes if node.op == "call_function")
         left, right = inputs.index(node.args[0]), inputs.index(node.args[-1])
         fields = OPERATORS.index(node.target), node.kwargs.get("alpha", 1), left, right
-        return PreprocessResult(struct.pack("<ifii", *fields))
+        return PreprocessResult(instruction(*fields))
 
 
 def _is_dense_float32(operand: Any) -> bool:

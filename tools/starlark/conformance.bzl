@@ -34,13 +34,13 @@ def conformance_test(
       jobs: worker processes, and so the cores that Bazel reserves.
       args: further flags for the runner.
       data: further files.
-      deps: further libraries and overlays.
+      deps: further Python libraries, whose `imports` apply, and overlays.
       tags: further tags. Without "requires-network" it has no network.
       timeout: as for any test.
       require_run: whether a case that is only lowered fails the test, as does a run with no pass.
         A filtered or sharded run needs no pass.
       times: the results of an earlier run, by which the shards are balanced.
-      **kwargs: passed to `py_test`.
+      **kwargs: `env`, `env_inherit`, `imports`, and what any test takes.
     """
     main = Label("//tools/cli:suite_runner.py")
     if "/" in suite:

@@ -19,9 +19,15 @@ print(Toolchain("aarch64").install())
 _RUNTIME_BUILD = """\
 load("{rules}", "py_runtime")
 
+filegroup(
+    name = "files",
+    srcs = ["python", "fingerprint.txt", "@etconform_host//:processor.txt"],
+    visibility = ["//visibility:public"],
+)
+
 py_runtime(
     name = "runtime",
-    files = ["fingerprint.txt", "@etconform_host//:processor.txt"],
+    files = [":files"],
     interpreter = "python",
     python_version = "PY3",
     stub_shebang = {shebang},

@@ -3,7 +3,8 @@
 load("//backends:backends.bzl", "BACKENDS")
 load(":environment.bzl", "arm_tools", "locked_environment", "python_overlay", "python_runtime", "support_packages")
 load(":host.bzl", "host")
-load(":native_python.bzl", "python_toolchain_repository")
+load(":python_toolchain.bzl", "python_toolchain_repository")
+load(":rule_source.bzl", "rule_source")
 load(":runtime.bzl", "executorch_runtime")
 
 _BACKENDS_BZL = '''\
@@ -42,14 +43,15 @@ def etconform_repositories():
     Nothing is installed until a target needs it.
     """
     _declare()
-    python_toolchain_repository(name = "etconform_toolchain")
     native.register_toolchains("@etconform_toolchain//:python")
 
 def _declare(_ctx = None):
+    rule_source(name = "etconform_rules")
     host(name = "etconform_host")
     locked_environment(name = "etconform_locked")
     support_packages(name = "etconform_support")
     python_runtime(name = "etconform_python")
+    python_toolchain_repository(name = "etconform_toolchain")
     executorch_runtime(name = "etconform_runtime")
     arm_tools(name = "etconform_arm64")
     python_overlay(

@@ -1,30 +1,30 @@
-"""Every rule that we build with: Bazel 7's native ones under WORKSPACE, and ours in a module.
+"""Every rule that we build with. Libraries are of the same kind as those of the workspace that uses ours."""
 
-Bazel 9 has no native Python or C++ rules, and theirs would need a registry.
-"""
+load(
+    "@etconform_rules//:rules.bzl",
+    _cc_binary = "cc_binary",
+    _cc_library = "cc_library",
+    _py_library = "py_library",
+    _py_runtime = "py_runtime",
+)
+load(":launcher.bzl", _py_binary = "py_binary", _py_test = "py_test")
+load(":rule_source.bzl", "IS_A_MODULE")
 
-load(":module_cc.bzl", "module_cc")
-load(":module_python.bzl", "module_python")
+# Only our own WORKSPACE is sure to choose our interpreter as its Python toolchain.
+_HAS_OUR_TOOLCHAIN = not IS_A_MODULE and not Label(":rules.bzl").repo_name
 
-# buildifier: disable=canonical-repository
-_IS_A_MODULE = str(Label(":rules.bzl")).startswith("@@")
-
-# Looked up at each call: `native` has other members in WORKSPACE than in a BUILD file.
 def _native(kind, **fixed):
     return lambda **kwargs: getattr(native, kind)(**(fixed | kwargs))
 
-def _rule(own, kind, **fixed):
-    return getattr(own, kind) if _IS_A_MODULE else _native(kind, **fixed)
-
 # Empty __init__.py files would hide the `etconform` package behind a workspace of that name.
-py_binary = _rule(module_python, "py_binary", legacy_create_init = False)
-py_test = _rule(module_python, "py_test", legacy_create_init = False)
-py_library = _rule(module_python, "py_library")
-py_runtime = _rule(module_python, "py_runtime")
-cc_binary = _rule(module_cc, "cc_binary")
-cc_library = _rule(module_cc, "cc_library")
+py_binary = _native("py_binary", legacy_create_init = False) if _HAS_OUR_TOOLCHAIN else _py_binary
+py_test = _native("py_test", legacy_create_init = False) if _HAS_OUR_TOOLCHAIN else _py_test
+py_library = _py_library
+py_runtime = _py_runtime
+cc_binary = _cc_binary
+cc_library = _cc_library
 
+alias = _native("alias")
 config_setting = _native("config_setting")
 filegroup = _native("filegroup")
-local_repository = _native("local_repository")
 test_suite = _native("test_suite")

@@ -24,6 +24,8 @@ cc_library(
     hdrs = glob(["include/**", "generated/*.h", "conda/include/flatbuffers/**"]),
     defines = ["C10_USING_CUSTOM_GENERATED_MACROS", "ET_EVENT_TRACER_ENABLED", "ET_USE_THREADPOOL"],
     includes = ["include", "include/executorch/runtime/core/portable_type/c10", "generated", "conda/include"],
+    # Without it, rules_cc on Bazel 9 prints the warnings of these headers.
+    features = ["system_include_paths"],
     additional_linker_inputs = glob(["lib/lib*"]),
     linkopts = {linkopts},
 )

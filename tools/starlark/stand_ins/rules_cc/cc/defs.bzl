@@ -1,13 +1,14 @@
-"""Bazel 7's native C++ rules, under the names that rules_cc gives them."""
+"""Bazel 7's native C++ rules under WORKSPACE, and small ones in a module, by rules_cc's names."""
 
-# buildifier: disable=native-cc-binary
-cc_binary = native.cc_binary
+load(":module_rules.bzl", _cc_binary = "cc_binary", _cc_library = "cc_library")
 
-# buildifier: disable=native-cc-library
-cc_library = native.cc_library
+# buildifier: disable=canonical-repository
+_IS_A_MODULE = str(Label(":defs.bzl")).startswith("@@")
 
-# buildifier: disable=native-cc-toolchain
-cc_toolchain = native.cc_toolchain
+def _rule(kind, in_a_module = None):
+    return in_a_module if _IS_A_MODULE else getattr(native, kind)
 
-# buildifier: disable=native-cc-toolchain-suite
-cc_toolchain_suite = native.cc_toolchain_suite
+cc_binary = _rule("cc_binary", _cc_binary)
+cc_library = _rule("cc_library", _cc_library)
+cc_toolchain = _rule("cc_toolchain")
+cc_toolchain_suite = _rule("cc_toolchain_suite")
