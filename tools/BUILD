@@ -58,6 +58,7 @@ test_suite(
         "//tools/e2e:runtimes_test",
         "//tools/e2e:selection_test",
         "//tools/e2e:summary_test",
+        "//tools/example_runner:portability_test",
     ],
 )
 

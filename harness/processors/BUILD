@@ -30,6 +30,7 @@ py_module(
 py_module(
     name = "toolchain",
     deps = [
+        ":installing",
         ":packages",
         "//harness:errors",
         "//harness:flow",
@@ -41,6 +42,7 @@ py_unit_test(
     name = "toolchain_test",
     size = "small",
     deps = [
+        ":installing",
         ":packages",
         ":toolchain",
         "//harness:errors",

@@ -25,7 +25,8 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def run(purpose: str, *words: str | Path) -> None:
+def run(purpose: str, *words: str | Path) -> str:
     ended = subprocess.run(words, capture_output=True, text=True, errors="replace")
     if ended.returncode:
         raise UsageError(f"cannot {purpose}:\n{(ended.stderr or ended.stdout).strip()[-2000:]}")
+    return ended.stdout

@@ -17,7 +17,6 @@ class Processor:
         model: For Arm, qemu's name for it. For x86, the level that the runtime is held to.
         newest: A feature that the runtime must detect there.
         beyond: One that it must not.
-        half_arithmetic: Whether it computes in float16 itself, with subnormals flushed to zero.
     """
 
     name: str
@@ -26,7 +25,6 @@ class Processor:
     model: str = ""
     newest: str = ""
     beyond: str = ""
-    half_arithmetic: bool = False
 
 
 PROCESSORS = {
@@ -35,13 +33,13 @@ PROCESSORS = {
         Processor(NATIVE, "this machine, as it is", machine.platform_name()),
         Processor("cortex-a53", "Armv8.0: NEON alone", AARCH64, "cortex-a53", "crc32", "dot"),
         Processor("cortex-a76", "Armv8.2: dot products, float16", AARCH64, "cortex-a76",
-                  "dot", "i8mm", half_arithmetic=True),
+                  "dot", "i8mm"),
         Processor("cortex-a55", "Armv8.2: the same, in a little core", AARCH64, "cortex-a55",
-                  "dot", "i8mm", half_arithmetic=True),
+                  "dot", "i8mm"),
         Processor("neoverse-n2", "Armv9.0: i8mm, bfloat16, SVE2", AARCH64, "neoverse-n2",
-                  "i8mm", "sme", half_arithmetic=True),
+                  "i8mm", "sme"),
         Processor("arm-max", "all that qemu has: SME2 too", AARCH64, "max",
-                  "sme", half_arithmetic=True),
+                  "sme"),
         Processor("x86-avx2", "x86 with no AVX-512 or VNNI", X86_64, "avx2", "avx2", "avx512f"),
         Processor("x86-sse4", "x86 with no AVX", X86_64, "sse4", "sse4_1", "avx"),
     )

@@ -1,27 +1,22 @@
 """Builds the C++ runner on first use, for Arm or for this machine, with tools that it installs."""
 
-import contextlib
-import fcntl
 import hashlib
 import os
 import platform
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from etconform.harness import machine
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Missing
-from etconform.harness.processors import packages
+from etconform.harness.processors import installing, packages
 
-FOLDER = "ETCONFORM_TOOLS"
 ARM_BUILD = "ETCONFORM_EXECUTORCH_BUILD_AARCH64"
 
 _GCC = "14.3.0"
@@ -60,9 +55,7 @@ class Toolchain:
 
     @property
     def folder(self) -> Path:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "etconform")
-        root = Path(os.environ.get(FOLDER) or cache).absolute()
-        return root / f"{self.architecture}-{_digest(*_PACKAGES[self.architecture])}"
+        return installing.root() / f"{self.architecture}-{_digest(*_PACKAGES[self.architecture])}"
 
     @property
     def runner(self) -> Path:
@@ -103,7 +96,10 @@ class Toolchain:
         runtime = self._runtime
         assert runtime
         try:
-            with _locked(self.folder), tempfile.TemporaryDirectory(dir=self.folder) as name:
+            with (
+                installing.locked(self.folder),
+                tempfile.TemporaryDirectory(dir=self.folder) as name,
+            ):
                 if not runner.exists():
                     print(f"Building the C++ runner in {self.folder}, once.", file=sys.stderr)
                     _install(self.folder / "conda", *_PACKAGES[self.architecture])
@@ -112,7 +108,7 @@ class Toolchain:
                     build = self._build_with_cmake if _is_cmake_install(runtime) else self._build
                     build(runtime, Path(name)).rename(runner)
         except OSError as error:
-            raise UsageError(f"cannot build the runner: {error}. Set {FOLDER}") from None
+            raise UsageError(f"cannot build the runner: {error}. Set {installing.FOLDER}") from None
         return runner
 
     @property
@@ -160,7 +156,7 @@ class Toolchain:
         return None
 
     def _download_wheel(self, runtime: Path, scratch: Path) -> None:
-        _run(
+        installing.run(
             f"download executorch {packages.release()} for {self.architecture}",
             sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:",
             f"--platform=manylinux_2_28_{self.architecture}", "--python-version=3.11",
@@ -195,19 +191,21 @@ class Toolchain:
             link.append("-Wl,--allow-shlib-undefined")
         elif (kernels := runtime / _LLM_KERNELS).exists():
             try:
-                _run("link the runner", *link, *self._llm_flags(kernels))
-                _run("start the runner", *self.emulator("max"), runner, "-list_kernels")
+                installing.run("link the runner", *link, *self._llm_flags(kernels))
+                installing.run("start the runner", *self.emulator("max"), runner, "-list_kernels")
                 return runner
             except UsageError as error:
                 print(f"The runner will lack the llama:: kernels: {error}", file=sys.stderr)
-        _run("link the runner", *link)
+        installing.run("link the runner", *link)
         return runner
 
     def _compile(self, runtime: Path, scratch: Path) -> Path:
         conda = self.folder / "conda"
         schemas = [packages.file_of("executorch", schema) for schema in _SCHEMAS]
         flatc = conda / "bin/flatc"
-        _run("compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas)
+        installing.run(
+            "compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas
+        )
         (scratch / "flatbuffers").symlink_to(conda / "include/flatbuffers")
         if self._is_native:
             (scratch / "cpuinfo.h").symlink_to(packages.file_of("torch", "include/cpuinfo.h"))
@@ -217,7 +215,7 @@ class Toolchain:
         headers = runtime / "include"
         includes = [_ROOT, _PROJECT, scratch, headers]
         includes.append(headers / "executorch/runtime/core/portable_type/c10")
-        _run(
+        installing.run(
             "compile the runner", self.compiler, "-std=c++20", "-O1", "-w", "-c", whole, "-o", unit,
             *(f"-D{name}" for name in _DEFINES), *(f"-I{folder}" for folder in includes),
         )  # fmt: skip
@@ -229,8 +227,10 @@ class Toolchain:
         folder.mkdir(exist_ok=True)
         stand_in = folder / "stand_in.so"
         source = _PROJECT / "stand_ins/libtorch.cc"
-        _run("compile a stand-in", self.compiler, "-shared", "-fPIC", source, "-o", stand_in)
-        listed = _run(
+        installing.run(
+            "compile a stand-in", self.compiler, "-shared", "-fPIC", source, "-o", stand_in
+        )
+        listed = installing.run(
             "read them", self.compiler.with_name(f"{self._triple}-readelf"), "-d", kernels
         )
         names = re.findall(r"\(NEEDED\).*\[((?:libtorch|libc10|_C\.).*)\]", listed)
@@ -258,8 +258,10 @@ class Toolchain:
             "FLATBUFFERS_PREFIX": self.folder / "conda",
         }
         cmake, defines = tools / "bin/cmake", map("-D{}={}".format, settings, settings.values())
-        _run("configure the runner", cmake, "-GNinja", "-S", _PROJECT, "-B", scratch, *defines)
-        _run("build the runner", cmake, "--build", scratch)
+        installing.run(
+            "configure the runner", cmake, "-GNinja", "-S", _PROJECT, "-B", scratch, *defines
+        )
+        installing.run("build the runner", cmake, "--build", scratch)
         return scratch / "example_runner"
 
 
@@ -275,7 +277,7 @@ def _stamps(runtime: Path) -> list[str]:
 
 
 def _install(prefix: Path, *specs: str) -> None:
-    _run("install its tools", "bash", _ROOT / "tools/setup/conda_install", prefix, *specs)
+    installing.run("install its tools", "bash", _ROOT / "tools/setup/conda_install", prefix, *specs)
 
 
 def _sources(*patterns: str) -> list[Path]:
@@ -284,18 +286,3 @@ def _sources(*patterns: str) -> list[Path]:
 
 def _digest(*texts: str) -> str:
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:10]
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-def _run(purpose: str, *words: str | Path) -> str:
-    ended = subprocess.run(words, capture_output=True, text=True, errors="replace")
-    if ended.returncode:
-        raise UsageError(f"cannot {purpose}:\n{(ended.stderr or ended.stdout).strip()[-2000:]}")
-    return ended.stdout

@@ -8,7 +8,7 @@ import pytest
 
 from etconform.harness import machine
 from etconform.harness.errors import UsageError
-from etconform.harness.processors import packages, toolchain
+from etconform.harness.processors import installing, packages
 from etconform.harness.processors.toolchain import ARM_BUILD, Toolchain
 
 ARM, NATIVE = Toolchain("aarch64"), Toolchain("x86_64")
@@ -39,7 +39,7 @@ def installed(tmp_path, monkeypatch):
     """Makes an editable ExecuTorch of some version the installed one, and gives its folder."""
     monkeypatch.setattr(machine, "platform_name", lambda: "linux-x86_64")
     monkeypatch.setattr(platform, "machine", lambda: "x86_64")
-    monkeypatch.setenv(toolchain.FOLDER, str(tmp_path / "tools"))
+    monkeypatch.setenv(installing.FOLDER, str(tmp_path / "tools"))
     monkeypatch.delenv(ARM_BUILD, raising=False)
     for tools in (ARM, NATIVE):
         touch(tools.compiler.parent, tools.compiler.name)
