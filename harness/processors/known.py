@@ -38,8 +38,7 @@ PROCESSORS = {
                   "dot", "i8mm"),
         Processor("neoverse-n2", "Armv9.0: i8mm, bfloat16, SVE2", AARCH64, "neoverse-n2",
                   "i8mm", "sme"),
-        Processor("arm-max", "all that qemu has: SME2 too", AARCH64, "max",
-                  "sme"),
+        Processor("arm-max", "all that qemu has: SME2 too", AARCH64, "max", "sme"),
         Processor("x86-avx2", "x86 with no AVX-512 or VNNI", X86_64, "avx2", "avx2", "avx512f"),
         Processor("x86-sse4", "x86 with no AVX", X86_64, "sse4", "sse4_1", "avx"),
     )

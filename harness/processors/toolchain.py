@@ -15,7 +15,8 @@ from pathlib import Path
 from etconform.harness import machine
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Missing
-from etconform.harness.processors import installing, packages
+from etconform.harness.processors import packages
+from etconform.harness.processors.installing import FOLDER, locked, root, run
 
 ARM_BUILD = "ETCONFORM_EXECUTORCH_BUILD_AARCH64"
 
@@ -55,7 +56,7 @@ class Toolchain:
 
     @property
     def folder(self) -> Path:
-        return installing.root() / f"{self.architecture}-{_digest(*_PACKAGES[self.architecture])}"
+        return root() / f"{self.architecture}-{_digest(*_PACKAGES[self.architecture])}"
 
     @property
     def runner(self) -> Path:
@@ -97,7 +98,7 @@ class Toolchain:
         assert runtime
         try:
             with (
-                installing.locked(self.folder),
+                locked(self.folder),
                 tempfile.TemporaryDirectory(dir=self.folder) as name,
             ):
                 if not runner.exists():
@@ -108,7 +109,7 @@ class Toolchain:
                     build = self._build_with_cmake if _is_cmake_install(runtime) else self._build
                     build(runtime, Path(name)).rename(runner)
         except OSError as error:
-            raise UsageError(f"cannot build the runner: {error}. Set {installing.FOLDER}") from None
+            raise UsageError(f"cannot build the runner: {error}. Set {FOLDER}") from None
         return runner
 
     @property
@@ -156,7 +157,7 @@ class Toolchain:
         return None
 
     def _download_wheel(self, runtime: Path, scratch: Path) -> None:
-        installing.run(
+        run(
             f"download executorch {packages.release()} for {self.architecture}",
             sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:",
             f"--platform=manylinux_2_28_{self.architecture}", "--python-version=3.11",
@@ -191,21 +192,19 @@ class Toolchain:
             link.append("-Wl,--allow-shlib-undefined")
         elif (kernels := runtime / _LLM_KERNELS).exists():
             try:
-                installing.run("link the runner", *link, *self._llm_flags(kernels))
-                installing.run("start the runner", *self.emulator("max"), runner, "-list_kernels")
+                run("link the runner", *link, *self._llm_flags(kernels))
+                run("start the runner", *self.emulator("max"), runner, "-list_kernels")
                 return runner
             except UsageError as error:
                 print(f"The runner will lack the llama:: kernels: {error}", file=sys.stderr)
-        installing.run("link the runner", *link)
+        run("link the runner", *link)
         return runner
 
     def _compile(self, runtime: Path, scratch: Path) -> Path:
         conda = self.folder / "conda"
         schemas = [packages.file_of("executorch", schema) for schema in _SCHEMAS]
         flatc = conda / "bin/flatc"
-        installing.run(
-            "compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas
-        )
+        run("compile the schemas", flatc, "--cpp", "--scoped-enums", "-o", scratch, *schemas)
         (scratch / "flatbuffers").symlink_to(conda / "include/flatbuffers")
         if self._is_native:
             (scratch / "cpuinfo.h").symlink_to(packages.file_of("torch", "include/cpuinfo.h"))
@@ -215,7 +214,7 @@ class Toolchain:
         headers = runtime / "include"
         includes = [_ROOT, _PROJECT, scratch, headers]
         includes.append(headers / "executorch/runtime/core/portable_type/c10")
-        installing.run(
+        run(
             "compile the runner", self.compiler, "-std=c++20", "-O1", "-w", "-c", whole, "-o", unit,
             *(f"-D{name}" for name in _DEFINES), *(f"-I{folder}" for folder in includes),
         )  # fmt: skip
@@ -227,12 +226,8 @@ class Toolchain:
         folder.mkdir(exist_ok=True)
         stand_in = folder / "stand_in.so"
         source = _PROJECT / "stand_ins/libtorch.cc"
-        installing.run(
-            "compile a stand-in", self.compiler, "-shared", "-fPIC", source, "-o", stand_in
-        )
-        listed = installing.run(
-            "read them", self.compiler.with_name(f"{self._triple}-readelf"), "-d", kernels
-        )
+        run("compile a stand-in", self.compiler, "-shared", "-fPIC", source, "-o", stand_in)
+        listed = run("read them", self.compiler.with_name(f"{self._triple}-readelf"), "-d", kernels)
         names = re.findall(r"\(NEEDED\).*\[((?:libtorch|libc10|_C\.).*)\]", listed)
         for name in names:
             shutil.copy(stand_in, folder / name)
@@ -258,10 +253,8 @@ class Toolchain:
             "FLATBUFFERS_PREFIX": self.folder / "conda",
         }
         cmake, defines = tools / "bin/cmake", map("-D{}={}".format, settings, settings.values())
-        installing.run(
-            "configure the runner", cmake, "-GNinja", "-S", _PROJECT, "-B", scratch, *defines
-        )
-        installing.run("build the runner", cmake, "--build", scratch)
+        run("configure the runner", cmake, "-GNinja", "-S", _PROJECT, "-B", scratch, *defines)
+        run("build the runner", cmake, "--build", scratch)
         return scratch / "example_runner"
 
 
@@ -277,7 +270,7 @@ def _stamps(runtime: Path) -> list[str]:
 
 
 def _install(prefix: Path, *specs: str) -> None:
-    installing.run("install its tools", "bash", _ROOT / "tools/setup/conda_install", prefix, *specs)
+    run("install its tools", "bash", _ROOT / "tools/setup/conda_install", prefix, *specs)
 
 
 def _sources(*patterns: str) -> list[Path]:
