@@ -149,8 +149,8 @@ def expectations(
     """For each input set, the inputs that the call changes and then its outputs.
 
     With no `arithmetic` there are no budgets. An extreme set is left out if PyTorch rejects it,
-    or if its results leave the flow's range. An explored one is left out in the second case, and
-    if rounding alone makes its output unrecognisable.
+    or if its values leave the range of the flow or of a wider bound. An explored one is left out
+    in the second case, and if rounding alone makes its output unrecognisable.
     """
     shadows = Shadows(arithmetic) if arithmetic else None
     random_state = torch.get_rng_state()
@@ -187,6 +187,8 @@ def expectations(
                 if explored:
                     continue
                 raise
+            if (drawn or explored) and any(one.unbounded for one in wanted):
+                continue
             wanted[: len(changed)] = [replace(one, is_input=True) for one in wanted[: len(changed)]]
             expected[input_set.name] = wanted
             written |= {(s, o): outputs[o] for s, o in sources if s == input_set.name}

@@ -83,6 +83,7 @@ py_module(
         ":selections",
         ":sums",
         ":trust",
+        ":wider",
     ],
 )
 
@@ -182,5 +183,15 @@ py_module(
         "//harness:errors",
         "//harness:prepared",
         "//harness:stats",
+    ],
+)
+
+py_module(
+    name = "wider",
+    deps = [
+        ":call",
+        ":estimate",
+        ":pointwise",
+        ":precision",
     ],
 )

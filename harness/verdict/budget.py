@@ -11,6 +11,7 @@ from torch import Tensor
 
 from etconform.harness.verdict.estimate import (
     MARGIN,
+    RMS_LIMIT,
     SAMPLES,
     Arithmetic,
     Estimate,
@@ -23,7 +24,7 @@ from etconform.harness.verdict.raw import as_output
 
 # The RMS error that is allowed, in units of noise. The second number holds where the first would
 # let an output of zeros pass. Ten units of a quantizer's noise are most of one step.
-_RMS_LIMITS = {Jumps.NONE: (3.0, 0.5), Jumps.QUANTIZATION: (10.0, 5.0)}
+_RMS_LIMITS = {Jumps.NONE: (RMS_LIMIT, 0.5), Jumps.QUANTIZATION: (10.0, 5.0)}
 _MOST_OF_SPREAD, _FEW_LEVELS = 0.7, 8
 _MANY_ELEMENTS = 2**12
 
@@ -37,6 +38,13 @@ def expect(
     eager: Tensor, estimate: Estimate, arithmetic: Arithmetic, deep: bool = False
 ) -> Expected:
     """Eager's own answer is always a right one, even where float64 disagrees."""
+    expected = _expect(eager, estimate, arithmetic, deep)
+    if estimate.jumps == Jumps.UNBOUNDED:
+        return replace(expected, weak=True, unbounded=True)
+    return expected
+
+
+def _expect(eager: Tensor, estimate: Estimate, arithmetic: Arithmetic, deep: bool) -> Expected:
     exact = exactly(eager)
     axis = estimate.answers.unordered_axis
     if estimate.answers.choice:

@@ -16,6 +16,9 @@ SAMPLES = 8
 # An element's budget is this many times the RMS deviation of its samples.
 MARGIN = 16
 
+# The RMS error of a whole output may be this many times its noise.
+RMS_LIMIT = 3.0
+
 # A weight of more elements has no samples, which would take 72 bytes for each.
 LARGE = 2**18
 
@@ -29,8 +32,10 @@ class Jumps(enum.IntEnum):
     NONE = 0
     QUANTIZATION = 1
     ANY = 2
+    # It comes from an operator that was outside the range in which the flow promises anything.
+    UNBOUNDED = 3
     # It comes from an operator that does not repeat its own result.
-    UNKNOWN = 3
+    UNKNOWN = 4
 
 
 @dataclass(frozen=True)
@@ -104,6 +109,8 @@ class Arithmetic:
         """The precision in which the flow holds a tensor of that dtype."""
         working = precision_of(dtype).meet(self.precision)
         self.was_narrow |= working.bits <= FLOAT16.bits
+        if self.precision.truncates:
+            working = replace(working, truncates=True)
         return replace(working, careful=True) if self.precision.careful else working
 
     def careful(self) -> "Arithmetic":

@@ -73,6 +73,7 @@ class Expected:
             sorted.
         weak: Whether the budget is so wide that a pass means little.
         is_input: Whether it is an input that the call writes, and not a value that it returns.
+        unbounded: Whether it depends on an operator outside the `input_range` of its wider bound.
     """
 
     dtype: str
@@ -82,6 +83,7 @@ class Expected:
     unordered_axis: int | None = None
     weak: bool = False
     is_input: bool = False
+    unbounded: bool = False
 
     @property
     def budget_share(self) -> float | None:

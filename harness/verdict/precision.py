@@ -9,6 +9,7 @@ class Precision:
 
     A `finite` one has no NaN and no infinity, so it is not given drawn input sets that need them.
     A `careful` one keeps sums in a wider format, and flushes no result of ordinary operands.
+    One that `truncates` may round to either neighbour, as toward zero, in any format.
     """
 
     name: str
@@ -17,11 +18,12 @@ class Precision:
     largest: float
     finite: bool = False
     careful: bool = False
+    truncates: bool = False
 
     @property
     def unit(self) -> float:
         """The most that one rounding loses, relative to the result."""
-        return 2.0**-self.bits
+        return 2.0 ** (1 - self.bits) if self.truncates else 2.0**-self.bits
 
     def holds(self, other: "Precision") -> bool:
         return self.bits >= other.bits and self.tiny <= other.tiny
@@ -46,11 +48,18 @@ class WiderBound:
         reason: Why, for the reports.
         factor: Multiplies the rounding error that the operator is allowed.
         absolute: Is added to the budget of each element of its result.
+        absolute_in_16_bits: Takes its place where the operator works in 16 bits.
+        systematic: Whether every element may be off by all of `absolute`, and the same way.
+        input_range: The least and the greatest first operand for which anything is promised.
+            Outside it any result is right, and a pass is weak.
     """
 
     reason: str
     factor: float = 1.0
     absolute: float = 0.0
+    absolute_in_16_bits: float | None = None
+    systematic: bool = False
+    input_range: tuple[float, float] | None = None
 
 
 # Two bits short of the truth: the reference is float64 too, and has errors of its own.

@@ -14,6 +14,7 @@ from etconform.harness.verdict import (
     selections,
     sums,
     trust,
+    wider,
 )
 from etconform.harness.verdict.call import Call, substitute
 from etconform.harness.verdict.estimate import (
@@ -163,7 +164,12 @@ def estimate(call: Call, natives: list[Tensor], arithmetic: Arithmetic) -> list[
             for at, other in enumerate(_with_no_rule(call, natives, arithmetic, widen)):
                 if not believed[at] and trust.agrees(again[at], natives[at], known):
                     believed[at] = other
-    return [found or _unknown(widened(n)) for found, n in zip(believed, natives, strict=False)]
+    results = [found or _unknown(widened(n)) for found, n in zip(believed, natives, strict=False)]
+    if call.jumps == Jumps.UNBOUNDED:
+        # A step or a choice would put its own kind of jump in that place.
+        for result in results:
+            result.jumps = max(result.jumps, call.jumps)
+    return results
 
 
 def _unknown(value: Tensor) -> Estimate:
@@ -241,11 +247,13 @@ def _round(
     noise = loss * working.unit + further
     name = f"{call.op.namespace}::{call.name}"
     if bound := arithmetic.wider_bounds.get(name):
-        noise = noise * bound.factor + bound.absolute / MARGIN
+        noise = noise * bound.factor
         arithmetic.wider_bounds_used[name] = bound.reason
     flushes = not working.careful or any(_is_tiny(one.center, working) for one in call.operands)
     if working.careful and flushes:
         noise = noise + FLUSHED_WITHIN * working.tiny / MARGIN
+    if bound:
+        return wider.rounded(call, bound, result, noise, arithmetic, working, flushes)
     return arithmetic.rounded(result, noise, working, flushes)
 
 
