@@ -43,6 +43,9 @@ def check(subject: Subject) -> Iterator[Failure]:
         if verdict.mismatches or not is_nothing(call.expected):
             leading = leading or call.method
             _note_stats(facts, verdict, snrs, call.method == leading, not attempt.failures)
+        if any(expected.unbounded for expected in call.expected):
+            for stats in facts.outputs:
+                stats.weak = True
         if verdict.mismatches:
             facts.failing_snrs |= _failing_snrs(verdict, outputs, call)
             yield from _mismatches(call, verdict, attempt)

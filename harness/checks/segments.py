@@ -61,6 +61,8 @@ def reported(found: Segments, subject: Subject) -> Iterator[Failure]:
     """Notes what was established, and gives the first wrong segment."""
     attempt = subject.attempt
     attempt.facts.segments = found
+    if any(one.unbounded for call in subject.prepared.calls for one in call.expected):
+        found.doubt = found.doubt or "an operator is outside the range in which the flow bounds it"
     for stats in attempt.facts.outputs:
         stats.weak = bool(found.doubt)
     if found.wrong:
