@@ -127,6 +127,8 @@ class Executor:
 def why_not(executor: Executor | None) -> str | None:
     try:
         return executor.why_not() if executor else "nothing here can run its programs"
+    except UsageError:
+        raise
     except Exception as error:
         raise Unreliable(f"the executor failed: {type(error).__name__}: {error}") from error
 
