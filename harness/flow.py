@@ -19,6 +19,9 @@ from etconform.harness.verdict.precision import NATIVE, Precision, WiderBound
 # Takes nodes and a backend's id, and gives for each the reason to keep it out, or "".
 Choice = Callable[[Sequence[Any], str | None], Sequence[str]]
 
+# In the place of a path, in one of a flow's `file_options`.
+GIVEN = "(given)"
+
 
 @dataclass(frozen=True)
 class Missing:
@@ -93,6 +96,8 @@ class Flow:
             step. Without it, each element of a segment may be a step off, which is blunter.
         has_readable_recipe: Whether `llm --pte` takes a program's quantized weights from the
             program itself, and not from `quantize_eager`.
+        file_options: Those of its `options` that name a file of this machine. A baseline records
+            only that one was `GIVEN`, and so much alone is taken from a results file or a bundle.
         packages: The vendor's, by their names on PyPI. Results and baselines record their versions.
     """
 
@@ -127,6 +132,7 @@ class Flow:
     dynamic_grid: Callable[[Any], Sequence[int]] | None = None
     has_readable_recipe: bool = False
     requantizes_exactly: bool = False
+    file_options: Sequence[str] = ()
 
     @property
     def delegates(self) -> bool:
@@ -175,6 +181,15 @@ class Flow:
         if missing := self.missing():
             raise UsageError(f"flow {self.name} is missing: {missing.reason}. {missing.cure}")
         return self.with_options(options)
+
+    def without_paths(self, options: Mapping[str, str]) -> dict[str, str]:
+        return {key: GIVEN if key in self.file_options else value for key, value in options.items()}
+
+    def options_again(self, stored: Mapping[str, str], asked: Mapping[str, str]) -> dict[str, str]:
+        """Those of a stored run, with the files that are `asked` for now."""
+        for name in sorted(asked.keys() - set(self.file_options)):
+            raise UsageError(f"--flow_option can only name a file here, and {name} names none")
+        return {**self.without_paths(stored), **asked}
 
     def with_options(self, options: Mapping[str, str]) -> "Flow":
         if not options:
