@@ -22,6 +22,8 @@ def of(plan: Plan) -> dict[str, str]:
     plugins = [path for name in packages for path in scan.places_of_module(name)]
     executors = (getattr(workload.flow, "executor", None) for workload in plan.workloads)
     words = [word for executor in executors for word in getattr(executor, "words", ())]
+    files_of_flows = {n for one in plan.workloads for n in getattr(one.flow, "file_options", ())}
+    words += [path for name, path in plan.settings.flow_options.items() if name in files_of_flows]
     cases = (case for workload in plan.workloads for case in workload.named_cases)
     files = {case.file for case in cases if isinstance(case, NamedCase) and case.file}
     found = scan.Scan()

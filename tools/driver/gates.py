@@ -42,6 +42,7 @@ def gate_of(
     # One thread, run three times, gives what it gives once.
     threads = (cpu.threads,) if cpu.threads > 1 else ()
     limits = settings.limits if suite == catalog.DRAWN_SUITE else Limits()
+    settings = replace(settings, flow_options=flow.without_paths(settings.flow_options))
     environment = Environment(
         versions.get("executorch") or "unknown",
         platform,

@@ -53,8 +53,8 @@ def main(args: argparse.Namespace) -> int:
         if flow_name == catalog.OF_FILES.name and suite.is_users:
             flow = suite.gated(catalog.OF_FILES)
         else:
-            flow = registered.named([results[0].flow], [])[0].with_options(settings.flow_options)
-            flow = suite.gated(flow)
+            flow = registered.named([results[0].flow], [])[0]
+            flow = suite.gated(flow.with_options(flow.without_paths(settings.flow_options)))
         gates.check_updatable(flow, settings)
         tiers: dict[str, Tier] = {c.id: c.tier for c in suite.named_cases if flow.tries(c.id)}
         gate = _gate(name, flow, settings, run, results)

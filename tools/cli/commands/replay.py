@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-l", "--flow", nargs="+", action="extend", default=[], metavar="NAME",
         help="only these of its flows")  # fmt: skip
     flags.add_filter(parser)
-    flags.add(parser, "baseline_dir", "plugins")
+    flags.add(parser, "baseline_dir", "plugins", "flow_options")
     flags.add_reports(parser)
     flags.add_isolation(parser)
     flags.add_processors(parser)
@@ -45,7 +45,7 @@ def main(args: argparse.Namespace) -> int:
     lowering = {name: v for name, v in then.items() if table[name].affects == Affects.LOWERING}
     # Whether its segments are judged is for this run to say.
     made = replace(flags.settings(args, **lowering), segments=asked.segments)
-    made = replace(made, min_top1=then.get("min_top1"))
+    made = replace(made, min_top1=then.get("min_top1"), flow_options=then.get("flow_options", {}))
     made = replace(
         made, runtime_options={**then.get("runtime_options", {}), **asked.runtime_options}
     )
@@ -56,7 +56,7 @@ def main(args: argparse.Namespace) -> int:
         raise unknown("flow in this bundle", name, by_flow)
     registered, workloads = catalog.Flows(asked.plugins).by_name, []
     for name in dict.fromkeys(args.flow or by_flow):
-        flow = _flow(name, registered, by_flow[name].values(), made)
+        flow = _flow(name, registered, by_flow[name].values(), made, asked.flow_options)
         cases = (
             StoredCase(
                 result, artifact.folder_of(bundle.folder, result) if result.artifact else None
@@ -64,19 +64,25 @@ def main(args: argparse.Namespace) -> int:
             for result in by_flow[name].values()
         )
         if chosen := [case for case in cases if flags.matches(case, args.filter)]:
-            workloads.append(_workload(flow, chosen, args.bundle, asked, made))
+            gated = replace(made, flow_options={**made.flow_options, **asked.flow_options})
+            workloads.append(_workload(flow, chosen, args.bundle, asked, gated))
     if not workloads:
         raise flags.nothing_selected([], args.filter)
     return execution.execute(flags.plan(args, made, workloads))
 
 
 def _flow(
-    name: str, registered: Mapping[str, Flow], before: Iterable[Result], made: Settings
+    name: str,
+    registered: Mapping[str, Flow],
+    before: Iterable[Result],
+    made: Settings,
+    files: Mapping[str, str],
 ) -> Flow:
     from etconform.harness.sources.stored import replaying
 
     if flow := registered.get(name):
-        return replaying(catalog.executing(flow.with_options(made.flow_options), made))
+        flow = flow.with_options(flow.options_again(made.flow_options, files))
+        return replaying(catalog.executing(flow, made))
     # On another runtime than its own, a failure would seem to be fixed.
     executors = {result.executor for result in before} - {None, PYTHON_RUNTIME, "cpp", "command"}
     if executors and not made.executor_name:

@@ -6,13 +6,16 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from etconform.harness import units
 from etconform.harness.case import Given, NamedCase
 from etconform.harness.errors import UsageError
+from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
+from etconform.harness.result import Result
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.reporting import files
@@ -32,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an empty or a new folder (default: %(default)s)")  # fmt: skip
     add("--minutes", type=parsing.minutes, default=0.5,
         help="stop shrinking a cause's example after this long (default: %(default)g)")  # fmt: skip
-    flags.add(parser, "plugins")
+    flags.add(parser, "plugins", "flow_options")
     flags.add_isolation(parser)
 
 
@@ -47,9 +50,15 @@ def main(args: argparse.Namespace) -> int:
     for result in run.results:
         by_column[result.column].append(result)
     of_run, registered = _settings(args, run.header), catalog.Flows(args.plugins)
+    then = stored.options_of(run.header).get("flow_options", {})
+
+    def flow_of(result: Result) -> Flow:
+        flow = registered.named([result.flow], [])[0]
+        return flow.ready(flow.options_again(then, dict(args.flow_options or ())))
+
     # Whatever is missing is named before any work is done.
     columns = [
-        (results, registered.named([results[0].flow], [])[0].ready(of_run.flow_options), cases)
+        (results, flow_of(results[0]), cases)
         for results in by_column.values()
         if (cases := _cases([r.case for r in results if r.unexplained], args, of_run.limits))
     ]
@@ -79,7 +88,9 @@ def _settings(args: argparse.Namespace, header: Mapping[str, Any]) -> Settings:
     """Those of the run, so that its cases fail again."""
     if header.get("executor") == "command" and not args.executor_command:
         raise UsageError("these results came from a command: give it with --executor_command")
-    return flags.settings(args, **stored.options_of(header))
+    then = stored.options_of(header)
+    settings = flags.settings(args, **then)
+    return replace(settings, flow_options={**then.get("flow_options", {}), **settings.flow_options})
 
 
 def _cases(ids: Sequence[str], args: argparse.Namespace, limits: Limits) -> dict[str, NamedCase]:
