@@ -6,6 +6,7 @@ The flow's own functions are copied into it, so a backend needs to do nothing fo
 import re
 import textwrap
 from dataclasses import replace
+from pathlib import Path
 
 from etconform.harness import machine, runtime_options
 from etconform.harness.executor import PythonRuntime
@@ -90,6 +91,9 @@ def _main(editable: EditableGraph, result: Result, flow: Flow) -> str:
     body.append(f"pte = {final}.buffer")
     if isinstance(flow.executor, PythonRuntime):
         imports.append("from executorch.runtime import Runtime")
+        if flow.executor.delegate:
+            imports[:0] = ["import ctypes", "import os", "import sys"]
+            body += _loading(Path(flow.executor.delegate()).absolute())
         for backend, options in runtime_options.by_backend(result.runtime_options).items():
             body.append(f"Runtime.get().backend_registry.set_option({backend!r}, {options!r})")
         body += _running(result)
@@ -134,6 +138,14 @@ def _quantizing(flow: Flow, copier: Copier, imports: list[str]) -> list[str]:
         "for call in calls:",
         "    prepared(*call)",
         "reference = convert_pt2e(prepared)",
+    ]
+
+
+def _loading(library: Path) -> list[str]:
+    return [
+        "# This library registers the delegate. An argument names another build of it.",
+        f"library = sys.argv[1] if sys.argv[1:] else {str(library)!r}",
+        "ctypes.CDLL(os.path.abspath(library))",
     ]
 
 
