@@ -1,6 +1,11 @@
-load("//tools/starlark:defs.bzl", "py_package", "py_unit_test")
+load("//tools/starlark:defs.bzl", "py_module", "py_package", "py_unit_test")
 
 py_package(name = "backends")
+
+py_module(
+    name = "lavapipe",
+    deps = ["//harness"],
+)
 
 py_unit_test(
     name = "folders_test",

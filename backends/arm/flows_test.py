@@ -3,6 +3,7 @@ import sysconfig
 import pytest
 import torch
 
+from etconform.backends import lavapipe
 from etconform.backends.arm import flows, vgf
 from etconform.harness.authoring.tensors import tensor, weight
 from etconform.harness.case import Case, NamedCase
@@ -106,5 +107,5 @@ def test_vgf_names_what_it_lacks(tmp_path, monkeypatch):
     monkeypatch.setattr(sysconfig, "get_path", lambda name: str(tmp_path))
     assert "model-converter" in vgf.missing().reason
     (tmp_path / "model-converter").touch()
-    monkeypatch.setenv(vgf.PREFIX_VARIABLE, str(tmp_path))
+    monkeypatch.setenv(lavapipe.PREFIX_VARIABLE, str(tmp_path))
     assert "mesa-lavapipe" in vgf.missing().cure
