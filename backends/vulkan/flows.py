@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+from etconform.backends.vulkan import runtime
+from etconform.backends.vulkan.allowances import WIDER_BOUNDS, allowed
 from etconform.backends.vulkan.shortcuts import SHORTCUTS
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
@@ -23,24 +25,38 @@ def quantizer() -> Any:
     return vulkan_quantizer.VulkanQuantizer().set_global(config)
 
 
-def options(force_fp16: str) -> dict[str, Any]:
+def library_option(library: str | None = None) -> dict[str, Any]:
+    """`library=FILE` runs the programs on a Vulkan runtime that the user has built."""
+    return {} if library is None else runtime.fields(library)
+
+
+def options(force_fp16: str = "false", library: str | None = None) -> dict[str, Any]:
     """`force_fp16=true` computes in float16, and is judged at that precision."""
     if force_fp16.lower() not in ("true", "false"):
         raise ValueError(f"force_fp16 is true or false, not {force_fp16!r}")
-    if force_fp16.lower() == "false":
-        return {}
-    return {"partitioners": partial(partitioners, force_fp16=True), "precision": FLOAT16}
+    fields = library_option(library)
+    if force_fp16.lower() == "true":
+        fields["partitioners"] = partial(partitioners, force_fp16=True)
+        fields["precision"] = allowed(FLOAT16)
+    return fields
 
 
 _flow = partial(
     Flow,
     partitioners=partitioners,
-    executor=PythonRuntime("VulkanBackend"),
+    executor=PythonRuntime(runtime.BACKEND),
+    wider_bounds=WIDER_BOUNDS,
     shortcuts=SHORTCUTS,
+    file_options=["library"],
 )
 
 FLOWS = [
     # The delegate narrows float64 to float32.
-    _flow("vulkan", precision=FLOAT32, options=options),
-    _flow("vulkan_static_int8_per_channel", quantizer=quantizer, precision=INT8),
+    _flow("vulkan", precision=allowed(FLOAT32), options=options),
+    _flow(
+        "vulkan_static_int8_per_channel",
+        quantizer=quantizer,
+        precision=allowed(INT8),
+        options=library_option,
+    ),
 ]

@@ -3,6 +3,7 @@ import torch
 from executorch.backends.vulkan.patterns import fusable_patterns
 
 from etconform.backends.vulkan import flows
+from etconform.backends.vulkan.allowances import allowed
 from etconform.backends.vulkan.shortcuts import SHORTCUTS
 from etconform.harness.authoring.tensors import tensor
 from etconform.harness.case import Case, NamedCase
@@ -48,7 +49,7 @@ def test_int8_weights_reach_the_delegate(stock):
 
 def test_force_fp16_changes_the_program_and_the_precision(stock):
     flow = FLOAT.ready({"force_fp16": "true"})
-    assert flow.precision == FLOAT16
+    assert flow.precision == allowed(FLOAT16)
     assert run(flow).pte_sha256 not in (None, stock.pte_sha256)
 
 
