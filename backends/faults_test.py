@@ -1,5 +1,6 @@
 """Each catalogue's reproducers, on the real runtime."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.tools.driver import catalog
 
+# A delegate's runtime, for the flows that take one as `library`. Without it they only lower.
+LIBRARY = "ETCONFORM_TEST_LIBRARY"
 FLOWS = catalog.Flows().by_name
 EVERY = [
     (folder.parent.name, path, fault)
@@ -35,10 +38,14 @@ def results(request):
         where = name, processor = place(backend, fault)
         if missing := FLOWS[name].missing():
             pytest.skip(missing.reason)
+        takes_library = "library" in FLOWS[name].file_options
+        if takes_library and not os.environ.get(LIBRARY):
+            pytest.skip(f"set {LIBRARY} to a runtime for {name}")
         if where not in found:
+            options = {"library": os.environ[LIBRARY]} if takes_library else {}
             cases = [CaseFile(path).named_case() for b, path, f in selected if place(b, f) == where]
             settings = Settings(jobs=machine.cores(), processor=(processor,))
-            flow = catalog.executing(FLOWS[name], settings)
+            flow = catalog.executing(FLOWS[name].with_options(options), settings)
             found[where] = {r.case: r for r in runner.run(cases, flow, settings)}
         return found[where][fault.name]
 
