@@ -2,6 +2,9 @@
 
 import ctypes
 import functools
+import os
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +28,7 @@ def fields(library: str) -> dict[str, Any]:
             raise ValueError(f"the library {library!r} is not a file")
         library = str(Path(library).expanduser().absolute())
         chosen.check()
+        _try_elsewhere(library)
     executor = PythonRuntime(
         BACKEND,
         chosen.name,
@@ -32,6 +36,24 @@ def fields(library: str) -> dict[str, Any]:
         delegate=partial(_load, library, chosen),
     )
     return {"executor": executor, "prepare": chosen.set_up, "baselines": _BASELINES}
+
+
+def _try_elsewhere(library: str) -> None:
+    """So a wrong file is refused before any case runs, even one that crashes as it loads."""
+    # The bindings then import no torch.
+    light = {"EXECUTORCH_PYBINDINGS_TENSOR_OUTPUT": "executorch"}
+    tried = subprocess.run(
+        [sys.executable, "-P", "-m", __name__, library],
+        env=os.environ | light | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    last_line = tried.stderr.strip().rpartition("\n")[2]
+    if tried.returncode < 0:
+        raise ValueError(f"{library} crashed as it was loaded. {last_line}".strip())
+    if tried.returncode:
+        raise ValueError(last_line)
 
 
 @functools.cache
@@ -56,3 +78,10 @@ def _load(library: str, chosen: driver.Driver) -> Path:
 
 def _is_registered() -> bool:
     return PythonRuntime(BACKEND).why_not() is None
+
+
+if __name__ == "__main__":
+    try:
+        _load(sys.argv[1], driver.chosen())
+    except UsageError as refusal:
+        sys.exit(str(refusal))

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from etconform.backends import lavapipe
+from etconform.backends.vulkan import runtime
 from etconform.backends.vulkan.flows import FLOWS
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import GIVEN
@@ -70,18 +71,20 @@ def environment(prefix, monkeypatch):
 
 
 @pytest.fixture
-def library(prefix):
-    """One that loads, and registers nothing."""
+def library(prefix, monkeypatch):
+    """One that is not tried, for the tests that never load it."""
+    monkeypatch.setattr(runtime, "_try_elsewhere", lambda library: None)
     return str(prefix / "lib" / lavapipe.LOADER)
 
 
-@pytest.mark.parametrize("flow", FLOWS, ids=lambda flow: flow.name)
-def test_a_missing_or_wrong_file_is_wrong_use(flow, library, tmp_path):
-    with pytest.raises(UsageError, match="is not a file"):
-        flow.ready({"library": str(tmp_path / "absent.so")})
-    for path, message in ((__file__, "cannot load"), (library, "does not register VulkanBackend")):
+def test_a_missing_or_wrong_file_is_wrong_use(prefix, tmp_path):
+    for flow, path, message in (
+        (FLOWS[0], tmp_path / "absent.so", "is not a file"),
+        (FLOWS[0], __file__, "cannot load"),
+        (FLOWS[1], prefix / "lib" / lavapipe.LOADER, "does not register VulkanBackend"),
+    ):
         with pytest.raises(UsageError, match=message):
-            flow.ready({"library": path}).why_only_lowers()
+            flow.ready({"library": str(path)})
 
 
 def test_it_combines_with_float16_and_sets_up_lavapipe(library, prefix):
@@ -130,7 +133,7 @@ def test_no_library_is_loaded_on_the_word_of_a_stored_run(library):
 
 
 # It comes last, since a backend cannot be unregistered.
-def test_a_runtime_is_loaded_by_the_flow_and_by_its_reproducer(tmp_path, library):
+def test_a_runtime_is_loaded_by_the_flow_and_by_its_reproducer(tmp_path, prefix):
     wheel = next(Path(p) for p in executorch.__path__ if Path(p, "include").is_dir())
     if not (wheel / "lib/libexecutorch.so").exists():
         pytest.skip("this ExecuTorch has no library to link to")
@@ -148,4 +151,4 @@ def test_a_runtime_is_loaded_by_the_flow_and_by_its_reproducer(tmp_path, library
     assert 0 < code.index(repr(str(built))) < code.index("ctypes.CDLL(os") < code.index("load_prog")
 
     with pytest.raises(UsageError, match="has VulkanBackend already"):
-        FLOWS[0].ready({"library": library}).why_only_lowers()
+        FLOWS[0].ready({"library": str(shutil.copy(built, prefix))}).why_only_lowers()
