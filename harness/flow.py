@@ -185,8 +185,11 @@ class Flow:
     def without_paths(self, options: Mapping[str, str]) -> dict[str, str]:
         return {key: GIVEN if key in self.file_options else value for key, value in options.items()}
 
-    def options_again(self, stored: Mapping[str, str], asked: Mapping[str, str]) -> dict[str, str]:
+    def options_again(self, stored: Mapping[str, str], asked: Mapping[str, str], runs_here: bool = True) -> dict[str, str]:
         """Those of a stored run, with the files that are `asked` for now."""
+        for name in self.file_options if runs_here else ():
+            if name in stored and name not in asked:
+                raise UsageError(f"that run had a {name} of its own. Add --flow_option {name}=FILE")
         for name in sorted(asked.keys() - set(self.file_options)):
             raise UsageError(f"--flow_option can only name a file here, and {name} names none")
         return {**self.without_paths(stored), **asked}

@@ -126,10 +126,12 @@ def test_its_baseline_is_its_own_and_has_no_path(library, tmp_path):
 def test_no_library_is_loaded_on_the_word_of_a_stored_run(library):
     flow, stored = FLOWS[0], {"library": library, "force_fp16": "true"}
     with pytest.raises(UsageError, match="Add --flow_option library=FILE"):
-        flow.ready(flow.options_again(stored, {})).why_only_lowers()
+        flow.options_again(stored, {})
+    with pytest.raises(UsageError, match="Add --flow_option library=FILE"):
+        flow.ready(flow.options_again(stored, {}, runs_here=False)).why_only_lowers()
     assert flow.options_again(stored, {"library": "b.so"}) == stored | {"library": "b.so"}
     with pytest.raises(UsageError, match="force_fp16 names none"):
-        flow.options_again(stored, {"force_fp16": "false"})
+        flow.options_again(stored, {"library": library, "force_fp16": "false"})
 
 
 # It comes last, since a backend cannot be unregistered.

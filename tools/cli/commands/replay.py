@@ -81,8 +81,8 @@ def _flow(
     from etconform.harness.sources.stored import replaying
 
     if flow := registered.get(name):
-        flow = flow.with_options(flow.options_again(made.flow_options, files))
-        return replaying(catalog.executing(flow, made))
+        again = flow.options_again(made.flow_options, files, not made.executor_command)
+        return replaying(catalog.executing(flow.with_options(again), made))
     # On another runtime than its own, a failure would seem to be fixed.
     executors = {result.executor for result in before} - {None, PYTHON_RUNTIME, "cpp", "command"}
     if executors and not made.executor_name:

@@ -54,7 +54,8 @@ def main(args: argparse.Namespace) -> int:
 
     def flow_of(result: Result) -> Flow:
         flow = registered.named([result.flow], [])[0]
-        return flow.ready(flow.options_again(then, dict(args.flow_options or ())))
+        files = dict(args.flow_options)
+        return flow.ready(flow.options_again(then, files, not of_run.executor_command))
 
     # Whatever is missing is named before any work is done.
     columns = [
