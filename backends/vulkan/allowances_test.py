@@ -118,3 +118,14 @@ def test_rounding_toward_zero_hides_no_gain():
     got = truncated(truncated(X) + truncated(y))
     assert judge(torch.add, got, X, y, flow=HALF) == "sharp"
     assert judge(torch.add, got * 0.98, X, y, flow=HALF) == "wrong"
+
+
+def test_an_overflow_on_the_way_excuses_a_drawn_set_alone():
+    def normalized(x):
+        return x * x.square().mean(-1, True).rsqrt()
+
+    far = X + 1000
+    sets = [InputSet(n, (x,), origin=Origin.EXTREME) for n, x in (("near", X), ("far", far))]
+    assert list(expectations(normalized, sets, flow=HALF)) == ["near"]
+    assert list(expectations(normalized, sets)) == ["near", "far"]
+    assert judge(normalized, far / math.sqrt(FLOAT16.largest), far, flow=HALF) == "wrong"

@@ -162,6 +162,7 @@ def expectations(
         for input_set in input_sets:
             announce(input_set.name)
             layers = shadows.layers if shadows else 0
+            saturations = arithmetic.saturations if arithmetic else 0
             fed_back = {p: written[s, o] for p, s, o in input_set.carried if (s, o) in written}
             try:
                 call = input_set.copy().with_leaves(fed_back)
@@ -177,6 +178,8 @@ def expectations(
             outputs, drawn = changed + returned, input_set.origin == Origin.EXTREME
             explored = input_set.origin == Origin.EXPLORED
             if arithmetic and (drawn or explored) and not _in_range(outputs, arithmetic.precision):
+                continue
+            if arithmetic and (drawn or explored) and arithmetic.saturations > saturations:
                 continue
             deep = bool(shadows and not drawn and shadows.layers - layers >= _DEEP)
             try:

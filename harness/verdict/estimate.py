@@ -103,6 +103,8 @@ class Arithmetic:
         self.wider_bounds_used: dict[str, str] = {}
         # Whether anything has been held in 16 bits.
         self.was_narrow = False
+        # How many results overflowed a format that truncates, which stops at its largest number.
+        self.saturations = 0
         self._generator = torch.Generator().manual_seed(0)
 
     def working(self, dtype: torch.dtype) -> Precision:
@@ -138,6 +140,8 @@ class Arithmetic:
         before = None if value.samples is None else value.samples.reshape(SAMPLES, count)
         samples = center.new_empty((SAMPLES, count), dtype=torch.result_type(center, noise))
         draws = self._draws(count).double()
+        if working.truncates:
+            self.saturations += bool((center.isfinite() & (center.abs() > working.largest)).any())
         for block in _blocks(count, draws.shape[1]):
             part = Estimate(center[block], None if before is None else before[:, block])
             lost = _with_flushing(part.center, noise[block], working, flushes)
