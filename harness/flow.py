@@ -185,7 +185,9 @@ class Flow:
     def without_paths(self, options: Mapping[str, str]) -> dict[str, str]:
         return {key: GIVEN if key in self.file_options else value for key, value in options.items()}
 
-    def options_again(self, stored: Mapping[str, str], asked: Mapping[str, str], runs_here: bool = True) -> dict[str, str]:
+    def options_again(
+        self, stored: Mapping[str, str], asked: Mapping[str, str], runs_here: bool = True
+    ) -> dict[str, str]:
         """Those of a stored run, with the files that are `asked` for now."""
         for name in self.file_options if runs_here else ():
             if name in stored and name not in asked:

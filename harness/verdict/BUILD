@@ -195,3 +195,8 @@ py_module(
         ":precision",
     ],
 )
+
+py_unit_test(
+    name = "wider_test",
+    deps = ["//harness"],
+)
