@@ -149,8 +149,8 @@ def expectations(
     """For each input set, the inputs that the call changes and then its outputs.
 
     With no `arithmetic` there are no budgets. An extreme set is left out if PyTorch rejects it,
-    or if its results leave the flow's range. An explored one is left out in the second case, and
-    if rounding alone makes its output unrecognisable.
+    or if its values leave the range of the flow or of a wider bound. An explored one is left out
+    in the second case, and if rounding alone makes its output unrecognisable.
     """
     shadows = Shadows(arithmetic) if arithmetic else None
     random_state = torch.get_rng_state()
@@ -162,6 +162,7 @@ def expectations(
         for input_set in input_sets:
             announce(input_set.name)
             layers = shadows.layers if shadows else 0
+            saturations = arithmetic.saturations if arithmetic else 0
             fed_back = {p: written[s, o] for p, s, o in input_set.carried if (s, o) in written}
             try:
                 call = input_set.copy().with_leaves(fed_back)
@@ -178,6 +179,8 @@ def expectations(
             explored = input_set.origin == Origin.EXPLORED
             if arithmetic and (drawn or explored) and not _in_range(outputs, arithmetic.precision):
                 continue
+            if arithmetic and (drawn or explored) and arithmetic.saturations > saturations:
+                continue
             deep = bool(shadows and not drawn and shadows.layers - layers >= _DEEP)
             try:
                 wanted = [expect(output, shadows, deep) for output in outputs]
@@ -187,6 +190,8 @@ def expectations(
                 if explored:
                     continue
                 raise
+            if (drawn or explored) and any(one.unbounded for one in wanted):
+                continue
             wanted[: len(changed)] = [replace(one, is_input=True) for one in wanted[: len(changed)]]
             expected[input_set.name] = wanted
             written |= {(s, o): outputs[o] for s, o in sources if s == input_set.name}

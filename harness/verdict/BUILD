@@ -83,6 +83,7 @@ py_module(
         ":selections",
         ":sums",
         ":trust",
+        ":wider",
     ],
 )
 
@@ -183,4 +184,19 @@ py_module(
         "//harness:prepared",
         "//harness:stats",
     ],
+)
+
+py_module(
+    name = "wider",
+    deps = [
+        ":call",
+        ":estimate",
+        ":pointwise",
+        ":precision",
+    ],
+)
+
+py_unit_test(
+    name = "wider_test",
+    deps = ["//harness"],
 )

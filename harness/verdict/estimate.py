@@ -16,6 +16,9 @@ SAMPLES = 8
 # An element's budget is this many times the RMS deviation of its samples.
 MARGIN = 16
 
+# The RMS error of a whole output may be this many times its noise.
+RMS_LIMIT = 3.0
+
 # A weight of more elements has no samples, which would take 72 bytes for each.
 LARGE = 2**18
 
@@ -29,8 +32,10 @@ class Jumps(enum.IntEnum):
     NONE = 0
     QUANTIZATION = 1
     ANY = 2
+    # It comes from an operator that was outside the range in which the flow promises anything.
+    UNBOUNDED = 3
     # It comes from an operator that does not repeat its own result.
-    UNKNOWN = 3
+    UNKNOWN = 4
 
 
 @dataclass(frozen=True)
@@ -98,12 +103,16 @@ class Arithmetic:
         self.wider_bounds_used: dict[str, str] = {}
         # Whether anything has been held in 16 bits.
         self.was_narrow = False
+        # How many results overflowed a format that truncates, which stops at its largest number.
+        self.saturations = 0
         self._generator = torch.Generator().manual_seed(0)
 
     def working(self, dtype: torch.dtype) -> Precision:
         """The precision in which the flow holds a tensor of that dtype."""
         working = precision_of(dtype).meet(self.precision)
         self.was_narrow |= working.bits <= FLOAT16.bits
+        if self.precision.truncates:
+            working = replace(working, truncates=True)
         return replace(working, careful=True) if self.precision.careful else working
 
     def careful(self) -> "Arithmetic":
@@ -131,6 +140,8 @@ class Arithmetic:
         before = None if value.samples is None else value.samples.reshape(SAMPLES, count)
         samples = center.new_empty((SAMPLES, count), dtype=torch.result_type(center, noise))
         draws = self._draws(count).double()
+        if working.truncates:
+            self.saturations += bool((center.isfinite() & (center.abs() > working.largest)).any())
         for block in _blocks(count, draws.shape[1]):
             part = Estimate(center[block], None if before is None else before[:, block])
             lost = _with_flushing(part.center, noise[block], working, flushes)

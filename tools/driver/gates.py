@@ -49,6 +49,7 @@ def gate_of(
     limits = settings.limits if suite == catalog.DRAWN_SUITE else Limits()
     is_another = cpu.runtime not in ("", versions.get("executorch"))
     runtime = (Runtime(cpu.runtime),) if is_another else ()
+    settings = replace(settings, flow_options=flow.without_paths(settings.flow_options))
     environment = Environment(
         versions.get("executorch") or "unknown",
         device.platform,
