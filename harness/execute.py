@@ -77,6 +77,9 @@ def run_program(
         if len(returned) == len(call.expected):
             written |= {(s, o): _own_copy(returned[o]) for s, o in sources if s == call.name}
         yield call, outputs
+    if unload := getattr(loaded, "unload", None):
+        with tracker.stage(Stage.RUN):
+            unload()
 
 
 def note_executor(result: Result, executor: Executor) -> None:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from etconform.harness import machine
 from etconform.harness.limits import RANGES, Limits
 
 # A flag, with the keywords that `argparse` takes for it.
@@ -157,9 +156,10 @@ class Runtimes(Items):
 
     def read(self, given: Any) -> tuple[Any, ...]:
         """A path may hold a comma."""
-        words = [given] if isinstance(given, str | Path) else given
-        parts = ([word] if os.path.exists(word) else word.split(",") for word in map(str, words))
-        return self.check(part for some in parts for part in some if part)
+        words = given if isinstance(given, list | tuple) else [given]
+        texts = [str(word) for word in words]
+        parts = ([text] if os.path.exists(text) else text.rstrip(",").split(",") for text in texts)
+        return self.check(part for some in parts for part in some)
 
     def plain(self, value: Any) -> list[Any]:
         return list(map(str, value))
@@ -168,7 +168,7 @@ class Runtimes(Items):
         return [f"--{flag}={runtime}" for runtime in value]
 
     def labels(self, name: str, value: Any) -> Mapping[str, object]:
-        return {name: "+".join(machine.without_commit(runtime.version) for runtime in value)}
+        return {name: "+".join(runtime.label for runtime in value)}
 
 
 class Pairs(Form):

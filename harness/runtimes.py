@@ -1,6 +1,5 @@
 """The runtimes that `--runtime` names: releases of ExecuTorch, and other environments' own."""
 
-import functools
 import os
 import re
 import shutil
@@ -8,12 +7,21 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from etconform.harness import machine
 from etconform.harness.errors import UsageError
 
 _RELEASE = re.compile(r"v?([1-9]\d{0,2}\.\d{1,3}\.\d{1,3})")
-_ASK_VERSION = "import importlib.metadata as m; print(m.version('executorch'))"
+# Prints the version, and a digest that changes when the runtime is built again.
+_ASK = """
+import hashlib, importlib.metadata, importlib.util, pathlib
+print(importlib.metadata.version("executorch"))
+roots = map(pathlib.Path, importlib.util.find_spec("executorch").submodule_search_locations)
+files = [f for r in roots for p in ("**/*.so", "**/*.dylib", "runtime/*.py") for f in r.glob(p)]
+stamps = sorted((str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.exists())
+print(hashlib.sha256(repr(stamps).encode()).hexdigest())
+"""
 _ASK_SECONDS = 60
 
 
@@ -21,12 +29,14 @@ _ASK_SECONDS = 60
 class Runtime:
     """
     Attributes:
-        name: What results call it: its version, and its interpreter if another has that version.
+        name: What results call it: a release's version, or a version and the user's environment.
         python: The interpreter of the user's environment. Without one, it is a release.
+        build: A digest of that environment's libraries.
     """
 
     name: str
     python: str = ""
+    build: str = ""
 
     def __str__(self) -> str:
         return self.python or self.name
@@ -34,6 +44,11 @@ class Runtime:
     @property
     def version(self) -> str:
         return self.name.partition(" ")[0]
+
+    @property
+    def label(self) -> str:
+        """For a baseline, which names no folder of one machine."""
+        return machine.without_commit(self.version) + ("" if self.name == self.version else "-own")
 
     @property
     def is_ours(self) -> bool:
@@ -45,7 +60,7 @@ def read(given: Iterable[object]) -> tuple[Runtime, ...]:
     found = list(dict.fromkeys(_one(str(word).strip()) for word in given))
     counts = Counter(runtime.name for runtime in found)
     return tuple(
-        replace(one, name=f"{one.name} at {one.python}")
+        replace(one, name=f"{one.version} in {one.python}")
         if one.python and counts[one.name] > 1
         else one
         for one in found
@@ -73,19 +88,19 @@ def _one(word: str) -> Runtime:
         )
     # Not resolved: an environment's interpreter is a link to one that lacks its packages.
     python = os.path.abspath(python)
-    return Runtime(_version_in(python), python)
+    version, build = _asked(python)
+    return Runtime(f"{version} in {Path(python).parent.parent.name or python}", python, build)
 
 
-@functools.cache
-def _version_in(python: str) -> str:
+def _asked(python: str) -> tuple[str, str]:
     try:
         asked = subprocess.run(
-            [python, "-E", "-c", _ASK_VERSION], cwd="/", stdin=subprocess.DEVNULL,
+            [python, "-E", "-c", _ASK], cwd="/", stdin=subprocess.DEVNULL,
             capture_output=True, text=True, errors="replace", timeout=_ASK_SECONDS,
         )  # fmt: skip
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UsageError(f"cannot start {python}: {error}") from None
-    if asked.returncode or not (found := re.search(r"(?m)^\d\S*$", asked.stdout)):
+    if asked.returncode or not (found := re.search(r"(?m)^(\d\S*)\n(\w+)$", asked.stdout)):
         last = asked.stderr.strip().rpartition("\n")[2] or "it printed no version"
         raise UsageError(f"{python} is not a Python that has ExecuTorch: {last}")
-    return found[0]
+    return found[1], found[2]

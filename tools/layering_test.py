@@ -33,7 +33,7 @@ MAY_USE = {
 # A name stands for the modules of that package which no longer name claims.
 LAYERS = [
     "harness harness.verdict.expected harness.verdict.precision harness.verdict.raw"
-    " harness.patches.private harness.processors.known harness.cost.anatomy",
+    " harness.patches.private harness.processors.known harness.cost.anatomy harness.workers.quiet",
     "harness.patches",
     "harness.graph",
     "harness.authoring",

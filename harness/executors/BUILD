@@ -2,7 +2,10 @@ load("//tools/starlark:defs.bzl", "py_module", "py_package")
 
 py_package(name = "executors")
 
-py_module(name = "runtime_server")
+py_module(
+    name = "runtime_server",
+    deps = ["//harness:runtime_options"],
+)
 
 py_module(
     name = "served",
@@ -86,6 +89,7 @@ py_module(
     deps = [
         ":server",
         "//harness:executor",
+        "//harness/workers:quiet",
     ],
 )
 

@@ -9,6 +9,7 @@ import functools
 import os
 import socket
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, Pipe
@@ -17,11 +18,16 @@ import psutil
 
 from etconform.harness.executor import Unreliable
 from etconform.harness.executors.server import Launch, Reply, Server
+from etconform.harness.workers import quiet
 
 # Has the descriptor through which workers hand the keeper a connection.
 _DOOR = "ETCONFORM_KEEPER"
 
+START_SECONDS = 240
+
 Ask = Callable[[str], Reply]
+# By process, since a fork must not speak on its parent's.
+_loans: dict[int, dict[Launch, Ask]] = defaultdict(dict)
 
 
 @contextlib.contextmanager
@@ -38,71 +44,115 @@ def opened() -> Iterator[int]:
             del os.environ[_DOOR]
 
 
-def keep(door: int, memory_limit: int) -> None:
+def keep(door: int, most_servers: int, memory_limit: int) -> None:
     """It ends when it is killed, and its servers with it."""
-    idle: dict[Launch, list[Server]] = defaultdict(list)
+    keeper = _Keeper(most_servers, memory_limit)
     with socket.socket(fileno=door) as knocks:
         while True:
             _, [descriptor], *_ = socket.recv_fds(knocks, 1, 1)
-            work = functools.partial(_lend, Connection(descriptor), idle, memory_limit)
-            threading.Thread(target=work, daemon=True).start()
+            threading.Thread(target=keeper.lend, args=[Connection(descriptor)], daemon=True).start()
 
 
 def borrowed(launch: Launch) -> Ask:
-    """This process's server, until it ends. With no keeper, it starts one of its own."""
-    return _borrowed(launch, os.getpid())
+    """This process's server, until it is given back. With no keeper, it starts one of its own."""
+    loans = _loans[os.getpid()]
+    if launch not in loans:
+        if _DOOR in os.environ:
+            loans[launch] = _Loan(launch)
+        else:
+            server = _started(launch, lambda: None)
+            atexit.register(server.stop)
+            loans[launch] = server.ask
+    return loans[launch]
 
 
-@functools.cache
-def _borrowed(launch: Launch, process: int) -> Ask:
-    if _DOOR not in os.environ:
-        server = _started(launch)
-        atexit.register(server.stop)
-        return server.ask
-    ours, theirs = Pipe()
-    with theirs, socket.socket(fileno=os.dup(int(os.environ[_DOOR]))) as door:
-        socket.send_fds(door, [b"."], [theirs.fileno()])
+def is_borrowed(ask: Ask) -> bool:
+    return ask in _loans[os.getpid()].values()
 
-    def ask(request: str) -> Reply:
+
+def give_back() -> None:
+    """For a worker that lives on after its job."""
+    for loan in _loans.pop(os.getpid(), {}).values():
+        if isinstance(loan, _Loan):
+            loan.connection.close()
+
+
+class _Loan:
+    def __init__(self, launch: Launch) -> None:
+        self.connection, theirs = Pipe()
+        with theirs, socket.socket(fileno=os.dup(int(os.environ[_DOOR]))) as door:
+            socket.send_fds(door, [b"."], [theirs.fileno()])
+        self.connection.send(launch)
+
+    def __call__(self, request: str) -> Reply:
         try:
-            ours.send((launch, request))
-            reply: Reply | Unreliable = ours.recv()
+            self.connection.send(request)
+            # None says that the server is starting, which is no part of a case's time.
+            while (reply := self.connection.recv()) is None:
+                quiet.renew_timeout()
         except (EOFError, OSError):
             raise Unreliable("the process that keeps the command alive has died") from None
-        if isinstance(reply, Unreliable):
-            raise reply
+        if not isinstance(reply, Reply):
+            raise Unreliable(reply)
         return reply
 
-    return ask
 
+class _Keeper:
+    def __init__(self, most_servers: int, memory_limit: int) -> None:
+        self._most_servers, self._memory_limit = most_servers, memory_limit
+        self._idle: dict[Launch, list[Server]] = {}
+        self._turns: dict[Launch, threading.Semaphore] = {}
 
-def _started(launch: Launch) -> Server:
-    try:
-        return Server(launch)
-    except OSError as error:
-        raise Unreliable(f"cannot start {launch.words[0]}: {error.strerror}") from None
+    def lend(self, worker: Connection) -> None:
+        with worker, contextlib.suppress(EOFError, OSError):
+            launch = worker.recv()
+            # A device may take no more. The last worker may be about to give its server back.
+            with self._turns.setdefault(launch, threading.Semaphore(self._most_servers)):
+                self._serve(worker, launch, self._idle.setdefault(launch, []))
 
+    def _serve(self, worker: Connection, launch: Launch, idle: list[Server]) -> None:
+        why_stop, server = functools.partial(self._why_stop, worker), None
+        try:
+            while True:
+                request = worker.recv()
+                try:
+                    if not server or server.is_stopped:
+                        server = _reset(idle, why_stop)
+                        server = server or _started(launch, lambda: worker.send(None))
+                    worker.send(server.ask(request, why_stop))
+                except Unreliable as error:
+                    worker.send(str(error))
+        finally:
+            if server and not server.is_stopped:
+                idle.append(server)
 
-def _lend(worker: Connection, idle: dict[Launch, list[Server]], memory_limit: int) -> None:
-    def why_stop(pid: int) -> str:
+    def _why_stop(self, worker: Connection, pid: int) -> str:
         # A worker that waits for a reply says nothing, so this is its end: it has timed out.
         if worker.poll():
             return "its worker has ended"
-        is_over = _memory(pid) > memory_limit
-        return f"it passed the memory limit of {memory_limit / 2**30:.3g} GiB" if is_over else ""
+        if _memory(pid) > self._memory_limit:
+            return f"it passed the memory limit of {self._memory_limit / 2**30:.3g} GiB"
+        return ""
 
-    server = None
-    with worker, contextlib.suppress(EOFError, OSError):
-        while True:
-            launch, request = worker.recv()
-            try:
-                if not server or server.is_stopped:
-                    server = _reset(idle[launch], why_stop) or _started(launch)
-                worker.send(server.ask(request, why_stop))
-            except Unreliable as error:
-                worker.send(error)
-    if server and not server.is_stopped:
-        idle[launch].append(server)
+
+def _started(launch: Launch, waiting: Callable[[], None]) -> Server:
+    """Once it has answered a first request."""
+    deadline = time.monotonic() + START_SECONDS
+
+    def why_stop(pid: int) -> str:
+        with contextlib.suppress(OSError):
+            waiting()
+        return f"it gave no reply in {START_SECONDS} s" if time.monotonic() > deadline else ""
+
+    try:
+        server = Server(launch)
+    except OSError as error:
+        raise Unreliable(f"cannot start {launch.words[0]}: {error.strerror}") from None
+    if (reply := server.ask("reset", why_stop)).status:
+        server.stop()
+        last = reply.log.strip().rpartition("\n")[2] or f"its status was {reply.status}"
+        raise Unreliable(f"{launch.words[0]} did not start to serve: {last}")
+    return server
 
 
 def _reset(idle: list[Server], why_stop: Callable[[int], str]) -> Server | None:

@@ -1,6 +1,6 @@
 """Serves the command protocol with the ExecuTorch of whichever interpreter runs this file.
 
-That environment has nothing of etconform's, and may have Python 3.10.
+That environment has nothing of etconform's installed, and may have Python 3.10.
 Usage: python runtime_server.py [THREADS] --serve
 """
 
@@ -11,6 +11,7 @@ import json
 import multiprocessing
 import os
 import platform
+import runpy
 import sys
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -20,6 +21,8 @@ from typing import Any
 LOAD_FAILED, RUN_FAILED, WRONG_USE = 10, 11, 2
 # They register kernels as they are loaded. A build may lack either.
 _KERNELS = ("kernels/quantized/*_aot_lib.*", "extension/llm/custom_ops/*_aot_lib.*")
+# It needs only the standard library.
+_OPTIONS = Path(__file__).absolute().parents[1] / "runtime_options.py"
 _SCALARS: dict[str, Callable[..., Any]] = {
     "int": int,
     "float": float,
@@ -89,9 +92,12 @@ class Session:
     def _set_options(self, folder: Path) -> None:
         registry = self._runtime.backend_registry
         if (folder / "options.txt").exists() and hasattr(registry, "set_option"):
+            options: dict[str, dict[str, Any]] = {}
             for backend, key, kind, *words in _lines(folder / "options.txt"):
-                if backend in registry.registered_backend_names:
-                    registry.set_option(backend, {key: _SCALARS[kind](*words)})
+                options.setdefault(backend, {})[key] = _SCALARS[kind](*words)
+            apply = runpy.run_path(str(_OPTIONS))["apply"]
+            for backend in options.keys() & set(registry.registered_backend_names):
+                apply(registry, backend, options[backend])
             (folder / "options_set").touch()
 
 

@@ -59,7 +59,11 @@ class OtherRuntime(ServedCommand):
         return machine.arm_features()
 
     def check_device(self, folder: Path) -> None:
-        """It is this machine."""
+        """It is this machine, but may lack a backend that an option was given for."""
+        has = device.read(folder)
+        for backend in runtime_options.by_backend(self.runtime.asked):
+            if has and backend not in has.backends:
+                raise Unreliable(f"cannot set the runtime options: this runtime has no {backend}")
 
     @contextlib.contextmanager
     def data_files(self, program: Program) -> Iterator[Sequence[Path]]:
@@ -98,13 +102,14 @@ class OtherRuntime(ServedCommand):
 
 
 class _Loaded:
-    """It is unloaded when it is no longer referred to."""
+    """Unless `unload` is called, it is unloaded once it is no longer referred to."""
 
     def __init__(self, executor: ServedCommand, program: Program) -> None:
         self._executor, self._program = executor, program
         self._ask, resources = keeper.borrowed(executor.launch), contextlib.ExitStack()
         self._folder = folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
-        weakref.finalize(self, _dropped[os.getpid()].append, (self._ask, folder, resources))
+        dropped = self._ask, folder, resources
+        self._drop = weakref.finalize(self, _dropped[os.getpid()].append, dropped)
         manifest.write_links(program, resources.enter_context(executor.data_files(program)), folder)
         if options := executor.runtime_options():
             runtime_options.write(options, folder / runtime_options.FILE)
@@ -127,14 +132,22 @@ class _Loaded:
             raise Unreliable(f"the command's {error}") from None
         return outputs
 
+    def unload(self) -> None:
+        """A failure in freeing it is then its own case's."""
+        self._drop()
+        self._unload_dropped(RUN_FAILED)
+
     def _request(self, verb: str, status_of_failure: int) -> None:
+        self._unload_dropped(status_of_failure)
+        if (reply := self._ask(f"{verb} {self._folder}")).status:
+            self._executor.fail(reply, status_of_failure, self._program, self._folder)
+
+    def _unload_dropped(self, status_of_failure: int) -> None:
         while waiting := _dropped[os.getpid()]:
             ask, folder, resources = waiting.pop(0)
             with resources:
-                if (reply := ask(f"unload {folder}")).status:
+                if keeper.is_borrowed(ask) and (reply := ask(f"unload {folder}")).status:
                     command.fail(reply.status, reply.log, status_of_failure)
-        if (reply := self._ask(f"{verb} {self._folder}")).status:
-            self._executor.fail(reply, status_of_failure, self._program, self._folder)
 
 
 def _complaint(log: str) -> str:

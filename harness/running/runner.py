@@ -138,7 +138,7 @@ def _keeping_servers(settings: Settings) -> Iterator[None]:
         yield
         return
     with keeper.opened() as door:
-        work = functools.partial(_keep, door, settings.memory_bytes)
+        work = functools.partial(_keep, door, settings.jobs, settings.memory_bytes)
         process = Worker(work, settings.start_method)
         try:
             yield
@@ -146,8 +146,8 @@ def _keeping_servers(settings: Settings) -> Iterator[None]:
             process.stop()
 
 
-def _keep(door: int, memory_limit: int, send: Send) -> None:
-    keeper.keep(door, memory_limit)
+def _keep(door: int, most_servers: int, memory_limit: int, send: Send) -> None:
+    keeper.keep(door, most_servers, memory_limit)
 
 
 def _serve(warm: bool, left: _Cases, settings: Settings, flow: Flow, send: Send) -> None:

@@ -52,6 +52,7 @@ py_module(
         "//harness/authoring:tensors",
         "//harness/cache:entries",
         "//harness/dependencies:watch",
+        "//harness/executors:keeper",
         "//harness/executors:numpy_runtime",
         "//harness/patches:common",
         "//harness/pipeline:path",

@@ -25,7 +25,7 @@ _PATCHED = "A case among these changed torch or ExecuTorch, which may be the cau
 
 
 def run(cases: Sequence[AnyCase], flow: Flow, settings: Settings, say: Say) -> None:
-    traces = Traces()
+    traces = Traces(any(case.is_outside for case in cases))
     # Here garbage does matter, since fresh pages are slow.
     gc.set_threshold(20_000, 1000, 1000)
     memory.reuse_large_blocks()

@@ -12,6 +12,7 @@ from etconform.harness.cache import entries
 from etconform.harness.case import AnyCase, Case, NamedCase, StoredCase
 from etconform.harness.dependencies import watch
 from etconform.harness.errors import InternalError, UsageError
+from etconform.harness.executors import keeper
 from etconform.harness.executors.numpy_runtime import NumpyRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.pipeline.path import run_case
@@ -76,7 +77,7 @@ def _in_worker(
         if is_kept:
             # Else the imports that lowering makes would pass for a case's changes.
             warm_up(flow, settings)
-            _traces.append(Traces())
+            _traces.append(Traces(of_users_code=True))
     # Most workers are gone before their garbage matters, and what they inherit is not garbage.
     gc.freeze()
     gc.set_threshold(200_000)
@@ -86,6 +87,7 @@ def _in_worker(
         return False
     # Its programs must be gone before the next case loads its own.
     gc.collect()
+    keeper.give_back()
     return True
 
 

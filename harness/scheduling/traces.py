@@ -11,9 +11,10 @@ from etconform.harness.shortcut import STOCK_PACKAGES
 
 
 class Traces:
-    """From when it is made."""
+    """From when it is made. A user's code may also edit a backend's tables, as a workaround."""
 
-    def __init__(self) -> None:
+    def __init__(self, of_users_code: bool) -> None:
+        self._tables = _backends_tables() if of_users_code else []
         self._functions, self._state = stock_functions(), _state()
         self._paths, self._modules = sys.path[:], len(sys.modules)
 
@@ -25,6 +26,8 @@ class Traces:
 
     def is_patched(self) -> bool:
         """Whether a function of torch or ExecuTorch has been replaced. This takes longer."""
+        if any(_contents(space.get(name)) != before for space, name, before in self._tables):
+            return True
         return not all(before.items() <= now.items() for before, now in self._functions)
 
 
@@ -38,6 +41,23 @@ def stock_functions() -> list[tuple[dict[str, Any], Any]]:
     classes = {id(v): v for space in spaces for v in space.values() if issubclass(type(v), type)}
     spaces += map(vars, classes.values())
     return [({k: v for k, v in space.items() if callable(v)}, space) for space in spaces]
+
+
+def _backends_tables() -> list[tuple[Any, str, object]]:
+    """Each value of a backend's modules and their classes: its namespace, name and contents."""
+    modules = [m for name, m in sys.modules.items() if name.startswith("executorch.backends.")]
+    spaces: list[Any] = [vars(module) for module in modules if module is not None]
+    classes = (v for space in spaces for v in space.values() if issubclass(type(v), type))
+    spaces += [vars(c) for c in set(classes) if c.__module__.startswith("executorch.backends.")]
+    named = ((space, name) for space in spaces for name in space if not name.startswith("__"))
+    return [(space, name, _contents(space[name])) for space, name in named]
+
+
+def _contents(value: Any) -> object:
+    """By identity, since a tensor has no plain equality."""
+    if type(value) is dict:
+        return [(id(key), id(item)) for key, item in value.items()]
+    return list(map(id, value)) if type(value) in (list, set) else id(value)
 
 
 def _state() -> list[object]:
@@ -58,7 +78,14 @@ def _state() -> list[object]:
 def _has_helpers(modules_before: int) -> bool:
     """A module of the user's may keep state, and another folder may have one of its name."""
     new = itertools.islice(reversed(sys.modules), max(0, len(sys.modules) - modules_before))
-    known = (*STOCK_PACKAGES, *sys.stdlib_module_names, "etconform", "sympy", "cloudpickle")
+    known = (
+        *STOCK_PACKAGES,
+        *sys.stdlib_module_names,
+        "etconform",
+        "sympy",
+        "numpy",
+        "cloudpickle",
+    )
     return any(
         not n.startswith("etconform_file_") and n.partition(".")[0] not in known for n in new
     )

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Death, Work, Worker, wait_for_any
-from etconform.harness.workers.quiet import Quiet
+from etconform.harness.workers.quiet import Quiet, Renew
 from etconform.harness.workers.spares import Idle, Needs, Past, Spares
 
 _Value = TypeVar("_Value")
@@ -110,6 +110,9 @@ def _listen(worker: Worker, workers: Iterable[Worker], job: Job, finished: Finis
     for message in _messages(worker, workers):
         if isinstance(message, Idle):
             return True
+        if isinstance(message, Renew):
+            worker.renew()
+            continue
         finished.messages.append(message)
         if job.watch(message):
             worker.renew()

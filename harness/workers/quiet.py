@@ -1,4 +1,4 @@
-"""Lets a worker have the machine to itself, for as long as it times a program."""
+"""What a worker may ask of its pool: the machine to itself while it times a program, or time."""
 
 import contextlib
 import enum
@@ -12,6 +12,10 @@ _pools: list[Connection] = []
 class Quiet(enum.Enum):
     WANTED = enum.auto()
     OVER = enum.auto()
+
+
+class Renew:
+    """Asks that its timeout start anew."""
 
 
 def ask_through(connection: Connection) -> None:
@@ -30,3 +34,8 @@ def alone() -> Iterator[None]:
     finally:
         for pool in _pools:
             pool.send_bytes(pickle.dumps(Quiet.OVER))
+
+
+def renew_timeout() -> None:
+    for pool in _pools:
+        pool.send_bytes(pickle.dumps(Renew()))

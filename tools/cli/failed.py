@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import replace
 
+from etconform.harness.errors import UsageError
 from etconform.harness.settings import Settings
 from etconform.reporting.report import printable
 from etconform.reporting.results import merging
@@ -20,7 +21,18 @@ def read(args: argparse.Namespace, settings: Settings) -> Failures | None:
         print(printable(gap))
     if (seed := found.run.header.get("seed", settings.seed)) != settings.seed:
         print(printable(f"{args.failed} had other inputs. For the same, add --seed {seed}."))
+    _check_places(found, settings)
     return found
+
+
+def _check_places(failures: Failures, settings: Settings) -> None:
+    """Anywhere else, a failure would seem to be fixed."""
+    places = dict.fromkeys(r.cpu for r in failures.run.results if r.result.failed or r.unexpected)
+    for cpu in (cpu for cpu in places if str(cpu) and cpu not in settings.cpus):
+        where = f"{failures.run.source} has failures on {cpu}"
+        if cpu.runtime and not settings.runtime:
+            raise UsageError(f"{where}: give it with --runtime")
+        print(printable(f"{where}, and this run is not made there."))
 
 
 def with_company(failures: Failures | None, settings: Settings) -> Settings:

@@ -9,6 +9,7 @@ from etconform.harness.device import Device
 from etconform.harness.errors import UsageError
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.executors.command import Command
+from etconform.harness.executors.keeper import START_SECONDS
 from etconform.harness.executors.served import ServedCommand
 from etconform.harness.settings import Settings
 from etconform.harness.workers.isolation import Send, Worker
@@ -27,7 +28,7 @@ def asked(settings: Settings) -> Device | None:
         folder = Path(name)
         (folder / "manifest.txt").write_text("format 1\n", encoding="utf-8")
         work = functools.partial(_describe, command_of(settings), folder)
-        seconds = min(settings.seconds, _MOST_SECONDS)
+        seconds = START_SECONDS if settings.keep_alive else min(settings.seconds, _MOST_SECONDS)
         list(Worker(work, settings.start_method, timeout=seconds, supervisor=True).until_done())
         try:
             return device.read(folder)

@@ -68,9 +68,15 @@ def gate_of(
     )
 
 
+def order(cpu: Cpu) -> tuple[bool, bool]:
+    """Others keep only their differences from the default's, so that is written first."""
+    return cpu.runtime not in ("", machine.version("executorch")), bool(
+        str(replace(cpu, runtime=""))
+    )
+
+
 def rewrite(gates: Mapping[Cpu, Gate], tiers: dict[str, Tier], widen: bool) -> None:
-    # Others keep only their differences from the default's, so that comes first.
-    for cpu in sorted(gates, key=lambda cpu: bool(str(cpu))):
+    for cpu in sorted(gates, key=order):
         print(f"Wrote {gates[cpu].rewrite(tiers, widen)}")
         for case in gates[cpu].unrecorded():
             print(f"  without {case}, which is broken")

@@ -325,7 +325,10 @@ py_unit_test(
     size = "large",
     sample = "column or wrong_use or becomes or built_with or schema",
     visibility = ["//tools:__pkg__"],
-    deps = ["//tools/cli:app"] + _BUILT_IN,
+    deps = [
+        "//harness",
+        "//tools/cli:app",
+    ] + _BUILT_IN,
 )
 
 py_unit_test(

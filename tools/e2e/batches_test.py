@@ -28,3 +28,13 @@ def test_a_case_cannot_reach_its_neighbours(etconform):
     assert {result["result"] for result in results.values()} == {"SUCCESS"}
     plain = {result["pte_sha256"] for name, result in results.items() if name not in ODD}
     assert len(plain) == 1 and results["case10"]["pte_sha256"] not in plain
+
+
+def test_a_case_cannot_edit_a_backends_table_for_its_neighbours(etconform):
+    edit = (
+        "from executorch.backends.xnnpack.partition import config as c; c.ALL_PARTITIONER_CONFIGS"
+    )
+    Path("a.py").write_text(CASE.format(first=f"{edit}.remove(c.TanhConfig)", body="x + x"))
+    Path("b.py").write_text(CASE.format(first="", body="torch.tanh(x)"))
+    ran = etconform("check", "a.py", "b.py", "-lxnnpack", "-j1", "--pack=2", "--results=r.jsonl")
+    assert ran.results()["b"]["result"] == "SUCCESS", ran.output

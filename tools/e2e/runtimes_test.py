@@ -23,7 +23,7 @@ def inputs(): return (torch.linspace(-1, 1, 24).reshape(1, 2, 3, 4).to({}),)
 OLD = """#!{python}
 import os, runpy, sys, time
 if "-c" in sys.argv:
-    sys.exit(print("1.2.3+abc"))
+    sys.exit(print("1.2.3+abc", os.stat(sys.argv[0]).st_mtime_ns, sep="\\n"))
 assert "-E" in sys.argv
 with open("starts", "a") as file:
     print(os.getpid(), file=file)
@@ -54,6 +54,7 @@ def calling(self, folder):
 session._describe, session._load, session._call = lesser, loading, calling
 script["main"](1)
 """
+OLDS_NAME = "1.2.3+abc in old"
 # Answers each request with a shell's `case`, and notes each start.
 SERVER = """
 echo $$ >> starts
@@ -62,6 +63,7 @@ while read -r verb folder; do
   echo "etconform: 0"
 done
 """
+ECHOES = "call) tail -n 1 $folder/call.txt > $folder/output.txt;;"
 
 
 def case(name, body, to="torch.float32"):
@@ -115,8 +117,8 @@ def test_each_runtime_has_a_column_and_one_process(check, old):
         "laid_out": "SUCCESS",
     }, ran.output
     assert "executorch 1.2.3+abc lacks the kernel aten::erf.out" in ran.output
-    assert found["dies", "1.2.3+abc"]["signal"] == "SIGABRT"
-    assert f"--runtime={Path('old/bin/python').absolute()}" in found["wrong", "1.2.3+abc"]["rerun"]
+    assert found["dies", OLDS_NAME]["signal"] == "SIGABRT"
+    assert f"--runtime={Path('old/bin/python').absolute()}" in found["wrong", OLDS_NAME]["rerun"]
     assert ran.status == 1 and "disagree on 3 of the cases" in ran.output and starts() == 1
 
 
@@ -150,6 +152,8 @@ def test_a_command_is_kept_alive_between_cases(check):
         ("call) kill -SEGV $$;;", 1, "killed by SIGSEGV"),
         ("load) echo no room; echo etconform: 10; continue;;", 1, "no room"),
         ("call) echo no luck; printf etconform:; echo ' 11'; continue;;", 1, "no luck"),
+        ("reset) echo no phone; exit 3;;", 2, "did not start to serve: no phone"),
+        (f"{ECHOES} unload) kill -SEGV $$;;", 1, "killed by SIGSEGV"),
         ("load) echo feature dot > $folder/device.txt;;", 2, "one line such as `platform"),
     ],
 )
@@ -157,6 +161,36 @@ def test_what_becomes_of_a_command_that_is_kept_alive(check, answers, status, wo
     command = shlex.join(["sh", "-c", SERVER.format(answers)])
     ran = check(case("m", "x + 1"), "-lportable", "--keep_alive", "--executor_command", command)
     assert ran.status == status and words in ran.output and starts(), ran.output
+
+
+def test_a_slow_start_is_no_part_of_a_cases_time(check, etconform):
+    assert check(case("m", "x * 1"), "-lportable", "--artifact_dir=bundle").status == 0
+    command = shlex.join(["sh", "-c", f"sleep 4; {SERVER.format(ECHOES)}"])
+    ran = etconform(
+        "replay", "bundle", "--keep_alive", "--executor_command", command, "--timeout=3"
+    )
+    assert ran.status == 0, ran.output
+
+
+def test_a_run_on_a_build_is_not_taken_for_one_on_another(etconform, old):
+    Path("mine").mkdir()
+    case("mine/m", "x.cos()")
+    words = ["run", "./mine", "-lportable", "-j1", "--faults=off", "--explore=off"]
+    stored = [*words, "--results=r.jsonl", "--resume", "--runtime", old]
+    assert etconform(*stored).status == 1
+    assert "done already" in etconform(*stored).output
+    Path(old, "bin/python").touch()
+    assert "done already" not in etconform(*stored).output
+    for again in ([*words, "--failed=r.jsonl"], ["triage", "r.jsonl", "mine"]):
+        ran = etconform(*again)
+        assert ran.status == 2 and "give it with --runtime" in ran.output, ran.output
+
+
+@pytest.mark.parametrize("option", ["weight_cache_enabld=false", "NoBackend.key=1"])
+def test_an_option_that_another_runtime_lacks_is_refused(check, option):
+    flags = ["-lxnnpack", f"--runtime={sys.executable}", f"--runtime_option={option}"]
+    ran = check(case("m", "x + x"), *flags)
+    assert ran.status == 2 and " has no " in ran.output, ran.output
 
 
 @pytest.mark.parametrize(

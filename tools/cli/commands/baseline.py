@@ -65,7 +65,7 @@ def main(args: argparse.Namespace) -> int:
                 raise UsageError(f"{run.source} has {result.case}, which the suite here lacks")
             gate.record(result)
         updates.append((results[0].cpu, gate, tiers))
-    for cpu, gate, tiers in sorted(updates, key=lambda update: bool(str(update[0]))):
+    for cpu, gate, tiers in sorted(updates, key=lambda update: gates.order(update[0])):
         gates.rewrite({cpu: gate}, tiers, args.widen_baseline)
     gaps = merging.merge(runs).gaps
     for gap in gaps:
