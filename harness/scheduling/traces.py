@@ -50,7 +50,9 @@ def _backends_tables() -> list[tuple[Any, str, object]]:
     classes = (v for space in spaces for v in space.values() if issubclass(type(v), type))
     spaces += [vars(c) for c in set(classes) if c.__module__.startswith("executorch.backends.")]
     named = ((space, name) for space in spaces for name in space if not name.startswith("__"))
-    return [(space, name, _contents(space[name])) for space, name in named]
+    # A private number is the backend's own counter.
+    kept = ((s, name) for s, name in named if not (name[0] == "_" and type(s[name]) is int))
+    return [(space, name, _contents(space[name])) for space, name in kept]
 
 
 def _contents(value: Any) -> object:
@@ -78,14 +80,8 @@ def _state() -> list[object]:
 def _has_helpers(modules_before: int) -> bool:
     """A module of the user's may keep state, and another folder may have one of its name."""
     new = itertools.islice(reversed(sys.modules), max(0, len(sys.modules) - modules_before))
-    known = (
-        *STOCK_PACKAGES,
-        *sys.stdlib_module_names,
-        "etconform",
-        "sympy",
-        "numpy",
-        "cloudpickle",
-    )
+    libraries = ("etconform", "sympy", "numpy", "cloudpickle")
+    known = (*STOCK_PACKAGES, *sys.stdlib_module_names, *libraries)
     return any(
         not n.startswith("etconform_file_") and n.partition(".")[0] not in known for n in new
     )

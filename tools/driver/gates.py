@@ -70,9 +70,8 @@ def gate_of(
 
 def order(cpu: Cpu) -> tuple[bool, bool]:
     """Others keep only their differences from the default's, so that is written first."""
-    return cpu.runtime not in ("", machine.version("executorch")), bool(
-        str(replace(cpu, runtime=""))
-    )
+    is_another = cpu.runtime not in ("", machine.version("executorch"))
+    return is_another, replace(cpu, runtime="") != DEFAULT
 
 
 def rewrite(gates: Mapping[Cpu, Gate], tiers: dict[str, Tier], widen: bool) -> None:
