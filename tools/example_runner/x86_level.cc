@@ -15,39 +15,44 @@ const char* X86Level() { return std::getenv("ETCONFORM_X86_LEVEL"); }
 #include <cpuinfo.h>
 #include <dlfcn.h>
 #include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 namespace {
 
 using Isa = decltype(cpuinfo_isa);
 
 template <typename Record>
-Record RecordAt(std::ifstream& file, size_t offset) {
+Record RecordAt(int file, size_t offset) {
   Record record = {};
-  file.seekg(offset).read(reinterpret_cast<char*>(&record), sizeof record);
-  return record;
+  return pread(file, &record, sizeof record, offset) == sizeof record ? record : Record{};
 }
 
-// As its library's table of symbols has it, or 0. Only glibc's loader would tell.
-size_t SizeOfSymbol(const void* address) {
-  Dl_info library;
-  if (!address || !dladdr(address, &library)) return 0;
-  const size_t place = static_cast<const char*>(address) - static_cast<char*>(library.dli_fbase);
-  std::ifstream file(library.dli_fname, std::ios::binary);
+size_t SizeInFile(int file, size_t place) {
   const auto header = RecordAt<Elf64_Ehdr>(file, 0);
-  for (size_t number = 0; file && number < header.e_shnum; ++number) {
+  for (size_t number = 0; number < header.e_shnum; ++number) {
     const auto table = RecordAt<Elf64_Shdr>(file, header.e_shoff + number * header.e_shentsize);
     if (table.sh_type != SHT_DYNSYM) continue;
-    std::vector<Elf64_Sym> symbols(table.sh_size / sizeof(Elf64_Sym));
-    file.seekg(table.sh_offset)
-        .read(reinterpret_cast<char*>(symbols.data()), symbols.size() * sizeof(Elf64_Sym));
-    for (const Elf64_Sym& symbol : symbols) {
+    for (size_t at = 0; at < table.sh_size; at += sizeof(Elf64_Sym)) {
+      const auto symbol = RecordAt<Elf64_Sym>(file, table.sh_offset + at);
       if (symbol.st_value == place && symbol.st_size) return symbol.st_size;
     }
   }
   return 0;
+}
+
+// As its library's table of symbols has it, or 0. Only glibc's loader would tell.
+// It takes no heap, so that a level differs from the native run in its kernels alone.
+size_t SizeOfSymbol(const void* address) {
+  Dl_info library;
+  if (!address || !dladdr(address, &library)) return 0;
+  const int file = open(library.dli_fname, O_RDONLY);
+  const size_t size =
+      SizeInFile(file, static_cast<const char*>(address) - static_cast<char*>(library.dli_fbase));
+  close(file);
+  return size;
 }
 
 // Null if the runtime has none, or one that our header does not describe.
