@@ -132,7 +132,7 @@ def for_cases(settings: Settings, cases: Iterable[AnyCase]) -> Settings:
 
 
 def reports(args: argparse.Namespace) -> ReportPaths:
-    return ReportPaths(args.report, args.results, args.junit, vars(args).get("html"))
+    return ReportPaths(args.report, args.results, args.junit, vars(args).get("choices_page"))
 
 
 def watching(settings: Settings) -> contextlib.AbstractContextManager[None]:

@@ -111,7 +111,7 @@ def test_it_keeps_the_fewest_nodes_out_and_writes_a_program_that_passes(etconfor
     assert ran.status == 0, ran.output
     assert 'del partitioner.target_partitioner_configs["tanh.default"]' in ran.output
     assert re.search(r"tanh +aten::tanh +squash \(net.py:11\)", ran.output)
-    assert re.search(r"delegated +9\d% +8\d%\npartitions +1 +2", ran.output)
+    assert re.search(r"delegated +99% +95%\npartitions +1 +2", ran.output)
     assert re.search(r"latency +\S+( ms)? +\S+ ms", ran.output)
     assert etconform("check", "net.py", "--pte=net.pte").status == 0
 

@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_flow_selection(parser)
     flags.add_execution(parser)
     flags.add_quality(parser)
-    parser.add_argument("--html", type=Path, metavar="OUT.html", help="the table, with plots")
+    parser.add_argument("--html", dest="choices_page", type=Path, metavar="OUT.html",
+                        help="the table, with plots")  # fmt: skip
     flags.add(parser, of=Given)
 
 
