@@ -326,9 +326,12 @@ py_unit_test(
     sample = "column or wrong_use or becomes or built_with or schema",
     visibility = ["//tools:__pkg__"],
     deps = [
+        "//backends/portable",
+        "//backends/vulkan",
+        "//backends/xnnpack",
         "//harness",
         "//tools/cli:app",
-    ] + _BUILT_IN,
+    ],
 )
 
 py_unit_test(
