@@ -1,5 +1,6 @@
 """Makes an environment with another release of ExecuTorch, once."""
 
+import importlib.metadata
 import sys
 import venv
 from pathlib import Path
@@ -41,7 +42,6 @@ def python_of(release: str) -> Path:
     return python
 
 
-def _pip() -> Path:
-    import pip
-
-    return Path(pip.__file__).parent
+def _pip() -> str:
+    """Even looking for its module turns off the distutils of setuptools, which a backend needs."""
+    return str(importlib.metadata.distribution("pip").locate_file("pip"))

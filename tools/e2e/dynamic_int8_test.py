@@ -62,7 +62,7 @@ def test_what_quantizing_cost_is_one_figure_and_is_the_programs(etconform):
     ran = etconform("check", "m.py", "-l", FLOW.name, "--min_sqnr=30", "--results=r.jsonl")
     stats = ran.results()["m"]["model"]
     assert ran.status == 0 and stats["sqnr"] == stats["quantization_sqnr"] > 40, ran.output
-    assert re.search(rf"SNR +SQNR +size\n.* {stats['sqnr']:.1f} dB +\S+ kB", ran.output)
+    assert re.search(rf"verdict +SQNR .*\n.* pass +{stats['sqnr']:.1f} dB ", ran.output)
     etconform("report", "r.jsonl", "--markdown=r.md")
     assert f"| {stats['sqnr']:.1f} |" in Path("r.md").read_text()
 
