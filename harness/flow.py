@@ -3,7 +3,6 @@
 Its parts are functions, so that defining a flow imports neither torch nor a vendor's packages.
 """
 
-import importlib.util
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,9 +32,7 @@ class Missing:
 
 def lacks_in_executorch(path: str) -> bool:
     """Whether its package has no such file or folder. Nothing heavy is imported."""
-    spec = importlib.util.find_spec("executorch")
-    folders = spec.submodule_search_locations if spec else None
-    return not any(Path(folder, path).exists() for folder in folders or ())
+    return not any((folder / path).exists() for folder in machine.package_folders("executorch"))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.metadata
+import importlib.util
 import os
 import platform
 import re
@@ -41,6 +42,12 @@ def version(package: str) -> str | None:
 def release(package: str) -> tuple[int, ...]:
     """The major and minor numbers of its version, or none if it is not installed."""
     return tuple(map(int, re.findall(r"\d+", version(package) or "")[:2]))
+
+
+def package_folders(package: str) -> list[Path]:
+    """Found without importing it. An editable package has several, and a placeholder."""
+    spec = importlib.util.find_spec(package)
+    return list(map(Path, spec.submodule_search_locations or ())) if spec else []
 
 
 def without_commit(version: str) -> str:

@@ -100,4 +100,5 @@ py_module(
 
 py_module(
     name = "schemas",
+    deps = ["//harness:machine"],
 )

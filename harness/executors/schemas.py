@@ -1,9 +1,10 @@
 """What another ExecuTorch's schemas lack of ours. A runtime cannot name what it does not know."""
 
-import importlib.util
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+from etconform.harness import machine
 
 # Of a table, and of a member of a union or an enum.
 _NAME = re.compile(r"(?m)^\s*(?:table\s+(\w+)|([A-Z]\w+)\s*[:,=])")
@@ -11,8 +12,7 @@ _NAME = re.compile(r"(?m)^\s*(?:table\s+(\w+)|([A-Z]\w+)\s*[:,=])")
 
 def lacking(theirs: Sequence[Path], backend: str | None) -> list[str]:
     """`theirs` are the folders of its package. With no `backend`, it is the program's schema."""
-    spec = importlib.util.find_spec("executorch")
-    ours = map(Path, (spec and spec.submodule_search_locations) or ())
+    ours = machine.package_folders("executorch")
     known = _names(theirs, backend)
     return sorted(_names(ours, backend) - known) if known else []
 

@@ -1,7 +1,6 @@
 """What the installed ExecuTorch is, a release or a build from source, and where its files are."""
 
 import importlib.metadata
-import importlib.util
 import json
 import re
 from pathlib import Path
@@ -25,9 +24,7 @@ def release() -> str | None:
 
 
 def folder_with(package: str, file: str) -> Path | None:
-    """Found without importing it. An editable package's path also has a placeholder."""
-    spec = importlib.util.find_spec(package)
-    entries = map(Path, spec.submodule_search_locations or ()) if spec else ()
+    entries = machine.package_folders(package)
     return next((entry.resolve() for entry in entries if (entry / file).exists()), None)
 
 
