@@ -5,6 +5,7 @@ py_package(name = "faults")
 py_module(
     name = "fault",
     deps = [
+        ":off_by",
         "//harness:result",
         "//harness/graph:op",
         "//harness/processors:known",
@@ -55,4 +56,9 @@ py_unit_test(
         "//harness",
         "//tools/api:guarding",
     ],
+)
+
+py_module(
+    name = "off_by",
+    deps = ["//harness/graph:op"],
 )

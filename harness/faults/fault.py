@@ -6,11 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from etconform.harness.faults.off_by import ANY_VALUE, WHERE_NOT_FINITE, OffBy
 from etconform.harness.processors import known
 from etconform.harness.result import Result
 
 if TYPE_CHECKING:
     from etconform.harness.graph.op import Op
+
+__all__ = ["ANY_VALUE", "WHERE_NOT_FINITE", "Fault", "Needs", "OffBy"]
 
 WRONG_VALUES = "^wrong values"
 
@@ -39,6 +42,8 @@ class Fault:
         processors: Those that have it, if some do not. Its reproducer runs on the first.
         varies: Whether it depends on what memory held, so that its reproducer may pass.
         uninitialized: Whether it shows only in a program that lacks the first values of its state.
+        off_by: How wrong it can make the result of a matched node. None stands for any value.
+        split_from: The entry that once held it too. A baseline with that name still covers it.
         name, summary: The catalogue fills these in, from the file's name and its docstring.
     """
 
@@ -56,9 +61,21 @@ class Fault:
     name: str = ""
     summary: str = ""
     uninitialized: bool = False
+    off_by: OffBy | None = None
+    split_from: str | None = None
 
     def __post_init__(self) -> None:
         re.compile(self.error)
+        if not isinstance(self.off_by, OffBy | None):
+            raise TypeError("off_by takes an OffBy, ANY_VALUE or WHERE_NOT_FINITE")
+
+    @property
+    def gives_wrong_values(self) -> bool:
+        return bool(re.search(self.error, "wrong values"))
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.off_by not in (None, ANY_VALUE)
 
     @property
     def is_avoidable(self) -> bool:

@@ -3,12 +3,13 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     "VulkanBackend",
     releases=["1.5.0"],
     condition=lambda op: op.is_a("gelu") and op["approximate"] == "none",
+    off_by=OffBy(absolute=5e-4),
 )
 
 
