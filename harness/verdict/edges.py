@@ -112,6 +112,7 @@ def step(call: Call, dtype: torch.dtype, arithmetic: Arithmetic) -> Estimate:
     finite = corners.where(corners.isfinite(), center)
     low, high = finite.amin(0).minimum(center), finite.amax(0).maximum(center)
     if call.name in _REMAINDERS:
+        low, high = _past_wraps(call, intervals, low, high)
         lost = _remainder_loss(call, center, arithmetic.working(dtype))
         low, high = low - lost, high + lost
     reach = (high - center).maximum(center - low).nan_to_num(0.0, 0.0)
@@ -156,6 +157,28 @@ def _with_quotient_error(call: Call, unit: float) -> tuple[Tensor, Tensor]:
     return low - error, high + error
 
 
+def _past_wraps(
+    call: Call, intervals: Intervals, low: Tensor, high: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Where a remainder wraps, it reaches zero and its divisor inside an interval."""
+    dividends, divisors = (_ends(call.arguments[name], intervals) for name in ("self", "other"))
+    pairs = [(a.double(), b.double()) for a in dividends for b in divisors]
+    if call.name == "fmod":
+        wholes, limits = [(a / b).trunc() for a, b in pairs], [b.copysign(a) for a, b in pairs]
+    else:
+        wholes, limits = [(a / b).floor() for a, b in pairs], [b + 0 * a for a, b in pairs]
+    quotients, ends = torch.stack(wholes), torch.stack(limits)
+    wraps = (quotients.amin(0) < quotients.amax(0)) & ends.isfinite().all(0)
+    least, most = ends.amin(0).clamp(max=0), ends.amax(0).clamp(min=0)
+    return low.minimum(least).where(wraps, low), high.maximum(most).where(wraps, high)
+
+
+def _ends(value: object, intervals: Intervals) -> tuple[Tensor, Tensor]:
+    if isinstance(value, Estimate):
+        return intervals.get(value, (value.center, value.center))
+    return (torch.as_tensor(value, dtype=torch.float64),) * 2
+
+
 def _remainder_loss(call: Call, center: Tensor, working: Precision) -> Tensor:
     """Unlike a whole number, a remainder is rounded, and so is a scalar divisor."""
     rounding = (center.abs() * working.unit).masked_fill(representable(center, working), 0.0)
@@ -164,14 +187,8 @@ def _remainder_loss(call: Call, center: Tensor, working: Precision) -> Tensor:
 
 def _where_equal(call: Call, intervals: Intervals, center: Tensor) -> Tensor:
     """A test for equality, or for zero, changes inside an interval and not at its ends."""
-
-    def ends(value: object) -> tuple[Tensor, Tensor]:
-        if isinstance(value, Estimate):
-            return intervals.get(value, (value.center, value.center))
-        return (torch.as_tensor(value, dtype=torch.float64),) * 2
-
     (low, high), (other_low, other_high) = (
-        ends(call.arguments.get(n, 0)) for n in ("self", "other")
+        _ends(call.arguments.get(n, 0), intervals) for n in ("self", "other")
     )
     may_equal = (low <= other_high) & (high >= other_low)
     return center.masked_fill(may_equal, call.name in ("eq", "logical_not"))

@@ -82,6 +82,7 @@ TIES = torch.tensor([[1.0, 3, 3, 0, 3, 3]])
 EQUAL = torch.full((2, 8192), 0.3), torch.full((8192, 2), 0.1)
 SORTED = torch.randn(2, 8192).sort().values, torch.ones(8192, 2)
 ON_A_STEP = torch.arange(1.0, 33)[:, None].repeat(1, 100), torch.full((100, 2), 0.01)
+NEARLY_ZERO = torch.tensor([[1.0, -1.0, 2.0**-23]]), torch.ones(3, 1)
 SHUFFLED = (
     torch.ones(16, 64) * torch.randn(16, 1),
     torch.stack([X[0][torch.randperm(64)] for _ in range(8)], 1),
@@ -122,6 +123,17 @@ HONEST = {
         (X * 9).int(),
     ),
     "a rounded divisor": (lambda x: x % 5.826, lambda x: (x.float() % 5.826).half(), X.half()),
+    "a remainder that may wrap": (
+        lambda a, b: (a @ b) % 0.5,
+        lambda a, b: (a @ b).nextafter(-b[0]) % 0.5,
+        *NEARLY_ZERO,
+    ),
+    "a truncated remainder that may wrap": (
+        lambda a, b: (a @ b + 1e-3).fmod(2.0**-10),
+        lambda a, b: (a @ b + 1e-3 - 2e-6).fmod(2.0**-10),
+        100 * NEARLY_ZERO[0],
+        NEARLY_ZERO[1],
+    ),
     "a rounded exponent": (
         lambda x: F.softplus(x, 1.7),
         lambda x: (x * 1.7).nextafter(x).exp().log1p() / 1.7,
@@ -185,6 +197,16 @@ FAULTY = {
         lambda a, b: (a @ b).floor(),
         lambda a, b: (a @ b).floor() + 2,
         *ON_A_STEP,
+    ),
+    "a remainder of the wrong sign": (
+        lambda a, b: (a @ b) % 0.5,
+        lambda a, b: (a @ b) % -0.5,
+        *NEARLY_ZERO,
+    ),
+    "a remainder far from wrapping": (
+        lambda a, b: (a @ b + 0.25) % 0.5,
+        lambda a, b: (a @ b) % 0.5,
+        *NEARLY_ZERO,
     ),
     "the last of exact ties": (lambda x: x.argmax(-1), last_of_ties, TIES),
     "argmin for argmax": (lambda a, b: (a @ b).argmax(-1), lambda a, b: (a @ b).argmin(-1), X, W),
