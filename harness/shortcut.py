@@ -21,11 +21,16 @@ _declined: dict[Callable[[], None], str] = {}
 
 @dataclass(frozen=True)
 class Shortcut:
-    """`relies_on` names, as "module:attribute", all whose behaviour `apply` assumes."""
+    """`relies_on` names, as "module:attribute", all whose behaviour `apply` assumes.
+
+    It is not taken while `--cover` measures any of that, unless it `skips_only_idle_code`: the
+    stock code still runs for each graph that it could change.
+    """
 
     apply: Callable[[], None]
     relies_on: Sequence[str]
     digests: Collection[str]
+    skips_only_idle_code: bool = False
 
     @property
     def name(self) -> str:

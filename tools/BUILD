@@ -44,6 +44,7 @@ test_suite(
         "//tools/e2e:cache_test",
         "//tools/e2e:causes_test",
         "//tools/e2e:compare_test",
+        "//tools/e2e:cover_test",
         "//tools/e2e:explore_test",
         "//tools/e2e:exporters_test",
         "//tools/e2e:false_pass_test",

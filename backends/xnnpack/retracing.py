@@ -257,6 +257,7 @@ SHORTCUTS = [
             *_STATELESS_PASSES,
         ],
         {"0e60d1216f22", "41de14c9a991"},
+        skips_only_idle_code=True,
     ),
     Shortcut(
         _reuse_slow_results,

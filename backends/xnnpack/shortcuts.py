@@ -63,6 +63,7 @@ QUANTIZER_SHORTCUTS = [
         _skip_batch_norm_patterns,
         [f"{_XNNPACK}.quantizer.xnnpack_quantizer_utils:_do_annotate_conv_bn"],
         {"873daa992df6"},
+        skips_only_idle_code=True,
     )
 ]
 
@@ -77,5 +78,6 @@ SHORTCUTS = [
             f"{_XNNPACK}.partition.graphs.bilinear_2d:",
         ],
         {"55c41cab9e19"},
+        skips_only_idle_code=True,
     ),
 ]

@@ -49,6 +49,7 @@ py_module(
         "//harness:errors",
         "//harness:flow",
         "//harness:settings",
+        "//harness:shortcut",
         "//harness/authoring:tensors",
         "//harness/cache:entries",
         "//harness/dependencies:watch",
@@ -64,6 +65,7 @@ py_module(
         "//harness/workers:isolation",
         "//harness/workers:memory",
         "//harness/workers:pool",
+        "//harness/workers:reach",
         "//harness/workers:spares",
     ],
 )

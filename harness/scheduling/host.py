@@ -14,11 +14,12 @@ from etconform.harness.dependencies import watch
 from etconform.harness.errors import InternalError, UsageError
 from etconform.harness.executors import keeper
 from etconform.harness.executors.numpy_runtime import NumpyRuntime
-from etconform.harness.flow import Flow
+from etconform.harness.flow import NO_DELEGATE, Flow
 from etconform.harness.pipeline.path import run_case
 from etconform.harness.scheduling.traces import Traces
 from etconform.harness.settings import Settings
-from etconform.harness.workers import memory
+from etconform.harness.shortcut import Shortcut
+from etconform.harness.workers import memory, reach
 from etconform.harness.workers.isolation import Send, Work
 from etconform.harness.workers.pool import Finished, Job, Task
 from etconform.harness.workers.spares import Needs
@@ -41,7 +42,8 @@ def start(flow: Flow, settings: Settings, cases: Sequence[AnyCase] = (), warm: b
             if settings.soak and not flow.export:
                 from etconform.harness.sources import companions
 
-                companions.make(flow)
+                with reach.paused():
+                    companions.make(flow)
         if settings.cache and not _replays(cases):
             entries.add_layer(settings.cache)
     # The reports of workers are garbage here, and would otherwise pile up.
@@ -82,7 +84,9 @@ def _in_worker(
     gc.freeze()
     gc.set_threshold(200_000)
     gc.enable()
-    work(send)
+    # What only an experiment reaches is not tested.
+    with contextlib.nullcontext() if cases and settings.blame else reach.paused():
+        work(send)
     if not is_kept or any(traces.is_spoilt() or traces.is_patched() for traces in _traces):
         return False
     # Its programs must be gone before the next case loads its own.
@@ -114,10 +118,19 @@ def set_up(flow: Flow, settings: Settings, cases: Sequence[AnyCase] = ()) -> Non
 
     torch.set_num_threads(1)
     for shortcut in () if settings.stock else SHORTCUTS:
-        shortcut.take()
+        _take(shortcut)
     with flows_own_code():
         flow.prepare()
     for shortcut in () if settings.stock else flow.shortcuts:
+        _take(shortcut)
+
+
+def _take(shortcut: Shortcut) -> None:
+    """Unless it would skip code that is being measured."""
+    modules = [name.partition(":")[0] for name in shortcut.relies_on]
+    may_hide = reach.scope() and not shortcut.skips_only_idle_code
+    # Its digest imports them.
+    if not (may_hide and shortcut.digest() and any(map(reach.measures, modules))):
         shortcut.take()
 
 
@@ -132,9 +145,17 @@ def warm_up(flow: Flow, settings: Settings, thoroughly: bool = False) -> None:
     if thoroughly:
         resize = nn.Upsample(scale_factor=2, mode="bilinear")
         models += [nn.Sequential(resize), nn.Sequential(nn.MaxPool2d(2), nn.Flatten())]
+    lowering = replace(flow, executor=None, export=None)
+    if reach.scope():
+        # These models would pass for cases. So the backend is only made, as for any case.
+        lowering = replace(NO_DELEGATE, executor=None)
+        for make in filter(None, (flow.partitioners, flow.quantizer)):
+            # The cases will meet the same error.
+            with contextlib.suppress(Exception, SystemExit):
+                make()
     for model in models:
         case = NamedCase("warm-up", functools.partial(Case, model, [tensor((1, 2, 3, 3))]))
-        run_case(case, replace(flow, executor=None, export=None), Settings(settings.seed))
+        run_case(case, lowering, Settings(settings.seed))
     with flows_own_code():
         flow.why_only_lowers()
 

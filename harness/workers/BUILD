@@ -8,6 +8,7 @@ py_module(
         ":child",
         ":descendants",
         ":pickling",
+        ":reach",
     ],
 )
 
@@ -17,6 +18,7 @@ py_module(
     name = "child",
     deps = [
         ":descendants",
+        ":reach",
         "//harness:errors",
         "//harness:machine",
     ],
@@ -64,4 +66,9 @@ py_module(
         ":quiet",
         "//harness:settings",
     ],
+)
+
+py_module(
+    name = "reach",
+    deps = ["//harness:errors"],
 )

@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 
 from etconform.harness import machine
 from etconform.harness.errors import UsageError
-from etconform.harness.workers import descendants
+from etconform.harness.workers import descendants, reach
 
 _PR_SET_PDEATHSIG = 1
 # What is wrong with the input, the installation or the machine, and not with etconform.
@@ -34,6 +34,7 @@ class Send:
     connection: Connection
 
     def __call__(self, message: Any) -> None:
+        reach.save()
         self.connection.send_bytes(pickle.dumps(message))
 
 
@@ -69,17 +70,23 @@ def fork(work: Work, connection: Connection, log_path: Path, supervisor: bool) -
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError, ValueError):
             stream.flush()
+    reach.save()
     bound = may_bind()
     return os.fork() or _main(work, connection, log_path, supervisor, bound)
 
 
 def spawned(descriptor: int, log_path: str, supervisor: bool, bound: bool) -> NoReturn:
-    """The main of a new interpreter. Its first message is its work."""
+    """The main of a new interpreter. Its first message is what to measure, and its work."""
     os.set_inheritable(descriptor, False)
     machine.use_one_thread()
 
     def work(send: Send) -> None:
-        send.connection.recv()(send)
+        # Unpickling the work may import what is to be measured.
+        scope, pickled = send.connection.recv()
+        if scope:
+            reach.start(scope)
+            reach.save_on_exit()
+        pickle.loads(pickled)(send)
 
     _main(work, Connection(descriptor), Path(log_path), supervisor, bound)
 
@@ -91,6 +98,7 @@ def _main(
     try:
         _set_apart(supervisor, bound)
         _redirect(log_path)
+        reach.save_on_exit()
         work(send)
         send(Ended())
     except BaseException as error:

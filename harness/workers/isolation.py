@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import etconform
-from etconform.harness.workers import child, descendants, pickling
+from etconform.harness.workers import child, descendants, pickling, reach
 from etconform.harness.workers.child import Death, Send, Work
 
 __all__ = ["Death", "Send", "Work", "Worker", "wait_for_any"]
@@ -54,7 +54,7 @@ class Worker:
                 self._pid = child.fork(work, theirs, self._log_path, supervisor)
         self._started = self._checked = time.monotonic()
         if payload:
-            self.tell(payload)
+            self.tell(pickle.dumps((reach.scope(), payload)))
 
     @property
     def last_words(self) -> str:

@@ -132,3 +132,12 @@ py_module(
         "//tools/driver:suites",
     ],
 )
+
+py_module(
+    name = "covering",
+    deps = [
+        ":flags",
+        "//harness",
+        "//tools/driver:execution",
+    ],
+)

@@ -7,6 +7,7 @@ from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
 from etconform.harness.result import PYTHON_RUNTIME
 from etconform.harness.settings import Settings
+from etconform.harness.workers import reach
 from etconform.harness.workers.isolation import Send, Work, Worker
 
 RUNS, ONLY_LOWERS, MISSING = "runs", "only lowers", "missing"
@@ -33,7 +34,8 @@ def judge_of(name: str, partitions: Sequence[str], flows: Sequence[Flow]) -> str
 
 def _in_worker(work: Work, count: int) -> list[tuple[str, str]]:
     usual = Settings()
-    worker = Worker(work, usual.start_method, timeout=usual.seconds, supervisor=count > 1)
+    with reach.paused():
+        worker = Worker(work, usual.start_method, timeout=usual.seconds, supervisor=count > 1)
     states = list(worker.until_done())
     if death := worker.death:
         reason = death.cause if death.raised else f"asking {death.cause}: {worker.last_words}"

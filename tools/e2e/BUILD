@@ -437,3 +437,11 @@ py_unit_test(
         "//tools/cli:app",
     ] + _BUILT_IN,
 )
+
+py_unit_test(
+    name = "cover_test",
+    size = "large",
+    sample = "wrong_use or imports",
+    visibility = ["//tools:__pkg__"],
+    deps = ["//tools/cli:app"] + _BUILT_IN,
+)

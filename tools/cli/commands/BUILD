@@ -114,6 +114,7 @@ py_module(
     deps = [
         "//harness",
         "//reporting",
+        "//tools/cli:covering",
         "//tools/cli:failed",
         "//tools/cli:flags",
         "//tools/cli:parts",

@@ -14,7 +14,7 @@ from etconform.harness.result import Result
 from etconform.harness.settings import Settings
 from etconform.harness.units import counted
 from etconform.reporting.results import csv_report
-from etconform.tools.cli import failed, flags, parts, rerun, user_files
+from etconform.tools.cli import covering, failed, flags, parts, rerun, user_files
 from etconform.tools.cli.parts import Part
 from etconform.tools.driver import catalog, execution, gates
 from etconform.tools.driver.history import Failures
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_execution(parser)
     flags.add_quality(parser)
     flags.add(parser, "baseline_dir")
+    covering.add_arguments(parser)
     add = parser.add_argument
     add("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
     add("--times", type=Path, action="append", default=[], metavar="RESULTS",
@@ -51,6 +52,7 @@ def _as_command(
     return rerun.command(settings, "run", *suites, *flow, "--tier=full", "-f", pattern)
 
 
+@covering.measured
 def main(
     args: argparse.Namespace,
     again: Rerun = _as_command,
