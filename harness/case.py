@@ -12,6 +12,9 @@ from etconform.harness.options import Affects, option
 from etconform.harness.result import Check, Result
 from etconform.harness.tier import Tier
 
+# The parameter of a case that was added because a backend declines it as it is written.
+FORM = "in_form"
+
 
 @dataclass(frozen=True)
 class Case:
@@ -84,6 +87,7 @@ class NamedCase:
         of_plugin: Whether a plugin's suite has it.
         likely_fails: If so, it would only spoil a pack or a batch.
         keep_in: A folder for its program, which goes below it under the program's digest.
+        has_forms: Whether it may be tried in nearby forms, if a backend declines its family.
     """
 
     base_name: str
@@ -102,6 +106,7 @@ class NamedCase:
     of_plugin: bool = False
     likely_fails: bool = False
     keep_in: Path | None = None
+    has_forms: bool = False
 
     @property
     def is_outside(self) -> bool:
@@ -155,6 +160,18 @@ class StoredCase:
     @property
     def is_outside(self) -> bool:
         return bool(self.cached and self.cached.is_outside)
+
+
+def as_written(case_id: str) -> tuple[str, str | None]:
+    """The id without its form, and that form."""
+    if f"{FORM}=" not in case_id:
+        return case_id, None
+    family, _, listed = case_id.removesuffix("]").partition("[")
+    params = dict(param.partition("=")[::2] for param in listed.split(",") if param)
+    if (form := params.pop(FORM, None)) is None:
+        return case_id, None
+    rest = ",".join(map("=".join, params.items()))
+    return f"{family}[{rest}]" if rest else family, form
 
 
 AnyCase = NamedCase | StoredCase

@@ -4,7 +4,7 @@ Its parts are functions, so that defining a flow imports neither torch nor a ven
 """
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -96,6 +96,8 @@ class Flow:
         file_options: Those of its `options` that name a file of this machine. A baseline records
             only that one was `GIVEN`, and so much alone is taken from a results file or a bundle.
         packages: The vendor's, by their names on PyPI. Results and baselines record their versions.
+        operators: Gives the names of those that the backend claims, such as "aten.add.Tensor". A
+            run of the whole `operators` suite ends with the ones that no case reached.
     """
 
     name: str
@@ -130,6 +132,7 @@ class Flow:
     has_readable_recipe: bool = False
     requantizes_exactly: bool = False
     file_options: Sequence[str] = ()
+    operators: Callable[[], Iterable[str]] | None = None
 
     @property
     def delegates(self) -> bool:

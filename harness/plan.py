@@ -17,11 +17,28 @@ class Workload:
     Attributes:
         flow: A function stands for a flow that only a child may make.
         assess: Fills in how a result stands against its baseline, and how to rerun it.
+        claimed: If given, the run adds the flow's `operators` to it.
     """
 
     flow: Flow | Callable[[], Flow]
     named_cases: Sequence[AnyCase]
     assess: Callable[[Result], None]
+    claimed: set[str] | None = None
+
+
+@dataclass(frozen=True)
+class Searched:
+    """What a search for other forms found.
+
+    Attributes:
+        cases: The ids of those to add.
+        operators: All that the backend was seen to take.
+        deaths: A line for each time that lowering died, and did not when it was tried again.
+    """
+
+    cases: frozenset[str] = frozenset()
+    operators: frozenset[str] = frozenset()
+    deaths: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

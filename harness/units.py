@@ -18,5 +18,5 @@ def share(part: float) -> str:
     return "<1%" if 0 < part < 0.005 else f"{min(part, 0.99) if part < 1 else 1:.0%}"
 
 
-def counted(count: int, thing: str) -> str:
-    return f"1 {thing}" if count == 1 else f"{count} {thing}s"
+def counted(count: int, thing: str, plural: str = "") -> str:
+    return f"1 {thing}" if count == 1 else f"{count} {plural or f'{thing}s'}"

@@ -53,6 +53,7 @@ test_suite(
         "//tools/e2e:guides_test",
         "//tools/e2e:listed_faults_test",
         "//tools/e2e:llm_test",
+        "//tools/e2e:nearby_test",
         "//tools/e2e:processors_test",
         "//tools/e2e:recipes_test",
         "//tools/e2e:replay_test",

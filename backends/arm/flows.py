@@ -62,6 +62,17 @@ def quantizer(target: Target) -> Any:
     return made
 
 
+def operators(target: Target, int8: bool) -> list[str]:
+    """Those of its TOSA profile. A target may decline some of them in every form."""
+    from executorch.backends.arm.operator_support import tosa_profile_supported_op_lists as lists
+    from executorch.backends.arm.operator_support import tosa_supported_operators as support
+
+    checks = support.get_registered_tosa_support_checks(target().tosa_spec)
+    listed = lists.TOSA_PRO_INT_SupportList if int8 else lists.TOSA_PRO_FP_SupportList
+    names = (op.__name__ for op in (*listed, *(op for check in checks for op in check.targets)))
+    return [name for name in names if name.startswith("aten.")]
+
+
 def replace_quant_nodes(edge: Any) -> Any:
     """A microcontroller has Cortex-M's kernels for the quantizing around a delegate."""
     from executorch.backends.cortex_m.passes.replace_quant_nodes_pass import ReplaceQuantNodesPass
@@ -94,6 +105,7 @@ def _flow(name: str, target: Target, *, int8: bool, **fields: Any) -> Flow:
         fields.update(quantizer=partial(quantizer, target), precision=INT8)
     else:
         fields.update(wider_bounds=_WIDER_BOUNDS)
+    fields.update(operators=partial(operators, target, int8))
     # Arm's runtime wants the payload inside the program.
     config = {"extract_delegate_segments": False}
     return Flow(name, partitioners=partial(partitioners, target), backend_config=config, **fields)

@@ -19,6 +19,13 @@ def partitioners() -> list[Any]:
     return [OpenvinoPartitioner(specs)]
 
 
+def operators() -> list[str]:
+    from executorch.backends.openvino.partitioner import OperatorSupport
+
+    names = (name.removeprefix("torch.ops.") for name in OperatorSupport([])._support_dict)
+    return [name for name in names if name.startswith("aten.")]
+
+
 def quantize(module: Any, calibrate: Callable[[Any], None]) -> Any:
     import torch
     from executorch.backends.openvino.quantizer import quantize_model
@@ -41,6 +48,7 @@ _flow = partial(
     partitioners=partitioners,
     executor=PythonRuntime("OpenvinoBackend", libraries=runtime.libraries),
     missing=runtime.missing,
+    operators=operators,
     prepare=runtime.prepare,
     packages=["nncf", "openvino"],
 )

@@ -20,6 +20,12 @@ _SOC = "SM8650"
 HTP_FLOAT16 = replace(FLOAT16, finite=True)
 
 
+def operators() -> list[str]:
+    from executorch.backends.qualcomm.builders.node_visitor_manager import _node_visitor_dict
+
+    return [name for name in _node_visitor_dict if name.startswith("aten.")]
+
+
 def lower(use_fp16: bool, soc: str, exported: Mapping[str, Any]) -> Any:
     from executorch.backends.qualcomm.serialization.qc_schema import QcomChipset
     from executorch.backends.qualcomm.utils import utils
@@ -44,6 +50,7 @@ htp_flow = partial(
     Flow,
     executor=PythonRuntime("QnnBackend", libraries=sdk.libraries),
     missing=sdk.missing,
+    operators=operators,
     prepare=sdk.load,
     # The integer flows too: a 16-bit tensor that is only reshaped comes back rounded to float16.
     precision=HTP_FLOAT16,

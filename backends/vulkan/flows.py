@@ -17,6 +17,13 @@ def partitioners(**compile_options: bool) -> list[Any]:
     return [VulkanPartitioner(compile_options)]
 
 
+def operators() -> list[str]:
+    from executorch.backends.vulkan.op_registry import vulkan_supported_ops
+
+    registered = (getattr(operator, "__name__", "") for operator in vulkan_supported_ops)
+    return [name for name in registered if name.startswith("aten.")]
+
+
 def quantizer() -> Any:
     """Vulkan's static scheme quantizes weights, a scale for each channel, and no activations."""
     from executorch.backends.vulkan.quantizer import vulkan_quantizer
@@ -48,6 +55,7 @@ _flow = partial(
     wider_bounds=WIDER_BOUNDS,
     shortcuts=SHORTCUTS,
     file_options=["library"],
+    operators=operators,
 )
 
 FLOWS = [

@@ -3,6 +3,7 @@
 from typing import Any
 
 from etconform.backends.vulkan.shortcuts import SHORTCUTS
+from etconform.backends.webgpu.registry import OPERATORS
 from etconform.harness.flow import Flow, Missing, lacks_in_executorch
 from etconform.harness.verdict.precision import FLOAT32
 
@@ -14,9 +15,15 @@ def missing() -> Missing | None:
 
 
 def partitioners() -> list[Any]:
+    """By itself it takes all that Vulkan has, which its runtime would then refuse to load."""
+    from executorch.backends.vulkan.op_registry import vulkan_supported_ops
     from executorch.backends.webgpu.partitioner import WebGPUPartitioner
 
-    return [WebGPUPartitioner()]
+    names = {operator: getattr(operator, "__name__", "") for operator in vulkan_supported_ops}
+    lacking = [
+        op for op, name in names.items() if name.startswith("aten.") and name not in OPERATORS
+    ]
+    return [WebGPUPartitioner(operator_blocklist=lacking)]
 
 
 # Its delegate has Vulkan's id, so a runtime that has that id may be the wrong one.
@@ -28,5 +35,6 @@ FLOWS = [
         executor=None,
         missing=missing,
         shortcuts=SHORTCUTS,
+        operators=lambda: OPERATORS,
     )
 ]

@@ -28,6 +28,12 @@ def quantizer(**scheme: bool) -> Any:
     return xnnpack_quantizer.XNNPACKQuantizer().set_global(config)
 
 
+def operators() -> list[str]:
+    from executorch.backends.xnnpack.partition.config import ALL_PARTITIONER_CONFIGS
+
+    return [config.target_name for config in ALL_PARTITIONER_CONFIGS]
+
+
 def dynamic_grid(layer: Any) -> tuple[int, ...]:
     """A linear layer's input gets a scale for each row, and a convolution's for each image.
 
@@ -89,6 +95,7 @@ _flow = partial(
     shortcuts=SHORTCUTS,
     dynamic_grid=dynamic_grid,
     requantizes_exactly=True,
+    operators=operators,
 )
 
 

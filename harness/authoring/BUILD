@@ -57,3 +57,13 @@ py_module(
         "//harness/patches:private",
     ],
 )
+
+py_module(
+    name = "forms",
+    deps = [
+        ":tensors",
+        ":variations",
+        "//harness:case",
+        "//harness:errors",
+    ],
+)

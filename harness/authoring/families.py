@@ -22,7 +22,7 @@ from typing import Any
 import torch
 
 from etconform.harness.authoring import variations
-from etconform.harness.case import Case, NamedCase
+from etconform.harness.case import FORM, Case, NamedCase
 from etconform.harness.tier import Tier
 
 # The values of one parameter. A mapping gives each value the label that stands in the case id.
@@ -57,9 +57,8 @@ class Family:
         by_id: dict[str, NamedCase] = {}
         for row, tier in (*self.rows, *self._free_rows()):
             build = functools.partial(self.build, **{choice.name: choice.value for choice in row})
-            named_case = NamedCase(
-                base_name, build, {choice.name: choice.label for choice in row}, tier
-            )
+            params = {choice.name: choice.label for choice in row}
+            named_case = NamedCase(base_name, build, params, tier, has_forms=FORM not in params)
             if named_case.id not in by_id or tier < by_id[named_case.id].tier:
                 by_id[named_case.id] = named_case
         return list(by_id.values())

@@ -15,13 +15,13 @@ def with_dtype(case: Case, dtype: torch.dtype) -> Case:
     """Gives `dtype` to every float32 operand, and to a module's weights."""
     if isinstance(case.model, torch.nn.Module) and dtype.is_floating_point:
         case.model.to(dtype)
-    return _rewrite(case, lambda s: replace(s, dtype=dtype) if s.dtype == torch.float32 else s)
+    return rewrite(case, lambda s: replace(s, dtype=dtype) if s.dtype == torch.float32 else s)
 
 
 def with_layout(case: Case, layout: str) -> Case:
     """Makes every rank-4 input channels_last."""
     _expect(layout, "channels_last")
-    return _rewrite(case, lambda s: replace(s, channels_last=True) if _is_image(s) else s)
+    return rewrite(case, lambda s: replace(s, channels_last=True) if _is_image(s) else s)
 
 
 def with_batch(case: Case, batch: str) -> Case:
@@ -41,7 +41,7 @@ def with_batch(case: Case, batch: str) -> Case:
             return spec
         return replace(spec, shape=(sizes[batch], *spec.shape[1:]))
 
-    return _rewrite(case, resize)
+    return rewrite(case, resize)
 
 
 def with_weight(case: Case, weight: str) -> Case:
@@ -64,7 +64,7 @@ VARIATIONS: dict[str, Callable[[Case, Any], Case]] = {
 def applicable(case: Case) -> Iterator[tuple[str, Any]]:
     """The variations that `case` gets for free, each as a parameter's name and value."""
     inputs = _inputs(case)
-    if any(spec.dtype == torch.float32 for spec in _specs(case)):
+    if any(spec.dtype == torch.float32 for spec in specs(case)):
         for dtype in (torch.float16, torch.bfloat16, torch.float64):
             yield "dtype", dtype
     if any(_is_image(spec) for spec in inputs):
@@ -85,20 +85,20 @@ def _is_image(spec: TensorSpec) -> bool:
     return len(spec.shape) == 4 and not spec.is_weight
 
 
-def _specs(case: Case) -> list[TensorSpec]:
+def specs(case: Case) -> list[TensorSpec]:
     leaves = pytree.tree_leaves((tuple(case.inputs), dict(case.kwargs)))
     return [leaf for leaf in leaves if isinstance(leaf, TensorSpec)]
 
 
 def _inputs(case: Case) -> list[TensorSpec]:
-    return [spec for spec in _specs(case) if not spec.is_weight]
+    return [spec for spec in specs(case) if not spec.is_weight]
 
 
 def _positional_inputs(case: Case) -> list[int]:
     return [i for i, s in enumerate(case.inputs) if isinstance(s, TensorSpec) and not s.is_weight]
 
 
-def _rewrite(case: Case, change: Callable[[TensorSpec], TensorSpec]) -> Case:
+def rewrite(case: Case, change: Callable[[TensorSpec], TensorSpec]) -> Case:
     operands = (tuple(case.inputs), dict(case.kwargs), dict(case.methods))
     inputs, kwargs, methods = pytree.tree_map_only(TensorSpec, change, operands)
     return replace(case, inputs=inputs, kwargs=kwargs, methods=methods)

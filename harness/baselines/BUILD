@@ -32,6 +32,7 @@ py_module(
         ":comments",
         ":standing",
         ":updating",
+        "//harness:case",
         "//harness:costs",
         "//harness:cpu",
         "//harness:errors",

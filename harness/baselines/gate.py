@@ -12,6 +12,7 @@ from pathlib import Path
 from etconform.harness import costs
 from etconform.harness.baselines import baseline, comments, standing, updating
 from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment, Finding
+from etconform.harness.case import as_written
 from etconform.harness.costs import Costs
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
@@ -132,6 +133,10 @@ class Gate:
             ]
         return " ".join(notices) or None
 
+    @property
+    def listed(self) -> Collection[str]:
+        return self._entries.keys()
+
     def strays(self, case_ids: Collection[str]) -> list[str]:
         """The listed cases that the suite no longer has."""
         return sorted((self._entries.keys() | self._costs.keys()) - set(case_ids))
@@ -150,7 +155,7 @@ class Gate:
     def would_be_new(self, case_id: str, tier: Tier) -> bool:
         """Whether the baseline has the case, and no failure of it."""
         allowed = self._entries.get(case_id, CLEAN)
-        return self._records(case_id, tier) and not any(e.finding.outcome.failed for e in allowed)
+        return self.records(case_id, tier) and not any(e.finding.outcome.failed for e in allowed)
 
     def is_untouched(self, case_id: str) -> bool:
         """Whether the baseline says that the backend has no part in how the case ends."""
@@ -200,12 +205,12 @@ class Gate:
         # They may have the operator only because the backend no longer takes it.
         left, allowed = Counter(result.undelegated_ops), self._entries.get(result.case, CLEAN)
         lost = all(left - Counter(dict(entry.undelegated)) for entry in allowed)
-        return status if lost and self._records(result.case, tier) else GateStatus.PORTABLE, listed
+        return status if lost and self.records(result.case, tier) else GateStatus.PORTABLE, listed
 
     def _standing(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         if result.broken or not self._nearest:
             return without_baseline(result, strict=self._strict), ""
-        if not self._records(result.case, tier):
+        if not self.records(result.case, tier):
             if tier > self.tier and result.result.failed and not self._strict:
                 return GateStatus.UNGATED, ""
             return without_baseline(result, strict=self._strict), ""
@@ -239,6 +244,8 @@ class Gate:
                 # Another run may have written since this one began, even cases that it lacks.
                 self._read()
                 tiers = dict.fromkeys({*self._entries, *self._costs} - strays, Tier.FULL) | tiers
+                known = self._entries.keys() | self._seen.keys()
+                tiers = {c: t for c, t in tiers.items() if c in known or not as_written(c)[1]}
                 beneath: Mapping[str, tuple[Entry, ...]] = {}
                 base_costs: Mapping[str, Costs] = {}
                 if self._base and self._base.environment != self._environment:
@@ -261,13 +268,15 @@ class Gate:
         is_ours = nearest and nearest.environment.processor == self._environment.processor
         return nearest if is_ours else None
 
-    def _records(self, case_id: str, tier: Tier) -> bool:
+    def records(self, case_id: str, tier: Tier) -> bool:
+        if as_written(case_id)[1] and case_id not in self._entries:
+            return False
         return bool(self._nearest and self._files[self._nearest].records(case_id, tier))
 
     def _updated(
         self, tiers: dict[str, Tier], widen: bool, beneath: Mapping[str, tuple[Entry, ...]]
     ) -> Baseline:
-        recorded = (case for case in tiers if self._earlier and self._records(case, tiers[case]))
+        recorded = (case for case in tiers if self._earlier and self.records(case, tiers[case]))
         entries = {case: self._entries.get(case, CLEAN) for case in recorded}
         for case, seen in self._seen.items():
             allowed = self._entries.get(case, CLEAN)
@@ -276,6 +285,8 @@ class Gate:
             entries[case] = (updating.widened if widens else updating.updated)(allowed, seen)
         tier, begun = self._tiers_with(entries, tiers)
         beyond = {case for case in entries if tier is None or tiers[case] > tier}
+        # Nothing else says that a case in another form is part of the suite.
+        beyond |= {case for case in entries.keys() - beneath.keys() if as_written(case)[1]}
         kept = {
             case: tuple(self._as_written(case, entry) for entry in allowed)
             for case, allowed in entries.items()

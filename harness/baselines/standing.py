@@ -36,6 +36,9 @@ def passes_alone(allowed: Sequence[Entry], seen: Entry) -> list[Entry]:
 def _of_delegation(seen: Entry, entry: Entry) -> GateStatus:
     lost = Counter(dict(seen.undelegated)) - Counter(dict(entry.undelegated))
     now, before = seen.finding.outcome, entry.finding.outcome
+    if seen.undelegated and seen.undelegated == entry.undelegated:
+        # Older baselines count a case as delegated if any of its operators was.
+        return GateStatus.AS_EXPECTED
     unused = now == Outcome.SUCCESS_UNDELEGATED and before == Outcome.SUCCESS
     return GateStatus.LOST_DELEGATION if lost or unused else GateStatus.GAINED_DELEGATION
 

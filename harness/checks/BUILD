@@ -185,6 +185,7 @@ py_module(
         "//harness:evidence",
         "//harness:failure",
         "//harness:result",
+        "//harness/graph:delegation",
     ],
 )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from etconform.harness.evidence import Attempt
 from etconform.harness.failure import Failure
+from etconform.harness.graph import delegation
 from etconform.harness.result import NOT_RUN, Check, Outcome, Result, Stage
 
 # Of several findings, that of the first check here names the result: it may explain the others.
@@ -64,7 +65,7 @@ def _of_attempt(attempt: Attempt) -> Result:
         failures, right_calls = [f for f in failures if not _rests_on_the_reference(f)], []
         facts = replace(facts, outputs=[], failing_snrs={}, segments=None, artifact=None)
     failures = failures or _unanswered(attempt)
-    delegated = facts.partitions or attempt.prebuilt or not attempt.delegates
+    delegated = attempt.prebuilt or not attempt.delegates or _is_delegated(facts)
     success = Outcome.SUCCESS if delegated else Outcome.SUCCESS_UNDELEGATED
     sets = dict.fromkeys(facts.all_sets, NOT_RUN) | dict.fromkeys(right_calls, success.name)
     if not failures:
@@ -88,6 +89,13 @@ def _of_attempt(attempt: Attempt) -> Result:
         failing_snrs=dict(facts.failing_snrs),
         company=list(attempt.company) if decisive.outcome.failed else [],
     )
+
+
+def _is_delegated(facts: Result) -> bool:
+    sides = facts.delegated_ops, facts.undelegated_ops
+    if facts.is_users or facts.model:
+        return bool(facts.partitions) and delegation.computes(*sides)
+    return bool(facts.partitions) and delegation.took_its_operator(facts.base_name, *sides)
 
 
 def _with_sets(facts: Result, sets: Mapping[str, str]) -> Result:

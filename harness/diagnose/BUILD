@@ -158,3 +158,20 @@ py_module(
         "//harness/verdict:expected",
     ],
 )
+
+py_module(
+    name = "nearby",
+    deps = [
+        ":driver",
+        "//harness:case",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:settings",
+        "//harness/authoring:forms",
+        "//harness/authoring:variations",
+        "//harness/graph:delegation",
+        "//harness/scheduling:host",
+        "//harness/scheduling:offering",
+        "//harness/workers:isolation",
+    ],
+)

@@ -42,3 +42,13 @@ py_module(
         ":op",
     ],
 )
+
+py_module(
+    name = "delegation",
+    deps = [":names"],
+)
+
+py_unit_test(
+    name = "delegation_test",
+    deps = [":delegation"],
+)

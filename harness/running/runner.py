@@ -40,9 +40,12 @@ class Lost(UsageError):
 
 
 def run(
-    cases: Sequence[AnyCase], flow: FlowSource, settings: Settings
+    cases: Sequence[AnyCase], flow: FlowSource, settings: Settings, claimed: set[str] | None = None
 ) -> Generator[Result, None, None]:
-    """Yields results as they finish. Closing the iterator ends every process that it started."""
+    """Yields results as they finish. Closing the iterator ends every process that it started.
+
+    If any case is lowered, the flow's `operators` are added to `claimed`.
+    """
     left: _Left = {position: (case, ()) for position, case in enumerate(cases)}
     lost = Lost("stopped", "")
     if settings.cache and not settings.artifact_dir:
@@ -51,7 +54,8 @@ def run(
     # Warming up runs the backend's code outside any case. If that is fatal, do without.
     for warm in (len(left) > settings.jobs, False):
         try:
-            yield from _taking(left, functools.partial(_serve, warm), flow, settings)
+            serve = functools.partial(_serve, warm, claimed is not None)
+            yield from _taking(left, serve, flow, settings, claimed)
         except Lost as error:
             lost = error
     for case, earlier in left.values():
@@ -63,6 +67,7 @@ def _taking(
     serve: Callable[[_Cases, Settings, Flow, Send], None],
     flow: FlowSource,
     settings: Settings,
+    claimed: set[str] | None = None,
 ) -> Generator[Result, None, None]:
     """The results that `serve` sends. Their cases are taken out of `left`."""
     if not (indices := list(left)):
@@ -70,7 +75,9 @@ def _taking(
     work = functools.partial(serve, list(left.values()), settings)
     with contextlib.closing(supervise(work, flow, settings)) as messages:
         for message in messages:
-            if message.results:
+            if isinstance(message, set) and claimed is not None:
+                claimed |= message
+            elif message.results:
                 del left[indices[message.position]]
                 yield from message.results
             else:
@@ -150,13 +157,18 @@ def _keep(door: int, most_servers: int, memory_limit: int, send: Send) -> None:
     keeper.keep(door, most_servers, memory_limit)
 
 
-def _serve(warm: bool, left: _Cases, settings: Settings, flow: Flow, send: Send) -> None:
+def _serve(
+    warm: bool, claims: bool, left: _Cases, settings: Settings, flow: Flow, send: Send
+) -> None:
     from etconform.harness.cache.entries import Cache
     from etconform.harness.running import results
     from etconform.harness.scheduling import host
 
     cases, earlier = [case for case, _ in left], dict(enumerate(seen for _, seen in left))
     host.start(flow, settings, cases, warm)
+    if claims and flow.operators:
+        with host.flows_own_code():
+            send(set(map(str, flow.operators())))
     cache = Cache(flow, settings) if settings.cache else None
     if cache:
         cache.check_dependencies(case for case in cases if isinstance(case, NamedCase))

@@ -175,3 +175,23 @@ py_module(
         "//harness/patches:private",
     ],
 )
+
+py_module(
+    name = "offering",
+    deps = [
+        ":attribution",
+        ":packs",
+        "//harness:case",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:settings",
+        "//harness:tracker",
+        "//harness/graph:delegation",
+        "//harness/sources:building",
+        "//harness/sources:prepare",
+        "//harness/stages:build",
+        "//harness/stages:lower",
+        "//harness/stages:quantize",
+    ],
+)

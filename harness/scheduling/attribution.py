@@ -9,7 +9,7 @@ import torch
 from torch.fx import Node
 
 from etconform.harness.patches.private import HigherOrderOperator
-from etconform.harness.stages.lower import Delegation, is_delegate_call
+from etconform.harness.stages.lower import Delegation, is_delegate_call, replaced_by
 
 
 class Entangled(Exception):
@@ -77,11 +77,12 @@ class _Flattened:
         return node.op == "call_function" and node.target is not operator.getitem
 
     def delegation(self, nodes: set[Node]) -> Delegation:
-        delegation, delegates = Delegation(), {}
+        delegation, delegates = Delegation(), dict[int, str]()
         for node in filter(nodes.__contains__, self.sources):
             if self.is_operator(node):
-                delegation.add(node, is_delegated=node in self._delegate_of)
-                if lowered := self._delegate_of.get(node):
-                    delegates[id(lowered)] = lowered.backend_id
+                lowered, backend = self._delegate_of.get(node), replaced_by(node)
+                delegation.add(node, is_delegated=bool(lowered or backend))
+                if backend := lowered.backend_id if lowered else backend:
+                    delegates[id(lowered)] = backend
         delegation.partitions = list(delegates.values())
         return delegation

@@ -54,10 +54,10 @@ class _Member:
         return len(next(iter(self.model.expected.values())))
 
 
-class _Together(torch.nn.Module):
-    def __init__(self, members: Sequence[_Member]) -> None:
+class Together(torch.nn.Module):
+    def __init__(self, modules: Sequence[torch.nn.Module]) -> None:
         super().__init__()
-        self.parts = torch.nn.ModuleList(member.model.built.module for member in members)
+        self.parts = torch.nn.ModuleList(modules)
 
     def forward(self, *inputs: tuple[Any, ...]) -> list[Any]:
         return [part(*args) for part, args in zip(self.parts, inputs, strict=True)]
@@ -164,7 +164,8 @@ def _attempt(
 
     outputs: dict[Cpu, list[Sequence[Output]]] = {}
     try:
-        model = prepare.traced(Model(BuiltCase(_Together(members), rounds[:1])), pack)
+        module = Together([member.model.built.module for member in members])
+        model = prepare.traced(Model(BuiltCase(module, rounds[:1])), pack)
         model = replace(model, built=replace(model.built, input_sets=rounds))
         prepared = prepare.lowered(model, flow, folder, pack, share_out)
         for cpu in settings.cpus:

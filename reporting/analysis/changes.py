@@ -187,7 +187,10 @@ def _delegation(old: Result, new: Result) -> Iterator[tuple[Kind, str]]:
     if had == has and not (old.delegated_ops or new.delegated_ops or old.partitions):
         return
     was, now = Counter(old.undelegated_ops), Counter(new.undelegated_ops)
-    if had and (now - was or not has):
+    # Older results count a case as delegated if any of its operators was.
+    if was and was == now:
+        return
+    if (had or old.partitions) and (now - was or (had and not has)):
         yield Kind.LOST_DELEGATION, f"now undelegated: {', '.join(now - was) or 'everything'}"
     elif was - now or not had:
         yield Kind.GAINED_DELEGATION, f"was undelegated: {', '.join(was - now) or 'everything'}"

@@ -129,6 +129,7 @@ py_module(
         "//tools/driver:catalog",
         "//tools/driver:gates",
         "//tools/driver:history",
+        "//tools/driver:nearby",
         "//tools/driver:suites",
     ],
 )

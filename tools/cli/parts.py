@@ -2,7 +2,7 @@
 
 import argparse
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from etconform.harness.baselines.gate import Gate
@@ -10,10 +10,11 @@ from etconform.harness.case import NamedCase
 from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
+from etconform.harness.plan import Searched
 from etconform.harness.settings import Settings
 from etconform.harness.tier import Tier
 from etconform.tools.cli import flags
-from etconform.tools.driver import catalog, gates, history
+from etconform.tools.driver import catalog, gates, history, nearby
 from etconform.tools.driver.history import Failures, Key
 from etconform.tools.driver.suites import Suite
 
@@ -27,6 +28,7 @@ class Part:
     gates: dict[Cpu, Gate]
     tiers: dict[str, Tier]
     named_cases: list[NamedCase]
+    searched: Searched
 
     @property
     def keys(self) -> list[Key]:
@@ -82,6 +84,13 @@ def _part(
     tried = [case for case in suite.named_cases if flow.tries(case.id)]
     tier = Tier.FULL if failures else min(gate.tier for gate in by_cpu.values())
     updating = args.update_baseline or args.widen_baseline
+    # A baseline lists the cases in other forms that belong to the suite. Any other can be named.
+    ids = {case_id for gate in by_cpu.values() for case_id in gate.listed}
+    ids |= {case_id for name, case_id in failures.keys if name == flow.name} if failures else set()
+    ids |= flags.named_by(args.filter)
+    unknown = [] if failures else _unsearched(tried, flow, by_cpu.values(), args, tier)
+    searched = nearby.search(tried, unknown, flow, settings) if unknown else Searched()
+    tried += nearby.named(ids | searched.cases, tried)
     chosen = [
         replace(
             case,
@@ -96,7 +105,37 @@ def _part(
         or flags.names_flows(args)
         or catalog.brings_its_flow(case) == (flow is catalog.OF_FILES)
     ]
-    return Part(suite, flow, by_cpu, {case.id: case.tier for case in tried}, chosen)
+    tiers = {case.id: case.tier for case in tried}
+    return Part(suite, flow, by_cpu, tiers, chosen, searched)
+
+
+def _unsearched(
+    written: Sequence[NamedCase],
+    flow: Flow,
+    each: Collection[Gate],
+    args: argparse.Namespace,
+    tier: Tier,
+) -> list[NamedCase]:
+    """The cases whose other forms are selected, and are not settled by a baseline."""
+    if args.forms == "off" or not nearby.can_search(flow):
+        return []
+    anew = args.forms == "search" or args.update_baseline or args.widen_baseline
+    cases = [
+        case
+        for case in written
+        if case.has_forms and not case.whole_model and not flow.cases.get(case.id)
+        if anew or not all(gate.records(case.id, case.tier) for gate in each)
+    ]
+    if not cases:
+        return []
+    from etconform.harness.authoring import forms
+
+    exact = flags.named_by(args.filter)
+    return [
+        case
+        for case in cases
+        if flags.selected([one for one in forms.nearby(case) if one.id not in exact], args, tier)
+    ]
 
 
 def _delegated(parts: Sequence[Part]) -> list[Part]:

@@ -114,6 +114,7 @@ py_module(
     deps = [
         ":catalog",
         ":folders",
+        ":nearby",
         "//harness",
     ],
 )
@@ -162,4 +163,17 @@ py_unit_test(
         ":slow_lowering",
         "//harness",
     ],
+)
+
+py_module(
+    name = "nearby",
+    deps = [
+        "//harness",
+        "//reporting",
+    ],
+)
+
+py_module(
+    name = "untested",
+    deps = ["//harness"],
 )

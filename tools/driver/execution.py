@@ -126,7 +126,7 @@ def execute(plan: Plan, findings_expected: bool = False) -> int:
 
 def _results(workloads: Sequence[Workload], plan: Plan) -> Generator[Result, None, None]:
     for workload in workloads:
-        results = runner.run(workload.named_cases, workload.flow, plan.settings)
+        results = runner.run(workload.named_cases, workload.flow, plan.settings, workload.claimed)
         with contextlib.closing(results):
             for result in results:
                 plan.assess(workload, result)

@@ -14,7 +14,7 @@ from etconform.harness.case import NamedCase
 from etconform.harness.errors import UsageError, unknown
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
-from etconform.tools.driver import catalog, folders
+from etconform.tools.driver import catalog, folders, nearby
 
 # What a baseline can list.
 _ID = re.compile(r"\w+/[\w.-]+(\[\w+=[^\s|{},]+(,\w+=[^\s|{},]+)*\])?")
@@ -63,6 +63,7 @@ class Suites:
             cases = list(filter(None, [catalog.fresh_cases().find(case_id, self._limits)]))
         else:
             cases = self._find(suite).named_cases
+            cases = [*cases, *nearby.named([case_id], cases)]
         known: dict[str, NamedCase] = {case.id: case for case in cases}
         if case_id not in known:
             nearest = difflib.get_close_matches(case_id, known, n=1)

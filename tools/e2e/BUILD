@@ -445,3 +445,18 @@ py_unit_test(
     visibility = ["//tools:__pkg__"],
     deps = ["//tools/cli:app"] + _BUILT_IN,
 )
+)
+
+py_unit_test(
+    name = "nearby_test",
+    size = "large",
+    sample = "declined_family",
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//backends/portable",
+        "//backends/xnnpack",
+        "//harness",
+        "//suites/operators",
+        "//tools/cli:app",
+    ],
+)

@@ -125,6 +125,7 @@ py_module(
         "//tools/driver:gates",
         "//tools/driver:history",
         "//tools/driver:suites",
+        "//tools/driver:untested",
     ],
 )
 

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,13 +12,16 @@ from etconform.harness.flow import Flow
 from etconform.harness.plan import Workload
 from etconform.harness.result import Result
 from etconform.harness.settings import Settings
+from etconform.harness.tier import Tier
 from etconform.harness.units import counted
+from etconform.reporting.report import printable
 from etconform.reporting.results import csv_report
 from etconform.tools.cli import covering, failed, flags, parts, rerun, user_files
 from etconform.tools.cli.parts import Part
 from etconform.tools.driver import catalog, execution, gates
 from etconform.tools.driver.history import Failures
 from etconform.tools.driver.suites import Suite
+from etconform.tools.driver.untested import Untested
 
 DEFAULT_SUITE = "operators"
 _DEFAULT_REPORT = Path("backend_test_report.csv")
@@ -39,7 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--times", type=Path, action="append", default=[], metavar="RESULTS",
         help="balance the shards by the times in this file")  # fmt: skip
     add("--delegated", action="store_true",
-        help="only the cases that the baseline says the backend touches")  # fmt: skip
+        help="only the cases whose operator the baseline says the backend takes")  # fmt: skip
+    add("--forms", choices=("auto", "search", "off"), default="auto",
+        help="when to seek a form that the backend takes, for a family that it declines "
+        "(default: auto, which is where no baseline says)")  # fmt: skip
     add("--resume", action="store_true", help="keep the results that --results holds already")
     add("--update_baseline", action="store_true", help="rewrite the entries of the cases that ran")
     add("--widen_baseline", action="store_true",
@@ -76,6 +82,8 @@ def main(
     _check_reports(args, [c.file for suite in suites for c in suite.named_cases if c.file])
     chosen, selection = parts.selected(suites, flows, args, settings, failures)
     _check_baselines(chosen, settings, updating)
+    is_part = args.filter or args.shard or args.resume or args.max_failures
+    untested = _untested(chosen) if not (is_part or failures) else {}
     part_of = {(p.flow.name, case.id): (p, case) for p in chosen for case in p.named_cases}
 
     def assessing(flow: Flow) -> Callable[[Result], None]:
@@ -95,17 +103,22 @@ def main(
             result.shrink = rerun.shrink(result, settings, what, *named, program=program)
             if updating:
                 gate.record(result)
+            if flow.name in untested:
+                untested[flow.name].add(result)
 
         return assess
 
     plan = replace(
-        flags.plan(args, settings, list(_workloads(chosen, settings, assessing))),
+        flags.plan(args, settings, list(_workloads(chosen, settings, assessing, untested))),
         shard=args.shard,
         selection=selection,
         resume=args.resume,
         require_pass=args.require_run and not may_lack_a_pass,
     )
     status = execution.execute(plan, findings_expected=updating)
+    for line in (line for one in untested.values() for line in one.lines()):
+        print(printable(line))
+    status = max([status, *map(_report_deaths, chosen)])
     if updating:
         for part in chosen:
             gates.rewrite(part.gates, part.tiers, args.widen_baseline)
@@ -181,10 +194,20 @@ def _check_baselines(chosen: Sequence[Part], settings: Settings, updating: bool)
             )
 
 
+def _untested(chosen: Sequence[Part]) -> dict[str, Untested]:
+    """For each flow that is given more of the operators than their smoke tier."""
+    return {
+        part.flow.name: Untested(part.flow.name, set(part.searched.operators))
+        for part in chosen
+        if part.suite.name == DEFAULT_SUITE and any(c.tier > Tier.SMOKE for c in part.named_cases)
+    }
+
+
 def _workloads(
     chosen: Sequence[Part],
     settings: Settings,
     assessing: Callable[[Flow], Callable[[Result], None]],
+    untested: Mapping[str, Untested],
 ) -> Iterator[Workload]:
     for flow in {part.flow.name: part.flow for part in chosen}.values():
         cases = [case for part in chosen if part.flow is flow for case in part.named_cases]
@@ -192,7 +215,15 @@ def _workloads(
             for case in cases:
                 yield Workload(catalog.flow_of_file(case, settings), [case], assessing(flow))
         else:
-            yield Workload(flow, cases, assessing(flow))
+            claimed = untested[flow.name].claimed if flow.name in untested else None
+            yield Workload(flow, cases, assessing(flow), claimed)
+
+
+def _report_deaths(part: Part) -> int:
+    """A failure counts even if it does not recur."""
+    for death in part.searched.deaths:
+        print(printable(f"FLAKY  {part.flow.name}  in the search for other forms: {death}"))
+    return execution.FINDING if part.searched.deaths else execution.AS_EXPECTED
 
 
 def _report_strays(part: Part) -> int:

@@ -117,7 +117,7 @@ WAYS = {
         ["after_another_program"],
     ),
     "a soak": Way(
-        ["run mine -l planted -f size=2 --soak"],
+        ["run mine -l planted -f size=2 --soak --forms=off"],
         ["after_many_calls", "on_a_later_load", "after_another_program", *_deaths("soak")],
     ),
     "quantized": Way(
@@ -138,7 +138,11 @@ WAYS = {
     "given inputs": Way(
         [_save_inputs, f"{_CHECK} --inputs x.npy --random_inputs=1"], ["on_a_later_call"]
     ),
-    "a suite": Way([r"run mine -l planted -f size=2"], _ALL),
+    "a suite": Way(["run mine -l planted -f size=2 --forms=off"], _ALL),
+    "a search for forms": Way(["run mine -l planted -f size=2"], ["once", *_deaths("build lower")]),
+    "another form": Way(
+        [r"run operators -l planted -f '^operators/add\[in_form=batch_one]$'"], _CALLS
+    ),
     "a folder": Way([_FOLDER], _ALL),
     "a batch": Way(["run ./three -l planted --pack=3"], [*_ALL, "after_another_program"]),
     "a pack": Way(

@@ -1,0 +1,96 @@
+"""Offers cases to a backend, to see which it takes. They are lowered, and nothing is run."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+
+from etconform.harness.case import NamedCase
+from etconform.harness.failure import Failure
+from etconform.harness.flow import Flow
+from etconform.harness.graph import delegation
+from etconform.harness.result import Stage
+from etconform.harness.scheduling import attribution
+from etconform.harness.scheduling.packs import Together
+from etconform.harness.settings import Settings
+from etconform.harness.sources import building, prepare
+from etconform.harness.sources.prepare import Model
+from etconform.harness.stages import lower, quantize
+from etconform.harness.stages.build import FORWARD, BuiltCase, InputSet
+from etconform.harness.stages.lower import Delegation
+from etconform.harness.tracker import Tracker
+
+
+class Answer(enum.Enum):
+    TAKEN = enum.auto()
+    DECLINED = enum.auto()
+    # Quantizing or lowering it fails.
+    FAILED = enum.auto()
+    # It does not build, or PyTorch rejects it.
+    INVALID = enum.auto()
+
+
+@dataclass(frozen=True)
+class Offer:
+    answer: Answer
+    delegated: frozenset[str] = frozenset()
+
+
+def offer(cases: Sequence[NamedCase], flow: Flow, settings: Settings, _: Tracker) -> list[Offer]:
+    """They share a program where they can, since most of lowering is fixed cost."""
+    models = {at: m for at, case in enumerate(cases) if (m := _first_call(case, flow, settings))}
+    sharing = {at: model for at, model in models.items() if _can_share(model)}
+    shares = _together(list(sharing.values()), flow) if len(sharing) > 1 else None
+    offers = [Offer(Answer.INVALID)] * len(cases)
+    for at, share in zip(sharing, shares or (), strict=False):
+        offers[at] = _of(cases[at], share)
+    for at in models.keys() - (sharing.keys() if shares else set()):
+        try:
+            offers[at] = _of(cases[at], lower.delegation_of(_edge(models[at].built, flow)))
+        except Failure as failure:
+            offers[at] = Offer(Answer.FAILED if failure.outcome.failed else Answer.INVALID)
+    return offers
+
+
+def _of(case: NamedCase, share: Delegation) -> Offer:
+    sides = share.delegated, share.undelegated
+    is_taken = share.partitions and delegation.took_its_operator(case.base_name, *sides)
+    return Offer(Answer.TAKEN if is_taken else Answer.DECLINED, frozenset(share.delegated))
+
+
+def _first_call(case: NamedCase, flow: Flow, settings: Settings) -> Model | None:
+    aside = Tracker.aside()
+    try:
+        built = building.built(case, flow, settings, aside)
+        built = replace(built, input_sets=list(built.examples.values()))
+        return prepare.answered(built, flow, aside, budgets=False)
+    except Failure:
+        return None
+
+
+def _can_share(model: Model) -> bool:
+    built, (first, *more) = model.built, model.built.input_sets
+    is_plain = first.method == FORWARD and not (more or first.kwargs or built.is_quantized)
+    is_static = not built.dynamic_shapes(first)
+    return is_plain and is_static and all(map(torch.is_tensor, first.leaves()))
+
+
+def _together(models: Sequence[Model], flow: Flow) -> list[Delegation] | None:
+    module = Together([model.built.module for model in models])
+    call = InputSet("pack", tuple(model.built.input_sets[0].copy().args for model in models))
+    counts = [len(next(iter(model.eager.values()))) for model in models]
+    try:
+        edge = _edge(BuiltCase(module, [call]), flow)
+        return attribution.by_outputs(lower.graphs(edge)[FORWARD], counts)
+    except (Failure, attribution.Entangled):
+        return None
+
+
+def _edge(built: BuiltCase, flow: Flow) -> object:
+    aside = Tracker.aside()
+    model = prepare.traced(Model(built), aside)
+    if flow.quantizes or built.is_quantized:
+        with aside.stage(Stage.QUANTIZE):
+            model = replace(model, exported=quantize.quantize(built, model.exported, flow))
+    return prepare.edge_of(model, flow, aside)

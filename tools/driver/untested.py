@@ -1,0 +1,42 @@
+"""The operators that a backend takes in some form, and that no case of a run has put to it."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from etconform.harness.graph import names
+from etconform.harness.graph.delegation import Weight, weight
+from etconform.harness.result import Outcome, Result
+from etconform.harness.units import counted
+
+
+@dataclass
+class Untested:
+    """`claimed` has what the flow declares, and what it took in a search for forms."""
+
+    flow: str
+    claimed: set[str] = field(default_factory=set)
+    _reached: set[str] = field(default_factory=set)
+
+    def add(self, result: Result) -> None:
+        if result.result != Outcome.SKIPPED:
+            self._reached.update(result.delegated_ops)
+
+    @property
+    def operators(self) -> list[str]:
+        return sorted(_plain(self.claimed) - _plain(self._reached))
+
+    def lines(self) -> Iterator[str]:
+        if operators := self.operators:
+            count = counted(len(operators), "operator")
+            yield f"\nUntested: {self.flow} claims {count} that no case of this run got it to take."
+            yield from textwrap.wrap(
+                " ".join(operators), 100, initial_indent="  ", subsequent_indent="  "
+            )
+
+
+def _plain(operators: Iterable[str]) -> set[str]:
+    """A registry may write `aten.add.Tensor` for `aten::add.Tensor`."""
+    spelt = (re.sub(r"^aten\.", "aten::", operator) for operator in operators)
+    return {names.plain(operator) for operator in spelt if weight(operator) > Weight.PLUMBING}
