@@ -166,6 +166,7 @@ py_module(
         "//harness:case",
         "//harness:failure",
         "//harness:flow",
+        "//harness:plan",
         "//harness:settings",
         "//harness/authoring:forms",
         "//harness/authoring:variations",

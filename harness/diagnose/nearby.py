@@ -13,10 +13,9 @@ from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.graph.delegation import Weight, weight
 from etconform.harness.plan import Searched
-from etconform.harness.scheduling import host, offering
+from etconform.harness.scheduling import offering
 from etconform.harness.scheduling.offering import Answer, Offer
 from etconform.harness.settings import Settings
-from etconform.harness.workers.isolation import Send
 
 # So many of a family's plainest cases speak for it.
 _EXAMPLES = 2
@@ -24,19 +23,6 @@ _EXAMPLES = 2
 _IN_A_PROGRAM = 10
 
 Offers = Mapping[str, Offer]
-
-
-def serve(
-    written: Sequence[NamedCase],
-    wanted: Sequence[NamedCase],
-    settings: Settings,
-    flow: Flow,
-    send: Send,
-) -> None:
-    """The work of a flow's process."""
-    settings = settings.for_experiments()
-    host.start(flow, settings, wanted)
-    send(driver.drive(search(written, wanted, flow, settings), settings, lambda: send(None)))
 
 
 def search(

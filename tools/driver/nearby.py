@@ -1,5 +1,6 @@
 """Adds to a suite the cases that a flow takes only in a nearby form."""
 
+import contextlib
 import functools
 from collections.abc import Iterable, Sequence
 
@@ -34,14 +35,16 @@ def search(
 ) -> Searched:
     families = _families(case.id for case in wanted)
     print(f"Seeing which of {families} {flow.name} takes, and in what form.", flush=True)
-    work = functools.partial(_serve, written, wanted, settings)
-    try:
-        [found] = runner.supervise(work, flow, settings)
-    except runner.Lost as lost:
-        return Searched(deaths=(str(lost),))
-    if added := found.cases:
-        print(f"Added {counted(len(added), 'case')}, for {_families(added)} that it declines.")
-    return found
+    # Warming up runs the backend's code outside any case. If that is fatal, do without.
+    for warm in (True, False):
+        work = functools.partial(_serve, written, wanted, settings, warm)
+        with contextlib.suppress(runner.Lost):
+            [found] = runner.supervise(work, flow, settings)
+            if added := found.cases:
+                count = counted(len(added), "case")
+                print(f"Added {count}, for {_families(added)} that it declines.")
+            return found
+    return Searched(deaths=("the flow's process died, so none was tried",))
 
 
 def _families(case_ids: Iterable[str]) -> str:
@@ -52,9 +55,14 @@ def _serve(
     written: Sequence[NamedCase],
     wanted: Sequence[NamedCase],
     settings: Settings,
+    warm: bool,
     flow: Flow,
     send: Send,
 ) -> None:
-    from etconform.harness.diagnose import nearby
+    from etconform.harness.diagnose import driver, nearby
+    from etconform.harness.scheduling import host
 
-    nearby.serve(written, wanted, settings, flow, send)
+    settings = settings.for_experiments()
+    host.start(flow, settings, wanted, warm)
+    search = nearby.search(written, wanted, flow, settings)
+    send(driver.drive(search, settings, alive=lambda: send(None)))

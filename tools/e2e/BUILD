@@ -445,7 +445,6 @@ py_unit_test(
     visibility = ["//tools:__pkg__"],
     deps = ["//tools/cli:app"] + _BUILT_IN,
 )
-)
 
 py_unit_test(
     name = "nearby_test",

@@ -222,7 +222,7 @@ def _workloads(
 def _report_deaths(part: Part) -> int:
     """A failure counts even if it does not recur."""
     for death in part.searched.deaths:
-        print(printable(f"FLAKY  {part.flow.name}  in the search for other forms: {death}"))
+        print(printable(f"FAILED  {part.flow.name}  in the search for other forms: {death}"))
     return execution.FINDING if part.searched.deaths else execution.AS_EXPECTED
 
 
