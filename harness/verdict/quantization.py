@@ -29,6 +29,9 @@ _WIDEST_TIE = 0.05
 _MANY_TIES, _SHARE_OF_TIES = 8, 0.05
 # In steps.
 _REACH_OF_FEW, _REACH_OF_MANY = 8.0, 3.3
+# Such an element does go a step off, and later its neighbours' samples may cancel a part of its
+# own. The samples reach 1.5 times as far, so this is the most that refuses two steps.
+_REACH_NEAR_A_TIE = 1.3
 
 # A layer's bias is rounded to its input's step times its weight's, which is 1/127 of the largest.
 # An error of this share of a step in each input allows for that.
@@ -71,7 +74,8 @@ def quantize(call: Call, native: Tensor, arithmetic: Arithmetic) -> Estimate:
         reach = torch.zeros_like(position)
     else:
         variance = (0.8 * inherited / _SIGMAS).clamp(max=_FULL_VARIANCE)
-        reach = (_SIGMAS * variance.sqrt()).clamp(min=1)
+        least = torch.where(0.5 - off_grid <= inherited, _REACH_NEAR_A_TIE, 1.0)
+        reach = (_SIGMAS * variance.sqrt()).maximum(least)
         reach = reach.masked_fill((off_grid < 1e-3) & (inherited == 0), 0.0)
     deviations = (source.all_samples() - source.center) / scale + arithmetic.jitter(reach / MARGIN)
     saturated = (position - inherited - 1 > highest) | (position + inherited + 1 < lowest)

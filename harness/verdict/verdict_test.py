@@ -353,3 +353,21 @@ def test_a_wrong_output_has_the_budget_that_its_message_gives():
     [wrong], [mismatch] = verdict.stats, verdict.mismatches
     assert right.budget is None and 0 < wrong.budget < 1e-2
     assert mismatch.detail.endswith(f", budget {wrong.budget:.2g}")
+
+
+def test_a_tie_may_go_one_step_either_way_even_before_a_softmax():
+    scores = torch.randn(1024, 16, generator=torch.Generator().manual_seed(0)).round(decimals=1)
+    scores[:, 0] += 0.05
+    scores[:, 1:] += 0.01
+
+    def rounded(x, steps_off=0, rows=slice(None)):
+        y = fake_quantize(x / 3 * 3)
+        y[rows, 0] += 0.1 * steps_off * (x - y)[rows, 0].sign()
+        return y
+
+    def model(x):
+        return fake_quantize(x / 3 * 3)
+
+    after = judge(lambda x: model(x).softmax(1), lambda x: rounded(x, 1).softmax(1), scores)
+    assert not after.mismatches
+    assert judge(model, lambda x: rounded(x, 2, rows=0), scores).mismatches
