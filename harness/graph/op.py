@@ -129,6 +129,14 @@ class Op:
         )
 
     @property
+    def input_scale(self) -> float | None:
+        """The step of its first operand, if that is quantized on one fixed grid."""
+        source = next(iter(self.node.all_input_nodes), None)
+        is_fixed = source and Op(source).is_a("dequantize_per_tensor")
+        scale = source.args[1] if source and is_fixed else None
+        return scale if isinstance(scale, float) else None
+
+    @property
     def is_weight(self) -> bool:
         """A parameter, a buffer or a constant."""
         if self.node.op != "placeholder":

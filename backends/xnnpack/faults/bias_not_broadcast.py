@@ -17,7 +17,8 @@ FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=_matches,
-    error="^wrong values|SIGSEGV|SIGBUS|out of bounds",
+    # In int8 by channel, it has fewer elements than scales.
+    error="^wrong values|SIGSEGV|SIGBUS|out of bounds|quantization scales|^IndexError: tuple",
 )
 
 
