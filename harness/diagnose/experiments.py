@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -36,21 +36,28 @@ def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Mode
 def matching(case: NamedCase, flow: Flow, settings: Settings, _: Tracker) -> list[str]:
     """The faults whose conditions hold at a node of the exported, quantized or decomposed graph."""
     model = float_model(case, flow, settings)
-    programs = [method.program for method in model.exported.values()]
-    graphs = [program.graph_module for program in programs]
-    if flow.quantizes:
-        # Quantizing may be the very failure.
-        with contextlib.suppress(Failure), Tracker.aside().stage(Stage.QUANTIZE):
-            quantized = quantize.quantize(model.built, model.exported, flow)
-            graphs += [method.program.graph_module for method in quantized.values()]
-    for program in programs:
+    faults, found = catalogue.faults(flow.faults), set[str]()
+    for graph in _graphs(model, flow):
+        ops = list(operators(graph))
+        found.update(fault.name for fault in faults if any(matches(fault, op) for op in ops))
+    return [fault.name for fault in faults if fault.name in found]
+
+
+def _graphs(model: prepare.Model, flow: Flow) -> Iterator[torch.fx.GraphModule]:
+    """The quantized ones come last: quantizing rewrites the others' bodies of control flow."""
+    for method in model.exported.values():
+        yield method.program.graph_module
         try:
-            graphs.append(program.run_decompositions().graph_module)
+            yield method.program.run_decompositions().graph_module
         except Exception:
             # That may be the very failure.
             continue
-    ops = [op for graph in graphs for op in operators(graph)]
-    return [f.name for f in catalogue.faults(flow.faults) if any(matches(f, op) for op in ops)]
+    quantized = {}
+    if flow.quantizes:
+        # So may quantizing.
+        with contextlib.suppress(Failure), Tracker.aside().stage(Stage.QUANTIZE):
+            quantized = quantize.quantize(model.built, model.exported, flow)
+    yield from (method.program.graph_module for method in quantized.values())
 
 
 def tensors_of(

@@ -46,7 +46,12 @@ py_module(
 
 py_module(
     name = "kept_in_float",
-    deps = ["//harness/patches:private"],
+    deps = [
+        ":choices",
+        "//harness:flow",
+        "//harness/graph:op",
+        "//harness/patches:private",
+    ],
 )
 
 py_unit_test(

@@ -1,7 +1,7 @@
-"""The ways to choose nodes that a delegate must not take. Each gives a reason, or none."""
+"""The ways to choose nodes to keep out of a delegate, or in float. Each gives a reason, or none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,10 +63,24 @@ class KnownFaults:
         ]
 
     def _reason(self, fault: Fault, op: "Op") -> str:
-        beneath = [f for f in catalogue.faults(self.folders) if not (f.delegate or f.is_extreme)]
+        listed = catalogue.faults(self.folders)
+        beneath = [f for f in listed if not (f.delegate or f.is_extreme or f.in_float)]
         also = ", ".join(other.name for other in beneath if matches(other, op))
         caution = f" Check the result, since the portable kernels may have {also} there."
         return f"{fault.name}: {fault.summary}{caution if also else ''}"
+
+
+@dataclass(frozen=True)
+class QuantizingFaults:
+    """Those that a catalogue's faults want in float, since quantizing goes wrong there."""
+
+    folders: tuple[Path, ...]
+
+    def __call__(self, ops: Sequence["Op"], delegate: str | None) -> list[str]:
+        listed = catalogue.faults(self.folders)
+        faults = [replace(fault, condition=fault.in_float) for fault in listed if fault.in_float]
+        matched = (next((fault for fault in faults if matches(fault, op)), None) for op in ops)
+        return [f"{fault.name}: {fault.summary}" if fault else "" for fault in matched]
 
 
 def matches(fault: Fault, op: "Op") -> bool:

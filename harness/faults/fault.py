@@ -44,6 +44,8 @@ class Fault:
         uninitialized: Whether it shows only in a program that lacks the first values of its state.
         off_by: How wrong it can make the result of a matched node. None stands for any value.
         split_from: The entry that once held it too. A baseline with that name still covers it.
+        in_float: For a fault of quantizing: whether the guard must keep a node of the exported
+            graph in float.
         name, summary: The catalogue fills these in, from the file's name and its docstring.
     """
 
@@ -63,6 +65,7 @@ class Fault:
     uninitialized: bool = False
     off_by: OffBy | None = None
     split_from: str | None = None
+    in_float: "Callable[[Op], object] | None" = None
 
     def __post_init__(self) -> None:
         re.compile(self.error)
@@ -88,7 +91,7 @@ class Fault:
 
     @property
     def advice(self) -> str:
-        if self.workaround or not self.is_avoidable:
+        if self.workaround or not (self.is_avoidable or self.in_float):
             return self.workaround
         return "`--guard_extremes` avoids it." if self.is_extreme else "`--guard` avoids it."
 

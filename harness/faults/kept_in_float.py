@@ -1,32 +1,41 @@
 """Keeps chosen nodes in float, under any PT2E quantizer."""
 
 import logging
-from collections.abc import Collection
 from typing import Any
 
 from torch.fx import GraphModule
 from torchao.quantization.pt2e.quantizer import Quantizer
 from torchao.quantization.pt2e.quantizer.quantizer import Q_ANNOTATION_KEY
 
+from etconform.harness.faults.choices import Nodes
+from etconform.harness.flow import Choice
+from etconform.harness.graph.op import Op
 from etconform.harness.patches.private import empty_annotation
+
+_log = logging.getLogger("etconform")
 
 
 class KeptInFloat(Quantizer):
-    def __init__(self, inner: Any, names: Collection[str]) -> None:
+    """If the user asked for the guard, `for_user`, it logs what it keeps in float."""
+
+    def __init__(self, inner: Any, choice: Choice, for_user: bool = False) -> None:
         super().__init__()
-        self.inner, self._names = inner, set(names)
+        self.inner, self._choice, self._for_user = inner, choice, for_user
 
     def transform_for_annotation(self, model: GraphModule) -> Any:
-        if absent := self._names - {node.name for node in model.graph.nodes}:
-            names = ", ".join(sorted(absent))
-            logging.getLogger("etconform").warning("etconform finds no node %s in a graph", names)
+        named = self._choice.names if isinstance(self._choice, Nodes) else ()
+        if absent := set(named) - {node.name for node in model.graph.nodes}:
+            _log.warning("etconform finds no node %s in a graph", ", ".join(sorted(absent)))
         return self.inner.transform_for_annotation(model)
 
     def annotate(self, model: GraphModule) -> Any:
-        # A quantizer passes over what is annotated, and so over any pattern that holds it.
-        for node in model.graph.nodes:
-            if node.name in self._names:
-                node.meta[Q_ANNOTATION_KEY] = empty_annotation()
+        ops = [Op(node) for node in model.graph.nodes if node.op == "call_function"]
+        for op, why in zip(ops, self._choice(ops, None), strict=True):
+            if why:
+                # A quantizer passes over what is annotated, and so over any pattern that holds it.
+                op.node.meta[Q_ANNOTATION_KEY] = empty_annotation()
+                if self._for_user:
+                    _log.warning("etconform keeps %s in float: %s", op.node.name, why)
         return self.inner.annotate(model)
 
     def validate(self, model: GraphModule) -> None:

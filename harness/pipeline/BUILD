@@ -60,6 +60,7 @@ py_unit_test(
     deps = [
         "//backends/xnnpack",
         "//harness",
+        "//tools/api:guarding",
     ],
 )
 

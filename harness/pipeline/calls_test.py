@@ -9,6 +9,7 @@ from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.case import Case
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.result import Blame, Outcome
+from etconform.tools.api.guarding import guard
 
 XNNPACK, _, INT8 = FLOWS[:3]
 QUANTIZED = {"quantizer": INT8.quantizer, "precision": INT8.precision}
@@ -38,7 +39,8 @@ def remembering():
 
 def run_each(run, case, **changes):
     """On XNNPACK, with each set of changes. They share a process, to save its start."""
-    return run(dataclasses.replace(XNNPACK, cases=changes), **dict.fromkeys(changes, case))
+    flow = dataclasses.replace(XNNPACK, cases=changes, shortcuts=INT8.shortcuts)
+    return run(flow, **dict.fromkeys(changes, case))
 
 
 def test_methods_share_a_buffer_and_have_shapes_of_their_own(run):
@@ -94,3 +96,45 @@ def test_a_written_input_carries_over(run):
     for result in (results["off"], results["int8_off"]):
         assert result.result == Outcome.OUTPUT_MISMATCH_FAIL, result.error
         assert list(result.failing_sets) == ["inputs", "more_inputs[0]"]
+
+
+class Writer(nn.Module):
+    def __init__(self, writes):
+        super().__init__()
+        self.writes = writes
+        self.left, self.layer = nn.Buffer(torch.zeros(2, 4)), nn.Linear(4, 4)
+
+    def forward(self, x):
+        y = self.layer(x.mul_(2) if "input" in self.writes else x)
+        if "view" in self.writes:
+            y[:, :2].mul_(-1)
+        before = self.left + x
+        if "buffer" in self.writes:
+            self.left.sub_(x)
+        return y + y, before
+
+
+def writing(*writes):
+    first, *more = ((torch.randn(2, 4),) for _ in range(3))
+    return Case(Writer(writes), first, more_inputs=more)
+
+
+def test_what_quantizing_breaks_fails_though_its_graph_is_the_reference(run):
+    results = run(
+        INT8,
+        buffer=lambda: writing("buffer"),
+        view=lambda: writing("view"),
+        rounded=lambda: Case(lambda x, y: (x + y) - x, (100 * torch.randn(32), torch.rand(32))),
+    )
+    assert results["buffer"].signature == "quantizing has frozen its state"
+    assert results["view"].signature == "quantizing changes the model, even with no rounding"
+    rounded = results["rounded"]
+    assert rounded.outputs[0].quantization_snr < 20 and rounded.result.passed, rounded.error
+
+
+def test_the_guard_keeps_in_float_what_quantizing_would_break(run):
+    guarded = QUANTIZED | {"quantizer": lambda: guard(INT8.quantizer())}
+    [result] = run_each(run, lambda: writing("input", "view", "buffer"), guarded=guarded).values()
+    assert result.result.passed, result.error
+    assert "quantized_decomposed::dequantize_per_channel" in result.delegated_ops
+    assert [output.quantization_snr > 25 for output in result.outputs] == [True] * 3

@@ -43,6 +43,7 @@ py_module(
         "//harness:flow",
         "//harness/diagnose:driver",
         "//harness/diagnose:search",
+        "//harness/faults:choices",
         "//harness/faults:kept_in_float",
         "//harness/graph:grids",
         "//harness/graph:op",

@@ -16,6 +16,7 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 from etconform.harness.diagnose import search
 from etconform.harness.diagnose.driver import Diagnosis
 from etconform.harness.errors import UsageError
+from etconform.harness.faults.choices import Nodes
 from etconform.harness.faults.kept_in_float import KeptInFloat
 from etconform.harness.flow import Flow
 from etconform.harness.graph import grids
@@ -52,7 +53,7 @@ def keeping(flow: Flow, names: Sequence[str]) -> Flow:
 
 
 def _quantizer(make: Any, names: Sequence[str]) -> KeptInFloat:
-    return KeptInFloat(make(), names)
+    return KeptInFloat(make(), Nodes(tuple(names)))
 
 
 class Search:

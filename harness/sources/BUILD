@@ -207,10 +207,12 @@ py_module(
     deps = [
         ":by_flow",
         ":finished",
+        ":frozen_state",
         ":made",
         ":noisy",
         ":prepare",
         ":refusals",
+        ":unrounded",
         ":users_export",
         ":users_model",
         "//harness:case",
@@ -404,6 +406,21 @@ py_module(
         "//harness/stages:build",
         "//harness/stages:fed_back",
         "//harness/stages:metric",
+        "//harness/stages:reference",
+    ],
+)
+
+py_module(
+    name = "unrounded",
+    deps = [
+        ":prepare",
+        "//harness:failure",
+        "//harness:flow",
+        "//harness:prepared",
+        "//harness:result",
+        "//harness:tracker",
+        "//harness/stages:export",
+        "//harness/stages:quantize",
         "//harness/stages:reference",
     ],
 )

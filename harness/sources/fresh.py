@@ -20,9 +20,11 @@ from etconform.harness.settings import Settings
 from etconform.harness.sources import (
     by_flow,
     finished,
+    frozen_state,
     noisy,
     prepare,
     refusals,
+    unrounded,
     users_export,
     users_model,
 )
@@ -71,6 +73,10 @@ def made(
         takes_tensors = any(torch.is_tensor(leaf) for call in calls for leaf in call.leaves())
         is_blank = takes_tensors and not telling.show_something(calls, model.expected)
         prepared = replace(prepared, explored=model.describe(calls), shows_nothing=is_blank)
+    # The quantized graph is the reference, so what quantizing has broken would pass.
+    if model.quantization_snrs and (case.is_users or not case.whole_model):
+        frozen_state.check(model, tracker)
+        unrounded.check(model, flow, tracker)
     if case.is_users:
         least = settings.min_sqnr
         if least is None and Check.LANGUAGE in case.checks:

@@ -12,7 +12,6 @@ from etconform.harness.flow import Flow
 from etconform.harness.patches import poisoning
 from etconform.harness.prepared import POISONS, Prepared
 from etconform.harness.result import Stage
-from etconform.harness.sources import frozen_state
 from etconform.harness.sources.prepare import Model
 from etconform.harness.stages import export, layer_noise, operator_graph, quantize, reference
 from etconform.harness.stages.build import BuiltCase, InputSet, Origin
@@ -48,7 +47,6 @@ def assessed(
                 "min_sqnr was not applied: no float model was quantized in this run."
             )
         return prepared
-    frozen_state.check(model, tracker)
     calls = model.built.input_sets
     given = [call for call in calls if call.origin != Origin.EXPLORED]
     # Made-up inputs may lie outside a calibration that we did not see.

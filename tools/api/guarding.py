@@ -21,20 +21,26 @@ def guard(
 ) -> Any:
     """The partitioner, but it leaves the nodes with known faults to the portable kernels.
 
-    Each such node is logged as a warning, to the logger `etconform`.
+    Given a PT2E quantizer, it keeps the nodes that quantizing gets wrong in float. Each such node
+    is logged as a warning, to the logger `etconform`.
 
     Args:
-        partitioner: Any of ExecuTorch's, or your own.
+        partitioner: Any of ExecuTorch's, or your own, or a quantizer.
         extremes: Also avoids the faults that need NaN, infinity or huge values.
         faults: Folders of your own catalogues, in place of the registered backends'.
     """
     from etconform.harness.faults.masking import Masking, delegate_of
 
-    _check_partitioner(partitioner)
     folders = tuple(map(Path, [faults] if isinstance(faults, str | os.PathLike) else faults))
     for folder in folders:
         if not folder.is_dir():
             raise UsageError(f"the catalogue {folder} is not a folder")
+    if hasattr(partitioner, "annotate") and not isinstance(partitioner, type):
+        from etconform.harness.faults.kept_in_float import KeptInFloat
+
+        wrong = choices.QuantizingFaults(folders or _catalogues())
+        return KeptInFloat(partitioner, wrong, for_user=True)
+    _check_partitioner(partitioner)
     known, delegate = (
         choices.KnownFaults(folders or _catalogues(), extremes),
         delegate_of(partitioner),
@@ -64,7 +70,7 @@ def keep_in_float(quantizer: Any, names: Iterable[str]) -> Any:
 
     if not hasattr(quantizer, "annotate"):
         raise UsageError(f"expected a PT2E quantizer, not {type(quantizer).__name__}")
-    return KeptInFloat(quantizer, _names(names))
+    return KeptInFloat(quantizer, choices.Nodes(_names(names)))
 
 
 def _check_partitioner(partitioner: Any) -> None:
