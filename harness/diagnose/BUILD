@@ -171,8 +171,6 @@ py_module(
         "//harness/authoring:forms",
         "//harness/authoring:variations",
         "//harness/graph:delegation",
-        "//harness/scheduling:host",
         "//harness/scheduling:offering",
-        "//harness/workers:isolation",
     ],
 )
