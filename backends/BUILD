@@ -7,6 +7,11 @@ py_module(
     deps = ["//harness"],
 )
 
+py_module(
+    name = "second_faults",
+    deps = ["//harness"],
+)
+
 py_unit_test(
     name = "folders_test",
     data = [
@@ -26,9 +31,10 @@ py_unit_test(
         "//tools/example_runner",
         "//tools/example_runner:build_inputs",
     ],
-    sample = "share_a_name or addmm or softmax_wrong_axis",
+    sample = "share_a_name or says_how_wrong or addmm or (reproducer and softmax_wrong_axis)",
     visibility = ["//tools:__pkg__"],
     deps = [
+        ":second_faults",
         "//backends/portable",
         "//backends/xnnpack",
         "//harness",

@@ -1,12 +1,14 @@
-"""Each catalogue's reproducers, on the real runtime."""
+"""Each catalogue's reproducers, on the real runtime: as they are, and with a second fault."""
 
 import os
 from pathlib import Path
 
 import pytest
 
+from etconform.backends import second_faults
 from etconform.harness import machine
 from etconform.harness.authoring.case_file import CaseFile
+from etconform.harness.diagnose import known_faults
 from etconform.harness.faults import catalogue
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
@@ -23,9 +25,32 @@ EVERY = [
 ]
 
 
-def place(backend, fault):
+WRONG = [entry for entry in EVERY if entry[2].gives_wrong_values]
+# Each with the node in which a second fault is planted, if any.
+REPRODUCED = [(*entry, None) for entry in EVERY]
+PLANTED = [(*entry, second_faults.ANOTHER) for entry in WRONG]
+PLANTED += [(*entry, second_faults.SAME) for entry in WRONG if entry[2].is_bounded]
+
+
+def each_of(entries):
+    ids = [name_of(fault, node) for *_, fault, node in entries]
+    return pytest.mark.parametrize(("backend", "path", "fault", "node"), entries, ids=ids)
+
+
+def name_of(fault, node):
+    return f"{fault.name}_{node}" if node else fault.name
+
+
+def place(backend, path, fault, node):
     first = next(name for name, flow in FLOWS.items() if flow.backend == backend)
-    return fault.flow or first, (fault.processors or ["native"])[0]
+    # A planted fault shows anywhere, and there the run costs least.
+    is_here = not fault.processors or (node and "native" in fault.processors)
+    return fault.flow or first, "native" if is_here else fault.processors[0]
+
+
+def case_of(backend, path, fault, node):
+    case = CaseFile(path).named_case()
+    return second_faults.case(case, name_of(fault, node), node) if node else case
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +59,8 @@ def results(request):
     found, tests = {}, (test for test in request.session.items if hasattr(test, "callspec"))
     selected = [tuple(test.callspec.params.values()) for test in tests]
 
-    def result(backend, fault):
-        where = name, processor = place(backend, fault)
+    def result(*entry):
+        where = name, processor = place(*entry)
         if missing := FLOWS[name].missing():
             pytest.skip(missing.reason)
         takes_library = "library" in FLOWS[name].file_options
@@ -43,11 +68,12 @@ def results(request):
             pytest.skip(f"set {LIBRARY} to a runtime for {name}")
         if where not in found:
             options = {"library": os.environ[LIBRARY]} if takes_library else {}
-            cases = [CaseFile(path).named_case() for b, path, f in selected if place(b, f) == where]
+            cases = [case_of(*other) for other in selected if place(*other) == where]
             settings = Settings(jobs=machine.cores(), processor=(processor,))
             flow = catalog.executing(FLOWS[name].with_options(options), settings)
-            found[where] = {r.case: r for r in runner.run(cases, flow, settings)}
-        return found[where][fault.name]
+            with second_faults.planted(name):
+                found[where] = {r.case: r for r in runner.run(cases, flow, settings)}
+        return found[where][name_of(*entry[2:])]
 
     return result
 
@@ -57,9 +83,23 @@ def test_no_two_faults_share_a_name():
     assert len(set(names)) == len(names) > 0
 
 
-@pytest.mark.parametrize(("backend", "path", "fault"), EVERY, ids=[f.name for *_, f in EVERY])
-def test_the_reproducer_shows_its_fault(results, backend, path, fault):
-    result, release = results(backend, fault), machine.version("executorch")
+def test_each_entry_says_how_wrong_its_values_can_be():
+    assert WRONG and not [fault.name for *_, fault in WRONG if not fault.off_by]
+
+
+@each_of(PLANTED)
+def test_a_second_fault_is_unexplained(results, backend, path, fault, node):
+    result = results(backend, path, fault, node)
+    assert result.result.failed and not result.broken, result.error
+    if result.kind_of_failure[2] != "wrong values" and fault.name in result.faults:
+        pytest.skip(f"the first fault left no values to judge: {result.signature}")
+    assert known_faults.suspects(result, [fault]), f"({result.blame}) {result.error}"
+    assert result.faults_sought and not result.faults
+
+
+@each_of(REPRODUCED)
+def test_the_reproducer_shows_its_fault(results, backend, path, fault, node):
+    result, release = results(backend, path, fault, node), machine.version("executorch")
     if fault not in catalogue.faults([path.parent]):
         assert result.result.passed, f"it should be fixed in {release}: {result.error}"
         return

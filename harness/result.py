@@ -214,6 +214,7 @@ class Result:
     faults: list[str] = field(default_factory=list)
     faults_sought: bool = False
     fault_notes: dict[str, str] = field(default_factory=dict)
+    faults_split_from: dict[str, str] = field(default_factory=dict)
     undelegated_places: dict[str, list[str]] = field(default_factory=dict)
     forms: dict[str, list[str]] = field(default_factory=dict)
     flaky: bool = False

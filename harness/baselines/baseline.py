@@ -84,6 +84,7 @@ class Entry:
         company: Whether it failed among other cases, and passed alone.
         figure: By how much a bound was missed. It is there for the reader, and is not gated.
         faults: The known faults that explain a failure, or None if none were sought.
+        split_from: The entries that once held some of those. It is not recorded.
         snrs: In whole dB, of each input set with a wrong output. None if they were not measured.
     """
 
@@ -95,6 +96,7 @@ class Entry:
     figure: str = field(default="", compare=False)
     faults: tuple[str, ...] | None = field(default=None, compare=False)
     snrs: Mapping[str, int] | None = field(default=None, compare=False)
+    split_from: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, result: Result, delegates: bool) -> "Entry":
@@ -113,6 +115,7 @@ class Entry:
             figure=result.figure,
             faults=tuple(result.faults) if result.faults_sought and result.result.failed else None,
             snrs={_word(name): _whole_decibels(snr) for name, snr in _snrs(result).items()},
+            split_from=result.faults_split_from,
         )
 
     def same_finding(self, seen: "Entry") -> bool:
@@ -159,7 +162,7 @@ def change_of_cause(recorded: Sequence[Entry], seen: Entry) -> str:
     known = faults_of(recorded)
     if seen.faults is None or not known:
         return ""
-    if others := [name for name in seen.faults if name not in known]:
+    if others := [n for n in seen.faults if n not in known and seen.split_from.get(n) not in known]:
         return f"it is now put down to {' and '.join(others)}"
     if seen.faults or any(not entry.faults and entry.same_finding(seen) for entry in recorded):
         return ""

@@ -177,6 +177,16 @@ def test_the_cause_must_be_among_the_recorded_ones(update, change, before, now, 
     assert not change(wrong(now), at)
 
 
+def test_a_recorded_fault_covers_what_was_split_from_it(update, change):
+    half = wrong("b")
+    half.faults_split_from = {"b": "a"}
+    update(wrong("c"))
+    assert change(half) == "it is now put down to b"
+    update(wrong("a"))
+    assert not change(half)
+    assert "faults: b\n" in update(half).read_text()
+
+
 def test_widening_allows_each_cause_and_no_other(update, change):
     update(wrong("a"))
     text = update(wrong("b"), widen=True).read_text()

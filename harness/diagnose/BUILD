@@ -53,6 +53,7 @@ py_module(
     name = "experiments",
     deps = [
         ":driver",
+        ":sites",
         "//harness:case",
         "//harness:failure",
         "//harness:flow",
@@ -78,6 +79,8 @@ py_module(
         ":driver",
         ":experiments",
         ":search",
+        ":the_rest",
+        ":with_room",
         "//harness:case",
         "//harness:failure",
         "//harness:flow",
@@ -172,5 +175,65 @@ py_module(
         "//harness/authoring:variations",
         "//harness/graph:delegation",
         "//harness/scheduling:offering",
+    ],
+)
+
+py_module(
+    name = "sites",
+    deps = [
+        "//harness/faults:choices",
+        "//harness/faults:fault",
+        "//harness/graph:op",
+    ],
+)
+
+py_module(
+    name = "the_rest",
+    deps = [
+        ":experiments",
+        ":sites",
+        "//harness:case",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:tracker",
+        "//harness/faults:catalogue",
+        "//harness/graph:names",
+        "//harness/graph:op",
+        "//harness/sources:by_flow",
+        "//harness/sources:prepare",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:reference",
+    ],
+)
+
+py_module(
+    name = "with_room",
+    deps = [
+        ":experiments",
+        ":sites",
+        "//harness:case",
+        "//harness:flow",
+        "//harness:result",
+        "//harness:tracker",
+        "//harness/faults:catalogue",
+        "//harness/faults:fault",
+        "//harness/graph:op",
+        "//harness/sources:prepare",
+        "//harness/stages:build",
+        "//harness/stages:export",
+        "//harness/stages:reference",
+        "//harness/verdict:precision",
+        "//harness/verdict:room",
+    ],
+)
+
+py_unit_test(
+    name = "known_faults_test",
+    deps = [
+        "//backends/xnnpack",
+        "//harness:case",
+        "//harness:settings",
+        "//harness/running:runner",
     ],
 )

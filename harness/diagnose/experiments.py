@@ -2,20 +2,19 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 
 from etconform.harness.case import NamedCase
+from etconform.harness.diagnose import sites
 from etconform.harness.diagnose.driver import Call, Diagnosis
 from etconform.harness.failure import Failure
 from etconform.harness.faults import catalogue
-from etconform.harness.faults.choices import matches
 from etconform.harness.faults.fault import Needs
 from etconform.harness.flow import Flow
-from etconform.harness.graph.op import operators
 from etconform.harness.result import Stage
 from etconform.harness.settings import Settings
 from etconform.harness.sources import building, prepare, tensors
@@ -25,6 +24,23 @@ from etconform.harness.tracker import Tracker
 
 _HUGE, _HUGE_INTEGER = 1e4, 1e3
 
+Change = Callable[[BuiltCase], BuiltCase]
+
+
+@dataclass(frozen=True)
+class Matches:
+    """
+    Attributes:
+        names: The faults that match a node of the exported, quantized or decomposed graph.
+        by_node: Those of each node that gives a tensor, in the graph that is lowered.
+    """
+
+    names: frozenset[str]
+    by_node: frozenset[frozenset[str]]
+
+    def cover_every_node(self, names: Collection[str]) -> bool:
+        return all(here.intersection(names) for here in self.by_node)
+
 
 def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Model:
     """With its exported graphs, and no budgets."""
@@ -33,31 +49,18 @@ def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Mode
     return prepare.traced(prepare.answered(built, flow, aside, budgets=False), aside)
 
 
-def matching(case: NamedCase, flow: Flow, settings: Settings, _: Tracker) -> list[str]:
-    """The faults whose conditions hold at a node of the exported, quantized or decomposed graph."""
-    model = float_model(case, flow, settings)
-    faults, found = catalogue.faults(flow.faults), set[str]()
-    for graph in _graphs(model, flow):
-        ops = list(operators(graph))
-        found.update(fault.name for fault in faults if any(matches(fault, op) for op in ops))
-    return [fault.name for fault in faults if fault.name in found]
-
-
-def _graphs(model: prepare.Model, flow: Flow) -> Iterator[torch.fx.GraphModule]:
-    """The quantized ones come last: quantizing rewrites the others' bodies of control flow."""
-    for method in model.exported.values():
-        yield method.program.graph_module
-        try:
-            yield method.program.run_decompositions().graph_module
-        except Exception:
-            # That may be the very failure.
-            continue
-    quantized = {}
+def matching(case: NamedCase, flow: Flow, settings: Settings, _: Tracker) -> Matches:
+    model, faults = float_model(case, flow, settings), catalogue.faults(flow.faults)
+    found = lowered = [s for m in model.exported.values() for s in sites.of(m.program, faults)]
     if flow.quantizes:
-        # So may quantizing.
+        # Last, since it rewrites the bodies of control flow. It may be the very failure.
         with contextlib.suppress(Failure), Tracker.aside().stage(Stage.QUANTIZE):
-            quantized = quantize.quantize(model.built, model.exported, flow)
-    yield from (method.program.graph_module for method in quantized.values())
+            quantized = quantize.quantize(model.built, model.exported, flow).values()
+            lowered = [s for m in quantized for s in sites.of(m.program, faults, decomposes=False)]
+    return Matches(
+        frozenset().union(*(site.names for site in (*found, *lowered))),
+        frozenset(site.names for site in lowered if site.op.dtype),
+    )
 
 
 def tensors_of(
@@ -75,7 +78,17 @@ def _tensors(case: NamedCase, flow: Flow, settings: Settings, tracker: Tracker) 
 
 def without(needs: frozenset[Needs], case: NamedCase) -> NamedCase:
     """The case with ordinary values in the place of these, and all others as they were."""
-    return replace(case, change=functools.partial(_tamed_case, needs)) if needs else case
+    return changed(case, functools.partial(_tamed_case, needs)) if needs else case
+
+
+def changed(case: NamedCase, change: Change) -> NamedCase:
+    """After any change that it has already."""
+    both = functools.partial(_in_turn, case.change, change) if case.change else change
+    return replace(case, change=both)
+
+
+def _in_turn(first: Change, second: Change, built: BuiltCase) -> BuiltCase:
+    return second(first(built))
 
 
 def _tamed_case(needs: frozenset[Needs], built: BuiltCase) -> BuiltCase:

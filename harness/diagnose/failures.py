@@ -89,3 +89,4 @@ def _as_before(failure: Result, before: Result) -> None:
         failure.blame = before.blame
         if failure.failing_sets == before.failing_sets:
             failure.faults, failure.fault_notes = before.faults, before.fault_notes
+            failure.faults_split_from = before.faults_split_from

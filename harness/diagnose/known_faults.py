@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from etconform.harness.case import NamedCase
 from etconform.harness.diagnose import blame, driver, search
@@ -15,6 +16,10 @@ from etconform.harness.flow import Flow
 from etconform.harness.result import Blame, Check, Outcome, Result
 from etconform.harness.settings import Settings
 
+if TYPE_CHECKING:
+    from etconform.harness.diagnose.experiments import Matches
+
+_WRONG_VALUES, _USELESS = "wrong values", "a useless answer"
 _BENEATH = (Blame.PORTABLE, Blame.EXPORT, Blame.QUANTIZER)
 
 
@@ -32,14 +37,15 @@ def explain(
     settings = replace(settings.for_experiments(), segments=segments).on(one.cpu for one in alike)
     settings = replace(settings, soak=alike[0].check == Check.SOAK)
     work = functools.partial(experiments.matching, case, flow, settings)
-    names = yield from driver.value(Call(work, flow, settings, case.whole_model))
-    if isinstance(names, Failure):
+    found = yield from driver.value(Call(work, flow, settings, case.whole_model))
+    if isinstance(found, Failure):
         return
-    matching = [fault for fault in catalogue.faults(flow.faults) if fault.name in names]
-    faults = yield from _Explaining(case, flow, settings, alike[0], matching).faults()
+    matching = [fault for fault in catalogue.faults(flow.faults) if fault.name in found.names]
+    faults = yield from _Explaining(case, flow, settings, alike[0], matching, found).faults()
     for failure in alike:
         failure.fault_notes = {fault.name: fault.note for fault in faults}
         failure.faults = sorted(failure.fault_notes)
+        failure.faults_split_from = {f.name: f.split_from for f in faults if f.split_from}
 
 
 def suspects_of(failure: Result, flow: Flow) -> list[Fault]:
@@ -57,13 +63,21 @@ def suspects(failure: Result, faults: Sequence[Fault]) -> list[Fault]:
 
 @dataclass(frozen=True)
 class _Explaining:
-    """`matching` has the faults whose conditions hold somewhere in the graph."""
+    """
+    Attributes:
+        matching: The faults whose conditions hold somewhere in the graph.
+        allowed: The bounded ones for which the case has room already.
+        tried: The experiments so far, by the faults that were kept out and the values left out.
+    """
 
     case: NamedCase
     flow: Flow
     settings: Settings
     failure: Result
     matching: Sequence[Fault]
+    matches: "Matches"
+    allowed: Sequence[Fault] = ()
+    tried: dict[tuple[tuple[str, ...], frozenset[Needs]], Result] = field(default_factory=dict)
 
     def faults(self) -> Diagnosis[list[Fault]]:
         suspected = suspects(self.failure, self.matching)
@@ -72,12 +86,11 @@ class _Explaining:
             # Those that need special values are dropped first: their conditions say the least.
             order = sorted(avoided, key=lambda fault: fault.needs is None)
             avoided = yield from search.pruned(avoided, self._suffice, order)
-            if (yield from self._values_matter(avoided)):
-                return avoided
+            if found := (yield from self._borne_out(avoided)):
+                return found
         unavoidable = [fault for fault in suspected if not fault.is_avoidable]
-        if always := [fault for fault in unavoidable if not fault.needs]:
-            return always
-        return unavoidable if (yield from self._values_matter(unavoidable)) else []
+        always = [fault for fault in unavoidable if not fault.needs]
+        return (yield from self._borne_out(always or unavoidable))
 
     def _suffice(self, fewer: list[Fault], dropped: Fault) -> Diagnosis[bool]:
         needs = {fault.needs for fault in fewer} - {None}
@@ -89,7 +102,7 @@ class _Explaining:
     def _avoiding_helps(self, faults: Sequence[Fault]) -> Diagnosis[bool]:
         if not faults:
             return False
-        result = yield from self._experiment(faults, frozenset())
+        result = yield from self.experiment(faults, frozenset())
         lowers_at_last = result.result == Outcome.LOWERED_ONLY and self.failure.stage in LOWERING
         return lowers_at_last or _is_gone(result, self.matching)
 
@@ -97,20 +110,80 @@ class _Explaining:
         """Keeping a node out hides a new fault there too. With the node in, other values do not."""
         if not (needs := frozenset(fault.needs for fault in faults if fault.needs)):
             return True
-        result = yield from self._experiment([f for f in faults if not f.needs], needs)
+        result = yield from self.experiment([f for f in faults if not f.needs], needs)
         return _is_gone(result, [fault for fault in self.matching if fault.needs not in needs])
 
-    def _experiment(self, avoided: Sequence[Fault], without: frozenset[Needs]) -> Diagnosis[Result]:
+    def _borne_out(self, faults: list[Fault]) -> Diagnosis[list[Fault]]:
+        """These, if they account for all that is wrong. Any others that it takes are added."""
+        kind = self.failure.kind_of_failure[2]
+        bounded = [fault for fault in faults if fault.is_bounded and kind == _WRONG_VALUES]
+        # Room in just the elements that such values reach is a sharper test than taking them away.
+        is_tested = all(f in bounded and f.off_by and f.off_by.each for f in faults if f.needs)
+        if not faults or not (is_tested or (yield from self._values_matter(faults))):
+            return []
+        if kind not in (_WRONG_VALUES, _USELESS):
+            return faults
+        unbounded = [fault for fault in faults if fault not in bounded]
+        kept_out = self.tried.get((_names(faults), frozenset()))
+        are_others_right = bool(kept_out and kept_out.result.passed)
+        if not bounded and (are_others_right or self.matches.cover_every_node(_names(faults))):
+            return faults
+        # Where two nodes lose the same NaN, keeping out one is enough, but both need room.
+        needs = {fault.needs for fault in bounded} - {None}
+        alike = [f for f in suspects(self.failure, self.matching) if f.needs in needs]
+        beyond = self.with_room([*bounded, *(f for f in alike if f.is_bounded)])
+        beyond = beyond.keeping_out(unbounded) if are_others_right else beyond.without(unbounded)
+        result = yield from beyond.experiment([], frozenset())
+        if result.result.passed:
+            return faults
+        if result.broken or not result.result.failed:
+            return []
+        others = [fault for fault in self.matching if fault not in faults]
+        more = yield from replace(beyond, failure=result, matching=others).faults()
+        # Those of another layer are not named, since a result has one blame.
+        return [*faults, *suspects(self.failure, more)] if more else []
+
+    def with_room(self, faults: Sequence[Fault]) -> "_Explaining":
+        from etconform.harness.diagnose import with_room
+
+        allowed = [*self.allowed, *faults]
+        case = with_room.of(self.case, self.flow, _names(allowed)) if faults else self.case
+        # A plain `atol` has no room.
+        flow = replace(self.flow, tolerance=None) if faults else self.flow
+        return replace(self, case=case, flow=flow, allowed=allowed, tried={})
+
+    def keeping_out(self, faults: Sequence[Fault]) -> "_Explaining":
+        choice = KnownFaults(tuple(self.flow.faults), names=_names(faults))
+        return replace(self, flow=self.flow.keeping_out(choice), tried={}) if faults else self
+
+    def without(self, faults: Sequence[Fault]) -> "_Explaining":
+        from etconform.harness.diagnose import the_rest
+
+        if not faults:
+            return self
+        seed = self.case.seed(self.settings.seed) if self.failure.explored_sets else None
+        case = the_rest.of(self.case, self.flow, _names(faults), [*self.failure.all_sets], seed)
+        # The flow's own bounds are for the whole model.
+        flow = replace(self.flow, min_sqnr=None, tolerance=None, partitions=None)
+        return replace(self, case=case, flow=flow, tried={})
+
+    def experiment(self, avoided: Sequence[Fault], without: frozenset[Needs]) -> Diagnosis[Result]:
         """The case again, with the nodes of some faults kept out, and some values left out."""
         from etconform.harness.diagnose import experiments
 
-        case, flow = experiments.without(without, self.case), self.flow
-        if names := tuple(fault.name for fault in avoided):
-            flow = flow.keeping_out(KnownFaults(tuple(flow.faults), names=names))
-        results = yield from driver.results(case, flow, self.settings)
-        for result in results:
-            yield from blame.place(case, flow, self.settings, [result])
-        return min(results, key=lambda one: (one.result.passed, one.blame != Blame.BACKEND))
+        if (key := (_names(avoided), without)) not in self.tried:
+            case, flow = experiments.without(without, self.case), self.keeping_out(avoided).flow
+            results = yield from driver.results(case, flow, self.settings)
+            for result in results:
+                yield from blame.place(case, flow, self.settings, [result])
+            self.tried[key] = min(
+                results, key=lambda r: (r.result.passed, r.blame != Blame.BACKEND)
+            )
+        return self.tried[key]
+
+
+def _names(faults: Sequence[Fault]) -> tuple[str, ...]:
+    return tuple(fault.name for fault in faults)
 
 
 def _is_gone(result: Result, matching: Sequence[Fault]) -> bool:

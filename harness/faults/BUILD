@@ -67,3 +67,8 @@ py_module(
     name = "off_by",
     deps = ["//harness/graph:op"],
 )
+
+py_module(
+    name = "amounts",
+    deps = ["//harness/graph:op"],
+)

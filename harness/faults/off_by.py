@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from etconform.harness.graph.op import Op
+
+    Amount: TypeAlias = Tensor | float
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,14 @@ class OffBy:
         relative: A share of the element's right value.
         steps: Of the grid to which the result is quantized. A result that stays float gets none.
         each: Takes the node, its tensor operands and its right result, all in float64, and gives
-            an amount for each element. Infinity, or True, allows any value there.
+            an amount for each element. Infinity, or True, allows any value there. A tuple has
+            the amounts of several results.
     """
 
     absolute: float = 0.0
     relative: float = 0.0
     steps: float = 0.0
-    each: "Callable[[Op, Sequence[Tensor], Tensor], Tensor | float] | None" = None
+    each: "Callable[[Op, Sequence[Tensor], Tensor], Amount | Sequence[Amount]] | None" = None
 
     def __post_init__(self) -> None:
         amounts = (self.absolute, self.relative, self.steps)
@@ -34,6 +37,15 @@ class OffBy:
             raise ValueError("OffBy needs an amount above 0, and takes none below")
 
 
+def _not_finite(op: "Op", operands: "Sequence[Tensor]", result: "Tensor") -> "Tensor":
+    """The result's element, or that of an operand in the same place."""
+    where = ~result.isfinite()
+    for operand in operands:
+        if operand.shape == result.shape:
+            where |= ~operand.isfinite()
+    return where
+
+
 ANY_VALUE = OffBy(absolute=math.inf)
 # For a fault that only loses NaN or infinity. Every other element must be right.
-WHERE_NOT_FINITE = OffBy(each=lambda op, operands, result: ~result.isfinite())
+WHERE_NOT_FINITE = OffBy(each=_not_finite)

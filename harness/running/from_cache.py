@@ -20,7 +20,16 @@ from etconform.harness.settings import Settings
 from etconform.harness.sources.stored import replaying
 from etconform.harness.workers.isolation import Send
 
-_OF_A_DIAGNOSIS = ("blame", "faults", "fault_notes", "faults_sought", "segments", "error", "log")
+_OF_A_DIAGNOSIS = (
+    "blame",
+    "faults",
+    "fault_notes",
+    "faults_split_from",
+    "faults_sought",
+    "segments",
+    "error",
+    "log",
+)
 
 
 def serve(cases: Sequence[AnyCase], settings: Settings, flow: Flow, send: Send) -> None:

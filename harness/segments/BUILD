@@ -12,6 +12,7 @@ py_module(
         "//harness/stages:reference",
         "//harness/verdict:estimate",
         "//harness/verdict:expected",
+        "//harness/verdict:room",
         "//harness/verdict:shadow",
     ],
 )

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
-from etconform.harness.graph import grids
 from etconform.harness.graph.cuts import name_of
 from etconform.harness.segments import requantizing
 from etconform.harness.segments.shelf import Shelf
 from etconform.harness.stages import reference
+from etconform.harness.verdict import room
 from etconform.harness.verdict.estimate import Arithmetic
 from etconform.harness.verdict.expected import Expected, Output
 from etconform.harness.verdict.shadow import Shadows
@@ -44,7 +44,7 @@ class Forced(torch.fx.Interpreter):
         self._ends, self._given = ends, given or {}
         self._requantizes_exactly = requantizes_exactly
         self._shadows = Shadows(arithmetic) if arithmetic else None
-        self._replacements = grids.replacements(module.graph)
+        self._replacements = room.replacements(module.graph)
         # What a dynamic grid has rounded since the last end, and what a fixed one has.
         self._dynamic, self._static = set[Node](), set[Node]()
 

@@ -59,6 +59,7 @@ def made(
         else:
             with _holding_noise(model, flow):
                 model = graphed(model, flow, tracker, budgets)
+            model = built.amend(model) if built.amend else model
             program = by_flow.made(
                 model, flow, settings, folder, tracker, heard if facts.model else None
             )

@@ -79,6 +79,7 @@ class BuiltCase:
         explore_seed: For the calls that are made up. None if there are to be none.
         calibrates_on_explored: Whether a quantizer with no `calibration` observes those too.
         defers_budgets: Whether theirs may wait until they are needed. A stored program's cannot.
+        amend: For an experiment: is given the `Model` with its graphs, and gives another.
     """
 
     module: torch.nn.Module
@@ -92,6 +93,7 @@ class BuiltCase:
     calibrates_on_explored: bool = False
     defers_budgets: bool = False
     metric: Callable[[Any, Any], Any] | None = None
+    amend: Callable[[Any], Any] | None = None
 
     def methods_of(self, module: torch.nn.Module) -> dict[str, Callable[..., Any]]:
         return {n: module if n == FORWARD else getattr(module, n) for n in self.examples}

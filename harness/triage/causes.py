@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from etconform.harness.graph import names
 from etconform.harness.result import NOT_RUN, Blame, Outcome, Result
 
 # A trait is a cause if it makes this share of its cases fail, in so many families.
 _MOST, _FAMILIES = 0.5, 3
+# Among one operator's cases, it must make nearly all fail, and more than one.
+_NEARLY_ALL, _FEWEST = 0.75, 2
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ class Cause:
     @property
     def title(self) -> str:
         what = self.example.kind_of_failure[2] or self.example.result.detail
-        if self.trait:
-            return f"{what}, with {self.trait}"
-        return f"{what}, from {' and '.join(self.operators)}" if self.operators else what
+        if self.operators:
+            what += f", from {' and '.join(self.operators)}"
+        return f"{what}, with {self.trait}" if self.trait else what
 
 
 def operators_of(result: Result) -> list[str]:
@@ -91,6 +93,35 @@ def by_trait(failures: Sequence[Result], results: Sequence[Result]) -> Iterator[
                 "that pass without."
             )
             yield Cause(left, evidence, trait)
+
+
+def divided(cause: Cause, results: Sequence[Result]) -> Iterator[Cause]:
+    """One operator may have several faults. Each parameter that makes it fail is given its own."""
+    families = {failure.base_name for failure in cause.failures}
+    passes = [r for r in results if r.base_name in families and r.result == Outcome.SUCCESS]
+    left, parts = cause.failures, list[Cause]()
+    while candidates := list(_by_parameter(left, passes)):
+        trait, group, count = max(candidates, key=lambda found: len(found[1]))
+        evidence = f"{len(group)} of {count} cases with {trait} fail, and most without it pass."
+        parts.append(Cause(group, f"{cause.evidence} {evidence}", trait, cause.operators))
+        taken = {failure.case for failure in group}
+        left = [failure for failure in left if failure.case not in taken]
+    if left:
+        parts.append(replace(cause, failures=left))
+    yield from parts if parts[1:] else [cause]
+
+
+def _by_parameter(
+    failures: Sequence[Result], passes: Sequence[Result]
+) -> Iterator[tuple[Trait, list[Result], int]]:
+    """Each with the values that make cases fail, those failures, and the count of such cases."""
+    for key in sorted({key for failure in failures for key in failure.params} - {"sample"}):
+        failed, passed = (Counter(r.params.get(key) for r in side) for side in (failures, passes))
+        values = [v for v, n in failed.items() if v and n >= _NEARLY_ALL * (n + passed[v])]
+        group = [failure for failure in failures if failure.params.get(key) in values]
+        passing = sum(passed[value] for value in values)
+        if len(group) >= _FEWEST and len(failures) - len(group) < len(passes) - passing:
+            yield Trait(key, " or ".join(sorted(map(str, values)))), group, len(group) + passing
 
 
 def suspects(results: Sequence[Result], failures: Sequence[Result]) -> dict[str, list[str]]:

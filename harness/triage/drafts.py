@@ -47,8 +47,8 @@ def without_script(cause: Cause, reason: str) -> Draft:
 
 
 def _name(cause: Cause) -> str:
-    trait = cause.trait and f"{cause.trait.parameter} {cause.trait.value}"
-    words = trait or " ".join(cause.operators) or cause.example.base_name.rpartition("/")[2]
+    trait = [cause.trait.parameter, cause.trait.value] if cause.trait else []
+    words = " ".join([*cause.operators, *trait]) or cause.example.base_name.rpartition("/")[2]
     failing = cause.example.result
     how = "wrong" if failing == Outcome.OUTPUT_MISMATCH_FAIL else failing.name.removesuffix("_FAIL")
     return "_".join(re.findall(r"[a-z0-9]+", f"{how} {words}".lower())[:8])
@@ -76,11 +76,12 @@ def _report(cause: Cause, shown: Result, how: str) -> str:
 def _entry(cause: Cause, smallest: Result, steps: Sequence[str], code: str) -> str:
     operators = cause.operators or steps
     condition = f"op.is_a({', '.join(map(json.dumps, operators))})"
+    of_operator = f"{condition} and " if cause.operators else ""
     match cause.trait and (cause.trait.parameter, cause.trait.value):
         case ("dtype", dtype) if dtype.isidentifier():
-            condition = f"op.input.dtype == torch.{dtype}"
+            condition = f"{of_operator}op.input.dtype == torch.{dtype}"
         case ("layout", "channels_last"):
-            condition = "op.input.channels_last"
+            condition = f"{of_operator}op.input.channels_last"
     is_backends = smallest.blame == Blame.BACKEND
     delegate = next(iter(cause.example.partitions), "name the backend") if is_backends else None
     needs = {_NEEDS.get(name) for failure in cause.failures for name in failure.failing_sets}
@@ -92,8 +93,11 @@ def _entry(cause: Cause, smallest: Result, steps: Sequence[str], code: str) -> s
         f"error={'^' + re.escape(smallest.kind_of_failure[2])!r}",
         *[f"needs=Needs.{need}" for need in needs if need and len(needs) == 1],
     ]
+    if smallest.kind_of_failure[2] == "wrong values":
+        advice = "# Say how wrong its cause can make a result, as in OffBy(absolute=1e-3), if less."
+        fields += [advice, "off_by=ANY_VALUE"]
     body = "".join(f"    {line}{'' if line.startswith('#') else ','}\n" for line in fields)
-    imports = "from etconform.harness.faults.fault import Fault, Needs"
+    imports = "from etconform.harness.faults.fault import ANY_VALUE, Fault, Needs, OffBy"
     return f"{cause.title + '.'!r}\n\n{imports}\n{code}\n\nFAULT = Fault(\n{body})\n"
 
 

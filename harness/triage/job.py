@@ -41,7 +41,8 @@ def triage(
         send(None)
 
     by_operator = _by_operator(mute, causes.suspects(results, mute), cases, flow, settings)
-    found += driver.drive(by_operator, settings, alive)
+    for cause in driver.drive(by_operator, settings, alive):
+        found += causes.divided(cause, results)
     found.sort(key=lambda cause: (-len(cause.failures), cause.title))
     send(found)
     for cause in found:

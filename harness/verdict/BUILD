@@ -200,3 +200,17 @@ py_unit_test(
     name = "wider_test",
     deps = ["//harness"],
 )
+
+py_module(
+    name = "room",
+    deps = [
+        ":call",
+        ":estimate",
+        ":shadow",
+        "//harness/faults:off_by",
+        "//harness/graph:grids",
+        "//harness/graph:names",
+        "//harness/graph:op",
+        "//harness/patches:private",
+    ],
+)

@@ -96,7 +96,7 @@ class Shadows(TorchDispatchMode):
         if tensor.is_floating_point():
             value, working = Estimate(widened(tensor)), self.arithmetic.working(tensor.dtype)
             noise = (value.center.abs() * working.unit).nan_to_num(0.0, 0.0)
-            self._write(tensor, self.arithmetic.rounded(value, noise, working))
+            self.write(tensor, self.arithmetic.rounded(value, noise, working))
 
     def overwrite(self, tensor: Tensor, values: Tensor) -> None:
         """From now on the tensor has exactly these values. Call it with no mode active."""
@@ -104,7 +104,7 @@ class Shadows(TorchDispatchMode):
         if tensor.nbytes == tensor.untyped_storage().nbytes():
             self._shadows.pop(tensor.untyped_storage(), None)
         else:
-            self._write(tensor, Estimate(widened(tensor)))
+            self.write(tensor, Estimate(widened(tensor)))
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -125,12 +125,12 @@ class Shadows(TorchDispatchMode):
             estimates = rules.estimate(call, natives, self.arithmetic) if natives else None
             for tensor in leaves(written, Tensor):
                 if self._shadow_of(tensor) is not None:
-                    self._write(tensor, Estimate(widened(tensor)))
+                    self.write(tensor, Estimate(widened(tensor)))
             for native, estimate in zip(natives, estimates or (), strict=False):
                 if estimate.jumps > call.jumps and estimate.jumps == Jumps.UNKNOWN:
                     self.unrepeatable.add(op.name())
                 if estimate.samples is not None or estimate.answers != Answers():
-                    self._write(native, estimate)
+                    self.write(native, estimate)
         except Exception as error:
             raise BudgetError(f"no budget for {op}: {type(error).__name__}: {error}") from error
         return returned
@@ -186,7 +186,7 @@ class Shadows(TorchDispatchMode):
             return _reinterpreted(shadow, tensor.dtype)
         return shadow if shadow.rows.shape[1] * tensor.itemsize == storage.nbytes() else None
 
-    def _write(self, tensor: Tensor, value: Estimate) -> None:
+    def write(self, tensor: Tensor, value: Estimate) -> None:
         if not tensor.numel() or value.center.shape != tensor.shape:
             return
         shadow = self._shadow_of(tensor)

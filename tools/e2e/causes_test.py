@@ -42,6 +42,29 @@ FLOWS = [dataclasses.replace(flows.FLOWS[0], name="worse", prepare=plant, faults
 """
 
 
+# XNNPACK, whose convolution loses its bias if it is grouped, and if its input is channels_last.
+TWO_IN_ONE = """
+import dataclasses
+from etconform.backends.xnnpack import flows
+
+def plant():
+    from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
+    from executorch.exir.dialects._ops import ops
+    original = XnnpackBackend.preprocess
+
+    def faulty(partition, specs):
+        for node in partition.graph.nodes:
+            if node.target is ops.edge.aten.convolution.default:
+                if node.args[8] > 1 or not node.args[0].meta["val"].is_contiguous():
+                    node.update_arg(2, None)
+        return original(partition, specs)
+
+    XnnpackBackend.preprocess = faulty
+
+FLOWS = [dataclasses.replace(flows.FLOWS[0], name="two", prepare=plant)]
+"""
+
+
 def case(name, function, inputs="torch.randn(2, 5),"):
     text = f"import torch\ndef model(): return {function}\ndef inputs(): return {inputs}\n"
     Path(f"{name}.py").write_text(text)
@@ -181,6 +204,20 @@ def test_triage_finds_five_planted_causes_and_writes_what_reproduces_them(etconf
         etconform("check", files[0], FIVE, "-l", "five", RESULTS)
         ran = etconform("triage", "r.jsonl", *words)
         assert ran.status == 2 and cause in ran.output
+
+
+def test_triage_tells_two_faults_of_one_operator_apart(etconform):
+    Path("two.py").write_text(TWO_IN_ONE)
+    kinds = "groups=2", "channels=4x4,groups=4,padding=1", r"(channels=5x1,)?layout=channels_last"
+    chosen = rf"^operators/conv2d(\[({'|'.join(kinds)}|(stride|padding|dilation)=\w+)\])?$"
+    etconform("run", "operators", "--plugin=two.py", "-l", "two", "-f", chosen, RESULTS)
+    ran = etconform("triage", "r.jsonl", "--plugin=two.py", "-o", "out", "--minutes=0.01")
+    assert "with 2 causes." in ran.output, ran.output
+    assert "wrong values, from convolution, with groups=" in ran.output
+    assert "wrong values, from convolution, with layout=channels_last" in ran.output
+    [draft] = Path("out").glob("*channels_last/wrong*.py")
+    assert 'op.is_a("convolution") and op.input.channels_last' in draft.read_text()
+    assert "off_by=ANY_VALUE" in draft.read_text()
 
 
 def test_reduce_keeps_to_one_bug(etconform):

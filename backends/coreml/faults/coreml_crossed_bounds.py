@@ -2,13 +2,14 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("clamp") and len(op.inputs) == 3,
     flow="coreml_mil",
+    off_by=OffBy(each=lambda op, operands, result: operands[1] > operands[2]),
 )
 
 

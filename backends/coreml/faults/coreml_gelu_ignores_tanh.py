@@ -3,13 +3,14 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("gelu") and op["approximate"] == "tanh",
     flow="coreml_mil",
+    off_by=OffBy(absolute=5e-4),
 )
 
 

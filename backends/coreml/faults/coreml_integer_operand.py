@@ -4,7 +4,7 @@ import torch
 
 from etconform.harness.faults.fault import Fault
 
-_FLOAT_ONLY = ("amax", "atan", "bitwise_and", "ceil", "exp", "floor", "relu", "round", "sqrt")
+_FLOAT_ONLY = ("amax", "atan", "ceil", "exp", "floor", "relu", "round", "sqrt")
 
 
 FAULT = Fault(
@@ -13,7 +13,7 @@ FAULT = Fault(
     condition=lambda op: (
         op.is_a(*_FLOAT_ONLY) and (op.input.is_integer or op.input.dtype == torch.bool)
     ),
-    error="expects tensor or scalar of dtype|only supports boolean input",
+    error="expects tensor or scalar of dtype",
     flow="coreml_mil",
 )
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import ANY_VALUE, Fault, Needs
 
 FAULT = Fault(
     "CoreMLBackend",
@@ -10,6 +10,7 @@ FAULT = Fault(
     condition=lambda op: op.is_a("div", "clamp") and op.dtype == torch.int32,
     needs=Needs.HUGE,
     flow="coreml_mil",
+    off_by=ANY_VALUE,
 )
 
 

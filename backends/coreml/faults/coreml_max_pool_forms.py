@@ -1,4 +1,4 @@
-"""Max pooling with its default stride, or with dilation, fails to lower."""
+"""Max pooling fails to lower if its stride is left out, which the converter requires."""
 
 import torch
 from torch.nn import functional as F
@@ -8,10 +8,8 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
-    condition=lambda op: (
-        op.name.startswith("max_pool") and (not op.gives("stride") or max(op["dilation"]) > 1)
-    ),
-    error=r"max_pool\w+\) got N input|does not support dilation",
+    condition=lambda op: op.name.startswith("max_pool") and not op.gives("stride"),
+    error=r"max_pool\w+\) got N input",
     flow="coreml_mil",
 )
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import WHERE_NOT_FINITE, Fault, Needs
 
 FAULT = Fault(
     "CoreMLBackend",
@@ -10,6 +10,7 @@ FAULT = Fault(
     condition=lambda op: op.is_a("clamp") and None in (op["min"], op["max"]),
     needs=Needs.NON_FINITE,
     flow="coreml_mil",
+    off_by=WHERE_NOT_FINITE,
 )
 
 

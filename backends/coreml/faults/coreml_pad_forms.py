@@ -1,4 +1,4 @@
-"""Circular and negative padding fail to lower."""
+"""Circular padding is partitioned, though MIL has none."""
 
 import torch
 from torch import nn
@@ -8,8 +8,8 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
-    condition=lambda op: op["pad"] and (op["mode"] == "circular" or min(op["pad"]) < 0),
-    error="Pad mode should be|pad must be non-negative",
+    condition=lambda op: op["pad"] and op["mode"] == "circular",
+    error="Pad mode should be",
     flow="coreml_mil",
 )
 

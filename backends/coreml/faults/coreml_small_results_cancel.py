@@ -1,14 +1,15 @@
-"""`expm1`, CELU and `logsigmoid` lose small results."""
+"""`expm1` subtracts 1 from `exp`, so it loses small results. CELU inherits that."""
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     "CoreMLBackend",
     releases=["1.6.0"],
-    condition=lambda op: op.is_a("expm1", "celu", "log_sigmoid"),
+    condition=lambda op: op.is_a("expm1"),
     flow="coreml_mil",
+    off_by=OffBy(each=lambda op, operands, result: torch.finfo(op.dtype).eps),
 )
 
 

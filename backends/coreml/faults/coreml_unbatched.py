@@ -1,4 +1,7 @@
-"""Unbatched pools and convolutions fail to lower, or make an invalid program."""
+"""Unbatched pools and convolutions fail to lower, or make an invalid program.
+
+The converter takes the first two dimensions for the batch and the channels.
+"""
 
 import re
 

@@ -1,10 +1,13 @@
-"""`add` with `alpha` swaps its operands when the first has one element."""
+"""`add` with `alpha` swaps its operands when the first has one element.
+
+The kernel exchanges them to reach its fast path, and leaves `alpha` on the second.
+"""
 
 import math
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     None,
@@ -12,6 +15,7 @@ FAULT = Fault(
     condition=lambda op: (
         op.is_a("add", "sub") and op["alpha"] != 1 and math.prod(op.input.shape) == 1
     ),
+    off_by=ANY_VALUE,
 )
 
 

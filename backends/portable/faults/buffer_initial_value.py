@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     None,
@@ -12,6 +12,7 @@ FAULT = Fault(
     error="^wrong values|planned memory that nothing has written|never initialised",
     uninitialized=True,
     workaround="Serialize with `InitializedMutableBufferPass`, or set the buffer in a method.",
+    off_by=ANY_VALUE,
 )
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     None,
@@ -12,6 +12,7 @@ FAULT = Fault(
         op.is_a("copy") and len(op.inputs) == 2 and all(other.is_weight for other in op.inputs)
     ),
     workaround="Keep the history in one buffer.",
+    off_by=ANY_VALUE,
 )
 
 

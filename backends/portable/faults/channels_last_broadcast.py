@@ -2,7 +2,7 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 
@@ -16,6 +16,7 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=_matches,
     workaround="Make the input contiguous before it reaches the program.",
+    off_by=ANY_VALUE,
 )
 
 

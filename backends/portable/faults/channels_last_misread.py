@@ -1,10 +1,12 @@
 """`flip`, `gather`, `scatter`, `log_softmax`, `unsqueeze` and the pixel shuffles misread
 `channels_last`.
+
+They index it as if it were contiguous, where other kernels refuse it.
 """
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 _MISREAD = (
     "flip",
@@ -22,6 +24,7 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=lambda op: op.is_a(*_MISREAD) and op.input.channels_last,
     workaround="Make the input contiguous before it reaches the program.",
+    off_by=ANY_VALUE,
 )
 
 

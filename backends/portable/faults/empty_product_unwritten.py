@@ -2,13 +2,14 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: op.is_a("mm") and op.input.shape[-1] == 0,
     workaround="Give zeros yourself when that dimension is empty.",
+    off_by=ANY_VALUE,
 )
 
 

@@ -1,4 +1,4 @@
-"""FFTs reject `onesided=False`, and outputs that are not contiguous."""
+"""FFTs over other dimensions than the last reject the layout that export gives their result."""
 
 import torch
 
@@ -8,13 +8,13 @@ FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: op.name.startswith("fft_"),
-    error="onesided|different dim orders",
+    error="different dim orders",
 )
 
 
 def model() -> object:
-    return lambda x: torch.view_as_real(torch.fft.fft(x))
+    return lambda x: torch.view_as_real(torch.fft.rfft(x, dim=0))
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.randn(8),)
+    return (torch.randn(8, 3),)

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     None,
@@ -14,6 +14,7 @@ FAULT = Fault(
     ),
     error="^wrong values|useless",
     workaround="Compute that step in float32.",
+    off_by=ANY_VALUE,
 )
 
 

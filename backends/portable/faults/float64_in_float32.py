@@ -1,16 +1,15 @@
-"""`sum`, `remainder`, adaptive pooling and bilinear resizing compute float64 in float32."""
+"""`sum` over one dimension adds float64 in float32."""
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults import amounts
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     None,
     releases=["1.6.0"],
-    condition=lambda op: (
-        op.dtype == torch.float64
-        and op.is_a("sum", "remainder", "adaptive_avg_pool2d", "upsample_bilinear2d")
-    ),
+    condition=lambda op: op.is_a("sum") and op.dtype == torch.float64,
+    off_by=OffBy(each=amounts.of_sum_in_float32),
 )
 
 

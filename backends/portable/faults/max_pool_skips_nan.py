@@ -5,13 +5,14 @@ import math
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import WHERE_NOT_FINITE, Fault, Needs
 
 FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: op.name.startswith("max_pool"),
     needs=Needs.NON_FINITE,
+    off_by=WHERE_NOT_FINITE,
 )
 
 

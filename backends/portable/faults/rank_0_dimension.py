@@ -1,4 +1,4 @@
-"""`sum` and `cumsum` reject dimension 0 of a rank-0 tensor, and `log_softmax` gets it wrong."""
+"""`cumsum` rejects dimension 0 of a rank-0 tensor."""
 
 import torch
 
@@ -7,8 +7,8 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     None,
     releases=["1.6.0"],
-    condition=lambda op: op.is_a("sum", "cumsum", "log_softmax") and op.input.rank == 0,
-    error="out of range|^wrong values",
+    condition=lambda op: op.is_a("cumsum") and op.input.rank == 0,
+    error="out of range",
 )
 
 

@@ -2,12 +2,15 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: op.is_a("remainder") and op.is_integer,
+    off_by=OffBy(
+        each=lambda op, operands, result: (result != 0) & ((result < 0) != (operands[0] < 0))
+    ),
 )
 
 

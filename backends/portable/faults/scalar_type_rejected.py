@@ -1,4 +1,4 @@
-"""`add` rejects an integer tensor with a float scalar, and `pow` a boolean one."""
+"""`add` rejects a scalar that promotes its tensor, as a float does integers."""
 
 import torch
 
@@ -8,11 +8,9 @@ FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: (
-        op.is_a("add", "pow")
-        and op.scalars
-        and (op.input.is_integer or op.input.dtype == torch.bool)
+        op.is_a("add") and op.scalars and (op.input.is_integer or op.input.dtype == torch.bool)
     ),
-    error="check_alpha_type|canCast",
+    error="check_alpha_type",
     workaround="Cast the tensor first.",
 )
 

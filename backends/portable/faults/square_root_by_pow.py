@@ -4,13 +4,14 @@ import math
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: op.is_a("pow") and any(abs(scalar) == 0.5 for scalar in op.scalars),
     workaround="Use `sqrt` or `rsqrt`.",
+    off_by=OffBy(each=lambda op, operands, result: (operands[0] == 0) | operands[0].isneginf()),
 )
 
 

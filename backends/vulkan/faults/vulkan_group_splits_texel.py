@@ -6,7 +6,7 @@ The shader gives each group whole texels, of four channels.
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 
@@ -23,6 +23,7 @@ FAULT = Fault(
     "VulkanBackend",
     releases=["1.5.0"],
     condition=_splits_texel,
+    off_by=ANY_VALUE,
 )
 
 

@@ -8,7 +8,7 @@ import math
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 
@@ -28,6 +28,7 @@ FAULT = Fault(
     "VulkanBackend",
     releases=["1.5.0"],
     condition=_may_get_three_threads,
+    off_by=ANY_VALUE,
 )
 
 

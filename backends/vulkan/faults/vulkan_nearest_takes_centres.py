@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "VulkanBackend",
@@ -12,6 +12,7 @@ FAULT = Fault(
         op.is_a("upsample_nearest2d")
         and any(new % old for new, old in zip(op.shape[2:], op.input.shape[2:], strict=True))
     ),
+    off_by=ANY_VALUE,
 )
 
 

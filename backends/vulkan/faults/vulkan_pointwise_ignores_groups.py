@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "VulkanBackend",
@@ -15,6 +15,7 @@ FAULT = Fault(
         and op["weight"].shape[2:] == (1, 1)
         and op["weight"].shape[:2] != (op["groups"], 1)
     ),
+    off_by=ANY_VALUE,
 )
 
 

@@ -5,7 +5,7 @@ The shader's test for float16 compares two type names in the preprocessor, so it
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import ANY_VALUE, Fault, Needs
 
 FAULT = Fault(
     "VulkanBackend",
@@ -14,6 +14,7 @@ FAULT = Fault(
         op.is_a("sum", "mean", "amax", "amin") and op["dim"] in ([-1], [op.input.rank - 1])
     ),
     needs=Needs.HUGE,
+    off_by=ANY_VALUE,
 )
 
 

@@ -7,12 +7,13 @@ another driver than lavapipe may hide it.
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "VulkanBackend",
     releases=["1.5.0"],
     condition=lambda op: op.is_a("softmax", "log_softmax"),
+    off_by=ANY_VALUE,
 )
 
 

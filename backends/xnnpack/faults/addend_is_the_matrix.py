@@ -1,4 +1,7 @@
-"""`addmm` whose addend is also its matrix fails to lower."""
+"""`addmm` whose addend is also its matrix fails to lower.
+
+The delegate counts distinct inputs, and expects one for each operand.
+"""
 
 import torch
 from torch import nn

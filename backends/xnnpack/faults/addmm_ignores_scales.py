@@ -3,12 +3,13 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("addmm") and (op["alpha"], op["beta"]) != (1, 1),
+    off_by=ANY_VALUE,
 )
 
 

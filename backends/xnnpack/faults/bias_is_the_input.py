@@ -4,13 +4,14 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("linear") and op["bias"] == op["input"],
     error="^wrong values|SIGSEGV",
+    off_by=ANY_VALUE,
 )
 
 

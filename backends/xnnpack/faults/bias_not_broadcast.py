@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 
@@ -19,6 +19,7 @@ FAULT = Fault(
     condition=_matches,
     # In int8 by channel, it has fewer elements than scales.
     error="^wrong values|SIGSEGV|SIGBUS|out of bounds|quantization scales|^IndexError: tuple",
+    off_by=ANY_VALUE,
 )
 
 

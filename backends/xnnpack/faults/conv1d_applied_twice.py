@@ -1,4 +1,7 @@
-"""A 1-D convolution that is applied twice fails to lower."""
+"""A 1-D convolution that is applied twice fails to lower.
+
+The pass that makes it 2-D reshapes the weight in place, and then takes the second use for 2-D.
+"""
 
 import torch
 from torch import nn

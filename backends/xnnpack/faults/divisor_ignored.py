@@ -5,12 +5,13 @@ window.
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("avg_pool2d") and op["divisor_override"] and any(op["padding"]),
+    off_by=ANY_VALUE,
 )
 
 

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import WHERE_NOT_FINITE, Fault, Needs
 
 FAULT = Fault(
     "XnnpackBackend",
@@ -12,6 +12,7 @@ FAULT = Fault(
     condition=lambda op: op.is_a("exp"),
     needs=Needs.NON_FINITE,
     processors=["x86-avx2", "x86-sse4", "native"],
+    off_by=WHERE_NOT_FINITE,
 )
 
 

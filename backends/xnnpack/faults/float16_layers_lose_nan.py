@@ -5,7 +5,7 @@ import math
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import WHERE_NOT_FINITE, Fault, Needs
 from etconform.harness.graph.op import CONVOLUTIONS, PRODUCTS
 from etconform.harness.processors.known import PROCESSORS
 
@@ -19,6 +19,7 @@ FAULT = Fault(
     needs=Needs.NON_FINITE,
     # Any may have it, and the first is sure to.
     processors=["x86-avx2", *PROCESSORS],
+    off_by=WHERE_NOT_FINITE,
 )
 
 

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 
@@ -20,6 +20,7 @@ FAULT = Fault(
     error="^wrong values|useless",
     avoidable=False,
     workaround="Compute that step in float32. The portable kernels have the same fault.",
+    off_by=ANY_VALUE,
 )
 
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import Fault, Needs, OffBy
 
 FAULT = Fault(
     "XnnpackBackend",
@@ -10,6 +10,7 @@ FAULT = Fault(
     condition=lambda op: op.is_a("sqrt") and op.dtype == torch.float16,
     needs=Needs.ZERO,
     processors=["x86-avx2", "native"],
+    off_by=OffBy(each=lambda op, operands, result: operands[0] == 0),
 )
 
 

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import WHERE_NOT_FINITE, Fault, Needs
 from etconform.harness.graph.op import CONVOLUTIONS, PRODUCTS
 
 _CLAMPED = (*CONVOLUTIONS, *PRODUCTS, "relu", "hardtanh", "clamp")
@@ -17,6 +17,7 @@ FAULT = Fault(
     condition=lambda op: op.dtype == torch.float32 and op.is_a(*_CLAMPED),
     needs=Needs.NON_FINITE,
     processors=["x86-sse4", "arm-max"],
+    off_by=WHERE_NOT_FINITE,
 )
 
 

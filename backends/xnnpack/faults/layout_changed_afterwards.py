@@ -6,7 +6,7 @@ Serializing makes those kernels' inputs contiguous, when the delegate has been c
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 _MADE_CONTIGUOUS = ("avg_pool2d", "adaptive_avg_pool2d", "expand", "mean", "sum")
@@ -23,6 +23,7 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=_matches,
     error="^wrong values|Propagating input shapes failed|resize a static tensor",
+    off_by=ANY_VALUE,
 )
 
 

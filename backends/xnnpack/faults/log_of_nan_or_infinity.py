@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import WHERE_NOT_FINITE, Fault, Needs
 from etconform.harness.processors.known import PROCESSORS
 
 FAULT = Fault(
@@ -14,6 +14,7 @@ FAULT = Fault(
     needs=Needs.NON_FINITE,
     # Any may have it, and the first is sure to.
     processors=["x86-avx2", *PROCESSORS],
+    off_by=WHERE_NOT_FINITE,
 )
 
 

@@ -1,4 +1,7 @@
-"""`max` over a dimension is partitioned in forms that the delegate rejects."""
+"""`max` over a dimension is partitioned in forms that the delegate rejects.
+
+It becomes an `amax`, whose limits on `dim` and `keepdim` the partitioner does not apply to it.
+"""
 
 import torch
 

@@ -1,4 +1,7 @@
-"""Unbatched pools, and PReLU off rank 4, fail to lower."""
+"""Unbatched pools, and PReLU off rank 4, fail to lower.
+
+The delegate computes them in NHWC, and the partitioner does not ask for four dimensions.
+"""
 
 import torch
 from torch import nn

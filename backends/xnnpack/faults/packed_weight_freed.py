@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import CONVOLUTIONS_UP_TO_2D, PRODUCTS, Op
 
 
@@ -24,6 +24,7 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=_matches,
     error="^wrong values|SIGSEGV|SIGBUS|out of bounds",
+    off_by=ANY_VALUE,
 )
 
 

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import WHERE_NOT_FINITE, Fault, Needs
 
 FAULT = Fault(
     "XnnpackBackend",
@@ -13,6 +13,7 @@ FAULT = Fault(
     condition=lambda op: op.is_a("avg_pool2d", "max_pool2d", "max_pool2d_with_indices"),
     needs=Needs.NON_FINITE,
     processors=["x86-avx2", "x86-sse4", "native"],
+    off_by=WHERE_NOT_FINITE,
 )
 
 

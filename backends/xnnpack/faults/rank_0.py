@@ -1,4 +1,4 @@
-"""A permute or a softmax of rank 0 fails to load or to run."""
+"""A permute of rank 0 is delegated, and fails to load."""
 
 import torch
 
@@ -7,8 +7,8 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=lambda op: op.is_a("permute", "softmax") and op.rank == 0,
-    error="static transpose node|Propagating input shapes failed",
+    condition=lambda op: op.is_a("permute") and op.rank == 0,
+    error="static transpose node",
 )
 
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import Fault, Needs, OffBy
 from etconform.harness.graph.op import Op
 
 
@@ -22,6 +22,7 @@ FAULT = Fault(
     condition=_matches,
     needs=Needs.ZERO,
     processors=["x86-avx2", "x86-sse4", "native"],
+    off_by=OffBy(each=lambda op, operands, result: operands[0] == 0),
 )
 
 

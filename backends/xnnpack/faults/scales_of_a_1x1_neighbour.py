@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from etconform.backends.xnnpack.flows import dynamic_grid
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 
@@ -24,6 +24,7 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=_matches,
     flow="xnnpack_dynamic_int8_per_channel",
+    off_by=ANY_VALUE,
 )
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import CONVOLUTIONS_UP_TO_2D, Op
 
 _CLAMPS = ("relu", "relu6", "hardtanh")
@@ -20,6 +20,7 @@ FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=_matches,
+    off_by=ANY_VALUE,
 )
 
 

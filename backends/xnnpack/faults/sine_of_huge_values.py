@@ -2,13 +2,14 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import Fault, Needs, OffBy
 
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("sin", "cos"),
     needs=Needs.HUGE,
+    off_by=OffBy(each=lambda op, operands, result: operands[0].abs() >= 1e4),
 )
 
 

@@ -5,7 +5,7 @@ or is `channels_last`.
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import CONVOLUTIONS_UP_TO_2D, Op
 
 # The delegate holds what these give in NHWC, until one of the next list takes it.
@@ -29,6 +29,7 @@ FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=_matches,
+    off_by=ANY_VALUE,
 )
 
 

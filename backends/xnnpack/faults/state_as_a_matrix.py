@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 
@@ -20,6 +20,7 @@ FAULT = Fault(
     condition=_matches,
     # How it ends depends on what memory held. With one method, it fails to lower.
     error="^wrong values|SIGSEGV|Expected argument to delegate|does not point to a buffer",
+    off_by=ANY_VALUE,
 )
 
 

@@ -1,4 +1,7 @@
-"""Two batch norms in a row fail to lower."""
+"""Two batch norms in a row fail to lower.
+
+The first becomes a convolution with no recorded shape, which the second then asks for.
+"""
 
 import torch
 from torch import nn

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import Op
 
 
@@ -27,6 +27,7 @@ FAULT = Fault(
     ),
     flow="xnnpack_dynamic_int8_per_channel",
     workaround="`--guard` avoids it, and so does `weight_cache_enabled=false` in the app.",
+    off_by=ANY_VALUE,
 )
 
 

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import CONVOLUTIONS
 
 FAULT = Fault(
@@ -15,6 +15,7 @@ FAULT = Fault(
         and any(twin.is_a(op.name) and twin["groups"] != op["groups"] for twin in op.twins)
     ),
     workaround="`--guard` avoids it, and so does `weight_cache_enabled=false` in the app.",
+    off_by=ANY_VALUE,
 )
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
@@ -20,6 +20,7 @@ FAULT = Fault(
     condition=lambda op: _is_unbiased_int8(op) and any(map(_is_unbiased_int8, op.twins)),
     flow="xnnpack_static_int8_per_channel",
     workaround="`--guard` avoids it, and so does `weight_cache_enabled=false` in the app.",
+    off_by=ANY_VALUE,
 )
 
 

@@ -2,12 +2,13 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "AcmeBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("add") and op["alpha"] not in (None, 1),
+    off_by=ANY_VALUE,
 )
 
 

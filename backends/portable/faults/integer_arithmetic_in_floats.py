@@ -1,0 +1,22 @@
+"""Truncating division, `fmod` and `pow` compute large integers in floats."""
+
+import torch
+
+from etconform.harness.faults.fault import ANY_VALUE, Fault, Needs
+
+FAULT = Fault(
+    None,
+    releases=["1.6.0"],
+    condition=lambda op: op.is_a("div", "fmod", "pow") and op.is_integer,
+    needs=Needs.HUGE,
+    split_from="integers_through_floats",
+    off_by=ANY_VALUE,
+)
+
+
+def model() -> object:
+    return lambda x: x.fmod(10)
+
+
+def inputs() -> tuple[object, ...]:
+    return (torch.tensor([2**53 + 1]),)
