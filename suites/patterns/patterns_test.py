@@ -3,9 +3,11 @@ import collections
 import pytest
 import torch
 
+from etconform.harness.authoring.families import collect
 from etconform.harness.stages.build import build
 from etconform.harness.tier import Tier
 from etconform.suites import patterns
+from etconform.suites.patterns import quantizing
 
 CASES = patterns.named_cases()
 CORE = [named_case for named_case in CASES if named_case.tier <= Tier.CORE]
@@ -22,8 +24,9 @@ def test_sizes():
     assert 30 <= sum(named_case.tier == Tier.SMOKE for named_case in CASES) <= 50
 
 
-def test_core_has_every_family():
-    assert {named_case.base_name for named_case in CORE} == {
+def test_core_has_every_family_but_the_rare():
+    rare = collect(quantizing, "patterns")
+    assert {named_case.base_name for named_case in (*CORE, *rare)} == {
         named_case.base_name for named_case in CASES
     }
 
