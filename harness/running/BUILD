@@ -20,6 +20,7 @@ py_module(
         "//harness/executors:keeper",
         "//harness/scheduling:host",
         "//harness/workers:isolation",
+        "//harness/workers:reach",
     ],
 )
 

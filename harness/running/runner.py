@@ -17,6 +17,7 @@ from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
 from etconform.harness.result import AtStage, Outcome, Result, Stage
 from etconform.harness.settings import Settings
+from etconform.harness.workers import reach
 from etconform.harness.workers.isolation import Send, Worker
 
 # A function stands for a flow that a user's file defines: only a child may run that file.
@@ -167,7 +168,7 @@ def _serve(
     cases, earlier = [case for case, _ in left], dict(enumerate(seen for _, seen in left))
     host.start(flow, settings, cases, warm)
     if claims and flow.operators:
-        with host.flows_own_code():
+        with host.flows_own_code(), reach.paused():
             send(set(map(str, flow.operators())))
     cache = Cache(flow, settings) if settings.cache else None
     if cache:

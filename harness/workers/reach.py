@@ -22,6 +22,8 @@ from etconform.harness.errors import UsageError
 
 # A file, and a step from one of its lines to another. A negative line is an entry or an exit.
 Arc = tuple[str, int, int]
+# It tells our data files from those of the user's own tests.
+CONTEXT = "etconform"
 _TESTS = {"test", "tests"}
 
 
@@ -168,3 +170,14 @@ def saved(scope: Scope) -> dict[str, set[tuple[int, int]]]:
                 for file, more in json.loads(line).items():
                     arcs.get(file, set()).update(map(tuple, more))
     return arcs
+
+
+def write(scope: Scope, path: Path) -> None:
+    """A new data file of coverage.py's, with all that has been saved."""
+    import coverage
+
+    data = coverage.CoverageData(path)
+    data.set_context(CONTEXT)
+    data.add_arcs(saved(scope))
+    data.touch_files(scope.files)
+    data.close()

@@ -17,8 +17,6 @@ from etconform.tools.driver import execution
 
 _Rest = ParamSpec("_Rest")
 _DEFAULT_FILE = Path(".coverage")
-# It tells our data files from those of the user's own tests.
-_CONTEXT = "etconform"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +63,7 @@ def _measuring(args: argparse.Namespace) -> Iterator[None]:
             yield
         finally:
             reach.stop()
-        _write(scope, data_file)
+        reach.write(scope, data_file)
         shutil.copyfile(data_file, path)
         _print_table(data_file)
     print(f"Wrote {args.cover_file or _DEFAULT_FILE}, for `coverage html` and the other reports.")
@@ -78,19 +76,9 @@ def _is_ours(path: Path, copy: Path) -> bool:
         # Reading adds tables to a database that lacks them.
         data = coverage.CoverageData(shutil.copyfile(path, copy))
         data.read()
-        return data.measured_contexts() == {_CONTEXT}
+        return data.measured_contexts() == {reach.CONTEXT}
     except (OSError, coverage.CoverageException):
         return False
-
-
-def _write(scope: reach.Scope, path: Path) -> None:
-    import coverage
-
-    data = coverage.CoverageData(path)
-    data.set_context(_CONTEXT)
-    data.add_arcs(reach.saved(scope))
-    data.touch_files(scope.files)
-    data.close()
 
 
 def _print_table(path: Path) -> None:

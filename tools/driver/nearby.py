@@ -10,6 +10,7 @@ from etconform.harness.plan import Searched
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 from etconform.harness.units import counted
+from etconform.harness.workers import reach
 from etconform.harness.workers.isolation import Send
 
 
@@ -39,7 +40,9 @@ def search(
     for warm in (True, False):
         work = functools.partial(_serve, written, wanted, settings, warm)
         with contextlib.suppress(runner.Lost):
-            [found] = runner.supervise(work, flow, settings)
+            # What it only lowers is not tested.
+            with reach.paused():
+                [found] = runner.supervise(work, flow, settings)
             if added := found.cases:
                 count = counted(len(added), "case")
                 print(f"Added {count}, for {_families(added)} that it declines.")
