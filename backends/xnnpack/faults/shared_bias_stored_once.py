@@ -18,10 +18,10 @@ def _grid(layer: Op) -> object:
 
 
 def _matches(op: Op) -> object:
+    """The first layer too: it would pack and free a weight that the others then dequantize."""
     if not op.is_a(*_LAYERS) or not op["bias"] or not op["bias"].is_weight:
         return False
-    sharers = [user for user in op["bias"].users if user.is_a(*_LAYERS)]
-    return _grid(op) != _grid(min(sharers, key=lambda user: user.node))
+    return len({_grid(user) for user in op["bias"].users if user.is_a(*_LAYERS)}) > 1
 
 
 FAULT = Fault(
