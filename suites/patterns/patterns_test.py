@@ -7,7 +7,7 @@ from etconform.harness.authoring.families import collect
 from etconform.harness.stages.build import build
 from etconform.harness.tier import Tier
 from etconform.suites import patterns
-from etconform.suites.patterns import quantizing
+from etconform.suites.patterns import joins, quantizing, selections, spellings
 
 CASES = patterns.named_cases()
 CORE = [named_case for named_case in CASES if named_case.tier <= Tier.CORE]
@@ -25,7 +25,8 @@ def test_sizes():
 
 
 def test_core_has_every_family_but_the_rare():
-    rare = collect(quantizing, "patterns")
+    modules = (joins, quantizing, selections, spellings)
+    rare = [named_case for module in modules for named_case in collect(module, "patterns")]
     assert {named_case.base_name for named_case in (*CORE, *rare)} == {
         named_case.base_name for named_case in CASES
     }

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
-from etconform.harness.authoring.tensors import Shape, Size, tensor
+from etconform.harness.authoring.tensors import Shape, Size, Values, tensor
 from etconform.harness.case import Case
 
 Dims = tuple[int, ...]
@@ -19,6 +19,9 @@ SIGNAL = (2, 3, 9)
 PICTURE = (2, 3, 6, 8)
 VOLUME = (2, 3, 5, 6, 7)
 TOKENS = (2, 5, 8)
+
+# For a family whose layers meet NaN and infinity in other families already.
+FINITE = Values(strict=True)
 
 
 class Wired(nn.Module):
