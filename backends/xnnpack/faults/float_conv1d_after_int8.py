@@ -1,4 +1,6 @@
-"""A 1-D convolution that stays in float is taken for int8 if its input was, and fails."""
+"""A 1-D convolution that stays in float is taken for int8 if its input was, and fails. A batch norm
+of rank 3 becomes one.
+"""
 
 import torch
 from torch import nn
@@ -8,6 +10,8 @@ from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
 def _matches(op: Op) -> object:
+    if "batch_norm" in op.name:
+        return op.rank == 3 and op.input_scale
     is_1d = op.is_a(*CONVOLUTIONS) and op["weight"].rank == 3
     return is_1d and op.input_scale and op["weight"].dtype != torch.int8
 
