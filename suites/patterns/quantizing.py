@@ -103,3 +103,26 @@ def classifier() -> Case:
     pool = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout()
     head = nn.Sequential(*pool, nn.Linear(8, 6), nn.ReLU(), nn.Linear(6, 5))
     return Case(Wired(model, stem, nn.Conv2d(4, 4, 1), head), tensors([PICTURE]))
+
+
+@cases()
+def channel_split() -> Case:
+    """As in ShuffleNet, half of the channels go round a layer. Each slice keeps its scale."""
+
+    def model(stem: nn.Module, branch: nn.Module, x: torch.Tensor) -> torch.Tensor:
+        y = stem(x)
+        return torch.cat((y[:, :2], branch(y[:, 2:])), 1)
+
+    return Case(Wired(model, nn.Conv2d(3, 5, 1), nn.Conv2d(3, 4, 1)), tensors([PICTURE]))
+
+
+@cases()
+def layout_set_by_hand() -> Case:
+    """Models that were tuned for a GPU convert between layers, where a backend converts too."""
+
+    def model(first: nn.Module, second: nn.Module, third: nn.Module, x: torch.Tensor) -> Any:
+        y = second(first(x).to(memory_format=torch.channels_last))
+        return third(y.to(memory_format=torch.contiguous_format, copy=True))
+
+    convs = nn.Conv2d(3, 4, 1), nn.Conv2d(4, 5, 2), nn.Conv2d(5, 3, 1)
+    return Case(Wired(model, *convs), tensors([PICTURE]))
