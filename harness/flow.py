@@ -97,7 +97,8 @@ class Flow:
             only that one was `GIVEN`, and so much alone is taken from a results file or a bundle.
         packages: The vendor's, by their names on PyPI. Results and baselines record their versions.
         operators: Gives the names of those that the backend claims, such as "aten.add.Tensor". A
-            run of the whole `operators` suite ends with the ones that no case reached.
+            run of the whole `operators` suite ends with the ones that no case reached. Other forms
+            are sought only for these.
     """
 
     name: str

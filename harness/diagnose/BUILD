@@ -174,6 +174,7 @@ py_module(
         "//harness/authoring:forms",
         "//harness/authoring:variations",
         "//harness/graph:delegation",
+        "//harness/scheduling:host",
         "//harness/scheduling:offering",
     ],
 )

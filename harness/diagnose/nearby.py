@@ -11,9 +11,9 @@ from etconform.harness.diagnose import driver
 from etconform.harness.diagnose.driver import Call, Diagnosis
 from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.graph.delegation import Weight, weight
+from etconform.harness.graph import delegation
 from etconform.harness.plan import Searched
-from etconform.harness.scheduling import offering
+from etconform.harness.scheduling import host, offering
 from etconform.harness.scheduling.offering import Answer, Offer
 from etconform.harness.settings import Settings
 
@@ -42,14 +42,23 @@ def search(
     families = _by_family(wanted)
     examples = {f: _plainest(cases) for f, cases in _by_family(written).items() if f in families}
     yield from offered(itertools.chain(*examples.values()))
+    with host.flows_own_code():
+        claimed = delegation.working(map(str, flow.operators())) if flow.operators else None
     declined = {
-        family: [case for case in cases if offers[case.id].answer == Answer.DECLINED]
+        family: [case for case in cases if _may_be_taken(case, offers[case.id], claimed)]
         for family, cases in examples.items()
         if offers[cases[0].id].answer != Answer.TAKEN
     }
-    near = [one for cases in declined.values() for case in cases for one in forms.nearby(case)]
-    # A quantizer wants float32. And what fails to lower tends to share a form.
-    near = [case for case in near if not (flow.quantizes and case.params[FORM] == "float16")]
+    near = [
+        formed
+        for cases in declined.values()
+        for case in cases
+        for formed in forms.nearby(case)
+        # A quantizer wants float32. Dynamic cases share no program, so one must do.
+        if not (flow.quantizes and formed.params[FORM] == "float16")
+        if formed.params[FORM] != "dynamic" or case is cases[0]
+    ]
+    # What fails to lower tends to share a form.
     yield from offered(sorted(near, key=lambda case: case.params[FORM]))
     added = [
         formed
@@ -81,6 +90,16 @@ def _plainest(family: Sequence[NamedCase]) -> list[NamedCase]:
     return [first, *(case for case in rest if not varies(case))][:_EXAMPLES]
 
 
+def _may_be_taken(case: NamedCase, offer: Offer, claimed: set[str] | None) -> bool:
+    """Of one that was declined. A backend takes no form of an operator that it does not claim."""
+    if offer.answer != Answer.DECLINED:
+        return False
+    left = delegation.working(offer.left) - delegation.working(offer.delegated)
+    family = case.base_name.rpartition("/")[2]
+    # The operator that a family is named after may have been decomposed.
+    return claimed is None or any(name in left or f"_{name}_" in f"_{family}_" for name in claimed)
+
+
 def _best_form(declined: Sequence[NamedCase], offers: Offers) -> str | None:
     """The nearest of those that get most of the examples taken."""
 
@@ -90,7 +109,7 @@ def _best_form(declined: Sequence[NamedCase], offers: Offers) -> str | None:
             return False
         # A form may only make the operator vanish, as a batch of one does to a broadcast.
         gained = offer.delegated - offers[case.id].delegated
-        return any(weight(operator) > Weight.QUANTIZING for operator in gained)
+        return any(delegation.weight(name) > delegation.Weight.QUANTIZING for name in gained)
 
     counts = {form: sum(helps(form, case) for case in declined) for form in forms.FORMS}
     best = max(counts, key=counts.__getitem__)

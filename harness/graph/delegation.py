@@ -51,6 +51,12 @@ def computes(delegated: Collection[str], left: Collection[str]) -> bool:
     return not (delegated and left) or max(map(weight, delegated)) > Weight.QUANTIZING
 
 
+def working(operators: Iterable[str]) -> set[str]:
+    """The plain names of those that do more than convert. One may be spelt `aten.add.Tensor`."""
+    spelt = (re.sub(r"^aten\.", "aten::", operator) for operator in operators)
+    return {_plain(operator) for operator in spelt if weight(operator) > Weight.PLUMBING}
+
+
 def _named_after(family: str, operators: Iterable[str]) -> str | None:
     """`pow_scalar` is named after `pow`, and `buffer_index_put` after `index_put`."""
     words, present = _plain(family.rpartition("/")[2]), set(map(_plain, operators))

@@ -27,7 +27,7 @@ class Answer(enum.Enum):
     DECLINED = enum.auto()
     # Quantizing or lowering it fails.
     FAILED = enum.auto()
-    # It does not build, or PyTorch rejects it.
+    # It does not build, PyTorch rejects it, or it fails to lower with no delegate too.
     INVALID = enum.auto()
 
 
@@ -35,6 +35,7 @@ class Answer(enum.Enum):
 class Offer:
     answer: Answer
     delegated: frozenset[str] = frozenset()
+    left: frozenset[str] = frozenset()
 
 
 def offer(cases: Sequence[NamedCase], flow: Flow, settings: Settings, _: Tracker) -> list[Offer]:
@@ -46,17 +47,24 @@ def offer(cases: Sequence[NamedCase], flow: Flow, settings: Settings, _: Tracker
     for at, share in zip(sharing, shares or (), strict=False):
         offers[at] = _of(cases[at], share)
     for at in models.keys() - (sharing.keys() if shares else set()):
-        try:
-            offers[at] = _of(cases[at], lower.delegation_of(_edge(models[at].built, flow)))
-        except Failure as failure:
-            offers[at] = Offer(Answer.FAILED if failure.outcome.failed else Answer.INVALID)
+        offers[at] = _alone(cases[at], models[at], flow)
     return offers
 
 
+def _alone(case: NamedCase, model: Model, flow: Flow) -> Offer:
+    try:
+        return _of(case, lower.delegation_of(_edge(model.built, flow)))
+    except Failure as failure:
+        is_the_backends = failure.outcome.failed
+        if failure.stage == Stage.LOWER and flow.delegates:
+            is_the_backends = _alone(case, model, flow.without_delegates()).answer != Answer.FAILED
+        return Offer(Answer.FAILED if is_the_backends else Answer.INVALID)
+
+
 def _of(case: NamedCase, share: Delegation) -> Offer:
-    sides = share.delegated, share.undelegated
+    sides = frozenset(share.delegated), frozenset(share.undelegated)
     is_taken = share.partitions and delegation.took_its_operator(case.base_name, *sides)
-    return Offer(Answer.TAKEN if is_taken else Answer.DECLINED, frozenset(share.delegated))
+    return Offer(Answer.TAKEN if is_taken else Answer.DECLINED, *sides)
 
 
 def _first_call(case: NamedCase, flow: Flow, settings: Settings) -> Model | None:

@@ -1,12 +1,10 @@
 """The operators that a backend takes in some form, and that no case of a run has put to it."""
 
-import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from etconform.harness.graph import names
-from etconform.harness.graph.delegation import Weight, weight
+from etconform.harness.graph import delegation
 from etconform.harness.result import Outcome, Result
 from etconform.harness.units import counted
 
@@ -25,7 +23,7 @@ class Untested:
 
     @property
     def operators(self) -> list[str]:
-        return sorted(_plain(self.claimed) - _plain(self._reached))
+        return sorted(delegation.working(self.claimed) - delegation.working(self._reached))
 
     def lines(self) -> Iterator[str]:
         if operators := self.operators:
@@ -34,9 +32,3 @@ class Untested:
             yield from textwrap.wrap(
                 " ".join(operators), 100, initial_indent="  ", subsequent_indent="  "
             )
-
-
-def _plain(operators: Iterable[str]) -> set[str]:
-    """A registry may write `aten.add.Tensor` for `aten::add.Tensor`."""
-    spelt = (re.sub(r"^aten\.", "aten::", operator) for operator in operators)
-    return {names.plain(operator) for operator in spelt if weight(operator) > Weight.PLUMBING}

@@ -39,6 +39,12 @@ from etconform.authoring import POSITIVE, Case, cases, tensor
 def relu(width):
     return Case(lambda x: (x + x).relu(), [tensor((2, width), values=POSITIVE)], styles=[])
 
+# In a batch of one it grows, which no backend can be blamed for.
+@cases()
+def relu_resized():
+    resized = lambda x: x.clone().resize_(2, 3).relu()
+    return Case(resized, [tensor((2, 3), values=POSITIVE)], styles=[])
+
 @cases()
 def cumsum():
     return Case(lambda x: (x + x).cumsum(0), [tensor((2, 3), values=POSITIVE)], styles=[])
@@ -65,7 +71,7 @@ def test_a_declined_family_is_tested_in_a_form_that_is_taken(etconform):
     found = outcomes(ran)
     assert (found.pop(RIGHT), found.pop(WRONG)) == ("SUCCESS", "OUTPUT_MISMATCH_FAIL")
     # The backend took the `add` of each, and no case is about that.
-    assert len(found) == 4 and set(found.values()) == {"SUCCESS_UNDELEGATED"}
+    assert len(found) == 5 and set(found.values()) == {"SUCCESS_UNDELEGATED"}
 
 
 def test_a_baseline_holds_the_added_cases_and_saves_the_search(etconform):
