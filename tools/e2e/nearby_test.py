@@ -86,6 +86,16 @@ def test_a_baseline_holds_the_added_cases_and_saves_the_search(etconform):
     )
 
 
+def test_results_serve_for_a_baseline_and_for_triage(etconform):
+    etconform(*RUN)
+    assert etconform("baseline", "r.jsonl", "--plugin=plugin.py").status == 0
+    ran = etconform("triage", "r.jsonl", "--plugin=plugin.py", "-o", "causes", "--minutes=0.001")
+    assert "1 unexplained, with 1 cause" in ran.output, ran.output
+    etconform(*RUN, "-f", "cumsum")
+    assert etconform("baseline", "r.jsonl", "--plugin=plugin.py").status == 0
+    assert RIGHT in BASELINE.read_text() and WRONG in BASELINE.read_text()
+
+
 def test_a_search_can_be_asked_for_and_refused(etconform):
     assert etconform(*RUN, "--update_baseline", "--forms=off").status == 0
     assert "in_form" not in BASELINE.read_text()

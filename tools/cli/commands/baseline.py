@@ -18,7 +18,7 @@ from etconform.reporting.report import printable
 from etconform.reporting.results import merging
 from etconform.reporting.results.runs import Run
 from etconform.tools.cli import flags
-from etconform.tools.driver import catalog, execution, gates, stored
+from etconform.tools.driver import catalog, execution, gates, nearby, stored
 from etconform.tools.driver.suites import Suite, Suites
 
 
@@ -57,8 +57,10 @@ def main(args: argparse.Namespace) -> int:
             flow = registered.named([results[0].flow], [])[0]
             flow = suite.gated(flow.with_options(flow.without_paths(settings.flow_options)))
         gates.check_updatable(flow, settings)
-        tiers: dict[str, Tier] = {c.id: c.tier for c in suite.named_cases if flow.tries(c.id)}
         gate = _gate(name, flow, settings, run, results)
+        cases = [case for case in suite.named_cases if flow.tries(case.id)]
+        cases += nearby.named([*gate.listed, *(result.case for result in results)], cases)
+        tiers: dict[str, Tier] = {case.id: case.tier for case in cases}
         # Of two results for one case, the worse stands.
         for result in sorted(results, key=merging.badness):
             if result.case not in tiers:

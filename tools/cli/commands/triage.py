@@ -22,7 +22,7 @@ from etconform.reporting import files
 from etconform.reporting.analysis import findings
 from etconform.reporting.report import printable
 from etconform.tools.cli import flags, parsing, user_files
-from etconform.tools.driver import catalog, execution, stored
+from etconform.tools.driver import catalog, execution, nearby, stored
 from etconform.tools.driver.suites import Suites
 
 
@@ -101,6 +101,7 @@ def _cases(ids: Sequence[str], args: argparse.Namespace, limits: Limits) -> dict
     suites = Suites(args.plugins, limits)
     for word in [*{case.partition("/")[0] for case in ids} & set(suites.names), *folders]:
         known |= {case.id: case for case in suites.named([word])[0].named_cases}
+    known |= {case.id: case for case in nearby.named(ids, list(known.values()))}
     for case in ids:
         if case not in known:
             raise UsageError(f"no suite has the case {case!r}. Name its file after the results")
