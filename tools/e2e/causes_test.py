@@ -62,6 +62,17 @@ def plant():
     XnnpackBackend.preprocess = faulty
 
 FLOWS = [dataclasses.replace(flows.FLOWS[0], name="two", prepare=plant)]
+SUITES = {"own": "own_cases"}
+"""
+CONVOLUTIONS = """
+import torch
+from etconform.authoring import Case, cases, tensor
+
+@cases(stride=[1, 2, 3])
+@cases(groups=[2, 4])
+@cases(stride=[1, 2], layout=["channels_last"])
+def conv(stride=1, groups=1):
+    return Case(torch.nn.Conv2d(4, 8, 2, stride, groups=groups), [tensor((1, 4, 5, 5))], styles=())
 """
 
 
@@ -208,12 +219,11 @@ def test_triage_finds_five_planted_causes_and_writes_what_reproduces_them(etconf
 
 def test_triage_tells_two_faults_of_one_operator_apart(etconform):
     Path("two.py").write_text(TWO_IN_ONE)
-    kinds = "groups=2", "channels=4x4,groups=4,padding=1", r"(channels=5x1,)?layout=channels_last"
-    chosen = rf"^operators/conv2d(\[({'|'.join(kinds)}|(stride|padding|dilation)=\w+)\])?$"
-    etconform("run", "operators", "--plugin=two.py", "-l", "two", "-f", chosen, RESULTS)
+    Path("own_cases.py").write_text(CONVOLUTIONS)
+    etconform("run", "own", "--plugin=two.py", "-l", "two", "--forms=off", RESULTS)
     ran = etconform("triage", "r.jsonl", "--plugin=two.py", "-o", "out", "--minutes=0.01")
     assert "with 2 causes." in ran.output, ran.output
-    assert "wrong values, from convolution, with groups=" in ran.output
+    assert "wrong values, from convolution, with groups=2 or 4" in ran.output
     assert "wrong values, from convolution, with layout=channels_last" in ran.output
     [draft] = Path("out").glob("*channels_last/wrong*.py")
     assert 'op.is_a("convolution") and op.input.channels_last' in draft.read_text()
