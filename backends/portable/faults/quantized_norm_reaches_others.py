@@ -14,11 +14,7 @@ def _matches(op: Op) -> bool:
         return False
     sharers = (user for part in layer.inputs[1:] for user in part.users)
     readers = (reader for sharer in sharers for reader in sharer.users)
-    return any(
-        not ("batch_norm" in reader.name and reader["running_var"] == op["running_var"])
-        for reader in readers
-        if not reader.is_a("sym_size")
-    )
+    return any("batch_norm" not in one.name and not one.is_a("sym_size") for one in readers)
 
 
 FAULT = Fault(
