@@ -1,4 +1,4 @@
-"""`divisor_override`, and `gather` with a smaller index, are partitioned and then rejected."""
+"""Average pooling with `divisor_override` is partitioned and then rejected."""
 
 import torch
 from torch import nn
@@ -8,9 +8,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "OpenvinoBackend",
     releases=["1.6.0"],
-    condition=lambda op: (
-        op["divisor_override"] or (op.is_a("gather") and op.shape != op.input.shape)
-    ),
+    condition=lambda op: op["divisor_override"],
     error="OpConversionFailure",
 )
 

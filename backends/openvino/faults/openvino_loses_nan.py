@@ -1,23 +1,18 @@
-"""Clamps, maxima, max pools, `exp` and softmax lose NaN, and `argmax`, `sort` and `topk` misplace
-it.
-"""
+"""Clamps, maxima and max pools lose NaN, since their comparisons pass it over."""
 
 import math
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import WHERE_NOT_FINITE, Fault, Needs
 
 _CLAMPS = ("relu", "clamp", "hardtanh", "hardsigmoid", "maximum", "minimum")
-_CHOICES = ("amax", "amin", "max", "min", "argmax", "argmin", "sort", "topk")
-
 
 FAULT = Fault(
     "OpenvinoBackend",
     releases=["1.6.0"],
-    condition=lambda op: (
-        op.is_a(*_CLAMPS, *_CHOICES, "exp", "softmax", "log_softmax") or "max_pool" in op.name
-    ),
+    condition=lambda op: op.is_a(*_CLAMPS, "amax", "amin", "max", "min") or "max_pool" in op.name,
+    off_by=WHERE_NOT_FINITE,
     needs=Needs.NON_FINITE,
 )
 

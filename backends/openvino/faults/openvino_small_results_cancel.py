@@ -1,13 +1,14 @@
-"""ELU, `log1p` and `logsigmoid` lose small results to cancellation."""
+"""`log1p` and `logsigmoid` lose small results, since 1 is added first."""
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     "OpenvinoBackend",
     releases=["1.6.0"],
-    condition=lambda op: op.is_a("elu", "log1p", "log_sigmoid"),
+    condition=lambda op: op.is_a("log1p", "log_sigmoid"),
+    off_by=OffBy(absolute=1.2e-7),
 )
 
 

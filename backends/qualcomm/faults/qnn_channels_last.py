@@ -2,12 +2,13 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
     condition=lambda op: any(tensor.channels_last for tensor in [op, *op.inputs]),
+    off_by=ANY_VALUE,
 )
 
 

@@ -8,7 +8,9 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: op.name.startswith(("max_pool", "avg_pool3d")) and not op.gives("stride"),
+    condition=lambda op: (
+        op.name.startswith(("max_pool2d", "avg_pool3d")) and not op.gives("stride")
+    ),
     error="tuple index out of range",
 )
 

@@ -1,20 +1,19 @@
-"""An operator with a dynamic shape fails to run, or is neither delegated nor decomposed."""
+"""Looking at a `slice` or a `select` fixes its dynamic sizes, so it fails to run at any others."""
 
 import torch
-from torch import nn
 
 from etconform.harness.faults.fault import Fault
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(tensor.is_dynamic for tensor in [op, *op.inputs]),
-    error="RuntimeError: Node|resize a bounded tensor|SymInt",
+    condition=lambda op: op.is_a("slice", "select") and op.input.is_dynamic,
+    error="resize a bounded tensor",
 )
 
 
 def model() -> object:
-    return nn.Linear(4, 3)
+    return lambda x: x[:, 1:3]
 
 
 def inputs() -> tuple[object, ...]:
@@ -22,4 +21,8 @@ def inputs() -> tuple[object, ...]:
 
 
 def dynamic_shapes() -> object:
-    return ({0: torch.export.Dim("batch", max=8)},)
+    return (({0: torch.export.Dim("batch", max=8)},),)
+
+
+def more_inputs() -> list[tuple[object, ...]]:
+    return [(torch.randn(8, 4),)]

@@ -1,4 +1,4 @@
-"""Empty tensors kill lowering, or give no context binary."""
+"""Empty tensors kill lowering, give no context binary, or fail to run."""
 
 import torch
 
@@ -8,7 +8,7 @@ FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
     condition=lambda op: any(0 in tensor.shape for tensor in [op, *op.inputs]),
-    error="context binary|SIGFPE|SIGSEGV|^IndexError|Fail to execute",
+    error="context binary|SIGFPE|SIGSEGV|empty indices|Fail to execute",
 )
 
 

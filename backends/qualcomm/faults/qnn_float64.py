@@ -2,13 +2,13 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import ANY_VALUE, Fault
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
     condition=lambda op: any(tensor.dtype == torch.float64 for tensor in [op, *op.inputs]),
-    error="^wrong|quant_attrs",
+    off_by=ANY_VALUE,
 )
 
 

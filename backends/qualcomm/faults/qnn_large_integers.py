@@ -1,15 +1,14 @@
-"""int64 is cut to 32 bits, and some int32 arithmetic goes through float16."""
+"""int64 is cut to 32 bits."""
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import ANY_VALUE, Fault, Needs
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: any(
-        tensor.dtype in (torch.int32, torch.int64) for tensor in [op, *op.inputs]
-    ),
+    condition=lambda op: any(tensor.dtype == torch.int64 for tensor in [op, *op.inputs]),
+    off_by=ANY_VALUE,
     needs=Needs.HUGE,
     # Its passes add the casts wherever the node runs.
     avoidable=False,

@@ -2,12 +2,13 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("index_put"),
+    off_by=OffBy(each=lambda op, operands, result: any(i.lt(0).any() for i in operands[1:-1])),
 )
 
 

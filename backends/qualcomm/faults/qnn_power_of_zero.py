@@ -1,13 +1,14 @@
-"""Powers of zero are wrong: its square is -4."""
+"""Powers of zero are wrong: the square of -0 is -4."""
 
 import torch
 
-from etconform.harness.faults.fault import Fault, Needs
+from etconform.harness.faults.fault import Fault, Needs, OffBy
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
     condition=lambda op: op.is_a("pow", "square"),
+    off_by=OffBy(each=lambda op, operands, result: operands[0] == 0),
     needs=Needs.ZERO,
 )
 

@@ -2,14 +2,17 @@
 
 import torch
 
-from etconform.harness.faults.fault import Fault
+from etconform.harness.faults.fault import Fault, OffBy
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
     condition=lambda op: (
-        op.is_a("eq", "ne", "ge", "lt") and op.input.is_integer and any(s % 1 for s in op.scalars)
+        op.is_a("eq", "ne", "ge", "gt", "le", "lt")
+        and op.input.is_integer
+        and any(s % 1 for s in op.scalars)
     ),
+    off_by=OffBy(each=lambda op, operands, result: operands[0] == int(op.scalars[0])),
     avoidable=False,
     workaround="Cast the tensor first.",
 )

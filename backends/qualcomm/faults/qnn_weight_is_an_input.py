@@ -1,4 +1,4 @@
-"""Weights and biases that are inputs fail to lower."""
+"""Weights, biases and statistics that are inputs fail to lower."""
 
 import torch
 from torch.nn import functional as F
@@ -10,8 +10,11 @@ FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
     condition=lambda op: (
-        op.is_a(*CONVOLUTIONS, "layer_norm", "prelu", "embedding")
-        and any(operand and not operand.is_weight for operand in (op["weight"], op["bias"]))
+        (
+            op.is_a(*CONVOLUTIONS, "layer_norm", "native_layer_norm", "prelu", "embedding")
+            or "batch_norm" in op.name
+        )
+        and any(op[name] and not op[name].is_weight for name in ("weight", "bias", "running_mean"))
     ),
     error="Expect inputs to be parameter",
 )
