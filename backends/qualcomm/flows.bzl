@@ -11,7 +11,7 @@ BACKEND = backend(
         "qnn_16a4w": ["operators"],
         "qnn_16a4w_block": ["operators"],
         "qnn_16a8w": ["operators"],
-        "qnn_8a8w": ["operators"],
+        "qnn_8a8w": ["operators", "patterns"],
     },
     overlay = dict(requirements = Label(":requirements.txt")),
 )
