@@ -95,6 +95,8 @@ class Flow:
             program itself, and not from `quantize_eager`.
         file_options: Those of its `options` that name a file of this machine. A baseline records
             only that one was `GIVEN`, and so much alone is taken from a results file or a bundle.
+        replaces_as: The id of a backend with no partitioner, which replaces whatever its quantizer
+            annotates. A node is kept from it by keeping it in float.
         packages: The vendor's, by their names on PyPI. Results and baselines record their versions.
         operators: Gives the names of those that the backend claims, such as "aten.add.Tensor". A
             run of the whole `operators` suite ends with the ones that no case reached. Other forms
@@ -134,6 +136,7 @@ class Flow:
     requantizes_exactly: bool = False
     file_options: Sequence[str] = ()
     operators: Callable[[], Iterable[str]] | None = None
+    replaces_as: str | None = None
 
     @property
     def delegates(self) -> bool:

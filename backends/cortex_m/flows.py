@@ -10,6 +10,7 @@ from etconform.harness.executor import CannotRun, Executor, Loaded, Program, Pyt
 from etconform.harness.flow import Flow, Missing, lacks_in_executorch
 from etconform.harness.verdict.precision import INT8
 
+BACKEND_ID = "CortexM"
 _OWN = "cortex_m::"
 
 
@@ -72,7 +73,7 @@ def lower(exported: Mapping[str, Any]) -> Any:
             edge._edge_programs[name] = CortexMPassManager(edge.exported_program(name)).transform()
     for node in (node for name in programs for node in edge.exported_program(name).graph.nodes):
         if getattr(node.target, "namespace", "") == "cortex_m":
-            node.meta["etconform_replaced_by"] = "CortexM"
+            node.meta["etconform_replaced_by"] = BACKEND_ID
     return edge
 
 
@@ -81,6 +82,7 @@ FLOWS = [
         "cortex_m",
         quantizer=quantizer,
         lower=lower,
+        replaces_as=BACKEND_ID,
         precision=INT8,
         executor=ReferenceKernels(),
         missing=missing,

@@ -13,7 +13,7 @@ from etconform.harness.faults import catalogue
 from etconform.harness.faults.choices import KnownFaults
 from etconform.harness.faults.fault import Fault, Needs
 from etconform.harness.flow import Flow
-from etconform.harness.result import Blame, Check, Outcome, Result
+from etconform.harness.result import Blame, Check, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 
 if TYPE_CHECKING:
@@ -58,7 +58,14 @@ def suspects(failure: Result, faults: Sequence[Fault]) -> list[Fault]:
     # An experiment does not ask for quality, so any would seem to mend a lack of it.
     if failure.check == Check.QUALITY or not (is_beneath or failure.blame == Blame.BACKEND):
         return []
-    return [f for f in faults if (f.delegate is None) == is_beneath and f.can_give(failure)]
+    # A backend's own quantizer may have raised. No partitioner has been asked by then.
+    in_quantizer = failure.stage == Stage.QUANTIZE
+    return [
+        fault
+        for fault in faults
+        if (fault.delegate is None) == is_beneath or (in_quantizer and not fault.avoidable)
+        if fault.can_give(failure)
+    ]
 
 
 @dataclass(frozen=True)

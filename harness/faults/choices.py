@@ -47,7 +47,7 @@ class KnownFaults:
             fault
             for fault in catalogue.faults(self.folders)
             if fault.is_avoidable
-            and delegate in (None, fault.delegate)
+            and delegate in (None, *fault.delegates)
             and (
                 self.extremes or not fault.is_extreme
                 if self.names is None

@@ -30,7 +30,8 @@ class Needs(enum.Enum):
 class Fault:
     """
     Attributes:
-        delegate: The id of the backend that has it. None for a fault beneath every backend.
+        delegate: The id of the backend that has it, or the ids of several that share the code.
+            None for a fault beneath every backend.
         releases: The releases of ExecuTorch in which it was seen.
         condition: Whether it may show at a node. It is asked of the exported graph, the
             quantized one and the decomposed one.
@@ -49,7 +50,7 @@ class Fault:
         name, summary: The catalogue fills these in, from the file's name and its docstring.
     """
 
-    delegate: str | None
+    delegate: str | Sequence[str] | None
     releases: Sequence[str]
     condition: "Callable[[Op], object]"
     error: str = WRONG_VALUES
@@ -81,6 +82,10 @@ class Fault:
         return self.off_by not in (None, ANY_VALUE)
 
     @property
+    def delegates(self) -> Sequence[str]:
+        return [self.delegate] if isinstance(self.delegate, str) else self.delegate or ()
+
+    @property
     def is_avoidable(self) -> bool:
         return self.avoidable and self.delegate is not None
 
@@ -103,6 +108,7 @@ class Fault:
         processor, *_ = *known.like(failure.platform, failure.features), failure.processor
         is_there = not self.processors or processor in self.processors
         # A user's own flow has the catalogues of every backend.
-        is_there &= not failure.partitions or self.delegate in (None, *failure.partitions)
+        if self.delegates and failure.partitions:
+            is_there &= any(backend in failure.partitions for backend in self.delegates)
         is_there &= failure.uninitialized or not self.uninitialized
         return is_there and bool(re.search(self.error, failure.signature))

@@ -79,6 +79,8 @@ class _Mending:
         # Only a program that is right is held to a quality.
         if self._is_too_noisy(repair.after) and repair.kept_out and not repair.obstacle:
             repair = yield from self._with_floats(repair)
+        if self.flow.replaces_as:
+            return replace(repair, in_float=[*repair.in_float, *repair.kept_out], kept_out=[])
         if repair.after.result.passed and repair.kept_out:
             repair = yield from self._with_stock_partitioner(repair)
         return repair
@@ -152,7 +154,7 @@ class _Mending:
             whose = f"the failure is blamed on {repair.after.blame}, and not on the backend"
             return replace(repair, obstacle=f"Keeping nodes out cannot help: {whose}.")
         model = experiments.float_model(self.case, self.flow, self.settings)
-        if not self.flow.export:
+        if not (self.flow.export or self.flow.replaces_as):
             model = prepare.quantized(model, self._quantizing, Tracker.aside(), budgets=False)
         # What has least work is likeliest to cost least on the portable kernels.
         nodes = sorted(

@@ -46,6 +46,7 @@ py_module(
         ":export",
         ":reference",
         "//harness:flow",
+        "//harness/faults:kept_in_float",
         "//harness/graph:grids",
         "//harness/graph:op",
         "//harness/verdict:compare",

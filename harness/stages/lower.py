@@ -68,7 +68,7 @@ class Delegation:
 
 def lower(exported: Mapping[str, Exported], flow: Flow) -> Any:
     """The `EdgeProgramManager` of all methods."""
-    with masking.applied(flow.keep_out if flow.delegates else None):
+    with masking.applied(flow.keep_out if flow.delegates and not flow.replaces_as else None):
         edge = _lower(exported, flow)
     return flow.transform(edge) if flow.transform else edge
 

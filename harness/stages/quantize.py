@@ -87,8 +87,13 @@ def _share_buffers(copy: torch.nn.Module, original: torch.nn.Module) -> None:
 def _through_pt2e(flow: Flow, module: Any, calibrate: Callable[[Any], None]) -> Any:
     from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
+    from etconform.harness.faults.kept_in_float import KeptInFloat
+
     assert flow.quantizer
-    prepared = prepare_pt2e(module, flow.quantizer())
+    quantizer = flow.quantizer()
+    if flow.replaces_as and flow.keep_out:
+        quantizer = KeptInFloat(quantizer, flow.keep_out, backend=flow.replaces_as)
+    prepared = prepare_pt2e(module, quantizer)
     calibrate(prepared)
     return convert_pt2e(prepared)
 
