@@ -61,3 +61,21 @@ py_unit_test(
         "@etconform_overlay_qualcomm//:overlay",
     ],
 )
+
+# Arm's packages bring their own numpy, which the other vendors' flows are not run with.
+py_unit_test(
+    name = "arm_faults_test",
+    size = "large",
+    args = ["-k='arm_ or cortex_m_'"],
+    file = "faults_test.py",
+    tags = ["manual"],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        ":backends",
+        "//backends/portable",
+        "//harness",
+        "//suites:init",
+        "//tools/driver",
+        "@etconform_overlay_arm//:overlay",
+    ],
+)

@@ -34,6 +34,7 @@ test_suite(
     name = "long_tests",
     tags = ["manual"],
     tests = [
+        "//backends:arm_faults_test",
         "//backends:faults_test",
         "//backends:vendor_faults_test",
         "//harness/patches:poisoning_test",
