@@ -72,6 +72,7 @@ py_unit_test(
     visibility = ["//tools:__pkg__"],
     deps = [
         ":backends",
+        ":second_faults",
         "//backends/portable",
         "//harness",
         "//suites:init",

@@ -20,7 +20,8 @@ _MARK = "etconform_kept_in_float"
 # By these a quantizer can tell an operator without looking at it.
 _SOURCES = ("source_fn_stack", "torch_fn", "nn_module_stack")
 
-torch.library.define("etconform::kept_in_float", "(Tensor self) -> Tensor")
+# It claims to write, or a quantizer that removes dead code would remove a hidden write.
+torch.library.define("etconform::kept_in_float", "(Tensor(a!) self) -> Tensor(a!)")
 
 _log = logging.getLogger("etconform")
 

@@ -14,12 +14,11 @@ def _matches(op: Op) -> bool:
 
 
 FAULT = Fault(
-BACKEND_ID,
-releases=["1.6.0"],
-condition=_matches,
-error="cortex_m pad: expected rank",
+    BACKEND_ID,
+    releases=["1.6.0"],
+    condition=_matches,
+    error="cortex_m pad: expected rank",
 )
-
 
 
 def model() -> object:

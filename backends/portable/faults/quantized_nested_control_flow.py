@@ -8,7 +8,7 @@ FAULT = Fault(
     None,
     releases=["1.6.0"],
     condition=lambda op: op.is_nested and op.is_a("cond", "map_impl", "scan", "while_loop"),
-    error=r"target \w*graph\w* references nonexistent attribute",
+    error=r"target \w*(graph|submodule)\w* references nonexistent attribute",
     flow="xnnpack_static_int8_per_channel",
 )
 
