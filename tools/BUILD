@@ -37,6 +37,7 @@ test_suite(
         "//backends:arm_faults_test",
         "//backends:faults_test",
         "//backends:vendor_faults_test",
+        "//backends/xnnpack:variants_test",
         "//harness/patches:poisoning_test",
         "//harness/segments:segments_test",
         "//tools/api:api_test",

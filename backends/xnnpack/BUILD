@@ -19,3 +19,13 @@ py_unit_test(
 )
 
 exports_files(["README.md"])
+
+py_unit_test(
+    name = "variants_test",
+    sample = "wrong_use",
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        ":xnnpack",
+        "//harness",
+    ],
+)

@@ -1,9 +1,10 @@
 """XNNPACK in floats, in three int8 schemes, and with 4-bit weights."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from etconform.backends.xnnpack import low_bit
+from etconform.backends.xnnpack import low_bit, variants
 from etconform.backends.xnnpack.retracing import TORCHAO_SHORTCUTS
 from etconform.backends.xnnpack.shortcuts import QUANTIZER_SHORTCUTS, SHORTCUTS
 from etconform.harness.executor import PythonRuntime
@@ -13,6 +14,7 @@ from etconform.harness.verdict.precision import INT8
 # As ExecuTorch's Android and Apple builds have them. The wheel leaves the cache off.
 _AS_ON_PHONES = {"weight_cache_enabled": True, "workspace_sharing_mode": 2}
 RUNTIME = PythonRuntime("XnnpackBackend", options=_AS_ON_PHONES)
+_SWITCH = {"true": True, "false": False}
 
 
 def partitioners(**settings: Any) -> list[Any]:
@@ -21,7 +23,7 @@ def partitioners(**settings: Any) -> list[Any]:
     return [XnnpackPartitioner(**settings)]
 
 
-def quantizer(**scheme: bool) -> Any:
+def quantizer(**scheme: Any) -> Any:
     from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
 
     config = xnnpack_quantizer.get_symmetric_quantization_config(**scheme)
@@ -46,11 +48,51 @@ def dynamic_grid(layer: Any) -> tuple[int, ...]:
     return (-3,) if layer.is_a("conv2d") and is_plain and not is_padded else (-3, -2, -1)
 
 
-def options(per_op_mode: str) -> dict[str, Any]:
-    """`per_op_mode=true` gives each operator a partition of its own."""
-    if per_op_mode.lower() not in ("true", "false"):
-        raise ValueError(f"per_op_mode is true or false, not {per_op_mode!r}")
-    return {"partitioners": partial(partitioners, per_op_mode=per_op_mode.lower() == "true")}
+def options(
+    per_op_mode: str = "false",
+    precisions: str = "",
+    lowering: str = "usual",
+    bfloat16: str = "false",
+    packed_weights: str = "true",
+) -> dict[str, Any]:
+    """Those of the partitioner. The README says what each does."""
+    settings = {
+        "per_op_mode": _chosen("per_op_mode", per_op_mode, _SWITCH),
+        "enable_bf16": _chosen("bfloat16", bfloat16, _SWITCH),
+        "force_non_static_weights_for_f32_linear": not _chosen(
+            "packed_weights", packed_weights, _SWITCH
+        ),
+    }
+    kinds = [_chosen("precisions", word, variants.PRECISIONS) for word in _words(precisions)]
+    make = (
+        partial(variants.in_turn, kinds, **settings) if kinds else partial(partitioners, **settings)
+    )
+    lower = _chosen("lowering", lowering, variants.LOWERINGS)
+    return {"partitioners": make, "lower": lower and partial(lower, make)}
+
+
+def int8_options(
+    scheme: Mapping[str, Any],
+    qat: str = "false",
+    modules: str = "",
+    module_types: str = "",
+    operators: str = "",
+    per_op_mode: str = "false",
+    precisions: str = "",
+    lowering: str = "usual",
+) -> dict[str, Any]:
+    """Those of the quantizer too."""
+    scheme = {**scheme, "is_qat": _chosen("qat", qat, _SWITCH)}
+    parts = _words(modules), _words(module_types), _words(operators)
+    make = partial(variants.partial_quantizer, *parts) if any(parts) else quantizer
+    make = partial(make, **scheme)
+    return {
+        **options(per_op_mode, precisions, lowering),
+        "quantizer": make,
+        # A wrong name is then refused once, and is no case's failure.
+        "prepare": make,
+        "quantize": partial(variants.through_qat, make) if scheme["is_qat"] else None,
+    }
 
 
 def low_bit_options(
@@ -80,6 +122,10 @@ def _group(name: str, size: str) -> int:
     return int(size)
 
 
+def _words(text: str) -> list[str]:
+    return text.split("+") if text else []
+
+
 def _chosen(name: str, word: str, choices: dict[str, Any]) -> Any:
     if word.lower() not in choices:
         *others, last = choices
@@ -101,7 +147,8 @@ _flow = partial(
 
 def _int8(name: str, **scheme: bool) -> Flow:
     shortcuts = [*SHORTCUTS, *QUANTIZER_SHORTCUTS]
-    return _flow(name, quantizer=partial(quantizer, **scheme), precision=INT8, shortcuts=shortcuts)
+    make, chosen = partial(quantizer, **scheme), partial(int8_options, scheme)
+    return _flow(name, quantizer=make, precision=INT8, shortcuts=shortcuts, options=chosen)
 
 
 FLOWS = [

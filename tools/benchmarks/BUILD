@@ -204,3 +204,27 @@ py_benchmark(
         ":planted_costs",
     ],
 )
+
+py_module(
+    name = "peer_reach",
+    deps = [
+        ":peer_cases",
+        "//backends/xnnpack",
+        "//harness",
+    ],
+)
+
+py_benchmark(
+    name = "reach",
+    deps = [
+        ":dead_code",
+        ":measure",
+        ":peer_reach",
+        "//harness",
+        "//tools/driver:catalog",
+    ],
+)
+
+py_module(
+    name = "dead_code",
+)
