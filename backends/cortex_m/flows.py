@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
+from unittest import mock
 
 from etconform.harness import machine
 from etconform.harness.executor import CannotRun, Executor, Loaded, Program, PythonRuntime
@@ -33,10 +34,24 @@ class ReferenceKernels(Executor):
         graphs = LoweredGraph.of_methods(program.lowered)
 
         def run(method: str, inputs: Sequence[Any]) -> Sequence[Any]:
-            with torch.no_grad():
+            with torch.no_grad(), mock.patch.object(torch.nn.functional, "conv2d", _conv2d):
                 return graphs[method].run(inputs, torch.ops.higher_order.executorch_call_delegate)
 
         return run
+
+
+def _conv2d(values: Any, weight: Any, *args: Any, **kwargs: Any) -> Any:
+    """The reference kernels convolve integers, which PyTorch cannot do with a dilation."""
+    import torch
+
+    if values.is_floating_point():
+        return torch.conv2d(values, weight, *args, **kwargs)
+
+    def exact(given: Any) -> Any:
+        return given.double() if torch.is_tensor(given) else given
+
+    named = {name: exact(given) for name, given in kwargs.items()}
+    return torch.conv2d(*map(exact, (values, weight, *args)), **named).round().to(values.dtype)
 
 
 def missing() -> Missing | None:
