@@ -23,7 +23,7 @@ FAULT = Fault(
     condition=_matches,
     error="which inputs are written|has frozen its state|changes the model, even with no rounding",
     avoidable=False,
-    workaround="Write the result with `copy_`.",
+    workaround="Write a buffer with `copy_`, and return what an input should become.",
     flow="arm_tosa_int",
 )
 
