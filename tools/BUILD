@@ -38,6 +38,7 @@ test_suite(
         "//backends:faults_test",
         "//backends:vendor_faults_test",
         "//backends/xnnpack:variants_test",
+        "//harness/diagnose:known_faults_test",
         "//harness/patches:poisoning_test",
         "//harness/segments:segments_test",
         "//tools/api:api_test",
