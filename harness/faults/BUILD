@@ -72,3 +72,12 @@ py_module(
     name = "amounts",
     deps = ["//harness/graph:op"],
 )
+
+py_module(
+    name = "guard",
+    deps = [
+        ":choices",
+        ":kept_in_float",
+        "//harness:flow",
+    ],
+)

@@ -1,1 +1,1 @@
-"""Runs fresh cases for a time."""
+"""Runs new cases for a time, guided by the branches that they reach."""

@@ -1,106 +1,185 @@
-"""Runs fresh cases for a time, as the work of a flow's process."""
+"""Runs new cases for a time, as the work of a flow's process. What they reach guides the next."""
 
+import contextlib
+import functools
 import itertools
+import random
+import tempfile
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
-from etconform.harness.baselines.baseline import BEST_SNR, Entry, Finding
+from etconform.harness.baselines.baseline import Finding
 from etconform.harness.case import NamedCase
 from etconform.harness.diagnose import driver
-from etconform.harness.diagnose.driver import Diagnosis
-from etconform.harness.faults import catalogue
+from etconform.harness.diagnose.driver import Call, Diagnosis
+from etconform.harness.errors import UsageError
+from etconform.harness.failure import Failure
 from etconform.harness.flow import Flow
-from etconform.harness.reducer.search import Irreducible, Search
-from etconform.harness.result import Blame, GateStatus, Outcome, Result
+from etconform.harness.fuzzer import corpus, measuring, reproducers, source
+from etconform.harness.fuzzer.corpus import Corpus, Entry
+from etconform.harness.fuzzer.judging import Judge
+from etconform.harness.fuzzer.messages import Kept, Tried
+from etconform.harness.fuzzer.model import Model
 from etconform.harness.running import results
 from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
+from etconform.harness.workers import reach
 from etconform.harness.workers.isolation import Send
 
-_ROUND = 96
-_SHRINK_SECONDS = 60
-# In dB, between two runs of one case.
-_FALL = 20
+# Models for each worker, between two looks at the clock.
+_ROUND = 8
+# Of the models. The rest are fresh.
+_OF_THE_CORPUS, _OF_REPRODUCERS = 0.45, 0.1
+# Explaining a failure costs several cases, so past this share the guard goes on.
+_MOST_KNOWN_FAILURES = 1 / 12
 
 
 @dataclass(frozen=True)
 class Campaign:
     """
     Attributes:
-        named_case: Gives the case of each number.
-        graph: The base name of the cases that have several operators.
+        samples: Gives a round's samples, which are all of one operator.
+        fresh: Gives a model for a seed, or None.
+        mutant: Gives one for another model and a seed, or None.
         family: Gives the family whose signatures an ATen overload shares.
         known: What the baselines list.
+        cover: The packages whose branches count, if not the flow's own.
+        corpus: The folder that keeps it.
     """
 
-    named_case: Callable[[int], NamedCase]
-    graph: str
+    samples: Callable[[int], list[NamedCase]]
+    fresh: Callable[[str], Model | None]
+    mutant: Callable[[Model, str], Model | None]
     family: Callable[[str], str]
     known: Collection[Finding]
     seconds: float
+    cover: Sequence[str] = ()
+    corpus: Path | None = None
+
+
+@dataclass(frozen=True)
+class _Order:
+    """For a model: a mutant if it has a parent, which may be a reproducer's file."""
+
+    seed: str
+    parent: Model | Path | None
+    needs_guard: bool
 
 
 def fuzz(campaign: Campaign, flow: Flow, settings: Settings, send: Send) -> None:
-    """Sends each result with its standing, and None to show that work goes on."""
+    """Sends each `Tried`, a `Kept` after each round, and None to show that work goes on."""
     deadline = time.monotonic() + campaign.seconds
-    host.start(flow, settings, [campaign.named_case(number) for number in range(_ROUND)])
-    for start in itertools.count(0, _ROUND):
-        named_cases = [
-            replace(campaign.named_case(number), retried_on=settings.cpus)
-            for number in range(start, start + _ROUND)
-        ]
-        found = results.of(named_cases, flow, settings, lambda news: send(None))
-        for done in sorted(found, key=lambda done: done.position):
-            result = _judged(done.results[0], named_cases[done.position], campaign, flow, settings)
-            if result.standing == GateStatus.AS_EXPECTED and _is_unsteady(done, flow):
-                result.standing, result.faults, result.fault_notes = GateStatus.NEW_FAILURE, [], {}
-                result.error += "\nIt was far less wrong on another run."
-            send(result)
-        if time.monotonic() > deadline:
-            return
+    fuzzer = Fuzzer(campaign, flow, settings, send)
+    host.start(flow, settings)
+    with tempfile.TemporaryDirectory() as folder, measured(campaign.cover, folder, flow, settings):
+        for number in itertools.count():
+            fuzzer.run_round(number)
+            if time.monotonic() > deadline:
+                return
 
 
-def _is_unsteady(done: results.Done, flow: Flow) -> bool:
-    """A new fault may strike a case that has a known one, and a fresh case has no baseline."""
-    [result], snrs = done.results, [attempt.facts.failing_snrs for attempt in done.attempts]
-    if any(fault.varies and fault.name in result.faults for fault in catalogue.faults(flow.faults)):
-        return False
-    for name in result.failing_sets:
-        each = [min(max(found.get(name, BEST_SNR), 0), BEST_SNR) for found in snrs if found]
-        if each and max(each) - min(each) > _FALL:
-            return True
-    return False
-
-
-def _judged(
-    result: Result, named_case: NamedCase, campaign: Campaign, flow: Flow, settings: Settings
-) -> Result:
-    is_wrong = result.result == Outcome.OUTPUT_MISMATCH_FAIL
-    if is_wrong and result.unexplained and result.base_name == campaign.graph:
-        operators = driver.drive(_culprits(result, named_case, flow, settings), settings)
-        families = " then ".join(map(campaign.family, operators)) or "graph"
-        result.signature = f"{result.kind_of_failure[2]} from {families}"
-    # Under the guard, the backend's failures in a baseline should be gone.
-    is_listed = Entry.of(result, False).finding in campaign.known and not (
-        flow.keep_out and result.blame == Blame.BACKEND
-    )
-    # One that passes alone is not the fault that is listed, whatever it looks like.
-    is_new = result.unexplained and (not is_listed or bool(result.company or result.flaky))
-    result.standing = GateStatus.NEW_FAILURE if is_new else GateStatus.AS_EXPECTED
-    if result.broken:
-        result.standing = GateStatus.BROKEN
-    return result
-
-
-def _culprits(
-    result: Result, named_case: NamedCase, flow: Flow, settings: Settings
-) -> Diagnosis[list[str]]:
-    """A wrong output does not say where it came from, so the graph is cut down first."""
-    search = Search(result, flow, settings, _SHRINK_SECONDS)
+@contextlib.contextmanager
+def measured(cover: Sequence[str], folder: str, flow: Flow, settings: Settings) -> Iterator[None]:
+    """After `host.start`, so that the flow keeps its shortcuts."""
+    work = functools.partial(measuring.files, flow, cover, settings)
+    files = driver.drive(driver.value(Call(work, flow, settings)), settings)
+    if isinstance(files, Failure):
+        raise UsageError(f"cannot tell what to measure: {files}. Name it with --cover PACKAGE")
+    reach.start(reach.Scope(files, folder))
     try:
-        best = yield from search.start(named_case)
-    except Irreducible:
-        return []
-    best = yield from search.shrink(best, tensors=False)
-    return [step.target.__name__ for step in best.editable.steps]
+        if settings.start_method == "fork":
+            # Else each worker would ask anew, of every file that it runs, whether it is measured.
+            host.warm_up(flow, settings)
+        yield
+    finally:
+        reach.stop()
+
+
+class Fuzzer:
+    def __init__(self, campaign: Campaign, flow: Flow, settings: Settings, send: Send) -> None:
+        self._campaign, self._flow, self._settings, self._send = campaign, flow, settings, send
+        self._judge = Judge(campaign.known, campaign.family, flow, settings)
+        self._corpus = Corpus(campaign.corpus)
+        self._stored = self._corpus.stored()
+        self._random = random.Random(settings.seed)
+        self._reproducers = reproducers.of(flow, self._random)
+        self._tried, self._known_failures = set[str](), 0
+
+    def run_round(self, number: int) -> None:
+        self._run_samples(number)
+        driver.drive(self._run_models(), self._settings, lambda: self._send(None))
+        self._send(Kept(len(self._corpus)))
+
+    def _run_samples(self, number: int) -> None:
+        flow, settings, cases = self._flow, self._settings, list[NamedCase]()
+        for at in range(number * settings.jobs, (number + 1) * settings.jobs):
+            samples = self._campaign.samples(at)[: 2 * _ROUND]
+            # Unless they share a program, each costs as much as a model.
+            cases += samples[-2:-1] if flow.quantizes or flow.why_only_lowers() else samples
+        cases = [replace(case, retried_on=settings.cpus) for case in cases]
+        found = results.of(cases, flow, settings, lambda news: self._send(None))
+        for done in sorted(found, key=lambda done: done.position):
+            self._send(self._judge.of_sample(done.results[0], done.attempts))
+
+    def _run_models(self) -> Diagnosis[None]:
+        count = _ROUND * self._settings.jobs
+        stored = {path: self._stored.pop(path) for path in list(self._stored)[:count]}
+        if entries := list(stored.values()):
+            work = functools.partial(corpus.check, stored)
+            if failure := (yield from driver.value(Call(work, self._flow, self._settings))):
+                raise UsageError(f"one of {', '.join(map(str, stored))} is damaged: {failure}")
+        orders = [self._order() for _ in range(count - len(entries))]
+        made = yield [self._made(orders[at : at + _ROUND]) for at in range(0, len(orders), _ROUND)]
+        by_digest = {entry.model.digest: entry for entry in itertools.chain(entries, *made)}
+        new = {digest: entry for digest, entry in by_digest.items() if digest not in self._tried}
+        self._tried.update(new)
+        ended: list[Tried] = yield [self._run(entry) for entry in new.values()]
+        for (digest, entry), tried in zip(new.items(), ended, strict=True):
+            result = tried.result
+            self._known_failures += bool(result.faults)
+            # The mutants of one that fails for another reason would fail for it too.
+            if result.faults or not result.result.failed:
+                kept = Entry(entry.model, needs_guard=bool(result.faults) or entry.needs_guard)
+                self._corpus.offer(kept, measuring.arcs(digest))
+
+    def _run(self, entry: Entry) -> Diagnosis[Tried]:
+        case = measuring.labelled(source.named_case(entry.model), entry.model.digest)
+        tried = yield from self._judge.of_model(entry, case)
+        self._send(tried)
+        return tried
+
+    def _order(self) -> _Order:
+        seed, share = str(self._random.getrandbits(64)), self._random.random()
+        is_drowning = self._known_failures > _MOST_KNOWN_FAILURES * len(self._tried)
+        if share < _OF_REPRODUCERS and self._reproducers:
+            self._reproducers.append(path := self._reproducers.pop(0))
+            return _Order(seed, path, needs_guard=True)
+        if share < _OF_REPRODUCERS + _OF_THE_CORPUS and self._corpus:
+            parent = self._corpus.parent(self._random)
+            return _Order(seed, parent.model, parent.needs_guard or is_drowning)
+        return _Order(seed, None, is_drowning)
+
+    def _made(self, orders: Sequence[_Order]) -> Diagnosis[list[Entry]]:
+        """In a worker, since eager may crash on what is drawn."""
+        work = functools.partial(_make, self._campaign.fresh, self._campaign.mutant, orders)
+        made = yield from driver.value(Call(work, self._flow, self._settings))
+        return [] if isinstance(made, Failure) else made
+
+
+def _make(
+    fresh: Callable[[str], Model | None],
+    mutant: Callable[[Model, str], Model | None],
+    orders: Sequence[_Order],
+    _: Any,
+) -> list[Entry]:
+    entries = []
+    for order in orders:
+        parent = (
+            reproducers.model_of(order.parent) if isinstance(order.parent, Path) else order.parent
+        )
+        if model := (parent and mutant(parent, order.seed)) or fresh(order.seed):
+            entries.append(Entry(model, order.needs_guard))
+    return entries

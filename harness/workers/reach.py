@@ -39,7 +39,7 @@ class _Meter:
     def __init__(self, scope: Scope) -> None:
         import coverage
 
-        self.scope, self.is_paused = scope, False
+        self.scope, self.is_paused, self.label = scope, False, ""
         self.recent, self.unsaved, self.saved = set[Arc](), set[Arc](), set[Arc]()
         patterns = [re.sub(r"[][*]", "?", file) for file in scope.files]
         self.coverage = coverage.Coverage(None, branch=True, include=patterns, config_file=False)
@@ -128,6 +128,12 @@ def taken() -> frozenset[Arc]:
     return arcs
 
 
+def label(word: str) -> None:
+    """What this process saves from now on can be read apart from the rest."""
+    if _meter:
+        _meter.label = word
+
+
 def save() -> None:
     # The data is in SQLite, which each thread would open anew.
     if not (
@@ -140,7 +146,7 @@ def save() -> None:
     by_file = defaultdict(list)
     for file, *arc in _meter.unsaved:
         by_file[file].append(arc)
-    with Path(_meter.scope.folder, str(os.getpid())).open("a") as part:
+    with Path(_meter.scope.folder, f"{_meter.label}-{os.getpid()}").open("a") as part:
         part.write(f"\n{json.dumps(by_file)}")
     _meter.saved |= _meter.unsaved
     _meter.unsaved.clear()
@@ -160,10 +166,10 @@ def save_on_exit() -> None:
         os._exit = save_and_leave
 
 
-def saved(scope: Scope) -> dict[str, set[tuple[int, int]]]:
-    """The arcs of each file, from all processes."""
+def saved(scope: Scope, label: str = "*") -> dict[str, set[tuple[int, int]]]:
+    """The arcs of each file, from all processes, or from those with this label."""
     arcs = {file: set[tuple[int, int]]() for file in scope.files}
-    for part in Path(scope.folder).iterdir():
+    for part in Path(scope.folder).glob(f"{label}-*"):
         for line in part.read_text().splitlines():
             # A worker may be killed while it writes.
             with contextlib.suppress(json.JSONDecodeError):

@@ -12,3 +12,11 @@ py_unit_test(
         "//harness",
     ],
 )
+
+py_unit_test(
+    name = "mutations_test",
+    deps = [
+        ":generated",
+        "//harness",
+    ],
+)

@@ -1,4 +1,4 @@
-"""The fuzzer's endless row of cases. A case's number and the run's seed say all about it."""
+"""What the fuzzer runs. For a case with a number, that and the run's seed say all about it."""
 
 import functools
 import re
@@ -6,11 +6,14 @@ import re
 from etconform.harness.case import NamedCase
 from etconform.harness.limits import Limits
 from etconform.suites.generated import graphs, samples
+from etconform.suites.generated.mutations import fresh_model, mutant
+
+__all__ = ["family", "find", "fresh_model", "mutant", "named_case", "samples_of"]
 
 SUITE = "fuzz"
 GRAPH = f"{SUITE}/graph"
 
-# A round has one pack of samples of one operator, then graphs.
+# Numbers go to one pack of samples of one operator, then to graphs, and so on.
 _SAMPLES, _GRAPHS = 16, 8
 # A prime, so that neighbouring rounds have unlike operators and none is left out.
 _STRIDE = 7919
@@ -24,6 +27,11 @@ def named_case(number: int, limits: Limits) -> NamedCase:
     spec = samples.SPECS[round_ * _STRIDE % len(samples.SPECS)]
     dtype = spec.dtypes[(number // 2) % len(spec.dtypes) if place % 2 else 0]
     return samples.named_case(SUITE, spec, dtype, number, limits, boundary=place < _SAMPLES // 2)
+
+
+def samples_of(round_: int, limits: Limits) -> list[NamedCase]:
+    first = round_ * (_SAMPLES + _GRAPHS)
+    return [named_case(number, limits) for number in range(first, first + _SAMPLES)]
 
 
 def find(case_id: str, limits: Limits) -> NamedCase | None:

@@ -26,7 +26,7 @@ _COMMON = """
 # These see strides, which a program does not keep, or give values that are not defined.
 _UNCHAINABLE = ("as_strided", "resize_", "empty", "_embedding_bag")
 _BY_NAME = {spec.name: spec for spec in SPECS}
-_CHAINABLE = [s for s in SPECS if torch.float32 in s.dtypes and not s.name.startswith(_UNCHAINABLE)]
+CHAINABLE = [s for s in SPECS if torch.float32 in s.dtypes and not s.name.startswith(_UNCHAINABLE)]
 _FEWEST, _MOST = 2, 10
 _LARGEST_VALUE = 1e4
 
@@ -96,7 +96,7 @@ class _Graph:
 
     def _fresh(self, source: int) -> tuple[Call, tuple[int, ...]]:
         common = _BY_NAME[self._random.choice(_COMMON.split())]
-        spec = common if self._chance(0.75) else self._random.choice(_CHAINABLE)
+        spec = common if self._chance(0.75) else self._random.choice(CHAINABLE)
         given = TensorSpec(tuple(self._examples[source].shape))
         call = spec.draw(self._draw(), first=given)
         first, *rest = call.operands()

@@ -75,17 +75,21 @@ class Call:
         ]
 
     def __call__(self, *tensors: torch.Tensor) -> Any:
-        given = iter(tensors)
+        name, positional, named = self.bound(*tensors)
+        return overload(name)(*positional, **named)
+
+    def bound(self, *operands: Any) -> tuple[str, list[Any], dict[str, Any]]:
+        """The overload to call with these, and its positional and keyword arguments."""
+        given = iter(operands)
         values = pytree.tree_map_only(TensorSpec, lambda _: next(given), dict(self.arguments))
         if self.name == "convolution.default":
-            return _convolve(**values)
-        target = overload(self.name)
+            return _as_in_models(len(self.arguments["weight"].shape) - 2, **values)
         positional = []
-        for formal in target._schema.arguments:
+        for formal in overload(self.name)._schema.arguments:
             if formal.kwarg_only or formal.name not in values:
                 break
             positional.append(values.pop(formal.name))
-        return target(*positional, **values)
+        return self.name, positional, values
 
 
 def overload(name: str) -> Any:
@@ -114,8 +118,14 @@ def _specs(value: Any) -> list[TensorSpec]:
     return [leaf for leaf in pytree.tree_leaves(value) if isinstance(leaf, TensorSpec)]
 
 
-def _convolve(input: Any, weight: Any, bias: Any, transposed: bool, **settings: Any) -> Any:
-    """Partitioners and quantizers look for the forms that models use."""
-    name = f"conv{'_transpose' if transposed else ''}{weight.dim() - 2}d"
-    values = (settings[setting] for setting in _CONVOLUTIONS[transposed])
-    return getattr(torch, name)(input, weight, bias, *values)
+def _as_in_models(
+    dims: int, transposed: bool, **values: Any
+) -> tuple[str, list[Any], dict[str, Any]]:
+    """Partitioners and quantizers look for the forms of a convolution that models use."""
+    form = "input" if transposed and dims > 1 else "default"
+    name = f"conv{'_transpose' if transposed else ''}{dims}d.{form}"
+    return (
+        name,
+        [values[key] for key in ("input", "weight", "bias", *_CONVOLUTIONS[transposed])],
+        {},
+    )

@@ -228,3 +228,19 @@ py_benchmark(
 py_module(
     name = "dead_code",
 )
+
+py_benchmark(
+    name = "fuzzing",
+    sample = [
+        "--flow=xnnpack",
+        "--minutes=0.2",
+    ],
+    deps = [
+        "//harness",
+        "//tools/cli:app",
+        "//tools/cli:fuzz_report",
+        "//tools/cli/commands:fuzz",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+    ],
+)

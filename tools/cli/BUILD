@@ -142,3 +142,13 @@ py_module(
         "//tools/driver:execution",
     ],
 )
+
+py_module(
+    name = "fuzz_report",
+    deps = [
+        ":rerun",
+        "//harness",
+        "//reporting",
+        "//tools/driver:execution",
+    ],
+)

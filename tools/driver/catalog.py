@@ -18,7 +18,7 @@ from etconform.harness.dependencies import watch
 from etconform.harness.errors import BadCase, UsageError, unknown
 from etconform.harness.executor import PythonRuntime, with_asked_options, with_usual_options
 from etconform.harness.executors import command, cpp_runner
-from etconform.harness.faults.choices import KnownFaults, QuantizingFaults
+from etconform.harness.faults.guard import guarded
 from etconform.harness.flow import Flow
 from etconform.harness.limits import Limits
 from etconform.harness.processors import placing
@@ -133,20 +133,12 @@ def executing(flow: Flow, settings: Settings) -> Flow:
     elif settings.executor:
         flow = cpp_runner.through_runner(flow)
     if settings.guard:
-        flow = flow.keeping_out(KnownFaults(tuple(flow.faults), settings.guard == "extremes"))
-        if flow.quantizer:
-            flow = replace(flow, quantizer=partial(_guarded, flow.quantizer, tuple(flow.faults)))
+        flow = guarded(flow, settings.guard == "extremes")
     for cpu in settings.cpus:
         placing.placed(flow, cpu, settings.runtime)
         if settings.memory_check or settings.soak:
             placing.on_runner(flow.executor, flow.name, cpu)
     return flow
-
-
-def _guarded(quantizer: Callable[[], object], catalogues: tuple[Path, ...]) -> object:
-    from etconform.harness.faults.kept_in_float import KeptInFloat
-
-    return KeptInFloat(quantizer(), QuantizingFaults(catalogues))
 
 
 def brings_its_flow(case: NamedCase) -> bool:

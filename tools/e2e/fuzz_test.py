@@ -1,4 +1,4 @@
-"""Fuzzes a flow with a planted fault. The shortest run is one round, so each is the same."""
+"""Fuzzes flows with planted faults. The shortest run is one round, so each is the same."""
 
 import re
 import shlex
@@ -17,6 +17,28 @@ class Skewed(PythonRuntime):
         return call
 
 FLOWS = [Flow("skewed", executor=Skewed())]
+"""
+# Its `lower` has one branch, and it is wrong once two methods have been called.
+FORGETFUL = """
+from etconform.harness.executor import PythonRuntime
+from etconform.harness.flow import Flow
+
+class Forgetful(PythonRuntime):
+    def load(self, program):
+        loaded, called = super().load(program), set()
+        def call(method, inputs):
+            called.add(method)
+            return [t + 1 if len(called) > 1 else t for t in loaded(method, inputs)]
+        return call
+
+def lower(exported):
+    from executorch.exir import EdgeCompileConfig, to_edge
+    programs = {name: method.program for name, method in exported.items()}
+    if any("linear" in str(program.graph) for program in programs.values()):
+        print("a linear layer")
+    return to_edge(programs, compile_config=EdgeCompileConfig(_check_ir_validity=False))
+
+FLOWS = [Flow("forgetful", lower=lower, executor=Forgetful())]
 """
 BASELINE = """format: 1
 executorch: 1.6.0
@@ -47,3 +69,33 @@ def test_a_finding_can_be_shrunk_and_is_not_reported_once_known(etconform):
     recorded = Path("baselines/fuzz.skewed.txt").read_text()
     assert sorted(re.findall(r"\| (wrong values from .*)", recorded)) == sorted(marks[1:])
     assert etconform(*FUZZ).status == 0
+
+
+def test_a_model_is_handed_over_and_the_corpus_has_one_for_each_branch(etconform):
+    Path("forgetful.py").write_text(FORGETFUL)
+    fuzz = [
+        "fuzz",
+        "--plugin=forgetful.py",
+        "-l",
+        "forgetful",
+        "--minutes=0.001",
+        "-j1",
+        "--corpus=corpus",
+    ]
+    first = etconform(*fuzz, "--cover=forgetful")
+    assert first.status == 1 and "The corpus has 2 models" in first.output, first.output
+
+    command = shlex.split(re.search(r"wrong values(?s:.*?) etconform (check.*)", first.output)[1])
+    again = etconform(*command)
+    assert again.status == 1 and "output mismatch" in again.output, again.output
+    model = Path(command[1]).read_text()
+    assert "def method0" in model and model.count(" = aten.") <= 3
+
+    kept = set(Path("corpus").iterdir())
+    second = etconform(*fuzz, "--cover=forgetful", "--seed=1")
+    assert "The corpus has 2 models" in second.output and set(Path("corpus").iterdir()) == kept
+
+    (damaged := kept.pop()).write_text("{")
+    third = etconform(*fuzz)
+    assert third.status == 2 and f"{damaged} is damaged" in third.output
+    assert "Traceback" not in third.output

@@ -50,6 +50,7 @@ ADDED = {
     "run": "--cache=d --cache_size=1 --failed=r --delegated --max_failures=1 --times=r --guard "
     "--processor=native --threads=2 --memory_check --segments=off --require_sharp --faults=off",
     "check m.pt2": "--cache=d --failed=r --max_failures=1 --ptd=w --inputs=i --min_sqnr=1",
+    "fuzz -l a": "--corpus=d --cover=p --findings=d",
     "diff old new": "--shared",
     "coverage r": "",
     "baseline r": "--widen_baseline --baseline_dir=d --plugin=p.py",

@@ -55,6 +55,7 @@ py_module(
         "//harness",
         "//reporting",
         "//tools/cli:flags",
+        "//tools/cli:fuzz_report",
         "//tools/cli:parsing",
         "//tools/cli:rerun",
         "//tools/driver:catalog",
