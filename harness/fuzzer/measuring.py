@@ -25,15 +25,14 @@ def files(flow: Flow, packages: Sequence[str], settings: Settings, _: Any = None
     if packages:
         return sorted({file for package in packages for file in reach.files_of(package, near)})
     found = set[str]()
-    for name in _modules(flow, settings) or [_CORE]:
-        depth = 3 if name.startswith(_BACKENDS) else 2 if name.startswith("executorch.") else 1
-        package = ".".join(name.split(".")[:depth])
+    for package in set(map(_package, _modules(flow, settings))) or [_CORE]:
         module = sys.modules.get(package)
+        # A plugin's file has no name by which it could be found.
         if module and not hasattr(module, "__path__"):
             found.add(str(Path(str(module.__file__)).resolve()))
-        elif package != "etconform":
+        else:
             found.update(reach.files_of(package, near))
-    return sorted(found) or reach.files_of(_CORE)
+    return sorted(found)
 
 
 def _modules(flow: Flow, settings: Settings) -> list[str]:
@@ -42,13 +41,18 @@ def _modules(flow: Flow, settings: Settings) -> list[str]:
     with contextlib.suppress(Exception):
         parts += flow.partitioners() if flow.partitioners else []
         parts += [flow.quantizer()] if flow.quantizer else []
-        # The guard wraps a quantizer.
-        parts = [getattr(part, "inner", part) for part in parts]
-    if parts or not flow.delegates:
-        return [type(part).__module__ for part in parts]
-    # A vendor's function lowers, and only what that imports says whose it is.
+    modules = [type(part).__module__ for part in parts]
+    theirs = [name for name in modules if not name.startswith("etconform.")]
+    if theirs == modules and not (flow.lower or flow.export):
+        return theirs
+    # Of a wrapper or a function, only what it imports says whose it is.
     host.warm_up(flow, settings)
-    return [name for name in sys.modules if name.startswith(_BACKENDS)]
+    return theirs + [name for name in sys.modules if name.startswith(_BACKENDS)]
+
+
+def _package(module: str) -> str:
+    depth = 3 if module.startswith(_BACKENDS) else 2 if module.startswith("executorch.") else 1
+    return ".".join(module.split(".")[:depth])
 
 
 def labelled(case: NamedCase, label: str) -> NamedCase:
