@@ -4,6 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
+from etconform.suites.generated import fresh
+
 PLUGIN = """
 from etconform.harness.executor import PythonRuntime
 from etconform.harness.flow import Flow
@@ -48,10 +50,13 @@ seed: 0
 options: none
 tier: full
 """
-FUZZ = ["fuzz", "--plugin=skewed.py", "-l", "skewed", "--minutes=0.001", "-j1", "--seed=5"]
+FUZZ = ["fuzz", "--plugin=skewed.py", "-l", "skewed", "--minutes=0.001", "-j2", "--seed=5"]
 
 
-def test_a_finding_can_be_shrunk_and_is_not_reported_once_known(etconform):
+def test_a_finding_can_be_shrunk_and_is_not_reported_once_known(etconform, monkeypatch):
+    # Only samples: each worker has those of one operator.
+    for name in ("fresh_model", "mutant"):
+        monkeypatch.setattr(fresh, name, lambda *arguments, limits: None)
     Path("skewed.py").write_text(PLUGIN)
     first = etconform(*FUZZ)
     marks = re.findall(r"with: (wrong values from .*)", first.output)
