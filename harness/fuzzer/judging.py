@@ -41,7 +41,9 @@ class Judge:
     def of_model(self, entry: corpus.Entry, case: NamedCase) -> Diagnosis[Tried]:
         """Runs the entry's `case`."""
         flow, model = self._flow, entry.model
-        if is_guarded := entry.needs_guard and flow.delegates and not flow.keep_out:
+        # A flow's own `lower` may use no partitioner, and the guard would then fail it.
+        can_guard = bool(flow.partitioners) and not (flow.lower or flow.keep_out)
+        if is_guarded := entry.needs_guard and can_guard:
             flow = guarded(flow)
         [attempts] = yield [Run(case, flow, self._settings)]
         result = verdict.on_each(attempts)[0]

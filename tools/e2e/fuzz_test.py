@@ -1,9 +1,11 @@
 """Fuzzes flows with planted faults. The shortest run is one round, so each is the same."""
 
+import itertools
 import re
 import shlex
 from pathlib import Path
 
+from etconform.harness.fuzzer.model import Method, Ref, Step, Tensor, assembled
 from etconform.suites.generated import fresh
 
 PLUGIN = """
@@ -42,6 +44,17 @@ def lower(exported):
 
 FLOWS = [Flow("forgetful", lower=lower, executor=Forgetful())]
 """
+TENSORS = {"x0": Tensor("input", (2, 3), 0), "w1": Tensor("weight", (3, 3), 1)}
+STEPS = [
+    Step("v2", "linear.default", [Ref("x0"), Ref("w1")]),
+    Step("v3", "neg.default", [Ref("x0")]),
+    Step("v4", "abs.default", [Ref("x0")]),
+    Step("v5", "relu.default", [Ref("v2")]),
+]
+MODELS = [
+    assembled(TENSORS, STEPS, [Method((name,)) for name in returned.split()])
+    for returned in ("v2", "v3", "v4", "v3 v5")
+]
 BASELINE = """format: 1
 executorch: 1.6.0
 platform: linux-x86_64
@@ -76,7 +89,11 @@ def test_a_finding_can_be_shrunk_and_is_not_reported_once_known(etconform, monke
     assert etconform(*FUZZ).status == 0
 
 
-def test_a_model_is_handed_over_and_the_corpus_has_one_for_each_branch(etconform):
+def test_a_model_is_handed_over_and_the_corpus_has_one_for_each_branch(etconform, monkeypatch):
+    models = itertools.cycle(MODELS)
+    monkeypatch.setattr(fresh, "fresh_model", lambda seed, limits: next(models))
+    monkeypatch.setattr(fresh, "mutant", lambda parent, seed, limits: None)
+    monkeypatch.setattr(fresh, "samples_of", lambda number, limits: [])
     Path("forgetful.py").write_text(FORGETFUL)
     fuzz = [
         "fuzz",
@@ -94,7 +111,7 @@ def test_a_model_is_handed_over_and_the_corpus_has_one_for_each_branch(etconform
     again = etconform(*command)
     assert again.status == 1 and "output mismatch" in again.output, again.output
     model = Path(command[1]).read_text()
-    assert "def method0" in model and model.count(" = aten.") <= 3
+    assert "def method0" in model and model.count(" = aten.") == 1
 
     kept = set(Path("corpus").iterdir())
     second = etconform(*fuzz, "--cover=forgetful", "--seed=1")
