@@ -45,6 +45,7 @@ py_module(
     name = "guarding",
     visibility = [
         "//harness/faults:__pkg__",
+        "//harness/pipeline:__pkg__",
         "//tools:__subpackages__",
     ],
     deps = [

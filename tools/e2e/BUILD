@@ -103,8 +103,6 @@ py_unit_test(
     tags = ["manual"],
     visibility = ["//tools:__pkg__"],
     deps = [
-        "//harness",
-        "//suites/generated",
         "//tools/cli:__main__",
         "//tools/cli:app",
     ] + _BUILT_IN,
