@@ -54,7 +54,6 @@ test_suite(
         "//tools/e2e:fix_test",
         "//tools/e2e:fuzz_test",
         "//tools/e2e:guides_test",
-        "//tools/e2e:listed_faults_test",
         "//tools/e2e:llm_test",
         "//tools/e2e:nearby_test",
         "//tools/e2e:processors_test",

@@ -18,8 +18,6 @@ py_unit_test(
     deps = [":xnnpack"],
 )
 
-exports_files(["README.md"])
-
 py_unit_test(
     name = "variants_test",
     sample = "wrong_use",

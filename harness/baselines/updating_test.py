@@ -12,6 +12,7 @@ import pytest
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.baseline import Environment
 from etconform.harness.baselines.gate import Gate
+from etconform.harness.case import as_written
 from etconform.harness.errors import UsageError
 from etconform.harness.result import Blame, GateStatus, Outcome, Result, Stage
 from etconform.harness.tier import Tier
@@ -196,7 +197,13 @@ def test_shipped_baselines_are_rewritten_as_they_are(tmp_path):
         shipped, name = baseline.read(path), path.stem.partition("@")[0]
         folders = [tmp_path, path.parent]
         gate = Gate(name, folders, shipped.environment, delegates=True, packages=shipped.packages)
-        tiers = dict.fromkeys(gate.strays(()), shipped.tier)
+        tiers = dict.fromkeys(gate.strays(()), shipped.tier or Tier.SMOKE)
+        written = [case for case in shipped.entries if not as_written(case)[1]]
+        if "@" not in path.stem and any(shipped.entries[c] == baseline.CLEAN for c in written):
+            # It lists passes, so it has some cases of a tier, and lacks others.
+            part = shipped.begun or Tier.FULL
+            tiers = dict.fromkeys(tiers, part)
+            tiers["unrecorded"] = Tier.SMOKE if shipped.tier is None else Tier(shipped.tier + 1)
         expected = re.sub(r"(?m)^format: \d$", "format: 8", path.read_text())
         assert gate.rewrite(tiers, widen=False).read_text() == expected, path
 

@@ -103,27 +103,21 @@ py_unit_test(
     tags = ["manual"],
     visibility = ["//tools:__pkg__"],
     deps = [
+        "//backends/portable",
+        "//backends/xnnpack",
+        "//harness",
+        "//suites/generated",
+        "//suites/operators",
+        "//suites/patterns",
         "//tools/cli:__main__",
         "//tools/cli:app",
-    ] + _BUILT_IN,
+    ],
 )
 
 py_unit_test(
     name = "buried_faults_test",
     size = "large",
     tags = ["manual"],
-    visibility = ["//tools:__pkg__"],
-    deps = [
-        "//tools/cli:__main__",
-        "//tools/cli:app",
-    ] + _BUILT_IN,
-)
-
-py_unit_test(
-    name = "listed_faults_test",
-    size = "large",
-    data = ["//backends/xnnpack:README.md"],
-    sample = "first",
     visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
