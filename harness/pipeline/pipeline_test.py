@@ -63,7 +63,7 @@ def interface():
 
 def test_dynamic_shapes_keywords_nested_outputs_and_mutation(run):
     result = run(XNNPACK, case=interface)["case"]
-    assert result.result == Outcome.SUCCESS, result.error
+    assert result.result.passed and result.partitions, result.error
     assert {"smallest", "between", "largest", "strided", "again"} <= set(result.input_sets)
     assert len(result.outputs) == 4  # The changed input, two tensors and None.
 
