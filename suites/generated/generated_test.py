@@ -100,7 +100,7 @@ def test_convolution_is_called_in_its_usual_forms():
 
     class Recorder(torch.overrides.TorchFunctionMode):
         def __torch_function__(self, func, types, args=(), kwargs=None):
-            seen.add(func.__name__)
+            seen.add(func.__name__.partition(".")[0])
             return func(*args, **(kwargs or {}))
 
     for call in calls("convolution.default"):

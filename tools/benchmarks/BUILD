@@ -231,10 +231,6 @@ py_module(
 
 py_benchmark(
     name = "fuzzing",
-    sample = [
-        "--flow=xnnpack",
-        "--minutes=0.2",
-    ],
     deps = [
         "//harness",
         "//tools/cli:app",
