@@ -38,7 +38,7 @@ def test_the_tosa_graph_is_what_runs():
 
 def test_delegates_mix_with_other_operators():
     result = run(Case(lambda x: torch.atan2(x + x, x).abs().topk(4)[0] * x, [torch.randn(2, 4)]))
-    assert result.result == Outcome.SUCCESS
+    assert result.result.passed and result.partitions
     assert len(result.partitions) > 1
 
 
