@@ -1,7 +1,7 @@
 """A plan says what a run will do. It is made at the edge, and the driver carries it out."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from etconform.harness.case import AnyCase, NamedCase
@@ -33,12 +33,18 @@ class Searched:
     Attributes:
         cases: The ids of those to add.
         operators: All that the backend was seen to take.
-        deaths: A line for each time that lowering died, and did not when it was tried again.
+        failed: The error of each case that failed to quantize or lower, by its id.
+        unrepeated: A line for each failure that no one case brought about again.
     """
 
     cases: frozenset[str] = frozenset()
     operators: frozenset[str] = frozenset()
-    deaths: tuple[str, ...] = ()
+    failed: Mapping[str, str] = field(default_factory=dict)
+    unrepeated: tuple[str, ...] = ()
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self.failed or self.unrepeated)
 
 
 @dataclass(frozen=True)

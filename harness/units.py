@@ -1,4 +1,7 @@
-"""Figures as people read them."""
+"""Figures and lists as people read them."""
+
+import textwrap
+from collections.abc import Iterable
 
 
 def size(count: float) -> str:
@@ -20,3 +23,8 @@ def share(part: float) -> str:
 
 def counted(count: int, thing: str, plural: str = "") -> str:
     return f"1 {thing}" if count == 1 else f"{count} {plural or f'{thing}s'}"
+
+
+def listed(words: Iterable[str]) -> list[str]:
+    """As indented lines."""
+    return textwrap.wrap(" ".join(words), 100, initial_indent="  ", subsequent_indent="  ")

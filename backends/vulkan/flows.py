@@ -17,11 +17,12 @@ def partitioners(**compile_options: bool) -> list[Any]:
     return [VulkanPartitioner(compile_options)]
 
 
-def operators() -> list[str]:
+def registry() -> dict[str, Any]:
+    """Its ATen operators, by name."""
     from executorch.backends.vulkan.op_registry import vulkan_supported_ops
 
-    registered = (getattr(operator, "__name__", "") for operator in vulkan_supported_ops)
-    return [name for name in registered if name.startswith("aten.")]
+    named = {getattr(operator, "__name__", ""): operator for operator in vulkan_supported_ops}
+    return {name: operator for name, operator in named.items() if name.startswith("aten.")}
 
 
 def quantizer() -> Any:
@@ -55,7 +56,7 @@ _flow = partial(
     wider_bounds=WIDER_BOUNDS,
     shortcuts=SHORTCUTS,
     file_options=["library"],
-    operators=operators,
+    operators=registry,
 )
 
 FLOWS = [

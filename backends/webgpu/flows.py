@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from etconform.backends.vulkan.flows import registry
 from etconform.backends.vulkan.shortcuts import SHORTCUTS
 from etconform.backends.webgpu.registry import OPERATORS
 from etconform.harness.flow import Flow, Missing, lacks_in_executorch
@@ -16,13 +17,9 @@ def missing() -> Missing | None:
 
 def partitioners() -> list[Any]:
     """By itself it takes all that Vulkan has, which its runtime would then refuse to load."""
-    from executorch.backends.vulkan.op_registry import vulkan_supported_ops
     from executorch.backends.webgpu.partitioner import WebGPUPartitioner
 
-    names = {operator: getattr(operator, "__name__", "") for operator in vulkan_supported_ops}
-    lacking = [
-        op for op, name in names.items() if name.startswith("aten.") and name not in OPERATORS
-    ]
+    lacking = [operator for name, operator in registry().items() if name not in OPERATORS]
     return [WebGPUPartitioner(operator_blocklist=lacking)]
 
 

@@ -154,8 +154,10 @@ class Gate:
 
     def would_be_new(self, case_id: str, tier: Tier) -> bool:
         """Whether the baseline has the case, and no failure of it."""
-        allowed = self._entries.get(case_id, CLEAN)
-        return self.records(case_id, tier) and not any(e.finding.outcome.failed for e in allowed)
+        return self.records(case_id, tier) and not self.lists_a_failure(case_id)
+
+    def lists_a_failure(self, case_id: str) -> bool:
+        return any(entry.finding.outcome.failed for entry in self._entries.get(case_id, CLEAN))
 
     def is_untouched(self, case_id: str) -> bool:
         """Whether the baseline says that the backend has no part in how the case ends."""

@@ -31,12 +31,12 @@ def search(
     """Forms for the `wanted` cases. Their examples come from all that are `written`, so that a
     filter, a tier or a shard does not change the form."""
     offers: dict[str, Offer] = {}
-    deaths: list[str] = []
+    unrepeated: list[str] = []
 
     def offered(cases: Iterable[NamedCase]) -> Diagnosis[None]:
         new = [case for case in cases if case.id not in offers]
         groups = (new[at : at + _IN_A_PROGRAM] for at in range(0, len(new), _IN_A_PROGRAM))
-        for found in (yield [_offered(group, flow, settings, deaths) for group in groups]):
+        for found in (yield [_offered(group, flow, settings, unrepeated) for group in groups]):
             offers.update(found)
 
     families = _by_family(wanted)
@@ -72,7 +72,8 @@ def search(
     # A form that fails to lower has reached the backend too, whichever form was the best.
     kept |= {case.id for case in (*near, *added) if offers[case.id].answer == Answer.FAILED}
     operators = {operator for offer in offers.values() for operator in offer.delegated}
-    return Searched(frozenset(kept), frozenset(operators), tuple(deaths))
+    failed = {one: offer.error for one, offer in offers.items() if offer.answer == Answer.FAILED}
+    return Searched(frozenset(kept), frozenset(operators), failed, tuple(unrepeated))
 
 
 def _by_family(cases: Iterable[NamedCase]) -> dict[str, list[NamedCase]]:
@@ -117,9 +118,9 @@ def _best_form(declined: Sequence[NamedCase], offers: Offers) -> str | None:
 
 
 def _offered(
-    cases: Sequence[NamedCase], flow: Flow, settings: Settings, deaths: list[str]
+    cases: Sequence[NamedCase], flow: Flow, settings: Settings, unrepeated: list[str]
 ) -> Diagnosis[Offers]:
-    """A death that no one case brings about again is added to `deaths`."""
+    """A failure that no one case brings about again is added to `unrepeated`."""
 
     def asked(some: Sequence[NamedCase]) -> Diagnosis[list[Offer] | Failure]:
         work = functools.partial(offering.offer, some, flow, settings)
@@ -129,7 +130,7 @@ def _offered(
     if not isinstance(found, Failure):
         return dict(zip(ids, found, strict=True))
     alone = yield [asked([case]) for case in cases]
-    if not any(isinstance(one, Failure) for one in alone):
-        deaths.append(f"{found.signature or found.outcome.detail}, with {', '.join(ids)}")
-    offers = (Offer(Answer.FAILED) if isinstance(one, Failure) else one[0] for one in alone)
+    offers = [Offer.failing(one) if isinstance(one, Failure) else one[0] for one in alone]
+    if all(offer.answer != Answer.FAILED for offer in offers):
+        unrepeated.append(f"{Offer.failing(found).error}, with {', '.join(ids)}")
     return dict(zip(ids, offers, strict=True))

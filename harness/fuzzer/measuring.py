@@ -21,9 +21,8 @@ _CORE = "executorch.exir"
 
 def files(flow: Flow, packages: Sequence[str], settings: Settings, _: Any = None) -> list[str]:
     """Those of the packages, or else of the flow's own. It makes the flow's parts."""
-    near = [*(plugin.absolute().parent for plugin in settings.plugins), Path.cwd()]
     if packages:
-        return sorted({file for package in packages for file in reach.files_of(package, near)})
+        return reach.files_near(packages, settings.plugins)
     found = set[str]()
     for package in set(map(_package, _modules(flow, settings))) or [_CORE]:
         module = sys.modules.get(package)
@@ -31,7 +30,7 @@ def files(flow: Flow, packages: Sequence[str], settings: Settings, _: Any = None
         if module and not hasattr(module, "__path__"):
             found.add(str(Path(str(module.__file__)).resolve()))
         else:
-            found.update(reach.files_of(package, near))
+            found.update(reach.files_near([package], settings.plugins))
     return sorted(found)
 
 

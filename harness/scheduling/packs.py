@@ -117,13 +117,17 @@ def _member(
     return member
 
 
+def has_plain_calls(built: BuiltCase) -> bool:
+    """Whether `Together` can make them."""
+    first, *_ = calls = built.input_sets
+    if any(call.method != FORWARD or call.kwargs or call.carried for call in calls):
+        return False
+    return not built.dynamic_shapes(first) and all(map(torch.is_tensor, first.leaves()))
+
+
 def _can_share(model: Model, flow: Flow) -> bool:
-    first, *more = calls = model.built.input_sets
-    if flow.export or model.is_quantized or any(call.carried for call in calls):
-        return False
-    if any(call.method != FORWARD or call.kwargs for call in calls):
-        return False
-    if model.built.dynamic_shapes(first) or not all(map(torch.is_tensor, first.leaves())):
+    first, *more = model.built.input_sets
+    if flow.export or model.is_quantized or not has_plain_calls(model.built):
         return False
     if any(_form(call) != _form(first) for call in more):
         return False

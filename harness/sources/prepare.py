@@ -149,9 +149,13 @@ def traced(model: Model, tracker: Tracker) -> Model:
 def quantized(model: Model, flow: Flow, tracker: Tracker, budgets: bool = True) -> Model:
     if not model.is_quantized:
         return model
+    return held_to_graphs(converted(model, flow, tracker), flow, tracker, budgets)
+
+
+def converted(model: Model, flow: Flow, tracker: Tracker) -> Model:
+    """With quantized graphs, and still with the float model's answers."""
     with tracker.stage(Stage.QUANTIZE):
-        exported = quantize.quantize(model.built, model.exported, flow)
-    return held_to_graphs(replace(model, exported=exported), flow, tracker, budgets)
+        return replace(model, exported=quantize.quantize(model.built, model.exported, flow))
 
 
 def held_to_graphs(model: Model, flow: Flow, tracker: Tracker, budgets: bool) -> Model:

@@ -77,6 +77,12 @@ def files_of(package: str, also_in: Iterable[Path] = ()) -> list[str]:
     raise UsageError(f"there is no Python package or module named {package!r} to measure")
 
 
+def files_near(packages: Iterable[str], plugins: Iterable[Path]) -> list[str]:
+    """Of packages that are installed, beside a plugin or in the current folder."""
+    near = [*(plugin.absolute().parent for plugin in plugins), Path.cwd()]
+    return sorted({file for package in packages for file in files_of(package, near)})
+
+
 def start(scope: Scope) -> None:
     """Measures this process from now on, and the workers that it starts."""
     global _meter

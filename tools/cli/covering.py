@@ -47,8 +47,7 @@ def _measuring(args: argparse.Namespace) -> Iterator[None]:
     if args.cache_dir or args.resume:
         raise UsageError("--cover must see every case lowered. Leave out --cache and --resume")
     plugins = [Path(plugin) for plugin in args.plugins]
-    near = [*(plugin.absolute().parent for plugin in plugins), Path.cwd()]
-    files = sorted({file for package in args.cover for file in reach.files_of(package, near)})
+    files = reach.files_near(args.cover, plugins)
     path = (args.cover_file or _DEFAULT_FILE).absolute()
     others = [*filter(None, astuple(flags.reports(args))), *args.times, *plugins, *map(Path, files)]
     execution.check_paths([path], others)

@@ -54,7 +54,7 @@ def selected(
         with_flows = (s for s in suites if any(map(catalog.brings_its_flow, s.named_cases)))
         stand_in = catalog.OF_FILES
         parts += [_part(suite, stand_in, args, settings, failures) for suite in with_flows]
-    if not any(part.named_cases for part in parts):
+    if not any(part.named_cases or part.searched.unrepeated for part in parts):
         if failures:
             raise UsageError(f"none of the cases that failed in {args.failed} is selected")
         raise flags.nothing_selected([c for s in suites for c in s.named_cases], args.filter)
@@ -69,7 +69,7 @@ def selected(
             keyed = zip(part.keys, list(part.named_cases), strict=True)
             part.named_cases[:] = (case for key, case in keyed if shard_of[key] == args.shard[0])
     digest = hashlib.sha256("\n".join(sorted(names)).encode()).hexdigest()[:16]
-    return [part for part in parts if part.named_cases], digest
+    return [part for part in parts if part.named_cases or part.searched.has_failures], digest
 
 
 def _part(

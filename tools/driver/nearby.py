@@ -47,7 +47,7 @@ def search(
                 count = counted(len(added), "case")
                 print(f"Added {count}, for {_families(added)} that it declines.")
             return found
-    return Searched(deaths=("the flow's process died, so none was tried",))
+    return Searched(unrepeated=("the flow's process died, so none was tried",))
 
 
 def _families(case_ids: Iterable[str]) -> str:

@@ -1,12 +1,11 @@
 """The operators that a backend takes in some form, and that no case of a run has put to it."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from etconform.harness.graph import delegation
 from etconform.harness.result import Outcome, Result
-from etconform.harness.units import counted
+from etconform.harness.units import counted, listed
 
 
 @dataclass
@@ -29,6 +28,4 @@ class Untested:
         if operators := self.operators:
             count = counted(len(operators), "operator")
             yield f"\nUntested: {self.flow} claims {count} that no case of this run got it to take."
-            yield from textwrap.wrap(
-                " ".join(operators), 100, initial_indent="  ", subsequent_indent="  "
-            )
+            yield from listed(operators)

@@ -74,7 +74,8 @@ def test_every_command_option_and_fault_has_a_row():
             flag = OPTIONS.get(name, f"--{option.flag}").split()[0].partition("=")[0]
             assert option.affects == Affects.DISPLAY or flag in words, name
     assert OPTIONS.keys() == {n for n, one in SETTINGS.items() if one.affects in Affects.RESULTS}
-    assert {*faults.WRONG, *faults.DEATHS} - {fault for _, fault in CELLS} == {"on_large_values"}
+    unused = {*faults.WRONG, *faults.DEATHS, *faults.ERRORS} - {fault for _, fault in CELLS}
+    assert unused == {"on_large_values"}
 
 
 @pytest.mark.parametrize("change", CHANGES)

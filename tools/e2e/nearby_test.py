@@ -113,6 +113,19 @@ def test_an_added_case_is_found_by_its_id(etconform):
     assert "unknown case" in etconform("compare", WRONG.replace("_one", "_two"), *FLOW).output
 
 
+def test_a_failure_to_lower_that_the_run_does_not_meet_is_still_told(etconform):
+    def lowering_fails(when, *flags):
+        guard = f"assert not ({when}), 'planted'\n        return node"
+        Path("plugin.py").write_text(PLUGIN.replace("return node", guard))
+        return etconform(*RUN, *flags)
+
+    ran = lowering_fails("len(program.graph_signature.user_inputs) > 1", "-f", "width=4")
+    assert ran.status == 1 and "in the search for other forms: AssertionError" in ran.output
+    assert all(outcome.startswith("SUCCESS") for outcome in outcomes(ran).values())
+    ran = lowering_fails("node.meta['val'].shape == (1, 5)", "-f", "width=4")
+    assert f"NOT RUN  {WRONG}  choosy  failed to lower" in ran.output, ran.output
+
+
 def test_a_run_ends_with_what_is_claimed_and_untested(etconform):
     few = "dict.fromkeys(c.id for c in named_cases() if not c.id.startswith('operators/relu'))"
     imports = "from etconform.suites.operators import named_cases"

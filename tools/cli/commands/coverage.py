@@ -1,10 +1,10 @@
 """List the operators, dtypes and ranks that each flow got right, and those never offered to it."""
 
 import argparse
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from etconform.harness import units
 from etconform.harness.graph import names
 from etconform.harness.patches import private
 from etconform.reporting.analysis.coverage import Coverage, Fate
@@ -51,7 +51,7 @@ def _lines(flow: str, coverage: Coverage, core: set[str]) -> Iterator[str]:
 def _listed(title: str, items: Sequence[str]) -> Iterator[str]:
     if items:
         yield f"\n{title} ({len(items)}):"
-        yield from textwrap.wrap(" ".join(items), 100, initial_indent="  ", subsequent_indent="  ")
+        yield from units.listed(items)
 
 
 def _core_operators() -> set[str]:

@@ -19,7 +19,7 @@ from etconform.reporting.results import csv_report
 from etconform.tools.cli import covering, failed, flags, parts, rerun, user_files
 from etconform.tools.cli.parts import Part
 from etconform.tools.driver import catalog, execution, gates
-from etconform.tools.driver.history import Failures
+from etconform.tools.driver.history import Failures, Key
 from etconform.tools.driver.suites import Suite
 from etconform.tools.driver.untested import Untested
 
@@ -85,6 +85,7 @@ def main(
     is_part = args.filter or args.shard or args.resume or args.max_failures
     untested = _untested(chosen) if not (is_part or failures) else {}
     part_of = {(p.flow.name, case.id): (p, case) for p in chosen for case in p.named_cases}
+    recurred: dict[Key, bool] = {}
 
     def assessing(flow: Flow) -> Callable[[Result], None]:
         named = [] if flow is catalog.OF_FILES else ["-l", flow.name]
@@ -105,6 +106,8 @@ def main(
                 gate.record(result)
             if flow.name in untested:
                 untested[flow.name].add(result)
+            if result.case in part.searched.failed:
+                recurred[flow.name, result.case] = result.result.failed
 
         return assess
 
@@ -118,7 +121,7 @@ def main(
     status = execution.execute(plan, findings_expected=updating)
     for line in (line for one in untested.values() for line in one.lines()):
         print(printable(line))
-    status = max([status, *map(_report_deaths, chosen)])
+    status = max([status, *(_report_search(part, recurred) for part in chosen)])
     if updating:
         for part in chosen:
             gates.rewrite(part.gates, part.tiers, args.widen_baseline)
@@ -219,11 +222,18 @@ def _workloads(
             yield Workload(flow, cases, assessing(flow), claimed)
 
 
-def _report_deaths(part: Part) -> int:
-    """A failure counts even if it does not recur."""
-    for death in part.searched.deaths:
-        print(printable(f"FAILED  {part.flow.name}  in the search for other forms: {death}"))
-    return execution.FINDING if part.searched.deaths else execution.AS_EXPECTED
+def _report_search(part: Part, recurred: Mapping[Key, bool]) -> int:
+    """A failure counts even if it does not recur. That of a case which was not run is only told."""
+    name, findings = part.flow.name, list(part.searched.unrepeated)
+    for case, error in part.searched.failed.items():
+        if (name, case) not in recurred:
+            if not any(gate.lists_a_failure(case) for gate in part.gates.values()):
+                print(printable(f"NOT RUN  {case}  {name}  failed to lower in the search: {error}"))
+        elif not recurred[name, case]:
+            findings.append(f"{error}, with {case}")
+    for finding in findings:
+        print(printable(f"FAILED  {name}  in the search for other forms: {finding}"))
+    return execution.FINDING if findings else execution.AS_EXPECTED
 
 
 def _report_strays(part: Part) -> int:

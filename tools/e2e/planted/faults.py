@@ -1,6 +1,7 @@
 """XNNPACK with faults that can be armed, one at a time. Each logs when it strikes."""
 
 import contextlib
+import errno
 import functools
 import os
 from collections import Counter
@@ -49,6 +50,12 @@ WRONG: dict[str, Callable[[Call], bool]] = {
 }
 # Each kills one process, so that whatever is tried next goes well.
 DEATHS = [f"death_in_{place}" for place in dict.fromkeys([*Stage, *Check, "a_cut_copy"])]
+# Each is raised once.
+ERRORS = {
+    "error_in_lower": RuntimeError("planted"),
+    "full_disk_in_build": OSError(errno.ENOSPC, "No space left on device"),
+    "full_disk_in_lower": OSError(errno.ENOSPC, "No space left on device"),
+}
 # For a baseline to record.
 SLIGHTLY = "slightly"
 
@@ -124,8 +131,10 @@ def _mortal(enter: Callable[..., Any]) -> Callable[..., Any]:
     def entered(tracker: Tracker, place: str, *more: Any) -> Iterator[None]:
         with enter(tracker, place, *more):
             places = [place, "a_cut_copy"] if _lowers_a_cut_copy(tracker, place) else [place]
-            is_here = _armed().removeprefix("death_in_") in places
+            is_here = _armed().partition("_in_")[2] in places
             if is_here and tracker.facts.case != "warm-up" and _strike():
+                if _armed() in ERRORS:
+                    raise ERRORS[_armed()]
                 os.abort()
             yield
 

@@ -138,8 +138,8 @@ WAYS = {
     "given inputs": Way(
         [_save_inputs, f"{_CHECK} --inputs x.npy --random_inputs=1"], ["on_a_later_call"]
     ),
-    "a suite": Way(["run mine -l planted -f size=2 --forms=off"], _ALL),
-    "a search for forms": Way(["run mine -l planted -f size=2"], ["once", *_deaths("build lower")]),
+    "a suite": Way(["run mine -l planted -f size=2 --forms=off"], [*_ALL, *faults.ERRORS]),
+    "a search for forms": Way(["run mine -l planted -f size=2"], [*_ALL, *faults.ERRORS]),
     "another form": Way(
         [r"run operators -l planted -f '^operators/add\[in_form=batch_one]$'"], _CALLS
     ),
