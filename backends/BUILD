@@ -32,7 +32,6 @@ py_unit_test(
         "//tools/example_runner:build_inputs",
     ],
     sample = "share_a_name or says_how_wrong or addmm or (reproducer and softmax_wrong_axis)",
-    visibility = ["//tools:__pkg__"],
     deps = [
         ":second_faults",
         "//backends/portable",
@@ -47,10 +46,9 @@ py_unit_test(
 py_unit_test(
     name = "vendor_faults_test",
     size = "large",
-    args = ["-k='coreml_ or openvino_ or qnn_'"],
     file = "faults_test.py",
+    only = "coreml_ or openvino_ or qnn_",
     sample = "coreml_unbatched",
-    visibility = ["//tools:__pkg__"],
     deps = [
         ":backends",
         "//backends/portable",
@@ -66,8 +64,8 @@ py_unit_test(
 py_unit_test(
     name = "arm_faults_test",
     size = "large",
-    args = ["-k='arm_ or cortex_m_'"],
     file = "faults_test.py",
+    only = "arm_ or cortex_m_",
     tags = ["manual"],
     visibility = ["//tools:__pkg__"],
     deps = [

@@ -7,6 +7,7 @@ backend_package(
 
 py_unit_test(
     name = "low_bit_test",
+    sample = "not runs_a_decoder",
     deps = [
         ":xnnpack",
         "//harness",
@@ -21,7 +22,6 @@ py_unit_test(
 py_unit_test(
     name = "variants_test",
     sample = "wrong_use",
-    visibility = ["//tools:__pkg__"],
     deps = [
         ":xnnpack",
         "//harness",

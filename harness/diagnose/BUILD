@@ -232,7 +232,6 @@ py_module(
 py_unit_test(
     name = "known_faults_test",
     sample = "int8",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/xnnpack",
         "//harness:case",

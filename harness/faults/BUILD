@@ -56,6 +56,7 @@ py_module(
 
 py_unit_test(
     name = "masking_test",
+    sample = "not (a_cut_copy or only_one_method)",
     deps = [
         "//backends/xnnpack",
         "//harness",

@@ -53,7 +53,6 @@ py_unit_test(
     name = "poisoning_test",
     data = ["//tools/example_runner"],
     sample = "not is_unchanged",
-    visibility = ["//tools:__pkg__"],
     deps = ["//harness"],
 )
 

@@ -66,6 +66,7 @@ py_unit_test(
 
 py_unit_test(
     name = "own_pipeline_test",
+    sample = "not own_fault",
     deps = [
         "//backends/xnnpack",
         "//harness",

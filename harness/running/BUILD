@@ -26,6 +26,7 @@ py_module(
 
 py_unit_test(
     name = "runner_test",
+    sample = "not spawned_worker_is_kept",
     deps = ["//harness"],
 )
 

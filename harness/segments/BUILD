@@ -33,7 +33,6 @@ py_unit_test(
     name = "segments_test",
     size = "large",
     sample = "not (state_that_is_lost or through_its_pieces or equals_a_fixed)",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/xnnpack",
         "//harness",

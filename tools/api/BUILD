@@ -16,7 +16,6 @@ py_unit_test(
     name = "api_test",
     size = "large",
     sample = "not (stock_has_a_process or the_fixture_passes)",
-    visibility = ["//tools:__pkg__"],
     deps = [
         ":checking",
         "//backends/coreml",

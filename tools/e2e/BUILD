@@ -17,6 +17,7 @@ py_package(
 py_unit_test(
     name = "cli_test",
     size = "large",
+    sample = "not (an_empty_filter or no_orphan and not 15 or every_kind)",
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
@@ -31,7 +32,6 @@ py_unit_test(
         "//tools/example_runner",
     ],
     sample = "not (attention_is_compared or floor or tanh)",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
@@ -43,7 +43,6 @@ py_unit_test(
     size = "large",
     data = ["testdata/five_faults.py"],
     sample = "guard or hide_behind",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/api",
         "//tools/cli:app",
@@ -54,8 +53,7 @@ py_unit_test(
     name = "fix_test",
     size = "large",
     data = ["testdata/faulty_flows.py"],
-    sample = "not (several_alike or fall_short or fewest_layers)",
-    visibility = ["//tools:__pkg__"],
+    sample = "not (several_alike or fall_short or fewest_layers or it_aims or words2)",
     deps = [
         "//backends/vulkan",
         "//tools/cli:app",
@@ -70,7 +68,6 @@ py_unit_test(
         "//tools/example_runner:adb_run",
     ] + glob(["testdata/**"]),
     sample = "not what_becomes or SUCCESS or 134 or device",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/coreml",
         "//tools/cli:__main__",
@@ -128,8 +125,7 @@ py_unit_test(
 py_unit_test(
     name = "recipes_test",
     size = "large",
-    sample = "not (a_reduced_case or int8)",
-    visibility = ["//tools:__pkg__"],
+    sample = "not (a_reduced_case or int8 or names_the_culprit)",
     deps = [
         "//backends/recipes",
         "//suites/recipes",
@@ -199,6 +195,7 @@ py_unit_test(
     name = "segments_test",
     size = "large",
     data = ["//tools/example_runner"],
+    sample = "not a_replay",
     deps = ["//tools/cli:app"] + _BUILT_IN,
 )
 
@@ -226,8 +223,7 @@ py_unit_test(
 py_unit_test(
     name = "summary_test",
     size = "large",
-    sample = "not compare_never_calls",
-    visibility = ["//tools:__pkg__"],
+    sample = "not (compare_never_calls or a_ruined_model)",
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
@@ -239,6 +235,7 @@ py_unit_test(
     name = "user_files_test",
     size = "large",
     data = ["testdata/faulty_flows.py"],
+    sample = "not (any_size and pte)",
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
@@ -249,8 +246,7 @@ py_unit_test(
     name = "exporters_test",
     size = "large",
     data = glob(["testdata/exporters/*.pte"]),
-    sample = "not (export_llm_llama or twin or bom) or no_recipe_given",
-    visibility = ["//tools:__pkg__"],
+    sample = "not (export_llm_llama or twin or bom or every_block or one_groups or shows_too_little)",
     deps = [
         "//backends/xnnpack",
         "//harness",
@@ -264,8 +260,7 @@ py_unit_test(
 py_unit_test(
     name = "llm_test",
     size = "large",
-    sample = "not (one_groups or ruined_by)",
-    visibility = ["//tools:__pkg__"],
+    sample = "not (one_groups or ruined_by or another_recipe or OneSlotOff or WideMask)",
     deps = [
         "//backends/xnnpack",
         "//harness",
@@ -287,7 +282,6 @@ py_unit_test(
         "//tools/example_runner:build_inputs",
     ],
     sample = "one_more or race or wrong_use or arm_device",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//harness/processors",
         "//tools/api",
@@ -301,7 +295,6 @@ py_unit_test(
     name = "cache_test",
     size = "large",
     sample = "afresh or capped or programs",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:__main__",
         "//tools/cli:app",
@@ -318,7 +311,6 @@ py_unit_test(
     name = "runtimes_test",
     size = "large",
     sample = "column or wrong_use or becomes or built_with or schema",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
         "//backends/vulkan",
@@ -332,7 +324,6 @@ py_unit_test(
     name = "selection_test",
     size = "large",
     sample = "not (shards_are_balanced or to_its_cure)",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
         "//backends/xnnpack",
@@ -347,7 +338,6 @@ py_unit_test(
     size = "large",
     data = ["//:guides"],
     sample = "app.md",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//tools/cli:app",
         "@etconform_models//:overlay",
@@ -361,9 +351,8 @@ py_unit_test(
         "testdata/exporters/optimum_whisper.pte",
         "//tools/example_runner",
     ],
-    sample = "not (death_in or always or lone_program or later_call or nothing or is_patched or share_nothing or spawned or kept or (another and runtime-)) or check-death or example or screened or llm or seed or min_top1",
+    sample = "(no_pass and (once or death_in_lower and llm or check-death_in_run or at_another_size or shared_program or after_many or search and error) and not (bundle-at or folder-at or program-at or --)) or has_a_row or weights and cached or much and worse or one_verdict and (lowered or misspelt or limit) or unasked or old_file",
     shard_count = 2,
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
         "//harness",
@@ -388,8 +377,7 @@ py_unit_test(
 py_unit_test(
     name = "explore_test",
     size = "large",
-    sample = "not (a_line_is_printed or the_tools_work)",
-    visibility = ["//tools:__pkg__"],
+    sample = "not (a_line_is_printed or the_tools_work or deferred_budgets and False or noisy_program)",
     deps = [
         "//backends/portable",
         "//backends/xnnpack",
@@ -405,6 +393,7 @@ py_unit_test(
 py_unit_test(
     name = "finished_program_test",
     size = "large",
+    sample = "not another_models_program or weights",
     deps = ["//tools/cli:app"] + _BUILT_IN,
 )
 
@@ -412,6 +401,7 @@ py_unit_test(
     name = "runtime_options_test",
     size = "large",
     data = ["//tools/example_runner"],
+    sample = "not executor",
     deps = [
         "//backends/portable",
         "//backends/xnnpack",
@@ -436,7 +426,6 @@ py_unit_test(
     name = "cover_test",
     size = "large",
     sample = "wrong_use or imports",
-    visibility = ["//tools:__pkg__"],
     deps = ["//tools/cli:app"] + _BUILT_IN,
 )
 
@@ -444,7 +433,6 @@ py_unit_test(
     name = "nearby_test",
     size = "large",
     sample = "declined_family",
-    visibility = ["//tools:__pkg__"],
     deps = [
         "//backends/portable",
         "//backends/xnnpack",

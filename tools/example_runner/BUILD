@@ -38,8 +38,7 @@ py_unit_test(
 py_unit_test(
     name = "portability_test",
     data = [":build_inputs"],
-    sample = "(aarch64 and musl) or least",
-    visibility = ["//tools:__pkg__"],
+    sample = "least",
     deps = [
         "//harness",
         "@etconform_arm64//:overlay",

@@ -1,5 +1,6 @@
 """Runs a file of pytest tests under Bazel's test protocol."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -33,7 +34,10 @@ def main(arguments: list[str]) -> int:
     index = int(os.environ.get("TEST_SHARD_INDEX", 0))
     count = int(os.environ.get("TEST_TOTAL_SHARDS", 1))
 
+    # Collecting while torch is imported, or taken apart, is a third of a short test's time.
+    gc.set_threshold(1_000_000)
     status = pytest.main([*flags, *arguments], plugins=[Shard(index, count)])
+    gc.freeze()
     # The first shard is empty only if nothing was selected at all, which is a failure.
     return 0 if index and status == pytest.ExitCode.NO_TESTS_COLLECTED else status
 

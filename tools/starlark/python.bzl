@@ -1,6 +1,6 @@
 """Macros for our own Python packages. tools/layering_test.py checks their `deps`."""
 
-load(":rules.bzl", "filegroup", "py_library", "py_test")
+load(":rules.bzl", "filegroup", "py_library", "py_test", "test_suite")
 
 _PUBLIC = ["//visibility:public"]
 _TESTS = ["**/*_test.py", "**/conftest.py"]
@@ -76,7 +76,7 @@ def py_module(name, deps = [], data = [], visibility = None):
         visibility = visibility or ["//%s:__subpackages__" % top],
     )
 
-def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], data = [], file = None, sample = None, **kwargs):
+def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = [], data = [], file = None, only = None, sample = None, **kwargs):
     """Runs `<name>.py` with pytest. `--test_filter` is pytest's `-k`.
 
     Args:
@@ -88,7 +88,9 @@ def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = []
       args: further flags for pytest.
       data: files that it reads.
       file: the test file, if another target has its name.
+      only: the `-k` of the file's tests that are this target's.
       sample: for a test that is too long for `//...`, the `-k` of `<name>_sample`, which is in it.
+        `<name>_halves` is that and the rest, so a sample that has passed need not run again.
       **kwargs: passed to `py_test`.
     """
     main = Label(":pytest_main.py")
@@ -103,6 +105,19 @@ def py_unit_test(name, deps = [], size = "medium", cpu = 1, tags = [], args = []
     )
     args = ["$(rootpath %s)" % file] + args
     tags = ["block-network", "cpu:%d" % cpu] + tags
-    py_test(name = name, args = args, tags = tags + (["manual"] if sample else []), **common)
+
+    def part(suffix, expression, more_tags):
+        both = " and ".join(["(%s)" % one for one in (only, expression) if one])
+        chosen = ["-k='%s'" % both] if both else []
+        py_test(name = name + suffix, args = args + chosen, tags = tags + more_tags, **common)
+
+    part("", None, ["manual"] if sample else [])
     if sample:
-        py_test(name = name + "_sample", args = args + ["-k='%s'" % sample], tags = tags, **common)
+        part("_sample", sample, [])
+        part("_rest", "not (%s)" % sample, ["manual"])
+        test_suite(
+            name = name + "_halves",
+            tags = ["manual"],
+            tests = [name + "_rest", name + "_sample"],
+            visibility = ["//tools:__pkg__"],
+        )
