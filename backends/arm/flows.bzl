@@ -9,7 +9,7 @@ BACKEND = backend(
         "arm_ethos_u55": ["operators"],
         "arm_ethos_u85": ["operators"],
         "arm_tosa_fp": ["operators"],
-        "arm_tosa_int": ["operators"],
+        "arm_tosa_int": ["operators", "patterns"],
         "arm_vgf_fp": ["operators"],
         "arm_vgf_int": ["operators"],
     },

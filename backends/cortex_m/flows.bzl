@@ -6,5 +6,5 @@ BACKEND = backend(
     name = "cortex_m",
     slow = True,
     borrows = ["arm"],
-    flows = {"cortex_m": ["operators"]},
+    flows = {"cortex_m": ["operators", "patterns"]},
 )

@@ -7,7 +7,7 @@ BACKEND = backend(
     slow = True,
     flows = {
         "openvino": ["models", "operators"],
-        "openvino_int8": ["operators"],
+        "openvino_int8": ["operators", "patterns"],
     },
     overlay = dict(requirements = Label(":requirements.txt")),
 )

@@ -54,6 +54,8 @@ def computes(delegated: Collection[str], left: Collection[str]) -> bool:
 def working(operators: Iterable[str]) -> set[str]:
     """The plain names of those that do more than convert. One may be spelt `aten.add.Tensor`."""
     spelt = (re.sub(r"^aten\.", "aten::", operator) for operator in operators)
+    # A backend claims `clone`, and is then handed it under this name.
+    spelt = (re.sub(r".*_clone_dim_order.*", "aten::clone", operator) for operator in spelt)
     return {_plain(operator) for operator in spelt if weight(operator) > Weight.PLUMBING}
 
 

@@ -137,6 +137,14 @@ class Op:
         return scale if isinstance(scale, float) else None
 
     @property
+    def is_dynamically_quantized(self) -> bool:
+        """Whether its first operand is quantized on a grid that is chosen at each call."""
+        source = next(iter(self.node.all_input_nodes), None)
+        is_quantized = source and Op(source).name.startswith("dequantize")
+        scales = source.all_input_nodes[1:] if source and is_quantized else []
+        return any(scale.op == "call_function" for scale in scales)
+
+    @property
     def is_weight(self) -> bool:
         """A parameter, a buffer or a constant."""
         if self.node.op != "placeholder":

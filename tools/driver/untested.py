@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from etconform.harness.graph import delegation
-from etconform.harness.result import Outcome, Result
+from etconform.harness.result import Blame, Outcome, Result
 from etconform.harness.units import counted, listed
 
 
@@ -19,6 +19,9 @@ class Untested:
     def add(self, result: Result) -> None:
         if result.result != Outcome.SKIPPED:
             self._reached.update(result.delegated_ops)
+        if result.result == Outcome.LOWER_FAIL and result.blame == Blame.BACKEND:
+            # Nothing says what it took, but the case's own operator has been put to it.
+            self._reached.add(result.case.partition("[")[0].rpartition("/")[2])
 
     @property
     def operators(self) -> list[str]:

@@ -20,7 +20,7 @@ FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
     condition=_matches,
-    error="to be NCHW in channels last",
+    error="to be NCHW in channels last|used in NHWC format in one place and NCHW in another",
 )
 
 

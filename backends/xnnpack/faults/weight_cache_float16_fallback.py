@@ -4,17 +4,16 @@ import torch
 from torch import nn
 
 from etconform.harness.faults.fault import Fault
-from etconform.harness.graph.op import CONVOLUTIONS_UP_TO_2D, PRODUCTS
 
-# The pointer is whatever the heap held. MALLOC_PERTURB_=85 makes that garbage every time.
+# The pointer is whatever the heap held. MALLOC_PERTURB_=85 often makes that garbage.
 FAULT = Fault(
     "XnnpackBackend",
     releases=["1.6.0"],
-    condition=lambda op: op.is_a(*PRODUCTS, *CONVOLUTIONS_UP_TO_2D) and op.dtype == torch.float16,
+    condition=lambda op: any(one.is_weight and one.dtype == torch.float16 for one in op.inputs),
     error="SIGSEGV",
     avoidable=False,
     workaround="Turn the weight cache off, or use float32.",
-    processors=["x86-sse4", "cortex-a53"],
+    processors=["x86-sse4", "x86-avx2", "native", "cortex-a53"],
     varies=True,
 )
 
