@@ -1,5 +1,6 @@
 """A ReLU or a clamp after a layer is applied to raw int8 values if it is not fused."""
 
+import torch
 from torch import nn
 
 from etconform.backends.cortex_m.flows import BACKEND_ID

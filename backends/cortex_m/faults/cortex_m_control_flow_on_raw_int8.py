@@ -1,5 +1,7 @@
 """`cond` and `while_loop` are given raw int8 values, and are wrong or fail to lower."""
 
+import torch
+
 from etconform.backends.cortex_m.flows import BACKEND_ID
 from etconform.harness.faults.fault import ANY_VALUE, Fault
 

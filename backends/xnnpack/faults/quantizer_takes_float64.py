@@ -1,4 +1,4 @@
-"""The quantizer annotates a float64 layer, whose weight `convert_pt2e` then cannot quantize."""
+"""The quantizer annotates a float64 layer or `cat`, which `convert_pt2e` then cannot quantize."""
 
 import torch
 from torch import nn
@@ -9,7 +9,7 @@ from etconform.harness.graph.op import CONVOLUTIONS
 FAULT = Fault(
     None,
     releases=["1.6.0"],
-    condition=lambda op: op.is_a("linear", *CONVOLUTIONS) and op.dtype == torch.float64,
+    condition=lambda op: op.is_a("linear", "cat", *CONVOLUTIONS) and op.dtype == torch.float64,
     error="Expecting input to have dtype torch.float32, but got dtype: torch.float64",
     workaround="Convert the model to float32 first.",
     flow="xnnpack_static_int8_per_channel",
