@@ -29,18 +29,25 @@ def operators() -> list[str]:
 def quantize(module: Any, calibrate: Callable[[Any], None]) -> Any:
     import torch
     from executorch.backends.openvino.quantizer import quantize_model
+    from torch.utils import _pytree as pytree
 
     calls: list[Any] = []
+    taking = module.graph._codegen
 
     class Recorder(torch.nn.Module):
         def forward(self, *args: Any, **kwargs: Any) -> None:
-            calls.append(
-                tuple(a.clone() if torch.is_tensor(a) else a for a in (*args, *kwargs.values()))
-            )
+            keywords = module._in_spec.child(1).context
+            leaves = pytree.tree_leaves((args, [kwargs[name] for name in keywords]))
+            calls.append(tuple(a.clone() if torch.is_tensor(a) else a for a in leaves))
 
-    # NNCF runs the calibration itself.
+    # NNCF runs the calibration itself, and cannot pass keywords beside positional arguments.
     calibrate(Recorder())
-    return quantize_model(module, calls)
+    module.graph.set_codegen(torch.fx.CodeGen())
+    module._forward_pre_hooks.clear()
+    quantized = quantize_model(torch.fx.GraphModule(module, module.graph), calls)
+    quantized.graph.set_codegen(taking)
+    quantized.recompile()
+    return quantized
 
 
 _flow = partial(

@@ -147,6 +147,10 @@ class _Explaining:
             return []
         others = [fault for fault in self.matching if fault not in faults]
         more = yield from replace(beyond, failure=result, matching=others).faults()
+        # Nothing has yet shown that the special values of these have any part in it.
+        is_doubtful = more and is_tested and all(fault.needs for fault in faults)
+        if is_doubtful and (alone := (yield from replace(self, matching=others).faults())):
+            return alone
         # Those of another layer are not named, since a result has one blame.
         return [*faults, *suspects(self.failure, more)] if more else []
 
