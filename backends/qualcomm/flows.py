@@ -61,7 +61,8 @@ htp_flow = partial(
 
 def _stages(scheme: str | None, soc: str) -> dict[str, Any]:
     quantize = partial(quantization.quantize, scheme, soc) if scheme else None
-    return {"quantize": quantize, "lower": partial(lower, not scheme, soc)}
+    lowering = partial(lower, not scheme, soc)
+    return {"quantize": quantize, "lower": lowering, "unquantizes_the_rest": bool(scheme)}
 
 
 def _flow(scheme: str | None) -> Flow:

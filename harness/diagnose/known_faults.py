@@ -88,14 +88,14 @@ class _Explaining:
 
     def faults(self) -> Diagnosis[list[Fault]]:
         suspected = suspects(self.failure, self.matching)
-        avoided = [fault for fault in suspected if fault.is_avoidable]
+        avoided = [f for f in suspected if f.is_avoidable and not self.flow.unquantizes_the_rest]
+        unavoidable = [fault for fault in suspected if fault not in avoided]
         if (yield from self._avoiding_helps(avoided)):
             # Those that need special values are dropped first: their conditions say the least.
             order = sorted(avoided, key=lambda fault: fault.needs is None)
             avoided = yield from search.pruned(avoided, self._suffice, order)
             if found := (yield from self._borne_out(avoided)):
                 return found
-        unavoidable = [fault for fault in suspected if not fault.is_avoidable]
         always = [fault for fault in unavoidable if not fault.needs]
         return (yield from self._borne_out(always or unavoidable))
 

@@ -3,11 +3,19 @@
 import torch
 
 from etconform.harness.faults.fault import Fault
+from etconform.harness.graph.op import Op
+
+
+def _matches(op: Op) -> object:
+    """Circular padding is made of copies, and when it is quantized they are partitioned apart."""
+    is_circular = op.is_a("pad") and op["mode"] == "circular" and op.input_scale
+    return is_circular or (op.is_a("copy") and any(user.is_a("output") for user in op.users))
+
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: op.is_a("copy") and any(user.is_a("output") for user in op.users),
+    condition=_matches,
     error="graph I/O does not match",
 )
 

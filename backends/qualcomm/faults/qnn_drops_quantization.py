@@ -18,15 +18,20 @@ def _stays_behind(op: Op) -> object:
         or op.is_a("avg_pool1d")
         or (op.is_a("avg_pool2d") and op.gives("padding") and not op["stride"])
         or (op.is_a("to") and op.dtype == torch.float16)
-        or (op.written and op.written.is_weight)
         or (op.is_a("mul") and any(tensor.dtype == torch.int64 for tensor in op.inputs))
     )
+
+
+def _matches(op: Op) -> object:
+    if op.written and op.written.is_weight:
+        return any(Op(node).name.startswith("dequantize") for node in op.node.all_input_nodes)
+    return op.input_scale and _stays_behind(op)
 
 
 FAULT = Fault(
     "QnnBackend",
     releases=["1.6.0"],
-    condition=lambda op: op.input_scale and _stays_behind(op),
+    condition=_matches,
     off_by=ANY_VALUE,
     avoidable=False,
     flow="qnn_8a8w",
