@@ -1,4 +1,4 @@
-"""Quantizing puts scalars and scales by channel into a loop's body, which then fails to lower."""
+"""Quantizing puts scalars and scales by channel into a loop or a branch, which fails to lower."""
 
 import torch
 from torch._higher_order_ops.scan import scan
@@ -10,8 +10,9 @@ from etconform.harness.graph.op import Op
 def _matches(op: Op) -> bool:
     """A body must get every tensor as an argument. These are its own attributes."""
     quantizing = (node for node in op.node.all_input_nodes if "dequantize" in str(node.target))
-    sources = (source for node in quantizing for source in node.all_input_nodes)
-    return op.is_nested and any(source.op == "get_attr" for source in sources)
+    sources = (source for node in (op.node, *quantizing) for source in node.all_input_nodes)
+    is_flow = op.is_a("cond", "while_loop", "scan", "map_impl")
+    return op.is_nested and not is_flow and any(source.op == "get_attr" for source in sources)
 
 
 FAULT = Fault(
