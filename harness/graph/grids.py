@@ -48,10 +48,11 @@ def unmark(graph: Graph, undelegated: Iterable[Node] | None) -> bool:
 def replacements(graph: Graph) -> dict[Node, Function]:
     """What the reference calls in the place of some nodes: each layer quantizes its own input."""
     found: dict[Node, Function] = {}
+    has_writes = any(Op(node).written for node in graph.nodes)
     for node in graph.nodes:
         layers = _layers(node) if _key(node) is not None else []
         if layers and all(_DIMS in layer.meta.get("custom", {}) for layer in layers):
-            found |= dict.fromkeys(_steps(node), _unchanged)
+            found |= dict.fromkeys(_steps(node), _copied if has_writes else _unchanged)
             found |= {layer: _quantizing(layer) for layer in layers}
     return found
 
@@ -101,6 +102,11 @@ def _layers(choice: Node) -> list[Node]:
 
 def _unchanged(values: Tensor, *_: Any, **__: Any) -> Tensor:
     return values
+
+
+def _copied(values: Tensor, *_: Any, **__: Any) -> Tensor:
+    """A later write to a tensor does not reach what was quantized of it."""
+    return values.clone()
 
 
 def _quantizing(layer: Node) -> Function:

@@ -57,6 +57,16 @@ def run(build, flow):
     return result
 
 
+def test_a_write_that_quantizing_loses_is_the_quantizers_fault():
+    class Written(nn.Linear):
+        def forward(self, x):
+            x[1:3].mul_(2)
+            return super().forward(x)
+
+    result = run(lambda: Case(Written(8, 8), (torch.randn(4, 8),)), FLOW)
+    assert result.signature == "quantizing changes the model, even with no rounding", result.error
+
+
 def test_what_quantizing_cost_is_one_figure_and_is_the_programs(etconform):
     Path("m.py").write_text(OTHER_ROWS)
     ran = etconform("check", "m.py", "-l", FLOW.name, "--min_sqnr=30", "--results=r.jsonl")

@@ -1,16 +1,14 @@
-"""With the weight cache on, dynamic int8 linear layers with equal weights share one bias."""
+"""With the weight cache on, dynamic int8 layers with equal weights share one bias."""
 
 import torch
 from torch import nn
 
 from etconform.harness.faults.fault import ANY_VALUE, Fault
-from etconform.harness.graph.op import Op
+from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
 def _is_dynamic_int8(op: Op) -> bool:
-    """Its input is dequantized with a scale that is a tensor, and so is chosen at run time."""
-    sources = op.node.all_input_nodes
-    return op.is_a("linear") and "dequantize_per_tensor.tensor" in str(sources[0].target)
+    return op.is_a("linear", *CONVOLUTIONS) and op.is_dynamically_quantized
 
 
 def _has_another_bias(op: Op, twin: Op) -> bool:
