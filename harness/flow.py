@@ -92,7 +92,7 @@ class Flow:
         requantizes_exactly: Whether a layer with fixed scales rounds its result to the nearest
             step. Without it, each element of a segment may be a step off, which is blunter.
         unquantizes_the_rest: Whether a node that the backend leaves out loses its quantization.
-            Keeping one out then changes the model, so it is no test of a known fault.
+            Keeping one out then changes the outputs, so it is no test of a fault of values.
         has_readable_recipe: Whether `llm --pte` takes a program's quantized weights from the
             program itself, and not from `quantize_eager`.
         file_options: Those of its `options` that name a file of this machine. A baseline records

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from etconform.harness import costs
 from etconform.harness.baselines import baseline, comments, standing, updating
-from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment, Finding
+from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment
 from etconform.harness.case import as_written
 from etconform.harness.costs import Costs
 from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
 from etconform.harness.files import replacing
-from etconform.harness.result import Blame, Check, GateStatus, Outcome, Result
+from etconform.harness.result import Blame, Check, GateStatus, Outcome, Result, Stage
 from etconform.harness.tier import Tier
 
 _BENEATH = (Blame.CASE, Blame.EXPORT, Blame.PORTABLE)
@@ -163,7 +163,8 @@ class Gate:
         """Whether the baseline says that the backend has no part in how the case ends."""
         return all(
             entry.finding.outcome in (Outcome.SUCCESS_UNDELEGATED, Outcome.SKIPPED)
-            or entry.finding.blame in _BENEATH
+            # A delegate beside a wrong portable kernel may be wrong too.
+            or (entry.finding.blame in _BENEATH and entry.finding.stage != Stage.COMPARE)
             for entry in self._entries.get(case_id, CLEAN)
         )
 
@@ -171,14 +172,15 @@ class Gate:
     def exists(self) -> bool:
         return bool(self._nearest)
 
-    def findings(self) -> set[Finding]:
-        """Those of the nearest baseline, and of its twins with other seeds."""
+    def findings(self, with_explained: bool) -> set[str]:
+        """The headings of the nearest baseline, and of its twins with other seeds."""
         listed = list(self._entries.values())
         for file in self._files.values():
             nearest = self._files[str(self._nearest)].environment
             if file.environment.differences(nearest) == ["seed"]:
                 listed += file.entries.values()
-        return {entry.finding for allowed in listed for entry in allowed}
+        entries = (entry for allowed in listed for entry in allowed)
+        return {str(entry.finding) for entry in entries if with_explained or not entry.faults}
 
     def judge(self, result: Result, tier: Tier) -> tuple[GateStatus, str]:
         """The result's standing, and what the baseline has for its case, with what got worse.
@@ -201,7 +203,10 @@ class Gate:
         status, listed = self._standing(result, tier)
         # Blame rests on experiments, which say nothing of a failure that comes and goes.
         is_unsteady = result.flaky or result.company or result.check == Check.SOAK
-        is_portables = result.blame == Blame.PORTABLE and not is_unsteady
+        # Only a known fault's experiments show that the delegate beside them was right.
+        may_hide_more = result.result == Outcome.OUTPUT_MISMATCH_FAIL and not result.faults
+        is_unclear = is_unsteady or (may_hide_more and result.partitions)
+        is_portables = result.blame == Blame.PORTABLE and not is_unclear
         if self._strict or not (self._outside and is_portables and status in _OF_FAILURES):
             return status, listed
         # They may have the operator only because the backend no longer takes it.

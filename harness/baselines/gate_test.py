@@ -137,6 +137,8 @@ def test_a_users_model_must_be_checked_unless_the_baseline_says_otherwise(tmp_pa
         (False, {}, GateStatus.PORTABLE),
         (True, {}, GateStatus.FAILED),
         (False, {"flaky": True}, GateStatus.FAILED),
+        (False, {"partitions": ["Mine"]}, GateStatus.FAILED),
+        (False, {"partitions": ["Mine"], "faults": ["known"]}, GateStatus.PORTABLE),
         (False, {"company": ["s/b"]}, GateStatus.FAILED),
     ],
 )

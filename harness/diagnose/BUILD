@@ -89,6 +89,7 @@ py_module(
         "//harness/faults:catalogue",
         "//harness/faults:choices",
         "//harness/faults:fault",
+        "//harness/graph:delegation",
     ],
 )
 

@@ -32,14 +32,18 @@ class Matches:
     """
     Attributes:
         names: The faults that match a node of the exported, quantized or decomposed graph.
-        by_node: Those of each node that gives a tensor, in the graph that is lowered.
+        by_node: Each operator that gives a tensor in the graph that is lowered, with its faults.
     """
 
     names: frozenset[str]
-    by_node: frozenset[frozenset[str]]
+    by_node: frozenset[tuple[str, frozenset[str]]]
 
     def cover_every_node(self, names: Collection[str]) -> bool:
-        return all(here.intersection(names) for here in self.by_node)
+        return all(here.intersection(names) for _, here in self.by_node)
+
+    def other_operators(self, names: Collection[str]) -> set[str]:
+        """Those of the nodes that none of these faults match."""
+        return {operator for operator, here in self.by_node if here.isdisjoint(names)}
 
 
 def float_model(case: NamedCase, flow: Flow, settings: Settings) -> prepare.Model:
@@ -59,7 +63,7 @@ def matching(case: NamedCase, flow: Flow, settings: Settings, _: Tracker) -> Mat
             lowered = [s for m in quantized for s in sites.of(m.program, faults, decomposes=False)]
     return Matches(
         frozenset().union(*(site.names for site in (*found, *lowered))),
-        frozenset(site.names for site in lowered if site.op.dtype),
+        frozenset((site.op.name, site.names) for site in lowered if site.op.dtype),
     )
 
 

@@ -13,6 +13,7 @@ from etconform.harness.faults import catalogue
 from etconform.harness.faults.choices import KnownFaults
 from etconform.harness.faults.fault import Fault, Needs
 from etconform.harness.flow import Flow
+from etconform.harness.graph import delegation
 from etconform.harness.result import Blame, Check, Outcome, Result, Stage
 from etconform.harness.settings import Settings
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from etconform.harness.diagnose.experiments import Matches
 
 _WRONG_VALUES, _USELESS = "wrong values", "a useless answer"
+_MISMATCH = Outcome.OUTPUT_MISMATCH_FAIL
 _BENEATH = (Blame.PORTABLE, Blame.EXPORT, Blame.QUANTIZER)
 
 
@@ -88,7 +90,8 @@ class _Explaining:
 
     def faults(self) -> Diagnosis[list[Fault]]:
         suspected = suspects(self.failure, self.matching)
-        avoided = [f for f in suspected if f.is_avoidable and not self.flow.unquantizes_the_rest]
+        is_blind = self.flow.unquantizes_the_rest and self.failure.result == _MISMATCH
+        avoided = [fault for fault in suspected if fault.is_avoidable and not is_blind]
         unavoidable = [fault for fault in suspected if fault not in avoided]
         if (yield from self._avoiding_helps(avoided)):
             # Those that need special values are dropped first: their conditions say the least.
@@ -111,7 +114,8 @@ class _Explaining:
             return False
         result = yield from self.experiment(faults, frozenset())
         lowers_at_last = result.result == Outcome.LOWERED_ONLY and self.failure.stage in LOWERING
-        return lowers_at_last or _is_gone(result, self.matching)
+        runs_at_last = self.flow.unquantizes_the_rest and result.result == _MISMATCH
+        return lowers_at_last or runs_at_last or _is_gone(result, self.matching)
 
     def _values_matter(self, faults: Sequence[Fault]) -> Diagnosis[bool]:
         """Keeping a node out hides a new fault there too. With the node in, other values do not."""
@@ -132,7 +136,7 @@ class _Explaining:
             return faults
         unbounded = [fault for fault in faults if fault not in bounded]
         kept_out = self.tried.get((_names(faults), frozenset()))
-        are_others_right = bool(kept_out and kept_out.result.passed)
+        are_others_right = bool(kept_out and self._clears_the_others(kept_out, faults))
         if not bounded and (are_others_right or self.matches.cover_every_node(_names(faults))):
             return faults
         # Where two nodes lose the same NaN, keeping out one is enough, but both need room.
@@ -142,7 +146,7 @@ class _Explaining:
         beyond = beyond.keeping_out(unbounded) if are_others_right else beyond.without(unbounded)
         result = yield from beyond.experiment([], frozenset())
         if result.result.passed:
-            return faults
+            return faults if self._clears_the_others(result, faults) else []
         if result.broken or not result.result.failed:
             return []
         others = [fault for fault in self.matching if fault not in faults]
@@ -153,6 +157,15 @@ class _Explaining:
             return alone
         # Those of another layer are not named, since a result has one blame.
         return [*faults, *suspects(self.failure, more)] if more else []
+
+    def _clears_the_others(self, experiment: Result, faults: Sequence[Fault]) -> bool:
+        """A pass says nothing of a node that the backend gave up along with those of the faults."""
+        lost = delegation.working(self.failure.delegated_ops)
+        lost -= delegation.working(experiment.delegated_ops)
+        others = lost & self.matches.other_operators(_names(faults))
+        computes = (delegation.weight(name) > delegation.Weight.MOVEMENT for name in others)
+        # What was quantized as one cannot be delegated apart.
+        return experiment.result.passed and (self.flow.quantizes or not any(computes))
 
     def with_room(self, faults: Sequence[Fault]) -> "_Explaining":
         from etconform.harness.diagnose import with_room

@@ -81,6 +81,25 @@ INT8 = {
 }
 
 
+def only_large_partitions():
+    [partitioner] = FLOWS[0].partitioners()
+    every = partitioner.generate_partitions
+    partitioner.generate_partitions = lambda program: [
+        one for one in every(program) if sum(n.op == "call_function" for n in one.nodes) > 1
+    ]
+    return [partitioner]
+
+
+def test_a_node_that_leaves_with_a_faults_node_is_not_cleared(tmp_path):
+    (tmp_path / "wrong_tanh.py").write_text(
+        '"""Planted."""\nfrom etconform.harness.faults.fault import Fault\n'
+        'FAULT = Fault("XnnpackBackend", [], lambda op: op.is_a("tanh"))'
+    )
+    flow = replace(FLOWS[0], partitioners=only_large_partitions, prepare=plant, faults=[tmp_path])
+    [result] = runner.run([NamedCase("case", of(lambda x: x.tanh().abs()))], flow, Settings())
+    assert result.result.failed and result.faults_sought and not result.faults
+
+
 @pytest.mark.parametrize(
     ("name", "cases"),
     [("xnnpack", FLOAT), ("xnnpack_static_int8_per_tensor", INT8)],

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from etconform.harness.baselines.baseline import Finding
 from etconform.harness.case import NamedCase
 from etconform.harness.diagnose import driver
 from etconform.harness.diagnose.driver import Call, Diagnosis
@@ -45,7 +44,7 @@ class Campaign:
         fresh: Gives a model for a seed, or None.
         mutant: Gives one for another model and a seed, or None.
         family: Gives the family whose signatures an ATen overload shares.
-        known: What the baselines list.
+        known: The headings of the baselines.
         cover: The packages whose branches count, if not the flow's own.
         corpus: The folder that keeps it.
     """
@@ -54,7 +53,7 @@ class Campaign:
     fresh: Callable[[str], Model | None]
     mutant: Callable[[Model, str], Model | None]
     family: Callable[[str], str]
-    known: Collection[Finding]
+    known: Collection[str]
     seconds: float
     cover: Sequence[str] = ()
     corpus: Path | None = None

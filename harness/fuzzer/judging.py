@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from etconform.harness.baselines.baseline import BEST_SNR, Entry, Finding
+from etconform.harness.baselines.baseline import BEST_SNR, Entry
 from etconform.harness.case import NamedCase
 from etconform.harness.checks import verdict
 from etconform.harness.diagnose import failures
@@ -23,11 +23,11 @@ _FALL = 20
 
 
 class Judge:
-    """`known` is what the baselines list, and `family` gives the name that an overload shares."""
+    """`known` has the baselines' headings, and `family` gives the name that overloads share."""
 
     def __init__(
         self,
-        known: Collection[Finding],
+        known: Collection[str],
         family: Callable[[str], str],
         flow: Flow,
         settings: Settings,
@@ -80,13 +80,13 @@ class Judge:
             # Cutting may have led to a known fault, which does not explain the first.
             if again.unexplained:
                 model, result = smaller, again
-        families = " then ".join(map(self._family, shrinking.operators(smaller)))
+        families = " then ".join(map(self._family, shrinking.operators(model)))
         result.signature = f"{result.kind_of_failure[2]} from {families}"
         return model, result
 
     def _placed(self, result: Result, attempts: Sequence[Attempt]) -> Result:
         # Under the guard, the backend's failures in a baseline should be gone.
-        is_listed = Entry.of(result, False).finding in self._known and not (
+        is_listed = str(Entry.of(result, False).finding) in self._known and not (
             self._flow.keep_out and result.blame == Blame.BACKEND
         )
         # One that passes alone is not the fault that is listed, whatever it looks like.

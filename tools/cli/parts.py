@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from etconform.harness.baselines.gate import Gate
-from etconform.harness.case import NamedCase
+from etconform.harness.case import NamedCase, as_written
 from etconform.harness.cpu import Cpu
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
@@ -91,6 +91,12 @@ def _part(
     unknown = [] if failures else _unsearched(tried, flow, by_cpu.values(), args, tier)
     searched = nearby.search(tried, unknown, flow, settings) if unknown else Searched()
     tried += nearby.named(ids | searched.cases, tried)
+    wanted = flags.selected(tried, args, tier)
+    if updating:
+        # Once a case is recorded, no later run seeks its forms.
+        written = {case.id for case in wanted}
+        forms = {one for one in searched.cases - written if as_written(one)[0] in written}
+        wanted = [*wanted, *(case for case in tried if case.id in forms)]
     chosen = [
         replace(
             case,
@@ -99,7 +105,7 @@ def _part(
                 c for c, g in by_cpu.items() if not updating and g.would_be_new(case.id, case.tier)
             ],
         )
-        for case in flags.selected(tried, args, tier)
+        for case in wanted
         if not failures or (flow.name, case.id) in failures.keys
         if failures
         or flags.names_flows(args)
@@ -119,7 +125,8 @@ def _unsearched(
     """The cases whose other forms are selected, and are not settled by a baseline."""
     if args.forms == "off" or not nearby.can_search(flow):
         return []
-    anew = args.forms == "search" or args.update_baseline or args.widen_baseline
+    updating = args.update_baseline or args.widen_baseline
+    anew = args.forms == "search" or updating
     cases = [
         case
         for case in written
@@ -134,7 +141,8 @@ def _unsearched(
     return [
         case
         for case in cases
-        if flags.selected([one for one in forms.nearby(case) if one.id not in exact], args, tier)
+        if (updating and flags.selected([case], args, tier))
+        or flags.selected([one for one in forms.nearby(case) if one.id not in exact], args, tier)
     ]
 
 

@@ -55,7 +55,7 @@ MODELS = [
     assembled(TENSORS, STEPS, [Method((name,)) for name in returned.split()])
     for returned in ("v2", "v3", "v4", "v3 v5")
 ]
-BASELINE = """format: 1
+BASELINE = """format: 8
 executorch: 1.6.0
 platform: linux-x86_64
 executor: python
@@ -79,7 +79,14 @@ def test_a_finding_can_be_shrunk_and_is_not_reported_once_known(etconform, monke
     assert etconform(*shlex.split(command), "--minutes=0.001").status == 0
 
     Path("baselines").mkdir()
-    known = f"OUTPUT_MISMATCH_FAIL | compare | backend | {marks[0]}\n  generated/any\n"
+    # Only the first is what the fuzzer sees: the others have another blame, or a cause.
+    listed = [("", "portable", marks[0]), ("", "backend", marks[1])]
+    known = "".join(
+        f"{cause}OUTPUT_MISMATCH_FAIL | compare | {blame} | {mark}\n  generated/case{number}\n"
+        for number, (cause, blame, mark) in enumerate(
+            [*listed, ("faults: no_kernel\n", "portable", marks[1])]
+        )
+    )
     Path("baselines/generated.skewed.txt").write_text(BASELINE + known)
     second = etconform(*FUZZ, "--update_baseline")
     assert re.findall(r"with: (wrong values from .*)", second.output) == marks[1:]

@@ -86,6 +86,11 @@ def test_a_baseline_holds_the_added_cases_and_saves_the_search(etconform):
     )
 
 
+def test_an_update_of_one_case_records_its_forms_too(etconform):
+    assert etconform(*RUN, "--update_baseline", "-f", r"^own/relu\[width=5]$").status == 0
+    assert WRONG in BASELINE.read_text() and RIGHT not in BASELINE.read_text()
+
+
 def test_results_serve_for_a_baseline_and_for_triage(etconform):
     etconform(*RUN)
     assert etconform("baseline", "r.jsonl", "--plugin=plugin.py").status == 0

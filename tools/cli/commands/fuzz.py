@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etconform.harness.baselines.baseline import Finding
 from etconform.harness.baselines.gate import Gate
 from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
@@ -70,9 +69,10 @@ def main(args: argparse.Namespace) -> int:
     return report.tally.status
 
 
-def known_findings(flow: Flow, settings: Settings) -> set[Finding]:
-    suites = [*catalog.suite_names(), catalog.FUZZ]
-    return {finding for suite in suites for finding in gates.gate(suite, flow, settings).findings()}
+def known_findings(flow: Flow, settings: Settings) -> set[str]:
+    """A failure that no fault explains is not the one that a baseline puts down to a fault."""
+    each = (gates.gate(suite, flow, settings) for suite in (*catalog.suite_names(), catalog.FUZZ))
+    return {found for gate in each for found in gate.findings(with_explained=not settings.faults)}
 
 
 def campaign(settings: Settings, **asked: Any) -> "Campaign":
