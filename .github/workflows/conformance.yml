@@ -46,12 +46,14 @@ jobs:
           - { backend: xnnpack arm64, extras: test, run: operators patterns -l xnnpack --processor cortex-a76 }
           - { backend: xnnpack models, extras: models, run: models -l xnnpack }
           - { backend: openvino, extras: openvino, run: operators -b openvino }
+          - { backend: vendors int8 patterns, extras: "openvino,qnn", run: patterns -l openvino_int8 qnn_8a8w }
           - { backend: qualcomm, extras: qnn, run: operators -b qualcomm }
           # VGF needs lavapipe, which `tools/bazel test //backends/arm:conformance` installs.
           - { backend: arm tosa, extras: arm, run: operators -l arm_tosa_fp arm_tosa_int }
+          - { backend: arm int8 patterns, extras: arm, run: patterns -l arm_tosa_int }
           - { backend: xnnpack recipes, extras: models, run: recipes -l xnnpack_fp32 xnnpack_pt2e_int8_dynamic_per_channel xnnpack_pt2e_int8_static_per_channel xnnpack_pt2e_int8_static_per_tensor xnnpack_torchao_int8da_int4w_per_channel xnnpack_torchao_int8da_int4w_per_tensor }
           - { backend: arm ethos-u, extras: arm, run: operators -l arm_ethos_u55 arm_ethos_u85 }
-          - { backend: cortex-m, extras: arm, run: operators -b cortex_m }
+          - { backend: cortex-m, extras: arm, run: operators patterns -b cortex_m }
           # The baselines of these list cases that are only lowered. Any other such case is a finding.
           - { backend: vulkan, extras: test, run: operators -b vulkan webgpu, lowers: true }
           - { backend: target recipes, extras: "coreml,models,qnn", run: recipes -l ios-arm64-coreml-fp16 ios-arm64-coreml-fp32 ios-arm64-coreml-int8 android-arm64-snapdragon-fp16, lowers: true }
