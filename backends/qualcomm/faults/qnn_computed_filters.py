@@ -11,6 +11,8 @@ FAULT = Fault(
     releases=["1.6.0"],
     condition=lambda op: op.is_a("conv2d") and op.input_scale and not op["weight"].is_weight,
     error="KeyError: .scale.",
+    avoidable=False,
+    workaround="Store the filters as a weight.",
     flow="qnn_8a8w",
 )
 
