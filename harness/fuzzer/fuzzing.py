@@ -40,7 +40,7 @@ _MOST_KNOWN_FAILURES = 1 / 12
 class Campaign:
     """
     Attributes:
-        samples: Gives a round's samples, which are all of one operator.
+        samples: Gives the samples of one operator, by its number.
         fresh: Gives a model for a seed, or None.
         mutant: Gives one for another model and a seed, or None.
         family: Gives the family whose signatures an ATen overload shares.
@@ -114,10 +114,12 @@ class Fuzzer:
 
     def _run_samples(self, number: int) -> None:
         flow, settings, cases = self._flow, self._settings, list[NamedCase]()
-        for at in range(number * settings.jobs, (number + 1) * settings.jobs):
+        # Samples that share no program gain nothing from being of one operator.
+        is_packed = not (flow.quantizes or flow.why_only_lowers())
+        operators = settings.jobs * (1 if is_packed else _ROUND)
+        for at in range(number * operators, (number + 1) * operators):
             samples = self._campaign.samples(at)[: 2 * _ROUND]
-            # Unless they share a program, each costs as much as a model.
-            cases += samples[-2:-1] if flow.quantizes or flow.why_only_lowers() else samples
+            cases += samples if is_packed else samples[-2:-1]
         cases = [replace(case, retried_on=settings.cpus) for case in cases]
         found = results.of(cases, flow, settings, lambda news: self._send(None))
         for done in sorted(found, key=lambda done: done.position):
