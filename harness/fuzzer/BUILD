@@ -11,6 +11,7 @@ py_module(
         ":messages",
         ":model",
         ":reproducers",
+        ":sampling",
         ":source",
         "//harness:case",
         "//harness:errors",
@@ -126,4 +127,14 @@ py_unit_test(
         ":model",
         "//harness:errors",
     ],
+)
+
+py_unit_test(
+    name = "sampling_test",
+    deps = [":sampling"],
+)
+
+py_module(
+    name = "sampling",
+    deps = ["//harness/workers:reach"],
 )

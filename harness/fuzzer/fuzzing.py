@@ -22,6 +22,7 @@ from etconform.harness.fuzzer.corpus import Corpus, Entry
 from etconform.harness.fuzzer.judging import Judge
 from etconform.harness.fuzzer.messages import Kept, Tried
 from etconform.harness.fuzzer.model import Model
+from etconform.harness.fuzzer.sampling import Sampler
 from etconform.harness.running import results
 from etconform.harness.scheduling import host
 from etconform.harness.settings import Settings
@@ -30,6 +31,8 @@ from etconform.harness.workers.isolation import Send
 
 # Models for each worker, between two looks at the clock.
 _ROUND = 8
+# Operators for each worker in that time, and the samples that each has if they share a program.
+_SINGLE_TURNS, _PACKED_TURNS, _PACK = 32, 1, 16
 # Of the models. The rest are fresh.
 _OF_THE_CORPUS, _OF_REPRODUCERS = 0.45, 0.1
 # Explaining a failure costs several cases, so past this share the guard goes on.
@@ -40,7 +43,7 @@ _MOST_KNOWN_FAILURES = 1 / 12
 class Campaign:
     """
     Attributes:
-        samples: Gives the samples of one operator, by its number.
+        samples: Gives those of one operator, by its number. Adding `operators` gives more of it.
         fresh: Gives a model for a seed, or None.
         mutant: Gives one for another model and a seed, or None.
         family: Gives the family whose signatures an ATen overload shares.
@@ -50,6 +53,7 @@ class Campaign:
     """
 
     samples: Callable[[int], list[NamedCase]]
+    operators: int
     fresh: Callable[[str], Model | None]
     mutant: Callable[[Model, str], Model | None]
     family: Callable[[str], str]
@@ -74,8 +78,8 @@ def fuzz(campaign: Campaign, flow: Flow, settings: Settings, send: Send) -> None
     fuzzer = Fuzzer(campaign, flow, settings, send)
     host.start(flow, settings)
     with tempfile.TemporaryDirectory() as folder, measured(campaign.cover, folder, flow, settings):
-        for number in itertools.count():
-            fuzzer.run_round(number)
+        while True:
+            fuzzer.run_round()
             if time.monotonic() > deadline:
                 return
 
@@ -102,28 +106,43 @@ class Fuzzer:
         self._campaign, self._flow, self._settings, self._send = campaign, flow, settings, send
         self._judge = Judge(campaign.known, campaign.family, flow, settings)
         self._corpus = Corpus(campaign.corpus)
+        self._sampler = Sampler(campaign.operators)
         self._stored = self._corpus.stored()
         self._random = random.Random(settings.seed)
         self._reproducers = reproducers.of(flow, self._random)
         self._tried, self._known_failures = set[str](), 0
 
-    def run_round(self, number: int) -> None:
-        self._run_samples(number)
+    def run_round(self) -> None:
+        self._run_samples()
         driver.drive(self._run_models(), self._settings, lambda: self._send(None))
         self._send(Kept(len(self._corpus)))
 
-    def _run_samples(self, number: int) -> None:
-        flow, settings, cases = self._flow, self._settings, list[NamedCase]()
+    def _run_samples(self) -> None:
+        flow, settings = self._flow, replace(self._settings, pack=self._settings.pack or _PACK)
         # Samples that share no program gain nothing from being of one operator.
         is_packed = not (flow.quantizes or flow.why_only_lowers())
-        operators = settings.jobs * (1 if is_packed else _ROUND)
-        for at in range(number * operators, (number + 1) * operators):
-            samples = self._campaign.samples(at)[: 2 * _ROUND]
-            cases += samples if is_packed else samples[-2:-1]
-        cases = [replace(case, retried_on=settings.cpus) for case in cases]
-        found = results.of(cases, flow, settings, lambda news: self._send(None))
+        count = settings.jobs * (_PACKED_TURNS if is_packed else _SINGLE_TURNS)
+        turns = [self._sampler.next(self._random) for _ in range(count)]
+        cases = [
+            (turn, measuring.labelled(replace(case, retried_on=settings.cpus), _label(turn)))
+            for turn in turns
+            for case in self._samples(*turn, is_packed)
+        ]
+        found = results.of([case for _, case in cases], flow, settings, self._send)
+        delegated = set[tuple[int, int]]()
         for done in sorted(found, key=lambda done: done.position):
             self._send(self._judge.of_sample(done.results[0], done.attempts))
+            if done.results[0].partitions:
+                delegated.add(cases[done.position][0])
+        for turn in turns:
+            self._sampler.note(turn[0], measuring.arcs(_label(turn)), turn in delegated)
+
+    def _samples(self, operator: int, turn: int, is_packed: bool) -> list[NamedCase]:
+        samples = self._campaign.samples(operator + turn * self._campaign.operators)
+        if is_packed:
+            return samples
+        # The first is of the usual dtype and sizes, which a backend is most likely to take.
+        return self._random.sample(samples, 1) if turn else samples[-2:-1]
 
     def _run_models(self) -> Diagnosis[None]:
         count = _ROUND * self._settings.jobs
@@ -168,6 +187,10 @@ class Fuzzer:
         work = functools.partial(_make, self._campaign.fresh, self._campaign.mutant, orders)
         made = yield from driver.value(Call(work, self._flow, self._settings))
         return [] if isinstance(made, Failure) else made
+
+
+def _label(turn: tuple[int, int]) -> str:
+    return "_".join(map(str, turn))
 
 
 def _make(

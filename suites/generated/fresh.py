@@ -8,10 +8,11 @@ from etconform.harness.limits import Limits
 from etconform.suites.generated import graphs, samples
 from etconform.suites.generated.mutations import fresh_model, mutant
 
-__all__ = ["family", "find", "fresh_model", "mutant", "named_case", "samples_of"]
+__all__ = ["OPERATORS", "family", "find", "fresh_model", "mutant", "named_case", "samples_of"]
 
 SUITE = "fuzz"
 GRAPH = f"{SUITE}/graph"
+OPERATORS = len(samples.SPECS)
 
 # Numbers go to one pack of samples of one operator, then to graphs, and so on.
 _SAMPLES, _GRAPHS = 16, 8
@@ -24,7 +25,7 @@ def named_case(number: int, limits: Limits) -> NamedCase:
     if place >= _SAMPLES:
         build = functools.partial(graphs.case, number, limits)
         return NamedCase(GRAPH, build, {"sample": str(number)})
-    spec = samples.SPECS[round_ * _STRIDE % len(samples.SPECS)]
+    spec = samples.SPECS[round_ * _STRIDE % OPERATORS]
     dtype = spec.dtypes[(number // 2) % len(spec.dtypes) if place % 2 else 0]
     return samples.named_case(SUITE, spec, dtype, number, limits, boundary=place < _SAMPLES // 2)
 

@@ -45,7 +45,7 @@ def _work(is_guided: bool, folder: str, settings: Settings, flow: Flow, send: Se
         send(reach.scope())
         for at in itertools.count():
             if is_guided:
-                fuzzer.run_round(at)
+                fuzzer.run_round()
                 continue
             numbers = range(at * _UNGUIDED_ROUND, (at + 1) * _UNGUIDED_ROUND)
             cases = [catalog.fresh_cases().named_case(n, settings.limits) for n in numbers]

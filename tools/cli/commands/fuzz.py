@@ -82,7 +82,7 @@ def campaign(settings: Settings, **asked: Any) -> "Campaign":
     fresh = catalog.fresh_cases()
     makers = (fresh.samples_of, fresh.fresh_model, fresh.mutant)
     samples, model, mutant = (functools.partial(make, limits=settings.limits) for make in makers)
-    return Campaign(samples, model, mutant, fresh.family, **asked)
+    return Campaign(samples, fresh.OPERATORS, model, mutant, fresh.family, **asked)
 
 
 def _work(asked: dict[str, Any], settings: Settings, flow: Flow, send: Send) -> None:
