@@ -3,7 +3,7 @@
 import ctypes
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -232,6 +232,15 @@ def with_usual_options(usual: Options, executor: Executor | None) -> Executor | 
     if not isinstance(executor, PythonRuntime):
         return executor
     return replace(executor, options={**usual, **executor.options})
+
+
+def with_changed_options(changed: Options, executor: Executor | None) -> Executor | None:
+    """Of the runtime, or of the one that a runner or a command stands in for."""
+    if isinstance(executor, PythonRuntime):
+        return replace(executor, asked={**executor.asked, **changed})
+    if is_dataclass(executor) and isinstance(runtime := vars(executor).get("runtime"), Executor):
+        return replace(executor, runtime=with_changed_options(changed, runtime))
+    return executor
 
 
 def with_asked_options(

@@ -82,6 +82,7 @@ py_module(
         ":the_rest",
         ":with_room",
         "//harness:case",
+        "//harness:executor",
         "//harness:failure",
         "//harness:flow",
         "//harness:result",
@@ -232,10 +233,11 @@ py_module(
 
 py_unit_test(
     name = "known_faults_test",
-    sample = "int8",
+    sample = "int8 or there",
     deps = [
         "//backends/xnnpack",
         "//harness:case",
+        "//harness:executor",
         "//harness:settings",
         "//harness/running:runner",
     ],

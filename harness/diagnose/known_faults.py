@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from etconform.harness.case import NamedCase
 from etconform.harness.diagnose import blame, driver, search
 from etconform.harness.diagnose.driver import Call, Diagnosis
+from etconform.harness.executor import with_changed_options
 from etconform.harness.failure import LOWERING, Failure
 from etconform.harness.faults import catalogue
 from etconform.harness.faults.choices import KnownFaults
@@ -99,6 +100,9 @@ class _Explaining:
             avoided = yield from search.pruned(avoided, self._suffice, order)
             if found := (yield from self._borne_out(avoided)):
                 return found
+        for fault in [fault for fault in unavoidable if fault.gone_with]:
+            if not (yield from self._options_help(fault)):
+                unavoidable.remove(fault)
         always = [fault for fault in unavoidable if not fault.needs]
         return (yield from self._borne_out(always or unavoidable))
 
@@ -116,6 +120,16 @@ class _Explaining:
         lowers_at_last = result.result == Outcome.LOWERED_ONLY and self.failure.stage in LOWERING
         runs_at_last = self.flow.unquantizes_the_rest and result.result == _MISMATCH
         return lowers_at_last or runs_at_last or _is_gone(result, self.matching)
+
+    def _options_help(self, fault: Fault) -> Diagnosis[bool]:
+        """Whether the case then passes, or has only other faults that are known."""
+        flow = self.flow.with_executors(functools.partial(with_changed_options, fault.gone_with))
+        others = [other for other in self.matching if other is not fault]
+        beyond = replace(self, flow=flow, matching=others, tried={})
+        result = yield from beyond.experiment([], frozenset())
+        if result.broken or not result.result.failed:
+            return result.result.passed
+        return bool((yield from replace(beyond, failure=result).faults()))
 
     def _values_matter(self, faults: Sequence[Fault]) -> Diagnosis[bool]:
         """Keeping a node out hides a new fault there too. With the node in, other values do not."""

@@ -1,6 +1,7 @@
 """An entry explains what its fault can do, and no more. The faults are planted in XNNPACK."""
 
-from dataclasses import replace
+import ctypes
+from dataclasses import dataclass, replace
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from torch.nn import functional as F
 
 from etconform.backends.xnnpack.flows import FLOWS
 from etconform.harness.case import Case, NamedCase
+from etconform.harness.executor import PythonRuntime
 from etconform.harness.running import runner
 from etconform.harness.settings import Settings
 
@@ -98,6 +100,35 @@ def test_a_node_that_leaves_with_a_faults_node_is_not_cleared(tmp_path):
     flow = replace(FLOWS[0], partitioners=only_large_partitions, prepare=plant, faults=[tmp_path])
     [result] = runner.run([NamedCase("case", of(lambda x: x.tanh().abs()))], flow, Settings())
     assert result.result.failed and result.faults_sought and not result.faults
+
+
+@dataclass(frozen=True)
+class Crashing(PythonRuntime):
+    always: bool = False
+
+    def load(self, program):
+        if self.always or self.runtime_options()["XnnpackBackend.weight_cache_enabled"]:
+            ctypes.string_at(0)
+        return super().load(program)
+
+
+@pytest.mark.parametrize(
+    ("always", "function", "faults"),
+    [(False, torch.neg, ["cached"]), (True, torch.neg, []), (False, torch.abs, [])],
+    ids=["gone", "still there", "wrong instead"],
+)
+def test_a_crash_is_known_only_if_the_options_of_its_entry_mend_it(
+    tmp_path, always, function, faults
+):
+    (tmp_path / "cached.py").write_text(
+        '"""Planted."""\nfrom etconform.harness.faults.fault import Fault\n'
+        'FAULT = Fault("XnnpackBackend", [], lambda op: True, "SIGSEGV", avoidable=False,'
+        ' gone_with={"XnnpackBackend.weight_cache_enabled": False})'
+    )
+    executor = Crashing("XnnpackBackend", options={"weight_cache_enabled": True}, always=always)
+    flow = replace(FLOWS[0], executor=executor, prepare=plant, faults=[tmp_path])
+    [result] = runner.run([NamedCase("case", of(function))], flow, Settings())
+    assert "SIGSEGV" in result.signature and result.faults_sought and result.faults == faults
 
 
 @pytest.mark.parametrize(

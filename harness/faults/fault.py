@@ -2,8 +2,8 @@
 
 import enum
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from etconform.harness.faults.off_by import ANY_VALUE, WHERE_NOT_FINITE, OffBy
@@ -47,6 +47,7 @@ class Fault:
         split_from: The entry that once held it too. A baseline with that name still covers it.
         in_float: For a fault of quantizing: whether the guard must keep a node of the exported
             graph in float.
+        gone_with: Runtime options with which a case must pass, as `Backend.key` and a value.
         name, summary: The catalogue fills these in, from the file's name and its docstring.
     """
 
@@ -67,6 +68,7 @@ class Fault:
     off_by: OffBy | None = None
     split_from: str | None = None
     in_float: "Callable[[Op], object] | None" = None
+    gone_with: Mapping[str, bool | int | str] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         re.compile(self.error)

@@ -137,6 +137,15 @@ class Op:
         return scale if isinstance(scale, float) else None
 
     @property
+    def has_quantized_operand(self) -> bool:
+        return any(Op(node).name.startswith("dequantize") for node in self.node.all_input_nodes)
+
+    @property
+    def has_size_operand(self) -> bool:
+        """Whether a dynamic size is among its operands."""
+        return any(one.is_a("sym_size") for one in self.inputs)
+
+    @property
     def is_dynamically_quantized(self) -> bool:
         """Whether its first operand is quantized on a grid that is chosen at each call."""
         source = next(iter(self.node.all_input_nodes), None)

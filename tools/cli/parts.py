@@ -88,7 +88,7 @@ def _part(
     ids = {case_id for gate in by_cpu.values() for case_id in gate.listed}
     ids |= {case_id for name, case_id in failures.keys if name == flow.name} if failures else set()
     ids |= flags.named_by(args.filter)
-    unknown = [] if failures else _unsearched(tried, flow, by_cpu.values(), args, tier)
+    unknown = [] if failures else _unsearched(tried, flow, by_cpu.values(), args, tier, updating)
     searched = nearby.search(tried, unknown, flow, settings) if unknown else Searched()
     tried += nearby.named(ids | searched.cases, tried)
     wanted = flags.selected(tried, args, tier)
@@ -121,11 +121,11 @@ def _unsearched(
     each: Collection[Gate],
     args: argparse.Namespace,
     tier: Tier,
+    updating: bool,
 ) -> list[NamedCase]:
     """The cases whose other forms are selected, and are not settled by a baseline."""
     if args.forms == "off" or not nearby.can_search(flow):
         return []
-    updating = args.update_baseline or args.widen_baseline
     anew = args.forms == "search" or updating
     cases = [
         case

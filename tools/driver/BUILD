@@ -177,3 +177,11 @@ py_module(
     name = "untested",
     deps = ["//harness"],
 )
+
+py_unit_test(
+    name = "untested_test",
+    deps = [
+        ":untested",
+        "//harness",
+    ],
+)

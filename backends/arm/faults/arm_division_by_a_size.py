@@ -8,7 +8,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     BACKENDS,
     releases=["1.6.0"],
-    condition=lambda op: op.is_a("div") and any(one.is_a("sym_size") for one in op.inputs),
+    condition=lambda op: op.is_a("div") and op.has_size_operand,
     error="aten::reciprocal.*SymInt",
     avoidable=False,
     workaround="Use `mean`, or a static size.",

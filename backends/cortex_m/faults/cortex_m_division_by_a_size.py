@@ -9,7 +9,7 @@ from etconform.harness.faults.fault import Fault
 FAULT = Fault(
     BACKEND_ID,
     releases=["1.6.0"],
-    condition=lambda op: op.is_a("div") and any(one.is_a("sym_size") for one in op.inputs),
+    condition=lambda op: op.is_a("div") and op.has_size_operand,
     error="Expected a FakeTensor in meta",
     avoidable=False,
     workaround="Use static sizes.",

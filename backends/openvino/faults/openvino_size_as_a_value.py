@@ -7,7 +7,7 @@ from etconform.harness.graph.op import Op
 
 
 def _matches(op: Op) -> object:
-    return op.is_a("add", "sub", "mul", "div") and any(one.is_a("sym_size") for one in op.inputs)
+    return op.is_a("add", "sub", "mul", "div") and op.has_size_operand
 
 
 FAULT = Fault(

@@ -8,7 +8,14 @@ from etconform.harness.graph.op import CONVOLUTIONS, Op
 
 
 def _matches(op: Op) -> object:
-    return op.is_a("linear", *CONVOLUTIONS) and not op["weight"].is_weight
+    """A buffer that is written is as much an input."""
+    if not op.is_a("linear", *CONVOLUTIONS):
+        return False
+    weight = op["weight"]
+    is_quantized_late = any(Op(user).is_a("quantize_per_channel") for user in weight.node.users)
+    readers = [*weight.users, *(user for view in weight.users for user in view.users)]
+    is_written = any(reader.written == weight for reader in readers)
+    return not weight.is_weight or is_written or is_quantized_late
 
 
 FAULT = Fault(

@@ -24,7 +24,7 @@ def _stays_behind(op: Op) -> object:
 
 def _matches(op: Op) -> object:
     if op.written and op.written.is_weight:
-        return any(Op(node).name.startswith("dequantize") for node in op.node.all_input_nodes)
+        return op.has_quantized_operand
     return op.input_scale and _stays_behind(op)
 
 

@@ -37,10 +37,7 @@ def _is_rejected(op: Op) -> object:
         op.is_a("col2im", "scatter_add", "scatter_reduce")
         or (op.is_a("scatter") and op["src"])
         # Its quantizer annotates what is around these, and not the `stack` inside them.
-        or (
-            op.is_a("lstm", "gru")
-            and any(Op(n).name.startswith("dequantize") for n in op.node.all_input_nodes)
-        )
+        or (op.is_a("lstm", "gru") and op.has_quantized_operand)
         or (op.is_a("instance_norm") and op.rank == 3)
         or (op.is_a("linear") and op["bias"] and op["bias"].shape != op.shape[-1:])
         or (op.is_a("matmul") and any(tensor.rank == 1 for tensor in op.inputs))

@@ -15,6 +15,7 @@ FAULT = Fault(
     workaround="Turn the weight cache off, or use float32.",
     processors=["x86-sse4", "x86-avx2", "native", "cortex-a53"],
     varies=True,
+    gone_with={"XnnpackBackend.weight_cache_enabled": False},
 )
 
 
