@@ -61,6 +61,21 @@ def interface():
     )
 
 
+def test_a_function_takes_dynamic_shapes_as_a_module_does(run):
+    def case(spelt):
+        shapes = spelt(torch.export.Dim("rows", max=4))
+        calls = {"inputs": [torch.randn(3, 2)], "more_inputs": [[torch.randn(4, 2)]]}
+        return Case(torch.neg, **calls, dynamic_shapes=shapes)
+
+    results = run(
+        XNNPACK,
+        listed=lambda: case(lambda rows: [{0: rows}]),
+        by_place=lambda: case(lambda rows: ((rows, None),)),
+        as_one_argument=lambda: case(lambda rows: (({0: rows},),)),
+    )
+    assert [result.result for result in results.values()] == [Outcome.SUCCESS] * 3
+
+
 def test_dynamic_shapes_keywords_nested_outputs_and_mutation(run):
     result = run(XNNPACK, case=interface)["case"]
     assert result.result.passed and result.partitions, result.error

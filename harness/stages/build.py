@@ -167,7 +167,17 @@ def _shapes_by_method(shapes: Any, module: torch.nn.Module, main: InputSet) -> M
         others = shapes.keys() - arguments
         if others and all(callable(getattr(module, name, None)) for name in shapes):
             return shapes
+    if isinstance(module, _Function) and _has_one_for_each_argument(shapes, main):
+        # Export sees the wrapper's `*inputs` as one argument.
+        return {main.method: {"inputs": tuple(shapes)}}
     return {main.method: shapes}
+
+
+def _has_one_for_each_argument(shapes: Any, call: InputSet) -> bool:
+    if call.kwargs or not isinstance(shapes, list | tuple) or len(shapes) != len(call.args):
+        return False
+    axes = (axis for shape in shapes if isinstance(shape, list | tuple) for axis in shape)
+    return not any(isinstance(axis, dict | list | tuple) for axis in axes)
 
 
 class _Function(torch.nn.Module):
