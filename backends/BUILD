@@ -65,7 +65,8 @@ py_unit_test(
     name = "arm_faults_test",
     size = "large",
     file = "faults_test.py",
-    only = "arm_ or cortex_m_",
+    # With no bracket, this target's own name would match every test.
+    only = "[arm_ or [cortex_m_",
     tags = ["manual"],
     visibility = ["//tools:__pkg__"],
     deps = [

@@ -20,4 +20,4 @@ def model() -> object:
 
 
 def inputs() -> tuple[object, ...]:
-    return (torch.tensor([15.0, 20.0]),)
+    return (torch.tensor([15.0, 40.0]),)
