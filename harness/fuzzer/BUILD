@@ -131,7 +131,10 @@ py_unit_test(
 
 py_unit_test(
     name = "sampling_test",
-    deps = [":sampling"],
+    deps = [
+        ":sampling",
+        "//harness:machine",
+    ],
 )
 
 py_module(
