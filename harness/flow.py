@@ -93,6 +93,8 @@ class Flow:
             step. Without it, each element of a segment may be a step off, which is blunter.
         unquantizes_the_rest: Whether a node that the backend leaves out loses its quantization.
             Keeping one out then changes the outputs, so it is no test of a fault of values.
+        emulator: What runs its delegate in the place of the hardware, if the executor's name does
+            not say so. The support site does.
         has_readable_recipe: Whether `llm --pte` takes a program's quantized weights from the
             program itself, and not from `quantize_eager`.
         file_options: Those of its `options` that name a file of this machine. A baseline records
@@ -140,6 +142,7 @@ class Flow:
     operators: Callable[[], Iterable[str]] | None = None
     replaces_as: str | None = None
     unquantizes_the_rest: bool = False
+    emulator: str = ""
 
     @property
     def delegates(self) -> bool:

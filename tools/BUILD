@@ -14,6 +14,12 @@ py_command(
     ],
 )
 
+py_command(
+    name = "site",
+    main = "//tools/cli:support_site.py",
+    deps = ["//tools/cli:support_site"],
+)
+
 py_unit_test(
     name = "bazel_test",
     size = "small",

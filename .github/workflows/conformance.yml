@@ -130,3 +130,22 @@ jobs:
         with:
           name: report
           path: report.html
+
+  # Set the repository's variable PUBLISH_SITE, and let Pages deploy from Actions.
+  site:
+    needs: tests
+    if: ${{ github.event_name == 'push' && vars.PUBLISH_SITE }}
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      id-token: write
+      pages: write
+    environment: github-pages
+    steps:
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
+      - run: tools/bazel run //tools:site -- "$RUNNER_TEMP/site"
+      - uses: actions/upload-pages-artifact@v4
+        with:
+          path: ${{ runner.temp }}/site
+      - uses: actions/deploy-pages@v4

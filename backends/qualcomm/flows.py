@@ -56,6 +56,7 @@ htp_flow = partial(
     precision=HTP_FLOAT16,
     shortcuts=SHORTCUTS,
     packages=["onnxruntime-qnn"],
+    emulator="Qualcomm's HTP simulator for x86",
 )
 
 

@@ -1,73 +1,88 @@
 """Finds the parameters of their ids that set some cases apart from the others."""
 
+import functools
 import itertools
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from etconform.harness.result import Result
 
 # The value of a parameter that a case's id leaves out.
 DEFAULT = "the default"
 _MOST_CONDITIONS = 6
+_LONGEST_PLAIN = 64
 
 _Values = tuple[str, ...]
 # A condition in words, and all the cases that meet it.
 Condition = tuple[str, Sequence[Result]]
 
 
-def setting_apart(
-    these: Sequence[Result], others: Sequence[Result], defaults: Mapping[str, str]
-) -> list[Condition]:
-    """None of the `others` meets any. It names those instead, where that is shorter."""
-    if not others:
-        return [("in every case", these)]
-    search = _Search(defaults)
-    (found, left), (exceptions, unnamed) = search.cover(these, others), search.cover(others, these)
-    if exceptions and not unnamed and len(exceptions) < len(found) + bool(left):
-        return [(f"unless {', or '.join(text for text, _ in exceptions)}", these)]
-    rest = f"in {'other' if found else 'some'} cases, which no one or two parameters set apart"
-    named = [(f"when {text}", members) for text, members in found]
-    return [*named, (rest, left)] if left else named
+class Cases:
+    """Those of one operator on one flow. A set of them is an integer, with a bit for each."""
 
+    def __init__(self, results: Sequence[Result], defaults: Mapping[str, str]) -> None:
+        self._results, self._defaults = results, defaults
 
-@dataclass(frozen=True)
-class _Search:
-    defaults: Mapping[str, str]
+    def setting_apart(self, these: Sequence[Result]) -> list[Condition]:
+        """None of the others meets any. It names those instead, where that is shorter."""
+        if len(these) == len(self._results):
+            return [("in every case", these)]
+        chosen = set(map(id, these))
+        ours = sum(1 << at for at, result in enumerate(self._results) if id(result) in chosen)
+        others = (1 << len(self._results)) - 1 - ours
+        (found, left), (exceptions, unnamed) = self._cover(ours, others), self._cover(others, ours)
+        if exceptions and not unnamed and len(exceptions) < len(found) + bool(left):
+            return [(f"unless {', or '.join(text for text, _ in exceptions)}", these)]
+        rest = f"in {'other' if found else 'some'} cases, which no one or two parameters set apart"
+        named = [(f"when {text}", members) for text, members in found]
+        return [(text, self._members(cases)) for text, cases in [*named, (rest, left)] if cases]
 
-    def cover(
-        self, these: Sequence[Result], others: Sequence[Result]
-    ) -> tuple[list[Condition], list[Result]]:
+    @functools.cached_property
+    def _by_values(self) -> dict[_Values, dict[_Values, int]]:
+        """For each parameter and each pair of them, the cases that have each value."""
+        names = sorted({name for result in self._results for name in result.params} - {"sample"})
+        found = {(name,): defaultdict[_Values, int](int) for name in names}
+        for name in names:
+            default = self._defaults.get(name, DEFAULT)
+            for at, result in enumerate(self._results):
+                found[name,][result.params.get(name, default),] |= 1 << at
+        pairs = {
+            first + second: {
+                one + other: both
+                for one, these in found[first].items()
+                for other, those in found[second].items()
+                if (both := these & those)
+            }
+            for first, second in itertools.combinations(found, 2)
+        }
+        return {**found, **pairs}
+
+    def _cover(self, these: int, others: int) -> tuple[list[tuple[str, int]], int]:
         """Conditions on one or two parameters, chosen greedily, and the cases that are left."""
-        names = sorted({name for r in (*these, *others) for name in r.params} - {"sample"})
-        keys = [key for size in (1, 2) for key in itertools.combinations(names, size)]
-        taken = {key: {self._values(result, key) for result in others} for key in keys}
-        found, left = list[Condition](), list(these)
-        while left and len(found) < _MOST_CONDITIONS:
-            options = (option for key in keys for option in self._options(key, left, taken[key]))
+        options = list[tuple[_Values, list[_Values], int]]()
+        for key, by_values in self._by_values.items():
+            free = {values: cases for values, cases in by_values.items() if not cases & others}
+            if len(key) == 2:
+                options += [(key, [values], cases) for values, cases in free.items()]
+            elif free:
+                options.append((key, sorted(free), sum(free.values())))
+        found, left = list[tuple[str, int]](), these
+        while (options := [o for o in options if o[2] & left]) and len(found) < _MOST_CONDITIONS:
             # One parameter says more than two, so a pair must explain more to win.
-            best = max(options, key=lambda o: (o[2], -len(o[0]), -len(o[1])), default=None)
-            if not best:
-                break
-            key, values, _ = best
-            if len(key) == 1:
-                values = sorted({self._values(result, key) for result in these} - taken[key])
-            members = [result for result in these if self._values(result, key) in values]
-            found.append((_phrase(key, values, taken[key]), members))
-            left = [result for result in left if self._values(result, key) not in values]
+            ranks = [((cases & left).bit_count(), -len(k), -len(v)) for k, v, cases in options]
+            key, values, cases = options[ranks.index(max(ranks))]
+            found.append((_phrase(key, values, self._by_values[key].keys() - set(values)), cases))
+            left &= ~cases
         return found, left
 
-    def _values(self, result: Result, key: _Values) -> _Values:
-        return tuple(result.params.get(name, self.defaults.get(name, DEFAULT)) for name in key)
+    def _members(self, cases: int) -> list[Result]:
+        return [result for at, result in enumerate(self._results) if cases >> at & 1]
 
-    def _options(
-        self, key: _Values, left: Sequence[Result], taken: set[_Values]
-    ) -> Iterator[tuple[_Values, list[_Values], int]]:
-        counts = Counter(v for result in left if (v := self._values(result, key)) not in taken)
-        if len(key) == 2:
-            yield from ((key, [values], count) for values, count in counts.items())
-        elif counts:
-            yield key, list(counts), counts.total()
+
+def is_plain(condition: str) -> bool:
+    """Whether it is short, and has neither a double negative nor a list of exceptions."""
+    is_knotty = condition.startswith("unless") and (", or " in condition or " not " in condition)
+    return len(condition) <= _LONGEST_PLAIN and "set apart" not in condition and not is_knotty
 
 
 def _phrase(key: _Values, values: list[_Values], taken: set[_Values]) -> str:

@@ -31,11 +31,15 @@ class Harm(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Heading:
-    """A known fault, or else a signature. A failure with two faults stands under both."""
+    """A known fault, or else a signature on one `flow`. A failure with two faults is under both."""
 
     name: str
-    is_known: bool
+    flow: str
     members: Sequence[Result]
+
+    @property
+    def is_known(self) -> bool:
+        return not self.flow
 
     @property
     def harm(self) -> Harm:
@@ -48,12 +52,10 @@ class Heading:
 
 
 def headings(results: Iterable[Result]) -> list[Heading]:
-    """Of equal harm, the unexplained come first, and then the common."""
-    groups: dict[tuple[bool, str], list[Result]] = defaultdict(list)
+    """Of equal harm, the largest come first. Two backends may give one text for unlike reasons."""
+    groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in (result for result in results if result.result.failed):
         for name in result.faults or [result.signature or result.result.name]:
-            groups[bool(result.faults), name].append(result)
-    found = [
-        Heading(name, is_known, members) for (is_known, name), members in sorted(groups.items())
-    ]
-    return sorted(found, key=lambda h: (list(Harm).index(h.harm), h.is_known, -len(h.members)))
+            groups[name, "" if result.faults else result.flow].append(result)
+    found = [Heading(*key, members) for key, members in sorted(groups.items())]
+    return sorted(found, key=lambda h: (list(Harm).index(h.harm), -len(h.members), h.is_known))

@@ -1,12 +1,15 @@
 """What a flow does with each operator, and the parameters that decide it."""
 
 import enum
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from etconform.harness.result import Blame, Outcome, Result
 from etconform.reporting.analysis import conditions
+
+LISTED = "in the cases listed"
+_USUAL = "float32"
 
 
 class Support(enum.StrEnum):
@@ -46,6 +49,8 @@ class Rule:
     support: Support
     text: str
     members: Sequence[Result]
+    # For a page, which can show a table of the members where the sentence is hard to read.
+    brief: str
 
     @property
     def cases(self) -> int:
@@ -78,14 +83,15 @@ def _of_operator(results: Sequence[Result]) -> Iterator[Rule]:
     for result in results:
         other = result.blame if result.result.failed and result.blame != Blame.BACKEND else None
         groups[answer(result), _only_on_later_inputs(result), other].append(result)
-    defaults = _defaults(results) if len(groups) > 1 else {}
+    cases = conditions.Cases(results, _defaults(results) if len(groups) > 1 else {})
     for (what, later, blame), group in groups.items():
         kind = Support.of(group[0])
-        rest = [r for others in groups.values() if others is not group for r in others]
         whose = f" (blame: {blame})" if blame else ""
-        for condition, members in conditions.setting_apart(group, rest, defaults):
-            text = f"{what}{_on_sets(members) if later else ''} {condition}{whose}"
-            yield Rule(group[0].base_name, group[0].column, kind, text, members)
+        for condition, members in cases.setting_apart(group):
+            claim = f"{what}{_on_sets(members) if later else ''}"
+            short = condition if conditions.is_plain(condition) else LISTED
+            text, brief = (f"{claim} {words}{whose}" for words in (condition, short))
+            yield Rule(group[0].base_name, group[0].column, kind, text, members, brief)
 
 
 def _only_on_later_inputs(result: Result) -> bool:
@@ -100,7 +106,27 @@ def _on_sets(results: Sequence[Result]) -> str:
 
 
 def _defaults(results: Sequence[Result]) -> dict[str, str]:
-    """An id leaves out the usual dtype, but the lowered graph has it."""
-    lists = (forms for r in results if "dtype" not in r.params for forms in r.forms.values())
-    dtypes = {form.split()[1] for forms in lists for form in forms}
-    return {"dtype": f"{conditions.DEFAULT} {dtypes.pop()}"} if len(dtypes) == 1 else {}
+    found = {_lowered_dtype(r) for r in results if "dtype" not in r.params} - {""}
+    return {"dtype": found.pop()} if len(found) == 1 else {}
+
+
+def _lowered_dtype(result: Result) -> str:
+    """An id leaves out the usual dtype, but the graph has it. Indices and masks are not that."""
+    found = {form.split()[1] for forms in result.forms.values() for form in forms}
+    floats = {dtype for dtype in found if "float" in dtype}
+    return _USUAL if _USUAL in found else min(floats or found, default="")
+
+
+def dtypes(results: Sequence[Result]) -> list[str]:
+    """Of each. One that never had a graph has that of its case elsewhere, or of its operator."""
+    own = [r.params.get("dtype") or r.params.get("dtypes") or _lowered_dtype(r) for r in results]
+    by_case, by_operator = dict[str, str](), dict[str, Counter[str]]()
+    for result, dtype in zip(results, own, strict=True):
+        if dtype and result.params.keys().isdisjoint(("dtype", "dtypes")):
+            by_case.setdefault(result.case, dtype)
+            by_operator.setdefault(result.base_name, Counter())[dtype] += 1
+    usual = {name: counts.most_common(1)[0][0] for name, counts in by_operator.items()}
+    return [
+        dtype or by_case.get(result.case) or usual.get(result.base_name, "unknown")
+        for result, dtype in zip(results, own, strict=True)
+    ]

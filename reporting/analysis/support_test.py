@@ -72,7 +72,7 @@ def test_a_fault_on_special_values_says_so(result):
 def test_the_default_dtype_is_named(result):
     results = [result(forms={"aten::add": ["delegated float32 2"]})]
     results += [result("add", ALONE, {"dtype": dtype}) for dtype in ("int8", "float16")]
-    assert support.rules(results)[-1].text == "right when dtype is the default float32"
+    assert support.rules(results)[-1].text == "right when dtype is float32"
 
 
 def meets(params, condition):

@@ -204,3 +204,27 @@ py_module(
         "//reporting:report",
     ],
 )
+
+py_unit_test(
+    name = "shipped_test",
+    deps = [
+        "//backends",
+        "//harness",
+        "//reporting",
+        "//suites",
+        "//tools/benchmarks:browser",
+        "//tools/cli:support_site",
+        "//tools/driver:catalog",
+        "//tools/driver:recorded",
+    ],
+)
+
+py_module(
+    name = "site",
+    deps = [
+        ":html_report",
+        ":pages",
+        "//reporting/analysis:support",
+        "//reporting/results:merging",
+    ],
+)

@@ -17,7 +17,7 @@ from etconform.reporting.formats import pages
 from etconform.reporting.report import printable
 from etconform.reporting.results.merging import Merged
 
-_SCRIPTS = ("results", "address", "parts", "cases", "operators", "figures", "page")
+_SCRIPTS = ("results", "search", "address", "parts", "cases", "operators", "figures", "page")
 _LONGEST_TEXT = 4000
 
 
@@ -43,7 +43,7 @@ def _data(merged: Merged) -> dict[str, Any]:
     rules_of, headings_of = defaultdict(list), defaultdict(list)
     for rule in rules:
         for result in rule.members:
-            rules_of[id(result)].append(texts[rule.text])
+            rules_of[id(result)].append(texts[rule.brief])
     for place, heading in enumerate(headings):
         for result in heading.members:
             headings_of[id(result)].append(place)
@@ -51,18 +51,18 @@ def _data(merged: Merged) -> dict[str, Any]:
     def placed(values: Iterable[object]) -> list[int]:
         return [texts[str(value or "")] for value in values]
 
-    def row(result: Result) -> list[Any]:
+    def row(result: Result, dtype: str) -> list[Any]:
         lists = tuple(rules_of[id(result)]), tuple(headings_of[id(result)])
-        ending = endings[(*placed(_ending(result)), *lists)]
+        ending = endings[(*placed([dtype, *_ending(result)]), *lists)]
         return [*placed(_unshared_texts(result)), ending, _used(result), _seconds(result)]
 
     return {
-        "rows": list(map(row, results)),
+        "rows": list(map(row, results, support.dtypes(results))),
         "endings": list(endings),
         "texts": list(map(printable, texts)),
-        "headings": _table(
-            [h.name, h.note, h.harm, "known" if h.is_known else ""] for h in headings
-        ),
+        "headings": _table([h.name, h.note, h.flow] for h in headings),
+        "harms": list(priorities.Harm),
+        "listed": support.LISTED,
         "headline": headline(merged),
         "explanation": explanation(results),
         "gated": any(result.standing for result in results),
@@ -90,10 +90,11 @@ def _unshared_texts(result: Result) -> list[object]:
 
 
 def _ending(result: Result) -> list[object]:
-    """In the order of `SHARED` in results.js."""
+    """In the order of `SHARED` in results.js, after the dtype."""
     what = Support.of(result), support.answer(result), result.result.name
     how = result.standing if result.unexpected else "", result.stage, result.blame, result.signature
-    return [result.params.get("dtype", "default"), *what, *how, result.notable_executor]
+    harm = result.result.failed and priorities.Harm.of(result)
+    return [*what, *how, result.notable_executor, harm]
 
 
 def _facts(result: Result) -> dict[str, Any]:

@@ -88,35 +88,39 @@ def test_no_filter_makes_the_matrix_lie(page):
     assert visit(page, "Matrix", kind="right") == [add, "operators/mul not tried right not tried"]
     assert add in visit(page, "Matrix", kind="wrong") and add in visit(page, "Matrix", "right")
     assert visit(page, "Matrix", "add float16") == [
-        "operators/add with float16 no such case ran wrong no such case ran"
+        "operators/add in float16 not tried wrong not tried"
     ]
     assert visit(page, "Matrix", "gru") == ["operators/gru not tried weak pass not tried"]
     assert not page.all("#view .right")
     visit(page, "Matrix", "operators/add")
     page.one("#split").click()
-    assert page.texts("#view tbody tr")[0] == "operators/add default right right only lowered"
+    assert page.texts("#view tbody tr")[1] == "operators/add unknown right right only lowered"
 
 
 def test_support_answers_for_the_cases_that_were_asked_about(page):
-    [row] = visit(page, "Support", "avg_pool2d ceil_mode=True")
+    row, *_ = visit(page, "Support", "avg_pool2d ceil_mode=True")
     assert "xnnpack right, on the portable kernel 7 cases" in row and "wrong" not in row
-    [row] = visit(page, "Support", "avg_pool2d")
+    row, *_ = visit(page, "Support", "avg_pool2d")
     assert "wrong 1 of 8 cases wrong when ceil_mode is False 1 case" in row
-    assert visit(page, "Support", "mul") == ["operators/mul xnnpack right 1 case in each of them"]
+    assert visit(page, "Support", "mul")[:2] == [
+        "operators/mul xnnpack right 1 case in each of them",
+        "operators/mul qnn not tried",
+    ]
     assert visit(page, "Support", "conv2d") == []
 
 
 def test_a_plot_counts_every_result_and_a_bar_opens_its_cases(page, results):
     visit(page, "Plots")
     counts = dict(row.rsplit(" ", 1) for row in page.texts("#error-plot .bin"))
-    assert sum(map(int, counts.values())) == len(results)
+    left_out = int(page.texts("#view p a")[0].split()[0])
+    assert sum(map(int, counts.values())) == len(results) - left_out == 5
     assert (counts["1,000 to 1e6"], counts["over 1e6"], counts["infinite, or NaN"]) == (
         "1",
         "0",
         "1",
     )
     assert page.texts(".axes b")[:2] == ["error ÷ budget", "number of results"]
-    page.all("#error-plot a")[-2].click()
+    page.all("#error-plot a")[-1].click()
     assert page.texts("#view code") == ["operators/add[dtype=float16]"]
 
 
@@ -190,9 +194,11 @@ def test_search_finds_what_the_page_shows(page, words, count):
 
 def test_models_and_processors(page):
     assert visit(page, "Models") == [
-        "operators/add xnnpack SUCCESS 0.2 4.0",
-        "operators/add xnnpack SUCCESS 0.01 0.2 90.0 1.1000",
+        "operators/add xnnpack right 0.2 4.0",
+        "operators/add xnnpack right 0.01 0.2 90.0 1.1000",
     ]
+    page.click("#view a", "operators/add")
+    assert page.texts("#view details[open] code") == ["operators/add"]
     assert "LOWERED_ONLY on cortex-a76" in visit(page, "Processors")[0]
 
 

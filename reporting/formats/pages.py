@@ -55,10 +55,15 @@ class Chart:
 
 
 def render(template: str, **values: Any) -> str:
+    return str(_environment().get_template(template).render(values))
+
+
+@functools.cache
+def _environment() -> Any:
     # Most commands write no page, and need not wait for this import.
     import jinja2
 
-    environment = jinja2.Environment(
+    return jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
         autoescape=True,
         finalize=lambda value: value if hasattr(value, "__html__") else printable(str(value)),
@@ -66,4 +71,3 @@ def render(template: str, **values: Any) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    return environment.get_template(template).render(values)

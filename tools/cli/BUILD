@@ -84,6 +84,7 @@ py_unit_test(
 exports_files([
     "app.py",
     "suite_runner.py",
+    "support_site.py",
 ])
 
 py_module(
@@ -150,5 +151,22 @@ py_module(
         "//harness",
         "//reporting",
         "//tools/driver:execution",
+    ],
+)
+
+py_unit_test(
+    name = "app_test",
+    deps = [":app"],
+)
+
+py_module(
+    name = "support_site",
+    deps = [
+        ":app",
+        "//harness",
+        "//reporting",
+        "//tools/driver:catalog",
+        "//tools/driver:execution",
+        "//tools/driver:recorded",
     ],
 )

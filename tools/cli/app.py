@@ -7,8 +7,9 @@ import io
 import os
 import signal
 import sys
+import textwrap
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 import etconform
@@ -36,42 +37,78 @@ from etconform.tools.cli.commands import (
 )
 from etconform.tools.driver import catalog, execution, heartbeat, signals
 
-COMMANDS = {
-    "run": run,
-    "check": check,
-    "llm": llm,
-    "list": list_cases,
-    "flows": flows,
-    "processors": processors,
-    "fix": fix,
-    "triage": triage,
-    "reduce": reduce,
-    "fuzz": fuzz,
-    "compare": compare,
-    "profile": profile,
-    "replay": replay,
-    "report": report,
-    "diff": diff,
-    "coverage": coverage,
-    "baseline": baseline,
+# By task: each command's module, and an example of its arguments.
+_TASKS = {
+    "Check a model": {
+        "check": (check, "my_model.py -l xnnpack"),
+        "llm": (llm, "HuggingFaceTB/SmolLM2-135M -l xnnpack_8da4w"),
+        "fix": (fix, "my_model.py -l xnnpack -o model.pte"),
+        "profile": (profile, "my_model.py -l xnnpack"),
+    },
+    "Test a backend": {
+        "run": (run, "-l xnnpack --tier smoke --results results.jsonl"),
+        "fuzz": (fuzz, "-l xnnpack --minutes 10"),
+        "replay": (replay, "bundle"),
+        "baseline": (baseline, "results.jsonl"),
+    },
+    "Understand a failure": {
+        "compare": (compare, "my_model.py -l xnnpack"),
+        "reduce": (reduce, "my_model.py -l xnnpack -o repro.py"),
+        "triage": (triage, "results.jsonl -o bugs"),
+    },
+    "Read results": {
+        "report": (report, "results.jsonl --html report.html"),
+        "diff": (diff, "old.jsonl new.jsonl"),
+        "coverage": (coverage, "results.jsonl"),
+    },
+    "See what there is": {
+        "list": (list_cases, "operators -f conv2d"),
+        "flows": (flows, ""),
+        "processors": (processors, ""),
+    },
 }
+COMMANDS = {name: module for task in _TASKS.values() for name, (module, _) in task.items()}
+EXAMPLES = {
+    name: f"etconform {name} {arguments}".strip()
+    for task in _TASKS.values()
+    for name, (_, arguments) in task.items()
+}
+_WIDTH = 79
 
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="etconform",
-        description=etconform.__doc__,
+        usage="etconform COMMAND ...",
+        description="\n".join([textwrap.fill(str(etconform.__doc__), _WIDTH), *_overview()]),
         epilog="Exit status: 0 all as expected, 1 a finding, 2 wrong use, 3 a bug in etconform.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     top.add_argument("--version", action="version", version=etconform.__version__)
-    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    commands = top.add_subparsers(
+        prog="etconform", required=True, metavar="COMMAND", help=argparse.SUPPRESS
+    )
     for name, module in COMMANDS.items():
         command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            name,
+            description=f"{textwrap.fill(str(module.__doc__), _WIDTH)}\n\n  $ {EXAMPLES[name]}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
         )
         module.add_arguments(command)
         command.set_defaults(main=module.main)
     return top
+
+
+def _overview() -> Iterator[str]:
+    indent = " " * 14
+    for title, task in _TASKS.items():
+        yield f"\n{title}:"
+        for name, (module, _) in task.items():
+            yield from textwrap.wrap(
+                f"  {name:12}{module.__doc__}", _WIDTH, subsequent_indent=indent
+            )
+            yield f"{indent}$ {EXAMPLES[name]}"
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:

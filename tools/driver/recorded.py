@@ -1,19 +1,26 @@
 """Reads a baseline as the results that it records, so that it can be browsed with no run."""
 
 import contextlib
+import functools
 import json
 import re
+import shlex
+import warnings
 from pathlib import Path
 
 from etconform.harness.baselines import baseline
-from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry
+from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment
+from etconform.harness.case import NamedCase, as_written
+from etconform.harness.cpu import NATIVE
 from etconform.harness.errors import UsageError
+from etconform.harness.faults import catalogue
 from etconform.harness.result import Blame, Outcome, Result, Stage
 from etconform.reporting.results import merging
 from etconform.reporting.results.runs import Run
 from etconform.tools.driver import catalog
 
 _START = re.compile(r"(?m)^\s*format: \d")
+_FLAGS = {"none": [], "memory_check=true": ["--memory_check"]}
 
 
 def is_baseline(path: Path) -> bool:
@@ -40,6 +47,14 @@ def read(path: Path) -> Run:
         note += " Its suite is not known here, so the cases that simply pass are left out."
     environment = file.environment
     results = [_worst(case, flow or name, allowed, file) for case, allowed in entries.items()]
+    notes = _notes(flow) if any(result.faults for result in results) else {}
+    for result in results:
+        result.fault_notes = {name: notes[name] for name in result.faults if name in notes}
+    for result in results if cases else ():
+        if "dtype" not in result.params and (dtype := _dtype(suite, result.case)):
+            result.forms = {"inputs": [f"recorded {dtype}"]}
+        if not result.result.passed:
+            result.rerun = _rerun(suite, result, environment)
     header = {
         "versions": {"executorch": environment.executorch},
         "platform": environment.platform,
@@ -54,8 +69,45 @@ def _recorded_cases(file: Baseline, suite: str, flow_name: str) -> list[str]:
     if suite not in catalog.suite_names():
         return []
     flow = catalog.Flows().by_name.get(flow_name)
-    cases = (case for case in catalog.named_cases(suite) if not flow or flow.tries(case.id))
+    cases = (case for case in _cases(suite).values() if not flow or flow.tries(case.id))
     return [case.id for case in cases if file.records(case.id, case.tier)]
+
+
+def _notes(flow_name: str) -> dict[str, str]:
+    flow = catalog.Flows().by_name.get(flow_name)
+    return {fault.name: fault.note for fault in catalogue.faults(flow.faults if flow else ())}
+
+
+@functools.cache
+def _cases(suite: str) -> dict[str, NamedCase]:
+    return {case.id: case for case in catalog.named_cases(suite)}
+
+
+@functools.cache
+def _dtype(suite: str, case_id: str) -> str:
+    """That of its inputs, which neither its id nor a baseline gives. No whole model is built."""
+    from etconform.harness.authoring import forms, variations
+
+    written, form = as_written(case_id)
+    case = _cases(suite).get(written)
+    case = forms.in_form(case, form) if case and form else case
+    if not case or case.whole_model:
+        return ""
+    with warnings.catch_warnings(action="ignore"):
+        specs = variations.specs(case.build())
+    floats = [spec for spec in specs if spec.dtype.is_floating_point]
+    return next((str(spec.dtype).removeprefix("torch.") for spec in floats or specs), "")
+
+
+def _rerun(suite: str, result: Result, environment: Environment) -> str:
+    """Nothing, for options that a baseline does not spell as flags."""
+    if (flags := _FLAGS.get(environment.options)) is None:
+        return ""
+    words = ["etconform", "run", suite, "-l", result.flow, "--tier=full"]
+    words += ["-f", f"^{re.escape(result.case)}$", *flags]
+    words += [f"--seed={environment.seed}"] if environment.seed != "0" else []
+    words += [f"--processor={result.processor}"] if result.processor != NATIVE else []
+    return shlex.join(words)
 
 
 def _worst(case: str, flow: str, allowed: tuple[Entry, ...], file: Baseline) -> Result:
@@ -88,4 +140,5 @@ def _result(case: str, flow: str, entry: Entry, file: Baseline) -> Result:
         failing_snrs={n: snr for n, snr in entry.gated_snrs.items() if n in sets},
         company=["other cases"] if entry.company else [],
         processor=file.environment.processor,
+        executor=None if file.environment.executor == "none" else file.environment.executor,
     )

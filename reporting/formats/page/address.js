@@ -3,8 +3,9 @@
 const current = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const addressOf = (view) => `#${new URLSearchParams(Object.entries(view).filter(([, value]) => value))}`;
 
-// What is open. A link to another view leaves these behind.
-const CLOSED = { group: "", case: "" };
+// What is open, and which lists show more: one on each line. A link to another view leaves these behind.
+const CLOSED = { group: "", case: "", more: "" };
+const listed = (key) => current()[key]?.split("\n") ?? [];
 // The filters that have no control of their own, and how the page names them.
 const NARROWINGS = {
   operator: (name) => `in ${name}`,
@@ -13,7 +14,6 @@ const NARROWINGS = {
   error: (label) => `with error ÷ budget: ${label}`,
   time: (label) => `with time: ${label}`,
 };
-const WIDENED = Object.fromEntries(Object.keys(NARROWINGS).map((key) => [key, ""]));
 
 // `amend` makes no new step for Back.
 function remember(changes, amend) {

@@ -1,22 +1,35 @@
 // The views with a row for each operator: Support and Matrix.
 
-// The filters choose the rows. What a row says rests on all of its cases, unless a word of the
-// search names some by their ids. So a search for "right" cannot hide the wrong ones.
+const byOperator = grouped(results, (result) => result.operator);
+
+// The filters choose the rows. What a row says rests on all of its cases that have the dtype and
+// the parameters which were asked for. So a search for "right" cannot hide the wrong ones.
 function operatorRows(chosen, view, isSplit) {
-  const words = wordsOf(view.search);
+  const query = asked(view);
   const rowOf = (result) => (isSplit ? `${result.operator}\n${result.dtype}` : result.operator);
-  const all = grouped(results, (result) => result.operator);
-  const rows = [...grouped(chosen, rowOf)].map(([key, matching]) => {
-    const { operator } = matching[0];
-    const [whole, name] = [all.get(operator), operator.toLowerCase()];
-    const ids = words.filter((word) => !name.includes(word) && whole.some(withIds([word])));
-    const dtype = isSplit ? matching[0].dtype : view.dtype;
-    const cases = whole.filter(withIds(ids)).filter((result) => !dtype || result.dtype === dtype);
-    const closeness = words.includes(name.split("/").at(-1)) + words.some((word) => name.includes(word));
-    return { key, operator, dtype, matching, whole, cases, closeness, ids: ids.join(" ") };
+  const groups = grouped(chosen, rowOf);
+  // An operator that was named has a row even if nothing of the kind was tried.
+  const isPlain = !(query.words.length || query.kinds.length || ["unexpected", "rule", "error", "time"].some((key) => view[key]));
+  const named = isPlain && !isSplit ? (query.operators ?? []).filter((name) => !view.operator || name === view.operator) : [];
+  for (const operator of named) if (!groups.has(operator)) groups.set(operator, []);
+  const rows = [...groups].map(([key, matching]) => {
+    const operator = matching[0]?.operator ?? key;
+    const [all, name] = [byOperator.get(operator), operator.toLowerCase()];
+    const words = query.words.filter((word) => !name.includes(word) && all.some(withIds([word])));
+    const ids = [...new Set([...idsOf(query), ...wordsOf(view.ids), ...words])];
+    const dtypes = isSplit ? [matching[0].dtype] : [...new Set(query.dtypes)];
+    const cases = all.filter(withIds(ids)).filter((result) => dtypes.every((dtype) => result.dtype === dtype));
+    const closeness = query.words.some((word) => name.includes(word));
+    const isNamed = named.includes(operator);
+    return { key, operator, dtype: dtypes.join(" and "), matching, cases, closeness, isNamed, ids: ids.join(" ") };
   });
   const order = (a, b) => b.closeness - a.closeness || (a.key < b.key ? -1 : 1);
-  return rows.filter((row) => row.cases.length).sort(order);
+  return rows.filter((row) => row.cases.length || row.isNamed).sort(order);
+}
+
+function flowsOf(view) {
+  const { flows } = asked(view);
+  return flows.length ? [...new Set(flows)] : distinct(results, "flow");
 }
 
 // The worst that became of these cases.
@@ -27,18 +40,18 @@ function worstOf(cases) {
 }
 
 function matrix(chosen, view) {
-  const flows = view.flow ? [view.flow] : distinct(results, "flow");
+  const flows = flowsOf(view);
   const titles = ["operator", ...(view.split ? ["dtype"] : []), ...flows];
-  const draw = ({ operator, dtype, ids, cases, whole }) => {
+  const draw = ({ operator, dtype, ids, cases }) => {
     const byFlow = grouped(cases, (result) => result.flow);
     const cells = flows.map((flow) => {
       const members = byFlow.get(flow);
-      if (!members) return faint(whole.some((result) => result.flow === flow) ? "no such case ran" : "not tried");
+      if (!members) return faint("not tried");
       const { kind, count } = worstOf(members);
       const share = count < members.length ? ` ${number(count)} of ${number(members.length)}` : "";
       return opening({ operator, flow, dtype, ids }, bar(tally(members)), kind, faint(share));
     });
-    return [[operator, ids && faint(` with ${ids}`)], ...(view.split ? [dtype] : []), ...cells];
+    return [[operator, ids && faint(` with ${ids}`), !view.split && dtype && faint(` in ${dtype}`)], ...(view.split ? [dtype] : []), ...cells];
   };
   return [
     paragraph("A cell names the worst result of an operator's cases on a ", term("flow"), ", whichever result is filtered for."),
@@ -46,34 +59,48 @@ function matrix(chosen, view) {
   ];
 }
 
+const MOST_LISTED = 6;
+
+// For a rule that no short sentence can give: the parameters of its cases.
+function listing(cases) {
+  const shown = cases.slice(0, MOST_LISTED).map(paramsOf);
+  const names = [...new Set(shown.flatMap((params) => [...params.keys()]))].sort();
+  if (!names.length) return "";
+  const row = (cell, texts) => element("tr", {}, texts.map((text) => element(cell, {}, text)));
+  const rows = shown.map((params) => row("td", names.map((name) => params.get(name) ?? "default")));
+  const rest = cases.length - shown.length;
+  return [element("table", { class: "listing" }, row("th", names), rows), rest ? faint(`and ${number(rest)} more`) : ""];
+}
+
 function support(chosen, view) {
+  const everyFlow = flowsOf(view);
   const rows = operatorRows(chosen, view, false).flatMap((row) => {
     const byFlow = grouped(row.cases, (result) => result.flow);
     const flows = distinct(row.matching, "flow").filter((flow) => byFlow.has(flow));
-    return flows.map((flow) => ({ ...row, flow, cases: byFlow.get(flow) }));
+    const untried = row.isNamed ? everyFlow.filter((flow) => !byFlow.has(flow)) : [];
+    return [...flows, ...untried].map((flow) => ({ ...row, flow, cases: byFlow.get(flow) }));
   });
   const draw = ({ operator, flow, dtype, ids, cases }) => {
+    const name = [operator, ids && faint(` with ${ids}`), dtype && faint(` in ${dtype}`)];
+    if (!cases) return [name, flow, "not tried", ids && faint("An id leaves out a value that is the default.")];
     const filters = { operator, flow, dtype, ids };
     const { kind, count, answer } = worstOf(cases);
     const isOfAll = count === cases.length;
     const share = `${isOfAll ? "" : `${number(count)} of `}${counted(cases.length, "case")}`;
     const rank = ([, [first]]) => data.kinds.indexOf(first.kind);
     const rules = [...grouped(cases, (result) => result.rules)].sort((a, b) => rank(a) - rank(b));
-    const items = rules.map(([rule, members]) =>
-      element("li", {}, tag(members[0].kind, rule), " ", opening({ ...filters, rule }, counted(members.length, "case"))));
+    const items = rules.map(([rule, members]) => element(
+      "li", {}, tag(members[0].kind, rule), " ", opening({ ...filters, rule }, counted(members.length, "case")),
+      rule.includes(data.listed) && listing(members),
+    ));
     const areAlike = distinct(cases, "answer").length === 1 && !cases[0].headings.length;
-    return [
-      [operator, ids && faint(` with ${ids}`), dtype && faint(` in ${dtype}`)],
-      flow,
-      [tag(kind, answer), " ", opening(filters, share)],
-      areAlike ? faint("in each of them") : element("ul", {}, items),
-    ];
+    return [name, flow, [tag(kind, answer), " ", opening(filters, share)], areAlike ? faint("in each of them") : element("ul", {}, items)];
   };
   return [
     paragraph(
       "Search for an operator and its parameters. A rule holds for every case here that meets its condition, ",
       "and proves nothing of others. See ", term("the default"), " and ", term("the inputs"), ".",
     ),
-    ...table("Support", ["operator", "flow", "at worst", "when"], rows, draw),
+    ...(rows.length ? table("Support", ["operator", "flow", "at worst", "when"], rows, draw) : [paragraph("Not tried: no case here matches.")]),
   ];
 }

@@ -5,7 +5,7 @@ const VIEWS = new Map([
   ["Findings", ["What do I fix first?", findings]],
   ["Support", ["Is this operator safe for me?", support]],
   ["Matrix", ["Each operator on each flow", matrix]],
-  ["Results", ["Each result", resultList]],
+  ["Results", ["Each result", (chosen) => resultList(chosen, "Results")]],
   ["Plots", ["Errors and times", plots]],
   ...(data.disagreements.length ? [["Processors", ["Where processors disagree", disagreements]]] : []),
   ...(data.models.length || data.language.length ? [["Models", ["Whole models", models]]] : []),
@@ -55,7 +55,7 @@ function draw() {
   }
   byId("splitting").hidden = name !== "Matrix";
   for (const tab of byId("tabs").children) {
-    tab.href = addressOf({ ...view, ...CLOSED, ...WIDENED, view: tab.textContent });
+    tab.href = addressOf({ ...view, ...CLOSED, view: tab.textContent });
     tab.setAttribute("aria-current", tab.textContent === name ? "page" : "false");
   }
   const within = Object.entries(NARROWINGS).filter(([key]) => view[key]).map(([key, say]) => say(view[key]));
@@ -73,7 +73,17 @@ function navigated() {
   const links = [...byId("view").querySelectorAll("a")];
   const left = links.find((link) => link.hash === followed.get(location.hash));
   if (left && !before.closest("nav, form")) left.focus();
-  else if (!before.closest("nav, form")) byId("title").focus();
+  else if (!before.closest("nav, form")) arrive();
+}
+
+// On a phone the header fills several screens, so a link goes on to its answer: what was opened last.
+function arrive() {
+  const keys = [...listed("group"), ...listed("case")];
+  const open = [...document.querySelectorAll("details[open]")];
+  const last = keys.map((key) => open.find((one) => one.dataset.key === key)).findLast(Boolean);
+  const answer = last?.firstChild ?? byId("title");
+  answer.focus({ preventScroll: true });
+  answer.scrollIntoView();
 }
 
 function start() {
@@ -98,7 +108,7 @@ function start() {
   byId("filters").oninput = ({ target }) => {
     const value = target.type === "checkbox" ? target.checked && "yes" : target.value;
     // A search is one step for Back, however many keys it takes.
-    remember({ [target.id]: value }, target.id === "search" && current().search);
+    remember({ [target.id]: value, more: "" }, target.id === "search" && current().search);
     draw();
   };
   byId("filters").onsubmit = (event) => event.preventDefault();
@@ -110,7 +120,7 @@ function start() {
   byId("view").addEventListener("click", ({ target }) => followed.set(location.hash, target.closest("a")?.hash));
   addEventListener("hashchange", navigated);
   draw();
-  [...document.querySelectorAll("details[open] > summary")].at(-1)?.focus();
+  if (location.hash) arrive();
 }
 
 start();

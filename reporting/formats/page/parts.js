@@ -15,7 +15,7 @@ const TERMS = {
   "baseline": "A file of what a flow is known to get wrong, or to leave undelegated.",
   "not as expected": "It differs from the baseline. With no baseline, that is any failure.",
   "known fault": "A bug in the backend's catalogue. An experiment showed that it causes these failures.",
-  "unexplained": "No known fault accounts for these failures. They are grouped by their error.",
+  "unexplained": "No known fault accounts for these failures. They are grouped by their flow and their error.",
   "blamed on": "Whose fault it is: the case, export, the quantizer, your pipeline, the portable kernels or the backend.",
   "the default": "The value of a parameter that a case's id leaves out.",
   "the inputs": "A case runs on several sets of values, such as normal, huge, nan and inf.",
@@ -23,13 +23,17 @@ const TERMS = {
   "KL": "How far the program's next-token probabilities lie from the float model's. Zero is no difference.",
 };
 
+// A long name may wrap between its parts.
+const breakable = (child) => (typeof child !== "string" ? [child] :
+  child.split(/(?<=\S[_/,[=])(?=\w)/).flatMap((part, at) => (at ? [document.createElement("wbr"), part] : [part])));
+
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) made[name] = value;
     else made.setAttribute(name, value);
   }
-  for (const child of children.flat(2)) if (child) made.append(child);
+  for (const child of children.flat(2)) if (child) made.append(...(tag === "pre" ? [child] : breakable(child)));
   return made;
 }
 
@@ -40,6 +44,8 @@ const tag = (kind, text = kind) => element("span", { class: `tag ${classOf(kind)
 const faint = (...text) => element("span", { class: "faint" }, ...text);
 const alarm = (text) => text && element("span", { class: "alarm" }, text);
 const paragraph = (...content) => element("p", {}, ...content);
+// A note marks its code as Markdown does.
+const noted = (text) => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? element("samp", {}, part) : part));
 const link = (view, ...content) => element("a", { href: addressOf(view) }, ...content);
 // It opens the results that these filters choose, and keeps no other.
 const opening = (filters, ...content) => link({ ...filters, ...CLOSED, view: "Results" }, ...content);
@@ -56,8 +62,9 @@ function bar(counts, share = 1) {
   return element("span", { ...attributes, "aria-label": label }, parts.reverse());
 }
 
-// Adds items to `parent`, as far as the one that is open, and gives the button that adds more.
-function paged(parent, items, draw, isOpen = () => false) {
+// Adds items to `parent`, as far as the last that is open, and gives the button that adds more.
+// The address has the list's `name` once for each time that the button was pressed.
+function paged(parent, name, items, draw, isOpen = () => false) {
   let shown = 0;
   const add = (count) => {
     const added = items.slice(shown, (shown += count)).map(draw);
@@ -66,17 +73,21 @@ function paged(parent, items, draw, isOpen = () => false) {
     more.textContent = `Show more: ${number(Math.max(0, items.length - shown))} left`;
     return added;
   };
-  const onclick = () => add(PAGE_SIZE)[0].querySelector("a, summary")?.focus();
+  const onclick = () => {
+    remember({ more: [...listed("more"), name].join("\n") }, true);
+    add(PAGE_SIZE)[0].querySelector("a, summary")?.focus();
+  };
   const more = element("button", { class: "more", type: "button", onclick });
-  add(Math.max(PAGE_SIZE, items.findIndex(isOpen) + 1));
+  const pages = 1 + listed("more").filter((other) => other === name).length;
+  add(PAGE_SIZE * Math.max(pages, Math.ceil((items.findLastIndex(isOpen) + 1) / PAGE_SIZE)));
   return more;
 }
 
 const nothing = () => [paragraph("No result matches.")];
 
-function list(items, draw, isOpen) {
+function list(name, items, draw, isOpen) {
   const parent = element("div", {});
-  return items.length ? [parent, paged(parent, items, draw, isOpen)] : nothing();
+  return items.length ? [parent, paged(parent, name, items, draw, isOpen)] : nothing();
 }
 
 // On a phone each row is a card, so each cell carries its column's title.
@@ -85,21 +96,22 @@ function table(name, titles, items, draw) {
   const body = element("tbody", {});
   const head = element("tr", {}, titles.map((title) => element("th", { scope: "col" }, title)));
   const cell = (content, at) => element("td", { "data-title": titles[at] }, element("div", {}, content));
-  const more = paged(body, items, (item) => element("tr", {}, draw(item).map(cell)));
+  const more = paged(body, name, items, (item) => element("tr", {}, draw(item).map(cell)));
   const frame = { class: "scrolls", role: "group", "aria-label": name, tabindex: 0 };
   return [element("div", frame, element("table", {}, element("thead", {}, head), body)), more];
 }
 
 // The address says that it is open, as `key` and `value`.
 function folded(key, value, summary, content) {
-  const made = element("details", {}, element("summary", {}, summary));
+  const made = element("details", { "data-key": value }, element("summary", {}, summary));
   const fill = () => made.children[1] ?? made.append(element("div", {}, content()));
   made.firstChild.onclick = () => {
     fill();
-    if (!made.open || current()[key] === value) remember({ [key]: made.open ? "" : value }, true);
+    const others = listed(key).filter((other) => other !== value);
+    remember({ [key]: (made.open ? others : [...others, value]).join("\n") }, true);
   };
   made.ontoggle = fill;
-  if ((made.open = current()[key] === value)) fill();
+  if ((made.open = listed(key).includes(value))) fill();
   return made;
 }
 
