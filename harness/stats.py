@@ -2,6 +2,7 @@
 
 import enum
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 # Under this, in dB, quantizing has ruined a model: the noise is a third as large as the output.
 RUINED_SQNR = 10.0
@@ -134,7 +135,8 @@ class Segment:
         if not self.operators:
             return "the uncut program"
         modules = f" in {', '.join(self.modules)}" if self.modules else ""
-        sources = f" ({', '.join(self.sources)})" if self.sources else ""
+        lines = dict.fromkeys(PurePath(source).name for source in self.sources)
+        sources = f" ({', '.join(lines)})" if lines else ""
         return f"segment {', '.join(self.operators)}{modules}{sources}"
 
 

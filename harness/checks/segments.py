@@ -33,6 +33,11 @@ _APART = 20.0
 # As a share of an output. It is a tenth of the widest budget that needs no segments.
 _NARROW = 1e-4
 
+_ONLY_TOGETHER = (
+    "These layers are right apart, and wrong together. `etconform fix` can keep one of them out "
+    "of the delegate."
+)
+
 
 def check(subject: Subject) -> Iterator[Failure]:
     if not is_sharp_already(subject):
@@ -67,9 +72,9 @@ def reported(found: Segments, subject: Subject) -> Iterator[Failure]:
         stats.weak = bool(found.doubt)
     if found.wrong:
         first, *more = found.wrong
-        fused = ", which is right when cut further" if first.only_fused and first.operators else ""
+        fused = f"\n{_ONLY_TOGETHER}" if first.only_fused and first.operators else ""
         others = f"\n{len(more)} more of the {found.count} segments are wrong" if more else ""
-        message = f'{first}{fused}, input set "{first.input_set}":\n{first.detail}{others}'
+        message = f'{first}, input set "{first.input_set}":\n{first.detail}{fused}{others}'
         # An output that is wrong already says which sets fail.
         input_set = None if attempt.found_by(Check.OUTPUTS) else first.input_set
         yield attempt.mismatch("wrong values", message, input_set)

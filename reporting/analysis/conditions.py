@@ -41,7 +41,7 @@ class Cases:
     def _by_values(self) -> dict[_Values, dict[_Values, int]]:
         """For each parameter and each pair of them, the cases that have each value."""
         names = sorted({name for result in self._results for name in result.params} - {"sample"})
-        found = {(name,): defaultdict[_Values, int](int) for name in names}
+        found: dict[_Values, dict[_Values, int]] = {(name,): defaultdict(int) for name in names}
         for name in names:
             default = self._defaults.get(name, DEFAULT)
             for at, result in enumerate(self._results):

@@ -71,15 +71,35 @@ def is_in_sight(page, element):
 def test_names_and_values_match_whole(page, merged, search, family, key, value):
     ours = (r for r in merged.results if (r.base_name, r.flow) == (f"operators/{family}", "qnn"))
     meant = [result for result in ours if result.params.get(key) == value]
-    assert count(page, search=f"{search} on qnn") == len(meant)
-    [row] = support(page, f"{search} on qnn")
+    assert count(page, search=f"{search} on qnn", operator=f"operators/{family}") == len(meant)
+    row, *_ = support(page, f"{search} on qnn")
     assert re.search(rf" {len(meant)} cases?\b" if meant else "qnn not tried", row), row
+
+
+@pytest.mark.parametrize(
+    ("search", "words"),
+    [
+        ("pow portable", "operators/pow_scalar portable wrong"),
+        ("aten.add.Tensor portable", "operators/add portable wrong"),
+        ("aten::max_pool2d_with_indices portable", "operators/max_pool2d portable wrong"),
+        ("BatchNorm2d xnnpack portable", "operators/batch_norm xnnpack wrong"),
+        ("conv2d(padding=(4, 4)) qnn", "with padding=4 qnn wrong"),
+        ("add alpha=2.5 xnnpack", "operators/add_alpha with alpha=2.5 xnnpack .*3 cases"),
+        ("sum double portable", "in float64 portable wrong"),
+        ("promotion uint8 qnn", "in uint8 qnn wrong"),
+        ("conv2d stride=1 qnn", "Failures among the cases whose ids do not give this"),
+        ("F.interpolate(mode='bilinear') xnnpack", "upsample_bilinear2d .* Failures among"),
+    ],
+)
+def test_no_natural_search_hides_a_failure(page, search, words):
+    rows = support(page, search)
+    assert any(re.search(words, row) for row in rows), rows
 
 
 def test_an_ordinary_case_has_its_dtype(page):
     assert count(page, search="conv2d float32 xnnpack") > 50
     assert count(page, search="bitwise_and float32") == 0 < count(page, search="bitwise_and")
-    assert support(page, "no_such_operator") == [] and "Not tried" in page.texts("#view")[0]
+    assert support(page, "no_such_operator") == [] and "not tried" in page.texts("#view")[0]
 
 
 def test_the_search_and_the_menus_agree(page, merged):
@@ -91,7 +111,7 @@ def test_the_search_and_the_menus_agree(page, merged):
             for key in chooser.sample(list(menus), chooser.randint(1, 2))
         }
         picked |= {"operator": result.base_name} if chooser.random() < 0.5 else {}
-        words = [value.removeprefix("operators/") for value in picked.values()]
+        words = list(picked.values())
         chooser.shuffle(words)
         typed = count(page, search=" ".join(words))
         assert typed == count(page, **picked), picked

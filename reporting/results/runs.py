@@ -36,7 +36,7 @@ class Run:
         return {
             "executorch": f"executorch {header.get('versions', {}).get('executorch')}",
             "platform": str(header.get("platform")),
-            "seed": f"seed {header.get('seed')}",
+            "seed": f"seed {header['seed']}" if "seed" in header else "",
             "executor": header.get("executor") or "",
             "memory_check": "memory check" if header.get("memory_check") else "",
             "guard": f"guard {header['guard']}" if header.get("guard") else "",

@@ -29,7 +29,11 @@ def write(folder: Path, flows: Iterable[Flow], pattern: str = "*.txt") -> int:
     flows = list(flows)
     first = {flow.backend: flow for flow in reversed(flows)}
     paths = {path for flow in flows if flow.baselines for path in flow.baselines.glob(pattern)}
-    merged = merging.merge([recorded.read(path) for path in sorted(paths)])
+    runs = [recorded.read(path) for path in sorted(paths)]
+    for run in runs:
+        # The fuzzer's seed would give its flow a second column.
+        del run.header["seed"]
+    merged = merging.merge(runs)
     entries = [
         _catalogued(path, fault, flow)
         for backend, flow in sorted(first.items())

@@ -10,7 +10,7 @@ function operatorRows(chosen, view, isSplit) {
   const groups = grouped(chosen, rowOf);
   // An operator that was named has a row even if nothing of the kind was tried.
   const isPlain = !(query.words.length || query.kinds.length || ["unexpected", "rule", "error", "time"].some((key) => view[key]));
-  const named = isPlain && !isSplit ? (query.operators ?? []).filter((name) => !view.operator || name === view.operator) : [];
+  const named = isPlain && !isSplit ? (query.operators?.all ?? []).filter((name) => !view.operator || name === view.operator) : [];
   for (const operator of named) if (!groups.has(operator)) groups.set(operator, []);
   const rows = [...groups].map(([key, matching]) => {
     const operator = matching[0]?.operator ?? key;
@@ -18,18 +18,23 @@ function operatorRows(chosen, view, isSplit) {
     const words = query.words.filter((word) => !name.includes(word) && all.some(withIds([word])));
     const ids = [...new Set([...idsOf(query), ...wordsOf(view.ids), ...words])];
     const dtypes = isSplit ? [matching[0].dtype] : [...new Set(query.dtypes)];
-    const cases = all.filter(withIds(ids)).filter((result) => dtypes.every((dtype) => result.dtype === dtype));
-    const closeness = query.words.some((word) => name.includes(word));
+    const typed = isSplit ? all.filter((result) => result.dtype === dtypes[0]) : dtypes.reduce((kept, dtype) => kept.filter(hasDtype(dtype)), all);
+    const cases = typed.filter(withIds(ids));
+    // An id leaves out a default, and may spell a parameter otherwise. So these may be what was meant.
+    const isSilent = (result) => ids.every((term) => withIds([term])(result) || !paramsOf(result).has(term.split("=")[0]));
+    const doubtful = ids.length ? typed.filter((result) => result.headings.length && !withIds(ids)(result) && isSilent(result)) : [];
+    const isExact = query.operators?.exact.includes(operator) ?? false;
+    const closeness = isExact || query.words.some((word) => name.includes(word));
     const isNamed = named.includes(operator);
-    return { key, operator, dtype: dtypes.join(" and "), matching, cases, closeness, isNamed, ids: ids.join(" ") };
+    return { key, operator, dtype: dtypes.join(" and "), matching, cases, doubtful, closeness, isNamed, isExact, ids: ids.join(" ") };
   });
   const order = (a, b) => b.closeness - a.closeness || (a.key < b.key ? -1 : 1);
-  return rows.filter((row) => row.cases.length || row.isNamed).sort(order);
+  return rows.filter((row) => row.cases.length || (row.isNamed && (row.isExact || row.doubtful.length))).sort(order);
 }
 
 function flowsOf(view) {
   const { flows } = asked(view);
-  return flows.length ? [...new Set(flows)] : distinct(results, "flow");
+  return flows.length ? flows.filter(Boolean) : distinct(results, "flow");
 }
 
 // The worst that became of these cases.
@@ -69,20 +74,25 @@ function listing(cases) {
   const row = (cell, texts) => element("tr", {}, texts.map((text) => element(cell, {}, text)));
   const rows = shown.map((params) => row("td", names.map((name) => params.get(name) ?? "default")));
   const rest = cases.length - shown.length;
-  return [element("table", { class: "listing" }, row("th", names), rows), rest ? faint(`and ${number(rest)} more`) : ""];
+  return [element("table", { class: "listing", tabindex: 0 }, row("th", names), rows), rest ? faint(`and ${number(rest)} more`) : ""];
 }
 
 function support(chosen, view) {
   const everyFlow = flowsOf(view);
   const rows = operatorRows(chosen, view, false).flatMap((row) => {
     const byFlow = grouped(row.cases, (result) => result.flow);
+    const doubts = grouped(row.doubtful, (result) => result.flow);
     const flows = distinct(row.matching, "flow").filter((flow) => byFlow.has(flow));
-    const untried = row.isNamed ? everyFlow.filter((flow) => !byFlow.has(flow)) : [];
-    return [...flows, ...untried].map((flow) => ({ ...row, flow, cases: byFlow.get(flow) }));
+    const untried = row.isNamed ? everyFlow.filter((flow) => !byFlow.has(flow) && (row.isExact || doubts.has(flow))) : [];
+    return [...flows, ...untried].map((flow) => ({ ...row, flow, cases: byFlow.get(flow), doubtful: doubts.get(flow) }));
   });
-  const draw = ({ operator, flow, dtype, ids, cases }) => {
+  const draw = ({ operator, flow, dtype, ids, cases, doubtful }) => {
     const name = [operator, ids && faint(` with ${ids}`), dtype && faint(` in ${dtype}`)];
-    if (!cases) return [name, flow, "not tried", ids && faint("An id leaves out a value that is the default.")];
+    const doubt = doubtful ? paragraph(
+      alarm(`Failures among the cases whose ids do not give this: ${number(doubtful.length)}.`),
+      " An id leaves out a default, and may spell a parameter otherwise. ", opening({ operator, flow, dtype }, "See all its cases"),
+    ) : "";
+    if (!cases) return [name, flow, "not tried", doubt || (ids && faint("An id leaves out a value that is the default."))];
     const filters = { operator, flow, dtype, ids };
     const { kind, count, answer } = worstOf(cases);
     const isOfAll = count === cases.length;
@@ -94,13 +104,13 @@ function support(chosen, view) {
       rule.includes(data.listed) && listing(members),
     ));
     const areAlike = distinct(cases, "answer").length === 1 && !cases[0].headings.length;
-    return [name, flow, [tag(kind, answer), " ", opening(filters, share)], areAlike ? faint("in each of them") : element("ul", {}, items)];
+    return [name, flow, [tag(kind, answer), " ", opening(filters, share)], [areAlike ? faint("in each of them") : element("ul", {}, items), doubt]];
   };
   return [
     paragraph(
       "Search for an operator and its parameters. A rule holds for every case here that meets its condition, ",
       "and proves nothing of others. See ", term("the default"), " and ", term("the inputs"), ".",
     ),
-    ...(rows.length ? table("Support", ["operator", "flow", "at worst", "when"], rows, draw) : [paragraph("Not tried: no case here matches.")]),
+    ...(rows.length ? table("Support", ["operator", "flow", "at worst", "when"], rows, draw) : [paragraph("No case here matches. It was not tried, or has another name.")]),
   ];
 }

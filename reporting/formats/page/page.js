@@ -100,7 +100,7 @@ function start() {
   const choices = [
     ["flow", "every flow", distinct(results, "flow")],
     ["kind", "every result", data.kinds],
-    ["dtype", "every dtype", distinct(endings, "dtype")],
+    ["dtype", "every dtype", [...new Set(endings.flatMap((ending) => splitDtypes(ending.dtype)))].sort()],
   ];
   for (const [id, everything, values] of choices) {
     byId(id).append(new Option(everything, ""), ...values.map((value) => new Option(value, value)));

@@ -25,7 +25,7 @@ const TERMS = {
 
 // A long name may wrap between its parts.
 const breakable = (child) => (typeof child !== "string" ? [child] :
-  child.split(/(?<=\S[_/,[=])(?=\w)/).flatMap((part, at) => (at ? [document.createElement("wbr"), part] : [part])));
+  child.split(/(?<=\S{10}[_/,[=])(?=\w)/).flatMap((part, at) => (at ? [document.createElement("wbr"), part] : [part])));
 
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);

@@ -3,7 +3,13 @@
 
 const FILLERS = new Set(["in", "on", "with"]);
 const DTYPE = /^((b?float|u?int|complex)\d+|bool)$/;
-const DTYPE_ALIASES = new Map(Object.entries({ fp16: "float16", bf16: "bfloat16", fp32: "float32", fp64: "float64" }));
+const DTYPE_ALIASES = new Map(Object.entries({
+  fp16: "float16", half: "float16", bf16: "bfloat16", fp32: "float32", float: "float32", fp64: "float64", double: "float64",
+  int: "int32", long: "int64",
+}));
+// PyTorch's names, and the suites' own.
+const OPERATOR_ALIASES = new Map(Object.entries({ interpolate: /^upsample/, convolution: /^conv(_transpose)?\dd/ }));
+const SQUARE = new Set(["kernel", "stride", "padding", "output_padding", "dilation"]);
 const NAMESPACE = /^((torch|nn|functional|f|ops|aten)(\.|::))+/;
 // A parameter with its value, which may be a tuple, or else a word.
 const TERM = /(\w+)\s*=\s*((?:\([^()]*\)|\[[^[\]]*\]|[^\s,()[\]])+)|[^\s,()[\]=]+/g;
@@ -13,7 +19,20 @@ const lastPart = (operator) => operator.split("/").at(-1);
 const escaped = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 const whole = (text) => new RegExp(`(?<!\\w|\\d\\.)${escaped(text)}(?!\\w|\\.\\d)`, "i");
 
-const operatorsByName = grouped(distinct(results, "operator"), (name) => [...new Set([squashed(name), squashed(lastPart(name))])]);
+const OPERATORS = distinct(results, "operator");
+
+// `operators/add` is that alone. `add` has relatives such as `add_scalar`, whose failures must not be missed.
+function operatorsCalled(word) {
+  const called = (name) => OPERATORS.filter((one) => [one, lastPart(one)].some((own) => squashed(own) === squashed(name)));
+  const bare = word.replace(/\.\w+$/, "");
+  const spellings = [word, bare, bare.replace(/_(with_indices|copy)$/, ""), bare.replace(/[123]d$/, "")];
+  const exact = spellings.map(called).find((found) => found.length) ?? [];
+  const isRelative = (one) => OPERATOR_ALIASES.get(bare)?.test(lastPart(one)) ||
+    (!word.includes("/") && exact.some((name) => lastPart(one).startsWith(`${lastPart(name)}_`)));
+  const all = [...new Set([...exact, ...OPERATORS.filter(isRelative)])];
+  return all.length ? { exact, all } : null;
+}
+
 // The longest come first, since "xnnpack on cortex-a76" is one flow.
 const PHRASES = [...distinct(results, "flow").map((name) => ["flows", name]), ...data.kinds.map((name) => ["kinds", name])]
   .sort(([, a], [, b]) => b.length - a.length)
@@ -26,6 +45,18 @@ function plainValue(text) {
   return /^-?\d*\.?\d{1,15}(e[-+]?\d+)?$/.test(value) ? String(Number(value)) : value;
 }
 
+// One spelling, for what is typed and for what an id says.
+function plainParam(name, text) {
+  const [key, value] = [name.toLowerCase().replace(/^kernel_size$/, "kernel"), plainValue(text)];
+  if (key === "bias" && ["false", "none"].includes(value)) return [key, "absent"];
+  return [key, SQUARE.has(key) ? value.replace(/^(\d+)(x\1)+$/, "$1") : value];
+}
+
+// A case may have several, as `dtypes=uint8xint8` and `index_dtype=int32` do.
+const splitDtypes = (text) => text.split(/(?<=\d|bool)x/);
+const hasDtype = (dtype) => (result) => splitDtypes(result.dtype).includes(dtype) ||
+  (result.params.includes("_dtype=") && [...paramsOf(result)].some(([key, value]) => key.endsWith("_dtype") && value === dtype));
+
 function parsed(text = "") {
   const query = { operators: null, flows: [], kinds: [], dtypes: [], params: [], words: [] };
   for (const [key, name, pattern] of PHRASES) {
@@ -36,9 +67,9 @@ function parsed(text = "") {
     const word = key ? plainValue(value) : term.replace(NAMESPACE, "");
     const dtype = DTYPE_ALIASES.get(word) ?? word;
     // Later in the text, `copy` or `sum` is more likely a word of an error.
-    const named = !key && !query.operators && !query.words.length && operatorsByName.get(squashed(word));
+    const named = !key && !query.operators && !query.words.length && operatorsCalled(word);
     if (key ? key === "dtype" : DTYPE.test(dtype)) query.dtypes.push(dtype);
-    else if (key) query.params.push([key, word]);
+    else if (key) query.params.push(plainParam(key, value));
     else if (named) query.operators = named;
     else if (word && !FILLERS.has(word)) query.words.push(word);
   }
@@ -48,7 +79,12 @@ function parsed(text = "") {
 // All that the search, the menus and a link ask for.
 function asked(view) {
   const query = parsed(view.search);
-  for (const key of ["flow", "kind", "dtype"]) if (view[key]) query[`${key}s`].push(view[key]);
+  // Of two flows that are typed, either will do. A menu narrows that.
+  for (const key of ["flow", "kind"]) {
+    const typed = query[`${key}s`];
+    if (view[key]) query[`${key}s`] = [!typed.length || typed.includes(view[key]) ? view[key] : null];
+  }
+  if (view.dtype) query.dtypes.push(view.dtype);
   return query;
 }
 
@@ -56,7 +92,7 @@ const paramsByText = new Map();
 function paramsOf({ params: text }) {
   if (!paramsByText.has(text)) {
     const pairs = [...text.slice(1, -1).matchAll(/([^=,]+)=([^,]*)/g)];
-    paramsByText.set(text, new Map(pairs.map(([, key, value]) => [key.toLowerCase(), plainValue(value)])));
+    paramsByText.set(text, new Map(pairs.map(([, key, value]) => plainParam(key, value))));
   }
   return paramsByText.get(text);
 }
@@ -87,7 +123,7 @@ function showing(word) {
   const pattern = whole(word);
   const [inText, inEnding] = [data.texts, endingTexts].map((texts) => texts.map((text) => pattern.test(text)));
   // A part of its name finds an operator while that is being typed. Its row then shows the whole.
-  const inName = new Set([...operatorsByName].flatMap(([name, all]) => (name.includes(squashed(word)) ? all : [])));
+  const inName = new Set(OPERATORS.filter((name) => squashed(name).includes(squashed(word))));
   const inTables = (id) => pattern.test(tableRows.get(id)?.join(" ") ?? "");
   return (result) =>
     inEnding[result.row[UNSHARED.length]] || UNSHARED.some((_, at) => inText[result.row[at]]) ||
@@ -107,8 +143,9 @@ const FILTERS = {
 function filtered(view) {
   const query = asked(view);
   const tests = [
-    ...["flow", "kind", "dtype"].flatMap((key) => query[`${key}s`].map((value) => (result) => result[key] === value)),
-    ...(query.operators ? [(result) => query.operators.includes(result.operator)] : []),
+    ...["flow", "kind"].filter((key) => query[`${key}s`].length).map((key) => (result) => query[`${key}s`].includes(result[key])),
+    ...query.dtypes.map(hasDtype),
+    ...(query.operators ? [(result) => query.operators.all.includes(result.operator)] : []),
     ...(query.params.length ? [withIds(idsOf(query))] : []),
     ...Object.keys(FILTERS).filter((key) => view[key]).map((key) => FILTERS[key](view[key])),
     ...query.words.map(showing),
