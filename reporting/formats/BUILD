@@ -214,8 +214,7 @@ py_unit_test(
         "//suites",
         "//tools/benchmarks:browser",
         "//tools/cli:support_site",
-        "//tools/driver:catalog",
-        "//tools/driver:recorded",
+        "//tools/driver",
     ],
 )
 

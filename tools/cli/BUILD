@@ -161,6 +161,10 @@ py_unit_test(
 
 py_module(
     name = "support_site",
+    visibility = [
+        "//reporting/formats:__pkg__",
+        "//tools:__pkg__",
+    ],
     deps = [
         ":app",
         "//harness",
