@@ -25,7 +25,10 @@ _SECONDS, _MODEL_SECONDS, _PACK = 300, 1800, 32
 _GIB = Number(float, 1e-3, 1e6, "GIB")
 _GUARD = {
     "ordinary": ("guard", "keep nodes with known faults out of the delegate"),
-    "extremes": ("guard_extremes", "and those whose faults need NaN, infinity or huge values"),
+    "extremes": (
+        "guard_extremes",
+        "as --guard, and also for faults that need NaN, infinity or huge values",
+    ),
 }
 
 
@@ -112,7 +115,7 @@ class Settings:
         other_run=True, keyword=True)
     threads: tuple[int, ...] = option(
         (), Affects.RUNNING, forms.Items(thread_counts, "N"),
-        "run it on each count, three times, and require the same outputs",
+        "run each program three times on each thread count, and require the same outputs",
         other_run=True, overlay=True, keyword=True)
     memory_check: bool = option(
         False, Affects.RUNNING, SWITCH,
@@ -138,7 +141,7 @@ class Settings:
 
     faults: bool = option(
         True, Affects.JUDGING, forms.AutoOrOff(),
-        "off does not put failures down to known faults (default: auto)")
+        "off does not match failures against known faults (default: auto)")
     min_metric: float | None = option(
         None, Affects.JUDGING, Number(float, -math.inf, math.inf, "X"),
         "the least that your metric() may give for any of your calls",
@@ -159,7 +162,7 @@ class Settings:
         f"how workers start (default: {START_METHOD})")
     memory_budget: float | None = option(
         None, Affects.DISPLAY, _GIB,
-        f"for all whole models at work (default: what is free, up to {MODEL_GIB})")
+        f"for all whole models that run at once (default: what is free, up to {MODEL_GIB})")
     artifact_dir: Path | None = option(
         None, Affects.DISPLAY, forms.File("DIR"), "store the programs, for `replay`")
     failing_inputs: Path | None = option(
@@ -201,7 +204,10 @@ class Settings:
         runs = self.executor_name or self.threads or self.memory_check or self.require_sharp
         tunes = self.soak or self.runtime or self.runtime_options
         if self.lower_only and (runs or tunes or tuple(self.processor) != (NATIVE,)):
-            raise UsageError("--lower_only runs nothing, so it goes with no flag on how to run")
+            raise UsageError(
+                "--lower_only runs nothing. Leave out the flags that say how to run, such as "
+                "--executor, --processor and --threads"
+            )
 
     @property
     def limits_quality(self) -> bool:

@@ -52,14 +52,16 @@ class Request:
         None, Affects.LOWERING, Number(int, FEWEST_SLOTS, 2**20),
         f"the cache's slots (default: {SLOTS}); with --pte, how many to judge")
     max_tokens: int = option(
-        2048, Affects.JUDGING, Number(int, 2, 10**7), "measure the cost on so many (default: 2048)")
+        2048, Affects.JUDGING, Number(int, 2, 10**7),
+        "measure the cost on at most this many tokens (default: 2048)")
     custom_ops: bool = option(
         False, Affects.LOWERING, SWITCH,
         "export with ExecuTorch's own attention and cache operators")
     static: bool = option(
         False, Affects.LOWERING, SWITCH, "export for one token a call, with no dynamic shape")
     cost_only: bool = option(
-        False, Affects.JUDGING, SWITCH, "give no verdict: --pte has a recipe of its own")
+        False, Affects.JUDGING, SWITCH,
+        "measure the cost and give no verdict, for a --pte that no flow's recipe matches")
     # fmt: on
 
     @property

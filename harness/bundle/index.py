@@ -30,7 +30,9 @@ def start(folder: Path) -> Path:
     """Makes room for a bundle, and gives the path of its index. It replaces only another one."""
     try:
         if folder.exists() and any(folder.iterdir()) and not (folder / INDEX).is_file():
-            raise UsageError(f"cannot store a bundle in {folder}: it holds other files")
+            raise UsageError(
+                f"cannot store a bundle in {folder}: it holds other files. Name an empty folder"
+            )
         folder.mkdir(parents=True, exist_ok=True)
         (folder / INDEX).write_text("")
         if (folder / artifact.PROGRAMS).exists():

@@ -12,7 +12,7 @@ def line(explorer: Explorer, calls: Sequence[InputSet], dropped: int) -> str:
     order = " in order" if explorer.probe.written else ""
     parts.append(f"{len(calls)} calls{order}" if calls[1:] else "1 call")
     if dropped:
-        parts.append(f"{dropped} more dropped, for want of a reference")
+        parts.append(f"{dropped} more dropped, since they have no reference output")
     return "; ".join(parts)
 
 

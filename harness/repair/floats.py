@@ -77,9 +77,9 @@ class Search:
             self._unseen = {call.name for call in calls}
         if not self._unseen:
             raise UsageError(
-                "keeping layers in float needs two input sets or more, since some are kept from "
-                "the search. Give more_inputs(), calibration_inputs(), or several files after "
-                "--inputs"
+                "keeping layers in float needs two input sets or more, since some are held out "
+                "to check the result. Give more_inputs(), calibration_inputs(), or several files "
+                "after --inputs"
             )
         floats = {name: method.graph_module() for name, method in model.exported.items()}
         self._eager = self._answers(floats, self._seen)

@@ -8,7 +8,7 @@ from etconform.harness.failure import Failure, Kind
 from etconform.harness.result import Blame, Check, Outcome, Stage
 from etconform.harness.workers.child import Death
 
-_OUR_REFERENCE = "etconform was working out its budgets, which takes far more than the model does."
+_OUR_REFERENCE = "etconform was computing error budgets, which costs far more than the model does."
 _ON_GARBAGE = (
     "It died only when its memory started as garbage, so it may read a buffer that it never "
     "initialised. Serialize it with InitializedMutableBufferPass."
@@ -36,7 +36,7 @@ def add(death: Death, log: str, attempt: Attempt) -> None:
         if is_overrun and _is_in_the_reference(attempt):
             message += f"\n{_OUR_REFERENCE}"
             failure.blame = None
-        message += f"\nRaise {limit} to keep the verdict sharp." if is_overrun else ""
+        message += f"\nRaise {limit} so that the segment check can finish." if is_overrun else ""
     elif is_overrun and _is_in_the_reference(attempt):
         message += (
             f"\n{_OUR_REFERENCE} Raise {limit}, give a smaller example, or try --explore off."

@@ -15,7 +15,7 @@ ABORT, LATE = Death("killed", "SIGABRT"), Death("timed out", "SIGKILL", timed_ou
         (ABORT, Check.OUTPUTS, Stage.RUN, Blame.BACKEND, "killed in run"),
         (ABORT, Check.STATE, Stage.RUN, Blame.PIPELINE, "never initialised"),
         (LATE, Check.SEGMENTS, Stage.RUN, Blame.BACKEND, "Raise --timeout"),
-        (LATE, Check.SEGMENTS, Stage.REFERENCE, None, "working out its budgets"),
+        (LATE, Check.SEGMENTS, Stage.REFERENCE, None, "computing error budgets"),
     ],
 )
 def test_the_blame_follows_what_it_was_at_work_on(death, check, stage, blame, words):

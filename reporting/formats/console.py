@@ -249,7 +249,7 @@ def _remarks(result: Result) -> list[str]:
     ):
         remarks.append(f"rejected by {_REJECTERS[result.stage]}")
     if result.standing == GateStatus.PORTABLE:
-        remarks.append("failures of the portable kernels, for which this backend does not answer")
+        remarks.append("failures of the portable kernels, which do not count against this backend")
     if result.flaky:
         remarks.append("flaky failures, which passed when tried again")
     if result.company:

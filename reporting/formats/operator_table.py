@@ -67,7 +67,7 @@ def conclusions(records: Records, result: Result) -> Iterator[str]:
 
 def _verdict(result: Result, diverges: bool) -> str:
     if result.result.failed and result.stage != Stage.QUANTIZE:
-        return "The model fails, and no operator was found."
+        return "The model fails, but the failure could not be traced to an operator."
     if result.model and result.model.ruined:
         sqnr = f"{result.model.quantization_sqnr:.1f} dB"
         return f"The program follows the quantized graph, but quantizing has ruined it: {sqnr}."

@@ -20,7 +20,7 @@ def read(args: argparse.Namespace, settings: Settings) -> Failures | None:
     for gap in merging.gaps_of(found.run):
         print(printable(gap))
     if (seed := found.run.header.get("seed", settings.seed)) != settings.seed:
-        print(printable(f"{args.failed} had other inputs. For the same, add --seed {seed}."))
+        print(printable(f"{args.failed} had other inputs. To repeat them, add --seed {seed}."))
     _check_places(found, settings)
     return found
 
@@ -32,7 +32,7 @@ def _check_places(failures: Failures, settings: Settings) -> None:
         where = f"{failures.run.source} has failures on {cpu}"
         if cpu.runtime and not settings.runtime:
             raise UsageError(f"{where}: give it with --runtime")
-        print(printable(f"{where}, and this run is not made there."))
+        print(printable(f"{where}, which this run does not include."))
 
 
 def with_company(failures: Failures | None, settings: Settings) -> Settings:

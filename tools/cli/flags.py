@@ -50,7 +50,7 @@ def add_filter(parser: argparse.ArgumentParser) -> None:
         "--filter",
         type=parsing.regex,
         metavar="REGEX",
-        help="only the cases whose id it finds",
+        help="only the cases whose id contains a match",
     )
 
 
@@ -71,7 +71,7 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
     add_processors(parser)
     add(parser, "min_sqnr", "lower_only", "artifact_dir", "cache_dir", "cache_size")
     parser.add_argument("--failed", type=Path, metavar="RESULTS",
-                        help="only the cases that failed there")  # fmt: skip
+                        help="only the cases that failed in this results file")  # fmt: skip
 
 
 def add_quality(parser: argparse.ArgumentParser) -> None:

@@ -84,7 +84,7 @@ def check_folder(folder: Path) -> None:
     """That it can be written, once it is made."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise UsageError(f"cannot write in {folder}: {nearest} is no folder that can be written")
+        raise UsageError(f"cannot write in {folder}: {nearest} is not a writable folder")
 
 
 def _kind(result: Result) -> str:

@@ -13,8 +13,8 @@ def tell_once(result: Result) -> None:
     if names:
         _told.update(names)
         print(
-            f"Lowering may be many times slower than usual: this ExecuTorch or torch is not as "
-            f"these shortcuts expect, so they stepped aside: {', '.join(names)}. "
+            f"Lowering may be many times slower than usual: these speed-ups do not fit this "
+            f"version of ExecuTorch or torch, and were turned off: {', '.join(names)}. "
             "Results are not affected.",
             file=sys.stderr,
             flush=True,

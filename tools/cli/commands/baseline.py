@@ -25,7 +25,7 @@ from etconform.tools.driver.suites import Suite, Suites
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", type=Path, nargs="+", metavar="RESULTS",
-        help="from --results, and any folder of case files that they ran")  # fmt: skip
+        help="files that --results wrote, and any folder of case files that they ran")  # fmt: skip
     add("--widen_baseline", action="store_true",
         help="allow these outcomes as well as the recorded ones")  # fmt: skip
     flags.add(parser, "baseline_dir", "plugins")
@@ -49,7 +49,7 @@ def main(args: argparse.Namespace) -> int:
     for (name, flow_name, *_), (run, results) in _by_baseline(runs, registered).items():
         settings = flags.settings(args, **stored.options_of(run.header))
         if settings.lower_only:
-            raise UsageError(f"{run.source} is of a run with --lower_only, so it ran nothing")
+            raise UsageError(f"{run.source} was made with --lower_only. Run again without it")
         suite = suite_of(name, settings.limits)
         if flow_name == catalog.OF_FILES.name and suite.is_users:
             flow = suite.gated(catalog.OF_FILES)

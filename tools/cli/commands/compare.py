@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep", type=Path, metavar="DIR", help="keep the ETRecords, programs and ETDumps here")
     for name in ("--atol", "--rtol"):
         add(name, type=parsing.bounded(float, 0, math.inf), default=1e-3,
-            help="for max_diff (default: %(default)g)")  # fmt: skip
+            help="outputs within it count as equal in max_diff (default: %(default)g)")  # fmt: skip
 
 
 def main(args: argparse.Namespace) -> int:

@@ -32,7 +32,7 @@ def main(args: argparse.Namespace) -> int:
         for gap in merging.gaps_of(run):
             print(printable(gap))
     if not all(run.header for run in runs) and any(r.model for r in (*old.results, *new.results)):
-        print("A CSV has no cost but the size, so no other was compared.")
+        print("A CSV records only the size, so no other cost was compared.")
     regressions = sum(change.kind.is_regression for change in found)
     compared = (len(old.results) + len(new.results) - len(unshared)) // 2
     if args.shared:

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--corpus", type=Path, metavar="DIR",
         help="keep the models that reach new branches here, and start from them")  # fmt: skip
     add("--cover", action="append", default=[], metavar="PACKAGE",
-        help="whose branches guide it (default: the flow's backend)")  # fmt: skip
+        help="the package whose coverage guides it (default: the flow's backend)")  # fmt: skip
     add("--findings", type=Path, default=Path("fuzz_findings"), metavar="DIR",
         help="where a model that fails is written (default: %(default)s)")  # fmt: skip
     flags.add_flow_selection(parser)

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add(parser, "pte", "ptd", of=Given)
     flags.add(parser, of=Request)
     flags.add(parser, of=CostLimits)
-    add("--html", type=Path, metavar="FILE", help="the figures and the plot, as a page")
+    add("--html", type=Path, metavar="FILE", help="the metrics and the plot, as a page")
     flags.add_execution(parser)
 
 
@@ -88,7 +88,7 @@ def _check_flags(args: argparse.Namespace) -> None:
     if args.pte and (args.custom_ops or args.static):
         raise UsageError("--custom_ops and --static say how to export, and --pte exports nothing")
     if args.lower_only and (args.pte or options.read(CostLimits, vars(args)) != CostLimits()):
-        raise UsageError("--lower_only runs nothing, so it takes no --pte and no limit of the cost")
+        raise UsageError("--lower_only runs nothing, so it takes neither --pte nor a cost limit")
 
 
 def _flow(args: argparse.Namespace, settings: Settings) -> Flow:
@@ -106,7 +106,7 @@ def _unquantized(flow: Flow) -> Flow:
 
 def _audio(args: argparse.Namespace) -> list[Path]:
     if args.audio and not args.audio.is_file():
-        raise UsageError(f"cannot read {args.audio}: it is no file")
+        raise UsageError(f"cannot read {args.audio}: it is not a file")
     return [args.audio] if args.audio else []
 
 

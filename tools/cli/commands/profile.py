@@ -24,9 +24,9 @@ from etconform.tools.cli import flags, one_case, user_files
 from etconform.tools.driver import catalog, execution
 
 _DEFAULT_FLOW = "xnnpack"
-_UNJUDGED = "No output was compared. That takes the model: etconform check MODEL --pte FILE"
+_UNJUDGED = "No output was compared. To compare outputs, run: etconform check MODEL --pte FILE"
 _MADE_UP = "The inputs were made up, with each dynamic size at its bound. --inputs gives real ones."
-_IN_PART = "Only your own calls were judged. The command check tries more."
+_IN_PART = "Only your own calls were judged. `etconform check` also tries other inputs."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,11 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_flow_selection(parser)
     flags.add(parser, "flow_options", "seed", "stock", "guard", "min_sqnr", "runtime_options")
     flags.add(parser, "jobs", "timeout", "memory_limit", "start_method")
-    add("--html", type=Path, metavar="OUT.html", help="the same, with every row")
-    add("--method", metavar="NAME", help="of a .pte, time only this one")
+    add("--html", type=Path, metavar="OUT.html", help="the profile as a page, with every row")
+    add("--method", metavar="NAME", help="time only this method of a .pte")
     add("--against", type=Path, metavar="OLD.pte",
         help="time a .pte against this one, and exit 1 if it is slower")  # fmt: skip
-    add("--against_ptd", type=Path, nargs="+", default=[], metavar="FILE", help="its data files")
+    add("--against_ptd", type=Path, nargs="+", default=[], metavar="FILE",
+        help="the data files of OLD.pte")  # fmt: skip
 
 
 def main(args: argparse.Namespace) -> int:
@@ -99,7 +100,7 @@ def _check(path: Path, subject: Any) -> Iterable[Any]:
 
 def _of_program(args: argparse.Namespace) -> int:
     if args.pte or (args.against_ptd and not args.against) or (args.against and args.html):
-        raise UsageError("give one .pte, or `NEW.pte --against OLD.pte`, which writes no page")
+        raise UsageError("give one .pte, or `NEW.pte --against OLD.pte` without --html")
     given = replace(options.read(Given, vars(args)), pte=Path(args.case))
     assert given.pte
     old = job.Finished(args.against, args.against_ptd) if args.against else None

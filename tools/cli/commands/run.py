@@ -44,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--delegated", action="store_true",
         help="only the cases whose operator the baseline says the backend takes")  # fmt: skip
     add("--forms", choices=("auto", "search", "off"), default="auto",
-        help="when to seek a form that the backend takes, for a family that it declines "
-        "(default: auto, which is where no baseline says)")  # fmt: skip
+        help="if the backend declines a family of cases, search for a form that it takes "
+        "(default: auto, which searches unless a baseline records the answer)")  # fmt: skip
     add("--resume", action="store_true", help="keep the results that --results holds already")
     add("--update_baseline", action="store_true", help="rewrite the entries of the cases that ran")
     add("--widen_baseline", action="store_true",
@@ -136,7 +136,7 @@ def _is_updating(args: argparse.Namespace, settings: Settings) -> bool:
     if args.resume and (not args.results or args.artifact_dir):
         raise UsageError("--resume needs --results FILE, and cannot add to an --artifact_dir")
     if updating and args.max_failures:
-        raise UsageError("--max_failures would stop at what the baseline is to record")
+        raise UsageError("a baseline must record every failure. Leave out --max_failures")
     if updating and settings.lower_only:
         raise UsageError("--lower_only would record every case as not run")
     if args.times and not args.shard:

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("results_file", type=Path, metavar="RESULTS", help="from --results")
     add("case_files", type=Path, nargs="*", metavar="FILE.py",
-        help="those that `check` was given, or the folders that `run` was")  # fmt: skip
+        help="the case files given to `check`, or the folders given to `run`")  # fmt: skip
     add("-o", "--output", type=Path, default=Path("triage"), metavar="DIR",
         help="an empty or a new folder (default: %(default)s)")  # fmt: skip
     add("--minutes", type=parsing.minutes, default=0.5,
