@@ -29,9 +29,8 @@ filegroup(
 # A glob does not see the example, which .bazelignore hides.
 filegroup(
     name = "guides",
-    srcs = [
-        "docs/guides/app.md",
-        "docs/guides/ci.md",
+    srcs = glob(["docs/**/*.md"]) + [
+        "README.md",
         "examples/acme/Makefile",
         "examples/acme/README.md",
         "examples/acme/acme_backend.py",

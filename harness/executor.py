@@ -3,7 +3,7 @@
 import ctypes
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, is_dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -108,6 +108,10 @@ class Executor:
         """Those that it sets before it loads a program."""
         return {}
 
+    def asking_for(self, options: Options) -> "Executor":
+        """With these runtime options too, if it sets any."""
+        return self
+
     def why_not(self) -> str | None:
         """The reason that it runs nothing on this machine, if so."""
         return None
@@ -164,6 +168,9 @@ class PythonRuntime(Executor):
 
     def runtime_options(self) -> Options:
         return self.chosen_options if _SETS_OPTIONS else {}
+
+    def asking_for(self, options: Options) -> "PythonRuntime":
+        return replace(self, asked={**self.asked, **options})
 
     def features(self) -> Sequence[str]:
         return machine.arm_features()
@@ -232,15 +239,6 @@ def with_usual_options(usual: Options, executor: Executor | None) -> Executor | 
     if not isinstance(executor, PythonRuntime):
         return executor
     return replace(executor, options={**usual, **executor.options})
-
-
-def with_changed_options(changed: Options, executor: Executor | None) -> Executor | None:
-    """Of the runtime, or of the one that a runner or a command stands in for."""
-    if isinstance(executor, PythonRuntime):
-        return replace(executor, asked={**executor.asked, **changed})
-    if is_dataclass(executor) and isinstance(runtime := vars(executor).get("runtime"), Executor):
-        return replace(executor, runtime=with_changed_options(changed, runtime))
-    return executor
 
 
 def with_asked_options(

@@ -76,7 +76,8 @@ class Flow:
             `EdgeProgramManager`.
         serialize: Replaces that stage: takes the `EdgeProgramManager`, and gives an
             `ExecutorchProgramManager`.
-        backend: The name that `-b` selects it by. The default is the name of its folder.
+        backend: The name that `-b` selects it by. The default is its file's stem, or for
+            `flows.py` its folder's name.
         baselines: The folder of its baselines. The default is `baselines`, beside its file.
         export: Replaces the stages from `export` on: takes the module and its inputs, and gives
             either manager, a program's bytes, or the path of a `.pte` file.

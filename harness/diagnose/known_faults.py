@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from etconform.harness.case import NamedCase
 from etconform.harness.diagnose import blame, driver, search
 from etconform.harness.diagnose.driver import Call, Diagnosis
-from etconform.harness.executor import with_changed_options
 from etconform.harness.failure import LOWERING, Failure
 from etconform.harness.faults import catalogue
 from etconform.harness.faults.choices import KnownFaults
@@ -123,7 +122,7 @@ class _Explaining:
 
     def _options_help(self, fault: Fault) -> Diagnosis[bool]:
         """Whether the case then passes, or has only other faults that are known."""
-        flow = self.flow.with_executors(functools.partial(with_changed_options, fault.gone_with))
+        flow = self.flow.with_executors(lambda one: one and one.asking_for(fault.gone_with))
         others = [other for other in self.matching if other is not fault]
         beyond = replace(self, flow=flow, matching=others, tried={})
         result = yield from beyond.experiment([], frozenset())

@@ -54,6 +54,9 @@ class Command(Executor):
     def runtime_options(self) -> Options:
         return self.runtime.chosen_options
 
+    def asking_for(self, options: Options) -> "Command":
+        return replace(self, runtime=self.runtime.asking_for(options))
+
     def load(self, program: Program) -> Loaded:
         """Makes all the calls at once, and gives each one's outcome when it is asked for."""
         with tempfile.TemporaryDirectory() as name:

@@ -72,6 +72,9 @@ class CppRunner(Executor):
     def runtime_options(self) -> Options:
         return self.runtime.chosen_options
 
+    def asking_for(self, options: Options) -> "CppRunner":
+        return replace(self, runtime=self.runtime.asking_for(options))
+
     def why_not_delegate(self, backend: str) -> str | None:
         has = backend in _listed(self.words, "-list_delegates")
         return None if has else f"the runner for {self.launcher.processor} lacks {backend}"

@@ -109,6 +109,11 @@ def test_support_answers_for_the_cases_that_were_asked_about(page):
     assert visit(page, "Support", "conv2d") == []
 
 
+def test_a_failure_of_no_known_dtype_is_not_hidden_by_a_search_for_one(page):
+    for view in ("Support", "Matrix"):
+        assert any("Failures among" in row for row in visit(page, view, "sort float32")), view
+
+
 def test_a_plot_counts_every_result_and_a_bar_opens_its_cases(page, results):
     visit(page, "Plots")
     counts = dict(row.rsplit(" ", 1) for row in page.texts("#error-plot .bin"))

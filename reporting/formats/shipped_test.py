@@ -13,6 +13,20 @@ from etconform.tools.driver import catalog, recorded
 
 FLOWS = catalog.Flows().by_name
 NAMES = ("xnnpack", "portable", "qnn", "openvino")
+# The words of the view's table that begin on one line and end on another.
+BROKEN_WORDS = """
+const table = document.querySelector("#view table");
+const walker = document.createTreeWalker(table, NodeFilter.SHOW_TEXT);
+const [range, broken] = [document.createRange(), []];
+while (walker.nextNode()) {
+  for (const { 0: word, index } of walker.currentNode.data.matchAll(/[a-z0-9]+/gi)) {
+    range.setStart(walker.currentNode, index);
+    range.setEnd(walker.currentNode, index + word.length);
+    if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word);
+  }
+}
+return broken;
+"""
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +101,8 @@ def test_names_and_values_match_whole(page, merged, search, family, key, value):
         ("add alpha=2.5 xnnpack", "operators/add_alpha with alpha=2.5 xnnpack .*3 cases"),
         ("sum double portable", "in float64 portable wrong"),
         ("promotion uint8 qnn", "in uint8 qnn wrong"),
+        ("nn.ReflectionPad2d qnn", "operators/reflection_pad qnn"),
+        ("F.pad xnnpack", "operators/constant_pad xnnpack"),
         ("conv2d stride=1 qnn", "Failures among the cases whose ids do not give this"),
         ("F.interpolate(mode='bilinear') xnnpack", "upsample_bilinear2d .* Failures among"),
     ],
@@ -94,6 +110,13 @@ def test_names_and_values_match_whole(page, merged, search, family, key, value):
 def test_no_natural_search_hides_a_failure(page, search, words):
     rows = support(page, search)
     assert any(re.search(words, row) for row in rows), rows
+
+
+def test_the_matrix_warns_of_the_same_failures(page):
+    for search in ("conv2d stride=1 qnn", "conv2d float32 padding=7 qnn"):
+        warnings = [re.search(r"Failures among .*?: \d+", row) for row in support(page, search)]
+        go(page, view="Matrix", search=search)
+        assert warnings[0][0] in page.texts("#view tbody tr")[0]
 
 
 def test_an_ordinary_case_has_its_dtype(page):
@@ -178,6 +201,7 @@ def test_on_a_phone_a_link_opens_the_same_findings_and_lands_on_the_last(browser
     for address in ("about:blank", f"{report.as_uri()}#view=Support&search=conv_transpose2d"):
         page.driver.get(address)
     assert is_in_sight(page, page.one("#view td")) and page.all("#view td wbr")
+    assert page.driver.execute_script(BROKEN_WORDS) == []
     assert page.serious_barriers() == []
 
 

@@ -98,11 +98,6 @@ py_module(
 )
 
 py_module(
-    name = "rerun",
-    deps = ["//harness"],
-)
-
-py_module(
     name = "user_files",
     deps = [
         "//harness",
@@ -147,10 +142,10 @@ py_module(
 py_module(
     name = "fuzz_report",
     deps = [
-        ":rerun",
         "//harness",
         "//reporting",
         "//tools/driver:execution",
+        "//tools/driver:rerun",
     ],
 )
 

@@ -264,9 +264,3 @@ def named_by(pattern: re.Pattern[str] | None) -> set[str]:
     """The ids in a filter that `exactly` gave."""
     escaped = re.findall(r"(?:^|\|)\^([^|]+)\$(?=\||$)", pattern.pattern if pattern else "")
     return {re.sub(r"\\(.)", r"\1", case_id) for case_id in escaped}
-
-
-def exactly(*case_ids: str) -> str:
-    """The filter that selects these cases."""
-    escaped = (re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", case_id) for case_id in case_ids)
-    return "|".join(f"^{case_id}$" for case_id in escaped)

@@ -16,8 +16,7 @@ from etconform.harness.result import GateStatus, Outcome, Result
 from etconform.harness.settings import Settings
 from etconform.reporting.analysis.findings import Explanation, Findings
 from etconform.reporting.formats.console import describe_finding
-from etconform.tools.cli import rerun
-from etconform.tools.driver import execution
+from etconform.tools.driver import execution, rerun
 
 SKIPPED = "skipped"
 # `check` limits what quantizing may cost a model. The fuzzer does not.

@@ -120,9 +120,15 @@ py_module(
 )
 
 py_module(
+    name = "rerun",
+    deps = ["//harness"],
+)
+
+py_module(
     name = "recorded",
     deps = [
         ":catalog",
+        ":rerun",
         "//harness",
         "//reporting",
     ],

@@ -4,23 +4,22 @@ import contextlib
 import functools
 import json
 import re
-import shlex
 import warnings
 from pathlib import Path
 
+from etconform.harness import options
 from etconform.harness.baselines import baseline
 from etconform.harness.baselines.baseline import CLEAN, Baseline, Entry, Environment
 from etconform.harness.case import NamedCase, as_written
-from etconform.harness.cpu import NATIVE
-from etconform.harness.errors import UsageError
+from etconform.harness.errors import BadCase, UsageError
 from etconform.harness.faults import catalogue
 from etconform.harness.result import Blame, Outcome, Result, Stage
+from etconform.harness.settings import Settings
 from etconform.reporting.results import merging
 from etconform.reporting.results.runs import Run
-from etconform.tools.driver import catalog
+from etconform.tools.driver import catalog, rerun
 
 _START = re.compile(r"(?m)^\s*format: \d")
-_FLAGS = {"none": [], "memory_check=true": ["--memory_check"]}
 
 
 def is_baseline(path: Path) -> bool:
@@ -45,7 +44,7 @@ def read(path: Path) -> Run:
         entries = {case: entries.get(case, CLEAN) for case in [*cases, *file.entries]}
     else:
         note += " Its suite is not known here, so the cases that simply pass are left out."
-    environment = file.environment
+    environment, settings = file.environment, _settings(file.environment)
     results = [_worst(case, flow or name, allowed, file) for case, allowed in entries.items()]
     notes = _notes(flow) if any(result.faults for result in results) else {}
     for result in results:
@@ -53,8 +52,10 @@ def read(path: Path) -> Run:
     for result in results if cases else ():
         if "dtype" not in result.params and (dtype := _dtype(suite, result.case)):
             result.forms = {"inputs": [f"recorded {dtype}"]}
-        if not result.result.passed:
-            result.rerun = _rerun(suite, result, environment)
+        # A baseline does not name the company that a failure needs.
+        if settings and not (result.result.passed or result.company):
+            pattern = rerun.exactly(result.case)
+            result.rerun = rerun.of_suites(settings, [suite], ["-l", flow], pattern)
     header = {
         "versions": {"executorch": environment.executorch},
         "platform": environment.platform,
@@ -73,6 +74,7 @@ def _recorded_cases(file: Baseline, suite: str, flow_name: str) -> list[str]:
     return [case.id for case in cases if file.records(case.id, case.tier)]
 
 
+@functools.cache
 def _notes(flow_name: str) -> dict[str, str]:
     flow = catalog.Flows().by_name.get(flow_name)
     return {fault.name: fault.note for fault in catalogue.faults(flow.faults if flow else ())}
@@ -93,21 +95,25 @@ def _dtype(suite: str, case_id: str) -> str:
     case = forms.in_form(case, form) if case and form else case
     if not case or case.whole_model:
         return ""
-    with warnings.catch_warnings(action="ignore"):
-        specs = variations.specs(case.build())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            specs = variations.specs(case.build())
+    except BadCase:
+        # An old baseline may hold a form that its case no longer has.
+        return ""
     floats = [spec for spec in specs if spec.dtype.is_floating_point]
     return next((str(spec.dtype).removeprefix("torch.") for spec in floats or specs), "")
 
 
-def _rerun(suite: str, result: Result, environment: Environment) -> str:
-    """Nothing, for options that a baseline does not spell as flags."""
-    if (flags := _FLAGS.get(environment.options)) is None:
-        return ""
-    words = ["etconform", "run", suite, "-l", result.flow, "--tier=full"]
-    words += ["-f", f"^{re.escape(result.case)}$", *flags]
-    words += [f"--seed={environment.seed}"] if environment.seed != "0" else []
-    words += [f"--processor={result.processor}"] if result.processor != NATIVE else []
-    return shlex.join(words)
+def _settings(environment: Environment) -> Settings | None:
+    """None if its options cannot be read back: a baseline does not say whose a KEY=VALUE is."""
+    switches = dict.fromkeys(re.findall(r"(\w+)=true", environment.options), True)
+    given = {**switches, "seed": environment.seed, "processor": environment.processor}
+    try:
+        settings = options.read(Settings, given)
+    except UsageError:
+        return None
+    return settings if options.as_overlay(settings) == environment.options else None
 
 
 def _worst(case: str, flow: str, allowed: tuple[Entry, ...], file: Baseline) -> Result:

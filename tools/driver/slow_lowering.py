@@ -13,7 +13,7 @@ def tell_once(result: Result) -> None:
     if names:
         _told.update(names)
         print(
-            f"Lowering may be many times slower than usual: these speed-ups do not fit this "
+            f"Lowering may be many times slower than usual: these shortcuts do not fit this "
             f"version of ExecuTorch or torch, and were turned off: {', '.join(names)}. "
             "Results are not affected.",
             file=sys.stderr,

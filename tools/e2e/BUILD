@@ -178,6 +178,7 @@ py_unit_test(
         "//reporting",
         "//suites/operators",
         "//tools/cli:app",
+        "//tools/driver:recorded",
     ],
 )
 
@@ -336,7 +337,7 @@ py_unit_test(
 py_unit_test(
     name = "guides_test",
     size = "large",
-    data = ["//:guides"],
+    data = ["//:guides"] + glob(["testdata/manual/*"]),
     sample = "app.md",
     deps = [
         "//tools/cli:app",

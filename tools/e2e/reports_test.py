@@ -1,6 +1,7 @@
 """`report` and `diff`, on results that the test writes."""
 
 import resource
+import shlex
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from etconform.harness.result import Outcome, Result, Stage
 from etconform.reporting.results.csv_report import CsvReport
 from etconform.reporting.results.jsonl import JsonLinesReport
+from etconform.tools.driver import recorded
 
 PASSES = [Result(f"s/{n}", "f", result=Outcome.SUCCESS, stage=Stage.COMPARE) for n in range(50)]
 
@@ -51,6 +53,26 @@ def test_a_full_disk_keeps_the_earlier_report(etconform, flag):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert ran.status == 2 and "File too large" in ran.output and "out" in ran.output
     assert Path("out").read_text() == "before"
+
+
+def test_a_baselines_failure_has_a_command_that_meets_it(etconform):
+    case = "operators/addmm[alpha=2.5]"
+    header = "format: 5\nexecutorch: 1\nplatform: p\nexecutor: python\ntier: smoke\nseed: 3\n"
+    failures = f"LOWER_FAIL | lower | backend | no\n  {case}\n  operators/relu[in_form=int32]\n"
+
+    def command(options):
+        path = Path("operators.xnnpack.txt")
+        path.write_text(f"{header}options: {options}\n{failures}")
+        return next(r.rerun for r in recorded.read(path).results if r.case == case)
+
+    assert command("mine=true") == command("threads=4") == ""
+    assert "--memory_check" in command("memory_check=true")
+    _, *words = shlex.split(command("none"))
+    ran = etconform(*words, "--results=r.jsonl")
+    assert [(one["case"], one["result"]) for one in ran.results().values()] == [
+        (case, "OUTPUT_MISMATCH_FAIL")
+    ]
+    assert "--seed=3" in words
 
 
 def test_a_baseline_is_rendered_with_no_run(etconform):

@@ -2,35 +2,64 @@
 
 const byOperator = grouped(results, (result) => result.operator);
 
-// The filters choose the rows. What a row says rests on all of its cases that have the dtype and
-// the parameters which were asked for. So a search for "right" cannot hide the wrong ones.
+// An operator that was named has a row even if nothing of the kind was tried.
+function namedOperators(query, view) {
+  const isPlain = !(query.words.length || query.kinds.length || ["unexpected", "rule", "error", "time"].some((key) => view[key]));
+  return isPlain ? (query.operators?.all ?? []).filter((name) => !view.operator || name === view.operator) : [];
+}
+
+// An id leaves out a default, and may spell a parameter otherwise. A CSV gives no dtype.
+// So failures that do not say may be what was meant.
+function doubtfulAmong(others, dtypes, ids) {
+  const mayHaveDtype = (result) => result.dtype === "unknown" || dtypes.every((dtype) => hasDtype(dtype)(result));
+  const mayHave = (term) => (result) => withIds([term])(result) || !paramsOf(result).has(term.split("=")[0]);
+  return [mayHaveDtype, ...ids.map(mayHave)].reduce((kept, test) => kept.filter(test), others.filter((result) => result.headings.length));
+}
+
+// What a row says rests on all of its cases that have the dtype and the parameters which were
+// asked for. So a search for "right" cannot hide the wrong ones.
+function operatorRow(operator, splitDtype, query, view) {
+  const name = operator.toLowerCase();
+  const all = byOperator.get(operator);
+  const words = query.words.filter((word) => !name.includes(word) && all.some(withIds([word])));
+  const ids = [...new Set([...idsOf(query), ...wordsOf(view.ids), ...words])];
+  const dtypes = splitDtype ? [splitDtype] : [...new Set(query.dtypes)];
+  const ofRow = splitDtype ? all.filter((result) => result.dtype === splitDtype) : all;
+  const wanted = splitDtype ? [] : dtypes;
+  const isMeant = (result) => wanted.every((dtype) => hasDtype(dtype)(result)) && withIds(ids)(result);
+  const isExact = query.operators?.exact.includes(operator) ?? false;
+  return {
+    operator, isExact, dtype: dtypes.join(" and "), ids: ids.join(" "), cases: ofRow.filter(isMeant),
+    doubtful: doubtfulAmong(ofRow.filter((result) => !isMeant(result)), wanted, ids),
+    closeness: isExact || query.words.some((word) => name.includes(word)),
+  };
+}
+
+// The filters choose the rows.
 function operatorRows(chosen, view, isSplit) {
   const query = asked(view);
-  const rowOf = (result) => (isSplit ? `${result.operator}\n${result.dtype}` : result.operator);
-  const groups = grouped(chosen, rowOf);
-  // An operator that was named has a row even if nothing of the kind was tried.
-  const isPlain = !(query.words.length || query.kinds.length || ["unexpected", "rule", "error", "time"].some((key) => view[key]));
-  const named = isPlain && !isSplit ? (query.operators?.all ?? []).filter((name) => !view.operator || name === view.operator) : [];
+  const groups = grouped(chosen, (result) => (isSplit ? `${result.operator}\n${result.dtype}` : result.operator));
+  const named = isSplit ? [] : namedOperators(query, view);
   for (const operator of named) if (!groups.has(operator)) groups.set(operator, []);
   const rows = [...groups].map(([key, matching]) => {
-    const operator = matching[0]?.operator ?? key;
-    const [all, name] = [byOperator.get(operator), operator.toLowerCase()];
-    const words = query.words.filter((word) => !name.includes(word) && all.some(withIds([word])));
-    const ids = [...new Set([...idsOf(query), ...wordsOf(view.ids), ...words])];
-    const dtypes = isSplit ? [matching[0].dtype] : [...new Set(query.dtypes)];
-    const typed = isSplit ? all.filter((result) => result.dtype === dtypes[0]) : dtypes.reduce((kept, dtype) => kept.filter(hasDtype(dtype)), all);
-    const cases = typed.filter(withIds(ids));
-    // An id leaves out a default, and may spell a parameter otherwise. So these may be what was meant.
-    const isSilent = (result) => ids.every((term) => withIds([term])(result) || !paramsOf(result).has(term.split("=")[0]));
-    const doubtful = ids.length ? typed.filter((result) => result.headings.length && !withIds(ids)(result) && isSilent(result)) : [];
-    const isExact = query.operators?.exact.includes(operator) ?? false;
-    const closeness = isExact || query.words.some((word) => name.includes(word));
-    const isNamed = named.includes(operator);
-    return { key, operator, dtype: dtypes.join(" and "), matching, cases, doubtful, closeness, isNamed, isExact, ids: ids.join(" ") };
+    const [operator, dtype] = isSplit ? [matching[0].operator, matching[0].dtype] : [key];
+    return { key, matching, isNamed: named.includes(operator), ...operatorRow(operator, dtype, query, view) };
   });
   const order = (a, b) => b.closeness - a.closeness || (a.key < b.key ? -1 : 1);
   return rows.filter((row) => row.cases.length || (row.isNamed && (row.isExact || row.doubtful.length))).sort(order);
 }
+
+// With a link to all the cases of the operator on the flow.
+function doubt(doubtful, filters) {
+  if (!doubtful) return "";
+  const dtype = doubtful.some((result) => result.dtype === "unknown") ? "" : filters.dtype;
+  return paragraph(
+    alarm(`Failures among the cases whose ids do not give this: ${number(doubtful.length)}.`), " ",
+    opening({ ...filters, dtype }, "See all its cases"),
+  );
+}
+
+const WHY_DOUBTFUL = "An id leaves out a default, and may spell a parameter otherwise.";
 
 function flowsOf(view) {
   const { flows } = asked(view);
@@ -47,19 +76,20 @@ function worstOf(cases) {
 function matrix(chosen, view) {
   const flows = flowsOf(view);
   const titles = ["operator", ...(view.split ? ["dtype"] : []), ...flows];
-  const draw = ({ operator, dtype, ids, cases }) => {
-    const byFlow = grouped(cases, (result) => result.flow);
+  const draw = ({ operator, dtype, ids, cases, doubtful }) => {
+    const [byFlow, doubts] = [cases, doubtful].map((some) => grouped(some, (result) => result.flow));
     const cells = flows.map((flow) => {
       const members = byFlow.get(flow);
-      if (!members) return faint("not tried");
+      const warning = doubt(doubts.get(flow), { operator, flow, dtype });
+      if (!members) return [faint("not tried"), warning];
       const { kind, count } = worstOf(members);
       const share = count < members.length ? ` ${number(count)} of ${number(members.length)}` : "";
-      return opening({ operator, flow, dtype, ids }, bar(tally(members)), kind, faint(share));
+      return [opening({ operator, flow, dtype, ids }, bar(tally(members)), kind, faint(share)), warning];
     });
     return [[operator, ids && faint(` with ${ids}`), !view.split && dtype && faint(` in ${dtype}`)], ...(view.split ? [dtype] : []), ...cells];
   };
   return [
-    paragraph("A cell names the worst result of an operator's cases on a ", term("flow"), ", whichever result is filtered for."),
+    paragraph("A cell names the worst result of an operator's cases on a ", term("flow"), ", whichever result is filtered for. ", WHY_DOUBTFUL),
     ...table("Matrix", titles, operatorRows(chosen, view, view.split), draw),
   ];
 }
@@ -88,11 +118,8 @@ function support(chosen, view) {
   });
   const draw = ({ operator, flow, dtype, ids, cases, doubtful }) => {
     const name = [operator, ids && faint(` with ${ids}`), dtype && faint(` in ${dtype}`)];
-    const doubt = doubtful ? paragraph(
-      alarm(`Failures among the cases whose ids do not give this: ${number(doubtful.length)}.`),
-      " An id leaves out a default, and may spell a parameter otherwise. ", opening({ operator, flow, dtype }, "See all its cases"),
-    ) : "";
-    if (!cases) return [name, flow, "not tried", doubt || (ids && faint("An id leaves out a value that is the default."))];
+    const warning = doubt(doubtful, { operator, flow, dtype });
+    if (!cases) return [name, flow, "not tried", warning];
     const filters = { operator, flow, dtype, ids };
     const { kind, count, answer } = worstOf(cases);
     const isOfAll = count === cases.length;
@@ -104,12 +131,12 @@ function support(chosen, view) {
       rule.includes(data.listed) && listing(members),
     ));
     const areAlike = distinct(cases, "answer").length === 1 && !cases[0].headings.length;
-    return [name, flow, [tag(kind, answer), " ", opening(filters, share)], [areAlike ? faint("in each of them") : element("ul", {}, items), doubt]];
+    return [name, flow, [tag(kind, answer), " ", opening(filters, share)], [areAlike ? faint("in each of them") : element("ul", {}, items), warning]];
   };
   return [
     paragraph(
       "Search for an operator and its parameters. A rule holds for every case here that meets its condition, ",
-      "and proves nothing of others. See ", term("the default"), " and ", term("the inputs"), ".",
+      "and proves nothing of others. See ", term("the default"), " and ", term("the inputs"), ". ", WHY_DOUBTFUL,
     ),
     ...(rows.length ? table("Support", ["operator", "flow", "at worst", "when"], rows, draw) : [paragraph("No case here matches. It was not tried, or has another name.")]),
   ];

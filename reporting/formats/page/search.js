@@ -8,7 +8,7 @@ const DTYPE_ALIASES = new Map(Object.entries({
   int: "int32", long: "int64",
 }));
 // PyTorch's names, and the suites' own.
-const OPERATOR_ALIASES = new Map(Object.entries({ interpolate: /^upsample/, convolution: /^conv(_transpose)?\dd/ }));
+const OPERATOR_ALIASES = new Map(Object.entries({ interpolate: /^upsample/, convolution: /^conv(_transpose)?\dd/, pad: /_pad$/ }));
 const SQUARE = new Set(["kernel", "stride", "padding", "output_padding", "dilation"]);
 const NAMESPACE = /^((torch|nn|functional|f|ops|aten)(\.|::))+/;
 // A parameter with its value, which may be a tuple, or else a word.

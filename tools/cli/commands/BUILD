@@ -8,10 +8,10 @@ py_module(
         "//harness",
         "//tools/cli:failed",
         "//tools/cli:flags",
-        "//tools/cli:rerun",
         "//tools/cli:user_files",
         "//tools/driver:catalog",
         "//tools/driver:execution",
+        "//tools/driver:rerun",
     ],
 )
 
@@ -57,10 +57,10 @@ py_module(
         "//tools/cli:flags",
         "//tools/cli:fuzz_report",
         "//tools/cli:parsing",
-        "//tools/cli:rerun",
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",
+        "//tools/driver:rerun",
     ],
 )
 
@@ -92,10 +92,10 @@ py_module(
         "//harness",
         "//reporting",
         "//tools/cli:flags",
-        "//tools/cli:rerun",
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",
+        "//tools/driver:rerun",
         "//tools/driver:stored",
     ],
 )
@@ -119,12 +119,12 @@ py_module(
         "//tools/cli:failed",
         "//tools/cli:flags",
         "//tools/cli:parts",
-        "//tools/cli:rerun",
         "//tools/cli:user_files",
         "//tools/driver:catalog",
         "//tools/driver:execution",
         "//tools/driver:gates",
         "//tools/driver:history",
+        "//tools/driver:rerun",
         "//tools/driver:suites",
         "//tools/driver:untested",
     ],
@@ -137,10 +137,10 @@ py_module(
         "//language_models",
         "//reporting",
         "//tools/cli:flags",
-        "//tools/cli:rerun",
         "//tools/cli:user_files",
         "//tools/driver:catalog",
         "//tools/driver:execution",
+        "//tools/driver:rerun",
     ],
 )
 

@@ -12,8 +12,8 @@ from etconform.harness.errors import UsageError
 from etconform.harness.flow import Flow
 from etconform.harness.plan import Workload
 from etconform.harness.result import Result
-from etconform.tools.cli import failed, flags, rerun, user_files
-from etconform.tools.driver import catalog, execution
+from etconform.tools.cli import failed, flags, user_files
+from etconform.tools.driver import catalog, execution, rerun
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,8 +17,8 @@ from etconform.language_models.limits import CostLimits
 from etconform.language_models.request import DEFAULT_TEXT, Request
 from etconform.reporting import files
 from etconform.reporting.formats import language
-from etconform.tools.cli import flags, rerun, user_files
-from etconform.tools.driver import catalog, execution
+from etconform.tools.cli import flags, user_files
+from etconform.tools.driver import catalog, execution, rerun
 
 # A model of a few billion weights can take over an hour.
 _SECONDS = 4 * 3600

@@ -18,8 +18,8 @@ from etconform.harness.result import PYTHON_RUNTIME, Result
 from etconform.harness.settings import Settings
 from etconform.harness.tier import TIERS
 from etconform.reporting.report import printable
-from etconform.tools.cli import flags, rerun
-from etconform.tools.driver import catalog, execution, gates, stored
+from etconform.tools.cli import flags
+from etconform.tools.driver import catalog, execution, gates, rerun, stored
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -125,7 +125,7 @@ def _workload(
             result.standing, result.baseline = of_suite.judge(result, TIERS[result.tier])
         else:
             result.standing = gate.without_baseline(result, strict=True)
-        words = [rerun.positional(bundle), "-f", flags.exactly(result.case), "-l", flow.name]
+        words = [rerun.positional(bundle), "-f", rerun.exactly(result.case), "-l", flow.name]
         result.rerun = rerun.command(rerun.settings_of(result, asked), "replay", *words)
 
     def retried(case: StoredCase) -> StoredCase:

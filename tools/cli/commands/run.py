@@ -16,9 +16,9 @@ from etconform.harness.tier import Tier
 from etconform.harness.units import counted
 from etconform.reporting.report import printable
 from etconform.reporting.results import csv_report
-from etconform.tools.cli import covering, failed, flags, parts, rerun, user_files
+from etconform.tools.cli import covering, failed, flags, parts, user_files
 from etconform.tools.cli.parts import Part
-from etconform.tools.driver import catalog, execution, gates
+from etconform.tools.driver import catalog, execution, gates, rerun
 from etconform.tools.driver.history import Failures, Key
 from etconform.tools.driver.suites import Suite
 from etconform.tools.driver.untested import Untested
@@ -52,16 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="allow this run's outcomes as well as the recorded ones")  # fmt: skip
 
 
-def _as_command(
-    settings: Settings, suites: Sequence[str], flow: Sequence[str], pattern: str
-) -> str:
-    return rerun.command(settings, "run", *suites, *flow, "--tier=full", "-f", pattern)
-
-
 @covering.measured
 def main(
     args: argparse.Namespace,
-    again: Rerun = _as_command,
+    again: Rerun = rerun.of_suites,
     program: str = "etconform",
     may_lack_a_pass: bool = False,
 ) -> int:
@@ -99,7 +93,7 @@ def main(
                 user_files.advise(result, settings)
             words = {part_of.get((flow.name, one), (part,))[0].suite.word: None for one in ids}
             repeating = rerun.settings_of(result, settings)
-            result.rerun = again(repeating, list(words), named, flags.exactly(*ids))
+            result.rerun = again(repeating, list(words), named, rerun.exactly(*ids))
             what = str(case.file or case.id)
             result.shrink = rerun.shrink(result, settings, what, *named, program=program)
             if updating:

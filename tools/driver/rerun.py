@@ -1,6 +1,8 @@
 """The commands that a result offers: to run it again, and to shrink it."""
 
+import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +20,16 @@ def settings_of(result: Result, settings: Settings) -> Settings:
 
 def command(settings: Settings, *words: str) -> str:
     return shlex.join(["etconform", *words, *options.as_flags(settings)])
+
+
+def of_suites(settings: Settings, suites: Sequence[str], flow: Sequence[str], pattern: str) -> str:
+    return command(settings, "run", *suites, *flow, "--tier=full", "-f", pattern)
+
+
+def exactly(*case_ids: str) -> str:
+    """The filter that selects these cases."""
+    escaped = (re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", case_id) for case_id in case_ids)
+    return "|".join(f"^{case_id}$" for case_id in escaped)
 
 
 def shrink(result: Result, settings: Settings, *words: str, program: str = "etconform") -> str:
