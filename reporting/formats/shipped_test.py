@@ -102,6 +102,10 @@ def test_names_and_values_match_whole(page, merged, search, family, key, value):
         ("sum double portable", "in float64 portable wrong"),
         ("promotion uint8 qnn", "in uint8 qnn wrong"),
         ("nn.ReflectionPad2d qnn", "operators/reflection_pad qnn"),
+        ("torch.var qnn", "operators/reduce_all with op=var qnn wrong"),
+        ("torch.div uint8 qnn", "operators/promotion with op=div in uint8 qnn wrong"),
+        ("cast bool qnn", "operators/cast in bool qnn wrong"),
+        ("torch.min float16 xnnpack", "operators/minimum in float16 xnnpack wrong"),
         ("F.pad xnnpack", "operators/constant_pad xnnpack"),
         ("conv2d stride=1 qnn", "Failures among the cases whose ids do not give this"),
         ("F.interpolate(mode='bilinear') xnnpack", "upsample_bilinear2d .* Failures among"),
@@ -117,6 +121,8 @@ def test_the_matrix_warns_of_the_same_failures(page):
         warnings = [re.search(r"Failures among .*?: \d+", row) for row in support(page, search)]
         go(page, view="Matrix", search=search)
         assert warnings[0][0] in page.texts("#view tbody tr")[0]
+    go(page, view="Matrix", search="max_pool2d ceil_mode=False", split=1)
+    assert any("Failures among" in row for row in page.texts("#view tbody tr"))
 
 
 def test_an_ordinary_case_has_its_dtype(page):

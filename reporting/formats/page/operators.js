@@ -22,7 +22,8 @@ function operatorRow(operator, splitDtype, query, view) {
   const name = operator.toLowerCase();
   const all = byOperator.get(operator);
   const words = query.words.filter((word) => !name.includes(word) && all.some(withIds([word])));
-  const ids = [...new Set([...idsOf(query), ...wordsOf(view.ids), ...words])];
+  const member = query.operators?.all.includes(operator) === false && all.find(query.operators.isMember);
+  const ids = [...new Set([...(member ? [`op=${paramsOf(member).get("op")}`] : []), ...idsOf(query), ...wordsOf(view.ids), ...words])];
   const dtypes = splitDtype ? [splitDtype] : [...new Set(query.dtypes)];
   const ofRow = splitDtype ? all.filter((result) => result.dtype === splitDtype) : all;
   const wanted = splitDtype ? [] : dtypes;
@@ -38,15 +39,18 @@ function operatorRow(operator, splitDtype, query, view) {
 // The filters choose the rows.
 function operatorRows(chosen, view, isSplit) {
   const query = asked(view);
-  const groups = grouped(chosen, (result) => (isSplit ? `${result.operator}\n${result.dtype}` : result.operator));
-  const named = isSplit ? [] : namedOperators(query, view);
-  for (const operator of named) if (!groups.has(operator)) groups.set(operator, []);
+  const keyOf = (result) => (isSplit ? `${result.operator}\n${result.dtype}` : result.operator);
+  const [groups, named] = [grouped(chosen, keyOf), namedOperators(query, view)];
+  const hasRow = (result) => !isSplit || query.dtypes.every((dtype) => hasDtype(dtype)(result));
+  for (const key of named.flatMap((operator) => byOperator.get(operator).filter(hasRow).map(keyOf))) {
+    if (!groups.has(key)) groups.set(key, []);
+  }
   const rows = [...groups].map(([key, matching]) => {
-    const [operator, dtype] = isSplit ? [matching[0].operator, matching[0].dtype] : [key];
+    const [operator, dtype] = isSplit ? key.split(/\n(?=.*$)/) : [key];
     return { key, matching, isNamed: named.includes(operator), ...operatorRow(operator, dtype, query, view) };
   });
   const order = (a, b) => b.closeness - a.closeness || (a.key < b.key ? -1 : 1);
-  return rows.filter((row) => row.cases.length || (row.isNamed && (row.isExact || row.doubtful.length))).sort(order);
+  return rows.filter((row) => row.cases.length || (row.isNamed && ((row.isExact && !isSplit) || row.doubtful.length))).sort(order);
 }
 
 // With a link to all the cases of the operator on the flow.

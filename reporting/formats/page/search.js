@@ -8,7 +8,10 @@ const DTYPE_ALIASES = new Map(Object.entries({
   int: "int32", long: "int64",
 }));
 // PyTorch's names, and the suites' own.
-const OPERATOR_ALIASES = new Map(Object.entries({ interpolate: /^upsample/, convolution: /^conv(_transpose)?\dd/, pad: /_pad$/ }));
+const OPERATOR_ALIASES = new Map(Object.entries({
+  interpolate: /^upsample/, convolution: /^conv(_|\dd)/, conv1d: /^conv_pad/, conv2d: /^conv_(pad|channels)/, conv3d: /^conv_pad/,
+  pad: /_pad$/, min: /^minimum$/, max: /^maximum$/, matmul: /^b?mm/,
+}));
 const SQUARE = new Set(["kernel", "stride", "padding", "output_padding", "dilation"]);
 const NAMESPACE = /^((torch|nn|functional|f|ops|aten)(\.|::))+/;
 // A parameter with its value, which may be a tuple, or else a word.
@@ -22,15 +25,17 @@ const whole = (text) => new RegExp(`(?<!\\w|\\d\\.)${escaped(text)}(?!\\w|\\.\\d
 const OPERATORS = distinct(results, "operator");
 
 // `operators/add` is that alone. `add` has relatives such as `add_scalar`, whose failures must not be missed.
+// So are the cases of a family of several operators, whose ids say `op=add`.
 function operatorsCalled(word) {
   const called = (name) => OPERATORS.filter((one) => [one, lastPart(one)].some((own) => squashed(own) === squashed(name)));
   const bare = word.replace(/\.\w+$/, "");
   const spellings = [word, bare, bare.replace(/_(with_indices|copy)$/, ""), bare.replace(/[123]d$/, "")];
   const exact = spellings.map(called).find((found) => found.length) ?? [];
-  const isRelative = (one) => OPERATOR_ALIASES.get(bare)?.test(lastPart(one)) ||
-    (!word.includes("/") && exact.some((name) => lastPart(one).startsWith(`${lastPart(name)}_`)));
-  const all = [...new Set([...exact, ...OPERATORS.filter(isRelative)])];
-  return all.length ? { exact, all } : null;
+  const names = word.includes("/") ? [] : exact.map(lastPart);
+  const isRelative = (one) => OPERATOR_ALIASES.get(bare)?.test(one) || names.some((name) => `_${one}_`.includes(`_${name}_`));
+  const all = [...new Set([...exact, ...OPERATORS.filter((one) => isRelative(lastPart(one)))])];
+  const isMember = (result) => result.params.includes("op=") && names.some((name) => squashed(name) === squashed(paramsOf(result).get("op") ?? ""));
+  return all.length ? { exact, all, isMember } : null;
 }
 
 // The longest come first, since "xnnpack on cortex-a76" is one flow.
@@ -52,10 +57,10 @@ function plainParam(name, text) {
   return [key, SQUARE.has(key) ? value.replace(/^(\d+)(x\1)+$/, "$1") : value];
 }
 
-// A case may have several, as `dtypes=uint8xint8` and `index_dtype=int32` do.
+// A case may have several, as `dtypes=uint8xint8`, `index_dtype=int32` and `to=bool` do.
 const splitDtypes = (text) => text.split(/(?<=\d|bool)x/);
 const hasDtype = (dtype) => (result) => splitDtypes(result.dtype).includes(dtype) ||
-  (result.params.includes("_dtype=") && [...paramsOf(result)].some(([key, value]) => key.endsWith("_dtype") && value === dtype));
+  (result.params.includes(`=${dtype}`) && [...paramsOf(result).values()].includes(dtype));
 
 function parsed(text = "") {
   const query = { operators: null, flows: [], kinds: [], dtypes: [], params: [], words: [] };
@@ -145,7 +150,7 @@ function filtered(view) {
   const tests = [
     ...["flow", "kind"].filter((key) => query[`${key}s`].length).map((key) => (result) => query[`${key}s`].includes(result[key])),
     ...query.dtypes.map(hasDtype),
-    ...(query.operators ? [(result) => query.operators.all.includes(result.operator)] : []),
+    ...(query.operators ? [(result) => query.operators.all.includes(result.operator) || query.operators.isMember(result)] : []),
     ...(query.params.length ? [withIds(idsOf(query))] : []),
     ...Object.keys(FILTERS).filter((key) => view[key]).map((key) => FILTERS[key](view[key])),
     ...query.words.map(showing),
