@@ -195,7 +195,10 @@ py_unit_test(
 py_unit_test(
     name = "segments_test",
     size = "large",
-    data = ["//tools/example_runner"],
+    data = [
+        "testdata/manual/net.py",
+        "//tools/example_runner",
+    ],
     sample = "not a_replay",
     deps = ["//tools/cli:app"] + _BUILT_IN,
 )

@@ -4,39 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-NETWORK = """
-import torch
-from torch import nn
-
-class Residual(nn.ModuleList):
-    def forward(self, x):
-        for layer in self:
-            x = x + layer(x) / 64
-        return x
-
-def model():
-    torch.manual_seed(0)
-    return Residual(nn.Linear(32, 32) for _ in range(3)).half()
-
-def inputs():
-    return (torch.linspace(-2, 2, 256).view(8, 32).half(),)
-"""
-MISREADS = """
-def flow():
-    import dataclasses
-    from etconform.backends.xnnpack.flows import FLOWS
-    from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
-
-    compile_partition = XnnpackBackend.preprocess
-
-    def faulty(partition, specs):
-        if "1.weight" in partition.state_dict:
-            partition.state_dict["1.weight"] = nn.Parameter(partition.state_dict["1.weight"] * 1.05)
-        return compile_partition(partition, specs)
-
-    XnnpackBackend.preprocess = faulty
-    return dataclasses.replace(FLOWS[0], name="misreads")
-"""
+MISREAD = (Path(__file__).parent / "testdata/manual/net.py").read_text()
+NETWORK = MISREAD.partition("def flow")[0]
 WITHOUT_TORCH = """
 import sys
 class Refuse:
@@ -49,7 +18,7 @@ main()
 
 
 def test_a_replay_is_as_sharp_with_no_torch(etconform):
-    Path("net.py").write_text(NETWORK + MISREADS)
+    Path("net.py").write_text(MISREAD)
     ran = etconform("check", "net.py", "--artifact_dir=b")
     assert ran.status == 1 and "segment aten::linear in 1 (" in ran.output, ran.output
     for flags in ([], ["--executor=cpp"]):
@@ -65,7 +34,7 @@ def test_a_replay_is_as_sharp_with_no_torch(etconform):
 
 def test_a_users_program_is_sharp_only_if_ours_agrees(etconform):
     Path("net.py").write_text(NETWORK)
-    Path("wrong.py").write_text(NETWORK + MISREADS)
+    Path("wrong.py").write_text(MISREAD)
     etconform("check", "net.py", "-l", "xnnpack", "--segments=off", "--artifact_dir=right")
     etconform("check", "wrong.py", "--segments=off", "--artifact_dir=wrong")
 
@@ -81,7 +50,7 @@ def test_a_users_program_is_sharp_only_if_ours_agrees(etconform):
 
 
 def test_compare_names_the_layer_that_only_its_segment_shows(etconform):
-    Path("net.py").write_text(NETWORK + MISREADS)
+    Path("net.py").write_text(MISREAD)
     ran = etconform("compare", "net.py")
     culprit = "aten::linear in layer 1 (Linear) (net.py:"
     assert ran.status == 1 and culprit in ran.output.splitlines()[-1], ran.output
