@@ -252,7 +252,8 @@ def flags_outside_the_command(tree: Tree) -> Iterator[str]:
 def second_paths(tree: Tree) -> Iterator[str]:
     """One function lowers a program, and one loads it. A backend may have stages of its own."""
     for module, path in tree.modules.items():
-        if not (is_test(module) or within(module, "backends", "tools.benchmarks")):
+        is_exempt = "testdata" in path.parts or within(module, "backends", "tools.benchmarks")
+        if not (is_test(module) or is_exempt):
             for node in ast.walk(ast.parse(path.read_bytes())):
                 called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
                 for name, home in ONE_CALLER.items():
