@@ -174,6 +174,7 @@ py_unit_test(
 py_unit_test(
     name = "reports_test",
     deps = [
+        "//backends/xnnpack",
         "//harness",
         "//reporting",
         "//suites/operators",
