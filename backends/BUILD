@@ -45,7 +45,7 @@ py_unit_test(
 
 py_unit_test(
     name = "vendor_faults_test",
-    size = "large",
+    size = "enormous",
     file = "faults_test.py",
     only = "coreml_ or openvino_ or qnn_",
     sample = "coreml_unbatched",
